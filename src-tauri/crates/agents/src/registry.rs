@@ -1,4 +1,5 @@
-//! The agents that Smoor works with, one for each home.
+//! The set of agents that Smoor works with. There is one [`Agent`] for each home, and this is the only
+//! place that lists the supported vendors.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsString;
@@ -13,34 +14,68 @@ use smoor_core::{AgentId, Prices, Refusal};
 
 use crate::{Agent, Claude, Codex, claude, codex};
 
+/// How to find and create one vendor's agent.
+struct Vendor {
+    id: &'static str,
+    /// The environment variable with which a user moves the agent's home.
+    home_variable: &'static str,
+    /// The agent's default home, relative to the user's home.
+    default_home: &'static str,
+    create: fn(PathBuf, AgentSettings) -> Arc<dyn Agent>,
+}
+
+const VENDORS: [Vendor; 2] = [
+    Vendor {
+        id: claude::ID,
+        home_variable: claude::HOME_VARIABLE,
+        default_home: claude::USUAL_HOME,
+        create: |home, settings| {
+            Arc::new(Claude::new(home, settings.program).paying_with(settings.pay_with))
+        },
+    },
+    Vendor {
+        id: codex::ID,
+        home_variable: codex::HOME_VARIABLE,
+        default_home: codex::USUAL_HOME,
+        create: |home, settings| Arc::new(Codex::new(home, settings.program)),
+    },
+];
+
+/// Every agent in every home that Smoor knows.
+///
+/// A home is *configured* if it is the agent's own home or the settings name it. A home is
+/// *remembered* if it is neither, but Smoor has found sessions there before.
 #[derive(Debug, Clone)]
 pub struct Agents {
-    /// In the homes that the environment and the settings name.
+    /// For each vendor, the agent in its own home comes first.
     configured: Vec<Arc<dyn Agent>>,
-    /// In other homes, where Smoor has found sessions before.
     remembered: Vec<Arc<dyn Agent>>,
     settings: BTreeMap<AgentId, AgentSettings>,
 }
 
-/// What the user has set for one agent.
+/// The user's settings for one agent.
 #[derive(Debug, Clone, PartialEq, Default)]
 pub struct AgentSettings {
+    /// The path of the executable. With `None`, the `PATH` is searched.
     pub program: Option<PathBuf>,
-    /// Beside the one that the agent would use by itself.
+    /// Extra homes, in addition to the agent's own.
     pub homes: Vec<PathBuf>,
-    /// Which is to pay when an API key in the environment would override a subscription's login.
+    /// Which credential pays when an API key in the environment would override a subscription.
     pub pay_with: Option<Payer>,
 }
 
 impl Agents {
+    /// The id of each supported agent.
     pub const IDS: [&str; 2] = [claude::ID, codex::ID];
-    /// The agents in which an API key in the environment overrides a subscription's login.
+    /// The ids of the agents in which an API key in the environment overrides a subscription.
     pub const WITH_CHOICE_OF_PAYER: [&str; 1] = [claude::ID];
-    /// While this is set, no agent is found, wherever the settings say that it is.
+    /// The environment variable that marks the demo. While it is set, no agent's executable is
+    /// found, whatever the settings say.
     pub const DEMO_VARIABLE: &str = "SMOOR_IS_DEMO";
-    /// Those by which a user moves an agent's home.
+    /// The environment variables with which a user moves the agents' homes.
     pub const HOME_VARIABLES: [&str; 2] = [claude::HOME_VARIABLE, codex::HOME_VARIABLE];
 
+    /// Exactly these agents, all of which count as configured.
     pub fn new(agents: Vec<Arc<dyn Agent>>) -> Self {
         Self {
             configured: agents,
@@ -49,167 +84,133 @@ impl Agents {
         }
     }
 
-    /// Finds each agent's own home as the agent itself would, and adds those in the settings.
+    /// Finds each agent's own home as the agent itself would, and adds the homes in the settings.
     pub fn discover(user_home: &Path, settings: &BTreeMap<AgentId, AgentSettings>) -> Self {
         Self::find(user_home, settings, |variable| env::var_os(variable))
     }
 
-    /// In their usual homes, whatever the environment says.
-    pub fn under(user_home: &Path) -> Self {
-        Self::with_settings(user_home, &BTreeMap::new())
-    }
-
-    /// In their usual homes and those in the settings, whatever the environment says.
+    /// Like [`discover`](Self::discover), but ignores the environment, so that each agent's own home
+    /// is its default home under `user_home`.
     pub fn with_settings(user_home: &Path, settings: &BTreeMap<AgentId, AgentSettings>) -> Self {
         Self::find(user_home, settings, |_| None)
     }
 
-    fn find(
-        user_home: &Path,
-        settings: &BTreeMap<AgentId, AgentSettings>,
-        value_of: fn(&str) -> Option<OsString>,
-    ) -> Self {
-        let homes = |id: &str, variable: &str, usual: &str| {
-            let AgentSettings { program, homes, .. } =
-                settings.get(&id.into()).cloned().unwrap_or_default();
-            let chosen = value_of(variable).and_then(|home| path::absolute(home).ok());
-            let mut seen = HashSet::new();
-            iter::once(chosen.unwrap_or_else(|| user_home.join(usual)))
-                .chain(homes)
-                .filter(move |home| {
-                    seen.insert(home.canonicalize().unwrap_or_else(|_| home.clone()))
-                })
-                .map(move |home| (home, program.clone()))
-        };
-        let mut agents: Vec<Arc<dyn Agent>> = Vec::new();
-        let pay_with = settings
-            .get(&claude::ID.into())
-            .and_then(|claude| claude.pay_with);
-        for (home, program) in homes(claude::ID, claude::HOME_VARIABLE, claude::USUAL_HOME) {
-            agents.push(Arc::new(Claude::new(home, program).paying_with(pay_with)));
-        }
-        for (home, program) in homes(codex::ID, codex::HOME_VARIABLE, codex::USUAL_HOME) {
-            agents.push(Arc::new(Codex::new(home, program)));
-        }
-        Self {
-            configured: agents,
-            remembered: Vec::new(),
-            settings: settings.clone(),
-        }
-    }
-
-    /// The configured agents, and an agent for each of these homes that is not among them.
+    /// Returns the configured agents, plus a remembered agent for each of `homes` that is not among
+    /// them.
     pub fn with_remembered(&self, homes: &BTreeSet<(AgentId, PathBuf)>) -> Self {
         let mut agents = Self {
             remembered: Vec::new(),
             ..self.clone()
         };
         for (id, home) in homes {
-            if agents.known_in(id, home).is_none() {
+            if agents.find_known(id, home).is_none() {
                 agents.remembered.extend(self.in_home(id, home));
             }
         }
         agents
     }
 
-    /// The agent in any home, which need not be known or exist. `None` if there is no such agent.
-    pub fn in_home(&self, id: &AgentId, home: &Path) -> Option<Arc<dyn Agent>> {
-        self.known_in(id, home)
-            .cloned()
-            .or_else(|| self.create(id, home))
+    /// The agent with this id in its own home, which is where new sessions are started.
+    pub fn get(&self, id: &AgentId) -> Result<&Arc<dyn Agent>, Refusal> {
+        if let Some(agent) = self.configured.iter().find(|agent| agent.info().id == *id) {
+            return Ok(agent);
+        }
+        let known_ids: Vec<String> = self.infos().iter().map(|info| info.id.to_string()).collect();
+        Err(Refusal::AgentMissing {
+            agent: format!("The agent \"{id}\""),
+            looked: "among the agents that this version of Smoor supports".to_owned(),
+            advice: format!("Choose one of: {}.", known_ids.join(", ")),
+        })
     }
 
-    /// The home that holds a history file, as far as the file's path tells.
+    /// The agent with this id in any home, which need not be known or even exist. Returns `None` if
+    /// no agent has this id.
+    pub fn in_home(&self, id: &AgentId, home: &Path) -> Option<Arc<dyn Agent>> {
+        let known = self.find_known(id, home).cloned();
+        known.or_else(|| self.create(id, home))
+    }
+
+    /// The home that holds one of an agent's history files, judged by the file's path alone.
     pub fn home_of<'a>(&self, id: &AgentId, file: &'a Path) -> Option<&'a Path> {
         let holds_file = |agent: Arc<dyn Agent>| {
-            agent
-                .layout()
-                .history_roots()
-                .iter()
-                .any(|root| file.starts_with(root))
+            let roots = agent.layout().history_roots();
+            roots.iter().any(|root| file.starts_with(root))
         };
         file.ancestors()
             .skip(1)
             .find(|folder| self.create(id, folder).is_some_and(holds_file))
     }
 
-    /// Whether the environment or the settings name this agent's home.
+    /// Whether this agent's home is configured, rather than remembered or unknown.
     pub fn is_configured(&self, agent: &dyn Agent) -> bool {
         self.configured
             .iter()
             .any(|configured| configured.home() == agent.home())
     }
 
-    /// A link to a known home is the same home.
-    fn known_in(&self, id: &AgentId, home: &Path) -> Option<&Arc<dyn Agent>> {
-        let mut own = self.iter().filter(|agent| agent.info().id == *id);
-        own.clone().find(|agent| agent.home() == home).or_else(|| {
-            let real_path = home.canonicalize().ok()?;
-            own.find(|agent| {
-                agent
-                    .home()
-                    .canonicalize()
-                    .is_ok_and(|known| known == real_path)
-            })
-        })
-    }
-
-    fn create(&self, id: &AgentId, home: &Path) -> Option<Arc<dyn Agent>> {
-        let AgentSettings {
-            program, pay_with, ..
-        } = self.settings.get(id).cloned().unwrap_or_default();
-        match id.as_str() {
-            claude::ID => Some(Arc::new(
-                Claude::new(home.into(), program).paying_with(pay_with),
-            )),
-            codex::ID => Some(Arc::new(Codex::new(home.into(), program))),
-            _ => None,
-        }
-    }
-
-    /// In its own home, where new sessions go.
-    pub fn get(&self, id: &AgentId) -> Result<&Arc<dyn Agent>, Refusal> {
-        self.configured
-            .iter()
-            .find(|agent| agent.info().id == *id)
-            .ok_or_else(|| {
-                let known: Vec<_> = self
-                    .infos()
-                    .into_iter()
-                    .map(|agent| agent.id.to_string())
-                    .collect();
-                Refusal::AgentMissing {
-                    agent: format!("The agent \"{id}\""),
-                    looked: "among those that this Smoor knows".to_owned(),
-                    advice: format!("Choose one of: {}.", known.join(", ")),
-                }
-            })
-    }
-
-    /// Each agent once, however many homes it has.
+    /// Describes each agent once, however many homes it has.
     pub fn infos(&self) -> Vec<AgentInfo> {
         let mut infos: Vec<_> = self.configured.iter().map(|agent| agent.info()).collect();
         infos.dedup();
         infos
     }
 
+    /// Combines the models' prices with each agent's caching rules.
     pub fn pricing(&self, prices: Prices) -> BillingTerms {
-        BillingTerms::new(
-            prices,
-            self.infos()
-                .into_iter()
-                .map(|agent| (agent.id, agent.caching))
-                .collect(),
-        )
+        let caching = self.infos().into_iter().map(|info| (info.id, info.caching));
+        BillingTerms::new(prices, caching.collect())
     }
 
+    /// The files and folders that hold the history of every home.
     pub fn history_roots(&self) -> BTreeSet<PathBuf> {
         self.iter()
             .flat_map(|agent| agent.layout().history_roots())
             .collect()
     }
 
+    /// The agents in the configured homes, and then those in the remembered homes.
     pub fn iter(&self) -> impl Iterator<Item = &Arc<dyn Agent>> + Clone {
         self.configured.iter().chain(&self.remembered)
+    }
+
+    fn find(
+        user_home: &Path,
+        settings: &BTreeMap<AgentId, AgentSettings>,
+        read_variable: fn(&str) -> Option<OsString>,
+    ) -> Self {
+        let mut configured = Vec::new();
+        for vendor in VENDORS {
+            let agent_settings = settings.get(&vendor.id.into()).cloned().unwrap_or_default();
+            let own_home = read_variable(vendor.home_variable)
+                .and_then(|home| path::absolute(home).ok())
+                .unwrap_or_else(|| user_home.join(vendor.default_home));
+            let mut real_paths = HashSet::new();
+            for home in iter::once(own_home).chain(agent_settings.homes.clone()) {
+                let real_path = home.canonicalize().unwrap_or_else(|_| home.clone());
+                if real_paths.insert(real_path) {
+                    configured.push((vendor.create)(home, agent_settings.clone()));
+                }
+            }
+        }
+        Self {
+            configured,
+            remembered: Vec::new(),
+            settings: settings.clone(),
+        }
+    }
+
+    /// Finds the known agent with this id and home. A symbolic link to a home counts as that home.
+    fn find_known(&self, id: &AgentId, home: &Path) -> Option<&Arc<dyn Agent>> {
+        let with_id = || self.iter().filter(|agent| agent.info().id == *id);
+        with_id().find(|agent| agent.home() == home).or_else(|| {
+            let real_path = home.canonicalize().ok()?;
+            with_id().find(|agent| agent.home().canonicalize().is_ok_and(|path| path == real_path))
+        })
+    }
+
+    fn create(&self, id: &AgentId, home: &Path) -> Option<Arc<dyn Agent>> {
+        let vendor = VENDORS.iter().find(|vendor| vendor.id == id.as_str())?;
+        let settings = self.settings.get(id).cloned().unwrap_or_default();
+        Some((vendor.create)(home.into(), settings))
     }
 }

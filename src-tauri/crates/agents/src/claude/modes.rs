@@ -1,4 +1,4 @@
-//! Claude Code's permission modes, and the mode that a transcript was left in.
+//! Claude Code's permission modes, and which mode a resumed session should start in.
 
 use std::io::{self, Read};
 use std::ops::ControlFlow;
@@ -10,14 +10,17 @@ use smoor_core::agent::PermissionMode;
 use crate::common::json;
 use crate::for_each_line;
 
+/// The mode that Claude Code's terminal UI calls Manual.
 pub(super) const MANUAL: &str = "default";
 pub(super) const ACCEPT_EDITS: &str = "acceptEdits";
 pub(super) const BYPASS: &str = "bypassPermissions";
 const PLAN: &str = "plan";
 
-/// The modes that the terminal UI keeps when it resumes. After any other mode it follows the settings.
+/// The modes that the terminal UI keeps when it resumes a session. After any other mode, it follows
+/// the settings.
 const KEPT_ON_RESUME: [&str; 4] = [ACCEPT_EDITS, PLAN, "auto", "dontAsk"];
 
+/// The fields of a transcript record that name a permission mode.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct ModeRecord {
@@ -28,6 +31,7 @@ struct ModeRecord {
     is_sidechain: bool,
 }
 
+/// The modes that the user can choose, under Claude Code's own names.
 pub(super) fn all() -> Vec<PermissionMode> {
     vec![
         PermissionMode::new(MANUAL, "Manual"),
@@ -43,26 +47,29 @@ pub(super) fn all() -> Vec<PermissionMode> {
     ]
 }
 
-/// The mode that the terminal UI would resume this transcript in, if the settings would not decide that.
+/// The mode in which the terminal UI would resume this transcript, or `None` if the settings would
+/// decide.
 ///
-/// Only the terminal UI writes `permission-mode` records, and the last one counts. A later prompt overrules it
-/// only by entering or leaving plan mode, which Claude Code restores from the prompts without being told.
-pub(super) fn left_in(transcript: &mut dyn Read) -> io::Result<Option<String>> {
-    let (field, mut left_in) = (Finder::new(r#""permissionMode""#), None);
+/// Only the terminal UI writes `permission-mode` records, and the last such record counts. A later
+/// prompt overrides that record only by entering or leaving plan mode, which Claude Code restores
+/// from the prompts by itself.
+pub(super) fn mode_to_restore(transcript: &mut dyn Read) -> io::Result<Option<String>> {
+    let mode_key = Finder::new(r#""permissionMode""#);
+    let mut last_mode = None;
     for_each_line(transcript, |line, _| {
-        if field.find(line).is_some()
+        if mode_key.find(line).is_some()
             && let Ok(record) = serde_json::from_str::<ModeRecord>(&json::sanitize(line))
             && !record.is_sidechain
         {
-            let toggles_planning =
-                (record.permission_mode == PLAN) != (left_in.as_deref() == Some(PLAN));
+            let was_planning = last_mode.as_deref() == Some(PLAN);
+            let is_planning = record.permission_mode == PLAN;
             match record.kind.as_str() {
-                "permission-mode" => left_in = Some(record.permission_mode),
-                "user" if toggles_planning => left_in = None,
+                "permission-mode" => last_mode = Some(record.permission_mode),
+                "user" if is_planning != was_planning => last_mode = None,
                 _ => {}
             }
         }
         ControlFlow::Continue(())
     })?;
-    Ok(left_in.filter(|mode| KEPT_ON_RESUME.contains(&mode.as_str())))
+    Ok(last_mode.filter(|mode| KEPT_ON_RESUME.contains(&mode.as_str())))
 }

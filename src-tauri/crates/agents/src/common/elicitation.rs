@@ -1,4 +1,5 @@
-//! An MCP server's request for input, which both agents pass on to their host: a form, or a link to open.
+//! MCP *elicitation*: a server's request that the user fill in a form or open a link. Both agents
+//! pass such a request on to their host in the same shape.
 
 use serde_json::{Map, Value, json};
 use smoor_core::agent::{Answer, Prompt, Question, ReplyFormat};
@@ -7,6 +8,7 @@ use crate::common::json::{array_or_empty, str_or_empty, string_or_empty};
 
 const YES: &str = "Yes";
 const NO: &str = "No";
+/// The words that mark a name as that of a secret, in lower case and without separators.
 const SECRET_WORDS: [&str; 8] = [
     "accesskey",
     "apikey",
@@ -24,42 +26,39 @@ pub(crate) fn names_a_secret(name: &str) -> bool {
     SECRET_WORDS.iter().any(|word| letters.contains(word))
 }
 
+/// An MCP server's request for input. A form without fields is a request for confirmation.
 #[derive(Debug)]
 pub(crate) struct Elicitation {
     server: String,
     message: String,
     link: Option<String>,
-    fields: Vec<Field>,
+    fields: Vec<FormField>,
 }
 
+/// One field of a form, with its JSON schema.
 #[derive(Debug)]
-struct Field {
+struct FormField {
     name: String,
     schema: Value,
     is_required: bool,
 }
 
 impl Elicitation {
-    /// `schema` is the form's JSON schema. The fields that `order` names come first, in that order.
+    /// Creates a form from its JSON `schema`. The fields that `order` names come first, in that
+    /// order.
     pub(crate) fn form(server: &str, message: &str, schema: &Value, order: &[Value]) -> Self {
-        let field = |(name, own): (&String, &Value)| Field {
-            name: name.clone(),
-            schema: own.clone(),
-            is_required: array_or_empty(&schema["required"])
-                .iter()
-                .any(|required| required == name),
-        };
-        let mut fields: Vec<Field> = schema["properties"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(field)
-            .collect();
+        let required_names = array_or_empty(&schema["required"]);
+        let mut fields = Vec::new();
+        for (name, field_schema) in schema["properties"].as_object().into_iter().flatten() {
+            fields.push(FormField {
+                name: name.clone(),
+                schema: field_schema.clone(),
+                is_required: required_names.iter().any(|required| required == name),
+            });
+        }
         fields.sort_by_key(|field| {
-            order
-                .iter()
-                .position(|name| *name == field.name)
-                .unwrap_or(usize::MAX)
+            let position = order.iter().position(|name| *name == field.name);
+            position.unwrap_or(usize::MAX)
         });
         Self {
             server: server.to_owned(),
@@ -69,6 +68,7 @@ impl Elicitation {
         }
     }
 
+    /// Creates a request that the user open `url`, for example to sign in.
     pub(crate) fn link(server: &str, message: &str, url: &str) -> Self {
         Self {
             link: Some(url.to_owned()),
@@ -88,7 +88,7 @@ impl Elicitation {
         if self.fields.is_empty() {
             return Prompt::permission(id, &title("for your confirmation"), self.message.clone());
         }
-        let form = Prompt::questions(id, self.fields.iter().map(Field::question).collect());
+        let form = Prompt::questions(id, self.fields.iter().map(FormField::question).collect());
         Prompt {
             title: title("for input"),
             reason: Some(self.message.clone()),
@@ -96,7 +96,8 @@ impl Elicitation {
         }
     }
 
-    /// The result in MCP's own shape, which both agents take.
+    /// Converts the user's answer to MCP's own result, which both agents accept. An empty reply
+    /// leaves its field out.
     pub(crate) fn result(&self, answer: &Answer) -> Value {
         match answer {
             Answer::Allow | Answer::Always => json!({"action": "accept", "content": {}}),
@@ -116,7 +117,7 @@ impl Elicitation {
     }
 }
 
-impl Field {
+impl FormField {
     fn question(&self) -> Question {
         let label = self.schema["title"].as_str().unwrap_or(&self.name);
         let options: Vec<String> = self.choices().into_iter().map(|(label, _)| label).collect();
@@ -126,7 +127,8 @@ impl Field {
             "number" => ReplyFormat::Number,
             _ => ReplyFormat::Text,
         };
-        // MCP has no mark for a secret, and Claude Code passes none of JSON Schema's on, so the name counts too.
+        // MCP has no way to mark a secret, and Claude Code drops JSON Schema's marks, so the
+        // field's name counts too.
         let is_marked = self.schema["format"] == "password" || self.schema["writeOnly"] == true;
         let is_secret = is_marked
             || (format == ReplyFormat::Text
@@ -155,24 +157,24 @@ impl Field {
         if schema["type"] == "boolean" {
             return vec![(YES.to_owned(), true.into()), (NO.to_owned(), false.into())];
         }
-        let titled = array_or_empty(&schema["oneOf"])
-            .iter()
-            .chain(array_or_empty(&schema["anyOf"]));
-        let titled = titled.map(|option| (&option["title"], &option["const"]));
-        let named = array_or_empty(&schema["enum"])
-            .iter()
-            .enumerate()
-            .map(|(index, value)| (&schema["enumNames"][index], value));
-        let labelled = |(label, value): (&Value, &Value)| {
-            (
-                string_or_empty(if label.is_string() { label } else { value }),
-                value.clone(),
-            )
+        let choice = |label: &Value, value: &Value| {
+            let label = if label.is_string() { label } else { value };
+            (string_or_empty(label), value.clone())
         };
-        titled.chain(named).map(labelled).collect()
+        let mut choices = Vec::new();
+        for keyword in ["oneOf", "anyOf"] {
+            for option in array_or_empty(&schema[keyword]) {
+                choices.push(choice(&option["title"], &option["const"]));
+            }
+        }
+        for (index, value) in array_or_empty(&schema["enum"]).iter().enumerate() {
+            choices.push(choice(&schema["enumNames"][index], value));
+        }
+        choices
     }
 
-    /// The reply has been checked against the field's question.
+    /// Converts a reply to the field's type. The board has already validated the reply against the
+    /// field's question.
     fn value(&self, reply: &str) -> Value {
         let question = self.question();
         let chosen = question.chosen_options(reply).unwrap_or_default();
@@ -205,14 +207,17 @@ mod tests {
                 "loud": {"type": "boolean", "title": "Be loud"},
                 "note": {"type": "string"},
                 "size": {"type": "string", "oneOf": [{"const": "s", "title": "Small, or so"}]},
-                "tags": {"type": "array", "items": {"enum": ["a", "b", "c"], "enumNames": ["A, really", "B", "C"]}},
+                "tags": {
+                    "type": "array",
+                    "items": {"enum": ["a", "b", "c"], "enumNames": ["A, really", "B", "C"]},
+                },
                 "token": {"type": "string", "format": "password"},
             },
         });
         let form = Elicitation::form("notes", "Fill this in", &schema, &[json!("token")]);
 
         let questions = form.prompt("1".into()).questions;
-        let texts = Vec::from_iter(questions.iter().map(|question| question.text.as_str()));
+        let texts: Vec<&String> = questions.iter().map(|question| &question.text).collect();
         assert_eq!(texts, ["token", "count", "Be loud", "note", "size", "tags"]);
         assert!(questions[0].is_secret && !questions[1].is_optional && questions[2].is_optional);
 

@@ -1,4 +1,5 @@
-//! A transcript's bytes, a line at a time and in bounded memory.
+//! Reads a transcript a line at a time, in bounded memory. The file may still be growing, so its
+//! last line may be incomplete.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
@@ -11,18 +12,21 @@ use serde::de::IgnoredAny;
 
 use crate::common::json;
 
-/// A longer line is skipped and never held whole.
+/// The length of the longest line that Smoor reads. A longer line is skipped without being held in
+/// memory.
 pub const MAX_LINE_BYTES: usize = 64 << 20;
 
-/// Small enough to stay in the processor's cache between the read and the parse.
+/// How much is read at once. This is small enough to stay in the processor's cache until it is
+/// parsed.
 const READ_BYTES: usize = 64 << 10;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
+/// Whether a file's name shows that it is compressed with zstd.
 pub fn is_compressed(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "zst")
 }
 
-/// Its text, whether or not it is compressed.
+/// Opens a history file for reading as text, and decompresses it if necessary.
 pub fn open_transcript(path: &Path) -> io::Result<Box<dyn Read>> {
     let file = File::open(path)?;
     Ok(if is_compressed(path) {
@@ -32,64 +36,62 @@ pub fn open_transcript(path: &Path) -> io::Result<Box<dyn Read>> {
     })
 }
 
+/// Whether any complete line contains every one of `texts`.
 pub fn has_line_containing(input: &mut dyn Read, texts: &[String]) -> io::Result<bool> {
-    let (mut lines, finders) = (
-        Lines::new(input),
-        Vec::from_iter(texts.iter().map(Finder::new)),
-    );
+    let finders: Vec<Finder> = texts.iter().map(Finder::new).collect();
+    let contains_all = |line: &[u8]| finders.iter().all(|finder| finder.find(line).is_some());
+    let mut lines = Lines::new(input);
     while let Some(line) = lines.next()? {
-        if line.complete
-            && finders
-                .iter()
-                .all(|finder| finder.find(line.bytes).is_some())
-        {
+        if line.complete && contains_all(line.bytes) {
             return Ok(true);
         }
     }
     Ok(false)
 }
 
-/// Hands each line to `each` with the offset of its end, until that breaks. A last line that is still
-/// being written comes with `None`.
+/// Calls `each` with every line that is not blank and the offset of the line's end, until `each`
+/// breaks. The offset is `None` for a last line that is still being written.
 pub fn for_each_line(
     input: &mut dyn Read,
     mut each: impl FnMut(&[u8], Option<u64>) -> ControlFlow<()>,
 ) -> io::Result<()> {
     let mut lines = Lines::new(input);
-    while let Some(Line {
-        bytes,
-        complete,
-        end,
-        ..
-    }) = lines.next()?
-        && each(bytes, complete.then_some(end)).is_continue()
-    {}
+    while let Some(line) = lines.next()? {
+        if each(line.bytes, line.complete.then_some(line.end)).is_break() {
+            break;
+        }
+    }
     Ok(())
 }
 
-/// Yields no blank line. Lines are lent from its buffer, since most are looked at once and dropped.
+/// A reader of the lines that are not blank. Each line borrows from the reader's buffer, because
+/// most lines are looked at once and never copied.
 pub(crate) struct Lines<'a> {
     input: &'a mut dyn Read,
     buffer: Vec<u8>,
-    /// The part of the buffer that has not been handed out.
+    /// The part of the buffer that has not been returned as a line yet.
     unread: Range<usize>,
+    /// The number of the latest line, counting blank lines.
     number: u64,
     consumed: u64,
     skipped_any: bool,
     has_records: bool,
     had_mark: bool,
-    /// The end of the input has been reached. A file can grow after that, and reading on would take the
-    /// rest of an unfinished line for a line of its own.
+    /// Whether the end of the input has been reached. A file can grow after that, and reading
+    /// further would take the rest of an incomplete line for a line of its own.
     is_exhausted: bool,
 }
 
+/// One line of the input, with its line ending.
 pub(crate) struct Line<'a> {
+    /// The line's number, counting from 1.
     pub number: u64,
-    /// Empty if the line is past the limit.
+    /// The line's bytes. They are empty if the line is longer than [`MAX_LINE_BYTES`].
     pub bytes: &'a [u8],
-    /// It has its line end, so it is not still being written.
+    /// Whether the line has its line ending, and so is not still being written.
     pub complete: bool,
-    /// The bytes read up to the last line end, its own included.
+    /// The offset just after the last line ending so far, which is this line's own if it is
+    /// complete.
     pub end: u64,
 }
 
@@ -108,22 +110,22 @@ impl<'a> Lines<'a> {
         }
     }
 
-    /// The bytes read up to the last line end.
+    /// The number of bytes up to the end of the last complete line so far.
     pub(crate) fn consumed(&self) -> u64 {
         self.consumed
     }
 
-    /// Whether a line was past the limit.
+    /// Whether any line was skipped for being longer than [`MAX_LINE_BYTES`].
     pub(crate) fn skipped_any(&self) -> bool {
         self.skipped_any
     }
 
-    /// Whether a line was a JSON object.
+    /// Whether any line was a JSON object.
     pub(crate) fn has_records(&self) -> bool {
         self.has_records
     }
 
-    /// Whether it began with a byte order mark.
+    /// Whether the input began with a byte order mark.
     pub(crate) fn had_mark(&self) -> bool {
         self.had_mark
     }
@@ -166,7 +168,8 @@ impl<'a> Lines<'a> {
         }
     }
 
-    /// Where the next line lies in the buffer, and how much of its beginning was dropped.
+    /// Finds the next line. Returns its range in the buffer, and how many bytes at its start were
+    /// dropped because the line is too long.
     fn take_line(&mut self) -> io::Result<(Range<usize>, u64)> {
         let (mut searched, mut dropped) = (0, 0);
         let length = loop {
@@ -187,6 +190,7 @@ impl<'a> Lines<'a> {
         Ok((self.unread.start - length..self.unread.start, dropped))
     }
 
+    /// Reads more input into the buffer, and returns the number of bytes read.
     fn fill(&mut self) -> io::Result<usize> {
         if self.unread.start > 0 {
             self.buffer.copy_within(self.unread.clone(), 0);
@@ -225,7 +229,7 @@ mod tests {
     }
 
     #[test]
-    fn blank_lines_and_a_leading_mark_are_dropped_but_counted() {
+    fn blank_lines_and_a_byte_order_mark_are_dropped_but_counted() {
         let (lines, consumed) = read("\u{feff}a\r\n\r\n \nb\nc".as_bytes());
         assert_eq!(
             lines,
@@ -239,7 +243,7 @@ mod tests {
     }
 
     #[test]
-    fn a_line_that_is_finished_during_the_read_is_left_whole_for_the_next_one() {
+    fn a_line_that_is_finished_during_a_read_is_left_for_the_next_read() {
         struct Growing(std::vec::IntoIter<&'static str>);
         impl Read for Growing {
             fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
@@ -254,7 +258,7 @@ mod tests {
     }
 
     #[test]
-    fn a_line_past_the_limit_is_skipped_whole() {
+    fn a_line_that_is_too_long_is_skipped() {
         let huge = io::repeat(b'x').take(MAX_LINE_BYTES as u64 + 10);
         let (lines, consumed) = read(huge.chain(&b"\nnext\n"[..]));
         assert_eq!(lines, [(1, String::new(), true), (2, "next".into(), true)]);

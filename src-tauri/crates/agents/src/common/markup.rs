@@ -1,6 +1,7 @@
 //! The tags and placeholders that agents and editors put around what the user typed.
 //!
-//! This markup is not XML: the text between two tags is usually unescaped, so no parser accepts it.
+//! This markup is not XML: the text between two tags is usually unescaped, so an XML parser would
+//! reject it.
 
 use std::sync::LazyLock;
 
@@ -39,8 +40,8 @@ pub(crate) fn inside<'a>(text: &'a str, name: &str) -> &'a str {
     element.map_or("", |element| element.content)
 }
 
-/// Removes the context elements before and after a message. An element in the middle of a message,
-/// or of a line, was quoted by the user and stays.
+/// Removes the context elements before and after a message. `is_context` recognizes them by name.
+/// An element in the middle of a message or of a line was quoted by the user, and stays.
 pub(crate) fn without_context(text: &str, is_context: fn(&str) -> bool) -> &str {
     let mut text = text.trim();
     while let Some(element) = Element::leading(text).filter(|element| is_context(element.name)) {
@@ -66,8 +67,8 @@ pub(crate) fn unescape(text: &str) -> String {
         .replace("&amp;", "&")
 }
 
-/// The title for a prompt, without the placeholders that a terminal UI inserts for images.
-/// It is empty if the prompt has nothing else.
+/// Makes a title from a prompt, without the placeholders that a terminal UI inserts for images. The
+/// title is empty if the prompt has nothing else.
 pub(crate) fn title(prompt: &str) -> String {
     headline(&IMAGE_PLACEHOLDER.replace_all(prompt, " "))
 }

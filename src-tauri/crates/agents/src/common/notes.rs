@@ -1,7 +1,9 @@
-//! The oddities that a proof lets pass, and tells the user of.
+//! Harmless irregularities in a transcript. They do not fail the proof, but the user is told about
+//! them.
 
 use std::collections::BTreeMap;
 
+/// A kind of harmless irregularity. Notes are shown in the order of these variants.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Note {
     ContinuesOlderSession,
@@ -14,7 +16,7 @@ pub(crate) enum Note {
     InterruptedCall,
 }
 
-/// How often each note applies.
+/// How many times each note applies to a transcript.
 #[derive(Default)]
 pub(crate) struct Notes(BTreeMap<Note, usize>);
 
@@ -27,34 +29,50 @@ impl Notes {
     }
 
     pub(crate) fn into_sentences(self) -> Vec<String> {
-        let sentence = |(note, times)| match note {
-            Note::ContinuesOlderSession => {
-                "It continues an older session, whose messages are not in this file.".into()
+        let notes = self.0.into_iter();
+        notes.map(|(note, count)| note.describe(count)).collect()
+    }
+}
+
+impl Note {
+    fn describe(self, count: usize) -> String {
+        let (singular, plural) = match self {
+            Self::ContinuesOlderSession => {
+                return "This session continues an older session, whose messages are not in its \
+                        transcript."
+                    .to_owned();
             }
-            Note::UnreadableLine => {
-                format!("Unreadable lines that the conversation does not need: {times}.")
-            }
-            Note::NumberRepeated => {
-                format!("Lines that repeat a number, as happens after a crash: {times}.")
-            }
-            Note::AbandonedMessage => {
-                format!(
-                    "Messages left behind by an edit, a rewind or a second terminal, and not resumed: {times}."
-                )
-            }
-            Note::TurnUndone => {
-                format!("Turns that were rolled back, and are not resumed: {times}.")
-            }
-            Note::CallLeftOut => {
-                format!("Tool calls off the conversation's path, and not resumed: {times}.")
-            }
-            Note::ResultLeftOut => {
-                format!("Tool results that have no call, and are not resumed: {times}.")
-            }
-            Note::InterruptedCall => {
-                format!("Tool calls that were interrupted before their result: {times}.")
-            }
+            Self::UnreadableLine => (
+                "unreadable line that the conversation does not need",
+                "unreadable lines that the conversation does not need",
+            ),
+            Self::NumberRepeated => (
+                "line repeats a number, as happens after a crash",
+                "lines repeat a number, as happens after a crash",
+            ),
+            Self::AbandonedMessage => (
+                "message was left behind by an edit, a rewind or a second terminal, and is not \
+                 resumed",
+                "messages were left behind by an edit, a rewind or a second terminal, and are not \
+                 resumed",
+            ),
+            Self::TurnUndone => (
+                "turn was rolled back and is not resumed",
+                "turns were rolled back and are not resumed",
+            ),
+            Self::CallLeftOut => (
+                "tool call is on a side branch of the conversation and is not resumed",
+                "tool calls are on a side branch of the conversation and are not resumed",
+            ),
+            Self::ResultLeftOut => (
+                "tool result has no matching call and is not resumed",
+                "tool results have no matching call and are not resumed",
+            ),
+            Self::InterruptedCall => (
+                "tool call was interrupted before its result",
+                "tool calls were interrupted before their results",
+            ),
         };
-        self.0.into_iter().map(sentence).collect()
+        format!("{count} {}.", if count == 1 { singular } else { plural })
     }
 }

@@ -1,4 +1,4 @@
-//! An agent's executable: where it is, and what it says of itself.
+//! Finds an agent's executable, and runs it briefly to ask it about itself.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,95 +11,87 @@ use smoor_core::catalog::Catalog;
 use smoor_core::checkup::Check;
 use smoor_system::subprocess::{self, Dialogue, DialogueAction, Streams};
 
-use crate::{Agent, Agents, Codec, CodecOutput};
+use crate::{Agents, Codec, CodecOutput};
 
-const ANSWER_LIMIT: Duration = Duration::from_secs(20);
+/// How long an agent may take to answer a question about itself.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
 
-/// Finds an agent's executable: at the path in the settings if there is one, else on the `PATH`.
+/// Finds an agent's executable: at the `configured` path if there is one, and otherwise as
+/// `command` on the `PATH`. The refusal for a missing agent suggests `install_command`.
 pub(crate) fn locate(
     agent: &AgentInfo,
     command: &str,
     configured: Option<&Path>,
-    install: &str,
+    install_command: &str,
 ) -> Result<PathBuf, Refusal> {
+    let missing = |looked: String, advice: String| Refusal::AgentMissing {
+        agent: agent.name.clone(),
+        looked,
+        advice,
+    };
     if env::var_os(Agents::DEMO_VARIABLE).is_some() {
-        let (looked, advice) = (
-            "in the demo, where no agent runs",
-            "To work with it, start Smoor without --demo.",
-        );
-        return Err(Refusal::AgentMissing {
-            agent: agent.name.clone(),
-            looked: looked.into(),
-            advice: advice.into(),
-        });
+        return Err(missing(
+            "in the demo, where no agent runs".to_owned(),
+            "To use your own agents, quit the demo and start Smoor normally.".to_owned(),
+        ));
     }
-    let setting = format!("agents.{}.path", agent.id);
-    which::which(configured.unwrap_or(Path::new(command))).map_err(|_| {
-        let (looked, advice) = match configured {
-            Some(path) => (
-                format!("at {}", path.display()),
-                format!("Correct {setting} in config.toml."),
-            ),
-            None => (
-                "on the PATH".to_owned(),
-                format!("Install it with `{install}`, or set {setting} in config.toml."),
-            ),
-        };
-        Refusal::AgentMissing {
-            agent: agent.name.clone(),
-            looked,
-            advice,
-        }
-    })
+    let setting = format!("\"{} executable\" in Settings", agent.name);
+    match configured {
+        Some(path) => which::which(path).map_err(|_| {
+            missing(format!("at {}", path.display()), format!("Correct {setting}."))
+        }),
+        None => which::which(command).map_err(|_| {
+            let advice =
+                format!("Run \"{install_command}\" in a terminal to install it, or set {setting}.");
+            missing("on the PATH".to_owned(), advice)
+        }),
+    }
 }
 
-/// `command` readies the program for the agent's home, and `sign_in` reports on that home.
-pub(crate) fn check_up(
-    agent: &dyn Agent,
+/// Checks that an agent is installed, that it runs, and that it is signed in.
+///
+/// `program` is the result of [`locate`]. `command` builds a command that runs the program in
+/// `home`, and `check_sign_in` uses such a command to report on the sign-in.
+pub(crate) fn check_installation(
+    name: &str,
+    home: &Path,
+    program: Result<PathBuf, Refusal>,
     command: impl Fn(&Path) -> Command,
-    sign_in: impl FnOnce(Command) -> io::Result<Check>,
+    check_sign_in: impl FnOnce(Command) -> io::Result<Check>,
 ) -> Vec<Check> {
-    let name = agent.info().name;
-    let program = match agent.launcher().program() {
+    let program = match program {
         Ok(program) => program,
-        Err(refusal) => return vec![Check::warning(&name, refusal)],
+        Err(refusal) => return vec![Check::warning(name, refusal)],
     };
-    let failed = |error: io::Error| {
+    let path = program.display();
+    let failure = |error: io::Error| {
         let advice = match error.kind() {
-            io::ErrorKind::TimedOut => "Run it in a terminal to see what it waits for.",
+            io::ErrorKind::TimedOut => "Run it in a terminal to see what it is waiting for.",
             _ => "Install it again.",
         };
-        Check::problem(
-            &name,
-            format!("{} does not run: {error}. {advice}", program.display()),
-        )
+        Check::problem(name, format!("{path} does not run: {error}. {advice}"))
     };
     let version = match ask(command(&program).arg("--version")) {
-        Ok((true, version)) => Check::fine(
-            &name,
-            format!("{}, at {}", version.trim(), program.display()),
-        ),
-        Ok((false, _)) => return vec![failed(io::Error::other("--version failed"))],
-        Err(error) => return vec![failed(error)],
+        Ok((true, version)) => Check::fine(name, format!("{}, at {path}", version.trim())),
+        Ok((false, _)) => return vec![failure(io::Error::other("--version failed"))],
+        Err(error) => return vec![failure(error)],
     };
-    // Asked about a home that does not exist, an agent would make it.
-    if !agent.home().is_dir() {
-        let advice = format!(
-            "It has never run for this user. Start {} in a terminal, and sign in.",
-            program.display()
-        );
-        return vec![
-            version,
-            Check::warning(&format!("{name}'s sign-in"), advice),
-        ];
-    }
-    vec![version, sign_in(command(&program)).unwrap_or_else(failed)]
+    // An agent that is asked about its sign-in would create a missing home.
+    let sign_in = if home.is_dir() {
+        check_sign_in(command(&program)).unwrap_or_else(failure)
+    } else {
+        let text =
+            format!("{name} has never run for this user. Run {path} in a terminal, and sign in.");
+        Check::warning(&format!("{name}'s sign-in"), text)
+    };
+    vec![version, sign_in]
 }
 
-/// Asks a short-lived process in an empty folder which models and commands the agent offers.
+/// Runs `command` in an empty folder until `codec` reports the models and commands that the agent
+/// offers, or reports that the agent cannot be used.
 pub(crate) fn catalog(mut command: Command, codec: impl Codec) -> Result<Catalog, Refusal> {
     let refused = |cause: String| Refusal::AgentRefused {
-        cause: format!("it did not answer a question of Smoor's ({cause})"),
+        cause: format!("it did not respond to Smoor ({cause})"),
     };
     let folder = tempfile::tempdir().map_err(|error| refused(error.to_string()))?;
     let mut query = CatalogQuery {
@@ -108,38 +100,38 @@ pub(crate) fn catalog(mut command: Command, codec: impl Codec) -> Result<Catalog
     };
     let outcome = subprocess::run(
         command.current_dir(&folder),
-        ANSWER_LIMIT,
+        ANSWER_TIMEOUT,
         Streams::Dialogue(&mut query),
     );
     match (query.answer, outcome) {
         (Some(answer), _) => answer,
         (None, Ok(output)) => Err(refused(format!(
-            "it gave no answer, and ended with {}",
+            "it ended with {}",
             output.status
         ))),
         (None, Err(error)) => Err(refused(error.to_string())),
     }
 }
 
-/// Returns whether the command succeeded, and its standard output. Its standard error can name a key,
-/// and is dropped.
+/// Runs a command, and returns whether it succeeded and its standard output. Its standard error is
+/// discarded, because that can contain an API key.
 pub(crate) fn ask(command: &mut Command) -> io::Result<(bool, String)> {
-    let output = subprocess::run(command, ANSWER_LIMIT, Streams::Captured)?;
+    let output = subprocess::run(command, ANSWER_TIMEOUT, Streams::Captured)?;
     Ok((
         output.status.success(),
         String::from_utf8_lossy(&output.stdout).into_owned(),
     ))
 }
 
-/// Drives a codec until the agent has said what it offers, or why it cannot be used.
+/// Connects a codec to a short-lived process, until the codec reports a catalog or a refusal.
 struct CatalogQuery<C> {
     codec: C,
     answer: Option<Result<Catalog, Refusal>>,
 }
 
 impl<C> CatalogQuery<C> {
-    fn respond(&mut self, translation: CodecOutput) -> DialogueAction {
-        self.answer = translation
+    fn respond(&mut self, output: CodecOutput) -> DialogueAction {
+        self.answer = output
             .events
             .into_iter()
             .find_map(|event| match event {
@@ -150,21 +142,21 @@ impl<C> CatalogQuery<C> {
         if self.answer.is_some() {
             DialogueAction::Finish
         } else {
-            DialogueAction::Write(translation.lines)
+            DialogueAction::Write(output.lines)
         }
     }
 }
 
 impl<C: Codec> Dialogue for CatalogQuery<C> {
     fn on_start(&mut self, pid: u32) -> DialogueAction {
-        let mut translation = CodecOutput::default();
-        self.codec.open(pid, &mut translation);
-        self.respond(translation)
+        let mut output = CodecOutput::default();
+        self.codec.open(pid, &mut output);
+        self.respond(output)
     }
 
     fn on_line(&mut self, line: &[u8]) -> DialogueAction {
-        let mut translation = CodecOutput::default();
-        self.codec.decode(line, &mut translation);
-        self.respond(translation)
+        let mut output = CodecOutput::default();
+        self.codec.decode(line, &mut output);
+        self.respond(output)
     }
 }

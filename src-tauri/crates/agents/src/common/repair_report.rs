@@ -1,25 +1,27 @@
-//! The sentences in which a repaired copy says what could not be saved.
+//! The sentences of the report in which a repaired copy says what could not be saved.
 
 use crate::RepairRequest;
 
-/// The most lines that an account names for one kind of loss.
-const LINES_NAMED: usize = 5;
+/// How many line numbers a report lists for one kind of loss. The rest are only counted.
+const MAX_LINES_LISTED: usize = 5;
 
-/// The first sentence of an account.
-pub(crate) fn opening(names: &RepairRequest) -> String {
-    format!("This is a repaired copy of session {}.", names.original)
+/// The first sentence of a report.
+pub(crate) fn opening(request: &RepairRequest) -> String {
+    format!("This is a repaired copy of session {}.", request.original)
 }
 
-/// Says that `what` applies to these lines of the damaged file. `None` if there are no lines.
-pub(crate) fn at_lines(what: &str, lines: &[u64]) -> Option<String> {
-    let named = Vec::from_iter(lines.iter().take(LINES_NAMED).map(u64::to_string)).join(", ");
+/// Ends the description of a loss with the numbers of the lines that it applies to, as in "… at
+/// lines 3, 4." Returns `None` if there are no such lines.
+pub(crate) fn at_lines(description: &str, lines: &[u64]) -> Option<String> {
+    let listed: Vec<String> = lines.iter().take(MAX_LINES_LISTED).map(u64::to_string).collect();
+    let listed = listed.join(", ");
     match lines.len() {
         0 => None,
-        1 => Some(format!("{what} at line {named}.")),
-        2..=LINES_NAMED => Some(format!("{what} at lines {named}.")),
-        count => Some(format!(
-            "{what} at lines {named} and {} more.",
-            count - LINES_NAMED
-        )),
+        1 => Some(format!("{description} at line {listed}.")),
+        2..=MAX_LINES_LISTED => Some(format!("{description} at lines {listed}.")),
+        count => {
+            let others = count - MAX_LINES_LISTED;
+            Some(format!("{description} at lines {listed} and {others} more."))
+        }
     }
 }

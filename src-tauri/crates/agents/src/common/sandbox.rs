@@ -1,4 +1,4 @@
-//! What both agents' sandboxes have in common.
+//! Recognizes the errors that an agent's sandbox causes.
 
 /// Whether a failed command's output has the error that a sandbox causes on Linux or macOS.
 pub(crate) fn is_sandbox_error(output: &str) -> bool {

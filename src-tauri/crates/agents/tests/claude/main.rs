@@ -1,17 +1,35 @@
-//! Claude Code's files and protocol, through the `Agent` trait.
+//! Tests of Claude Code's transcripts and protocol, through the crate's public traits.
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
-mod digest;
 mod proof;
 mod protocol;
 mod repair;
+mod scheduled_prompts;
+mod summary;
 #[path = "../support/mod.rs"]
 mod support;
-mod timers;
 
-use smoor_agents::Claude;
+use smoor_agents::{Agent, Claude, TranscriptPart, TranscriptVerdict};
+use smoor_testkit::Transcript;
 
+/// The home of [`claude`]. It does not exist: the tests pass in the bytes of each transcript.
+const HOME: &str = "/home/u/.claude";
+
+/// A Claude Code that is never run. Its executable only has to exist.
 fn claude() -> Claude {
-    Claude::new("/home/u/.claude".into(), Some("/bin/sh".into()))
+    Claude::new(HOME.into(), Some("/bin/sh".into()))
+}
+
+/// A transcript with one turn for each prompt. The reply to each prompt is the prompt in capitals.
+fn turns(prompts: &[&str]) -> Transcript {
+    Transcript::of("/shop", prompts)
+}
+
+fn prove(transcript: impl AsRef<[u8]>) -> TranscriptVerdict {
+    let part = TranscriptPart {
+        name: "s.jsonl",
+        input: &mut transcript.as_ref(),
+    };
+    claude().verifier().verify(&mut [part]).unwrap()
 }

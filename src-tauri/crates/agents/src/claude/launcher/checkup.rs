@@ -1,4 +1,5 @@
-//! Whether Claude Code is signed in, whether a session would start, and how long it keeps transcripts.
+//! The diagnostics for a Claude Code home: whether it is signed in, whether a session would start,
+//! and how long it keeps transcripts.
 
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -9,94 +10,102 @@ use serde::Deserialize;
 use smoor_core::Refusal;
 use smoor_core::checkup::Check;
 
-use super::payer::SignIn;
+use super::sign_in::AuthStatus;
+use crate::common::json::strip_byte_order_mark;
 use crate::common::program;
 
-const USUAL_RETENTION_DAYS: u64 = 30;
-const LONG_ENOUGH_DAYS: u64 = 365;
+/// How long Claude Code keeps a transcript unless its settings say otherwise.
+const DEFAULT_RETENTION_DAYS: u64 = 30;
+/// A shorter retention period than this gets a warning.
+const RECOMMENDED_RETENTION_DAYS: u64 = 365;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Settings {
+struct RetentionSettings {
     cleanup_period_days: Option<u64>,
 }
 
-pub(super) fn sign_in(mut claude: Command) -> io::Result<Check> {
+pub(super) fn check_sign_in(mut claude: Command) -> io::Result<Check> {
     const TOPIC: &str = "Claude Code's sign-in";
-    let (_, answer) = program::ask(claude.args(["auth", "status"]))?;
-    Ok(match serde_json::from_str(&answer) {
-        Ok(SignIn {
-            logged_in: true,
-            auth_method,
-        }) => match auth_method.as_deref() {
-            Some("api_key") => Check::fine(TOPIC, "With an API key."),
-            method => Check::fine(
-                TOPIC,
-                format!(
-                    "By {}. On a subscription, costs are API-equivalent, and only extra usage beyond its limits is billed.",
-                    method.unwrap_or("an account")
-                ),
-            ),
-        },
-        Ok(_) => Check::warning(TOPIC, "Not signed in. Run `claude auth login`."),
-        Err(_) => Check::warning(TOPIC, "This version does not say. Run `claude update`."),
-    })
+    let (_, output) = program::ask(claude.args(["auth", "status"]))?;
+    let Ok(status) = serde_json::from_str::<AuthStatus>(&output) else {
+        let text = "This version of Claude Code does not report its sign-in. Run \"claude update\" \
+                    in a terminal.";
+        return Ok(Check::warning(TOPIC, text));
+    };
+    if !status.logged_in {
+        let text = "Not signed in. Run \"claude auth login\" in a terminal.";
+        return Ok(Check::warning(TOPIC, text));
+    }
+    let text = match status.auth_method.as_deref() {
+        Some("api_key") => "Signed in with an API key.".to_owned(),
+        method => format!(
+            "Signed in with {}. On a subscription, the costs shown are API-equivalent, and only \
+             extra usage beyond the plan's limits is billed.",
+            method.unwrap_or("an account")
+        ),
+    };
+    Ok(Check::fine(TOPIC, text))
 }
 
-/// Reports why a trial start, in an empty folder, was refused.
-pub(super) fn start(refusal: Option<Refusal>) -> Option<Check> {
+/// Reports the result of a trial start in an empty folder. Returns `None` if the start was refused
+/// for lack of a sign-in, which [`check_sign_in`] reports.
+pub(super) fn check_trial_start(refusal: Option<Refusal>) -> Option<Check> {
     const TOPIC: &str = "Claude Code's settings";
-    Some(match refusal {
+    let check = match refusal {
         None => Check::fine(
             TOPIC,
-            "It loads your settings file. A project's files are checked when a session starts.",
+            "Your settings file is valid. A project's settings are checked when a session starts.",
         ),
-        // The check of the sign-in has said so.
         Some(Refusal::NotSignedIn { .. }) => return None,
         Some(Refusal::InvalidAgentSettings { problems, .. }) => Check::problem(
             TOPIC,
             format!(
-                "It ignores a whole file, with its deny rules, until you correct it. {}",
+                "Claude Code is ignoring a whole settings file, including its deny rules, until \
+                 you correct this error: {}",
                 problems.join(" ")
             ),
         ),
         Some(refusal @ Refusal::PayerUnclear { .. }) => Check::warning(
-            "Claude Code's payer",
-            format!(
-                "{refusal} Set agents.claude.pay_with to \"subscription\" or \"api_key\" in config.toml."
-            ),
+            "Claude Code's billing",
+            format!("{refusal} You can choose under \"Claude Code billing\" in Settings."),
         ),
-        Some(refusal) => Check::warning(TOPIC, format!("They could not be checked. {refusal}")),
-    })
+        Some(refusal) => Check::warning(
+            TOPIC,
+            format!("The settings could not be checked. {refusal}"),
+        ),
+    };
+    Some(check)
 }
 
-pub(super) fn retention(home: &Path) -> Check {
+pub(super) fn check_retention(home: &Path) -> Check {
     const TOPIC: &str = "Claude Code's retention";
     let path = home.join("settings.json");
-    let read = || {
-        io::Result::<Settings>::Ok(serde_json::from_str(
-            fs::read_to_string(&path)?.trim_start_matches('\u{feff}'),
-        )?)
-    };
-    let days = match read() {
-        Ok(settings) => settings.cleanup_period_days.unwrap_or(USUAL_RETENTION_DAYS),
-        Err(error) if error.kind() == ErrorKind::NotFound => USUAL_RETENTION_DAYS,
+    let file = path.display();
+    let days = match read_retention_days(&path) {
+        Ok(days) => days.unwrap_or(DEFAULT_RETENTION_DAYS),
         Err(error) => {
-            return Check::warning(
-                TOPIC,
-                format!("{} cannot be read: {error}. Correct it.", path.display()),
-            );
+            let text = format!("{file} cannot be read: {error}. Correct the file.");
+            return Check::warning(TOPIC, text);
         }
     };
-    let rule = format!("It deletes a transcript after {days} days.");
-    if days >= LONG_ENOUGH_DAYS {
-        return Check::fine(TOPIC, rule);
+    let policy = format!("Claude Code deletes a transcript after {days} days.");
+    if days >= RECOMMENDED_RETENTION_DAYS {
+        return Check::fine(TOPIC, policy);
     }
-    Check::warning(
-        TOPIC,
-        format!(
-            "{rule} After that Smoor can restore it only from the vault. To keep more, raise cleanupPeriodDays in {}.",
-            path.display()
-        ),
-    )
+    let text = format!(
+        "{policy} After that, Smoor can restore the session only from the vault. To keep \
+         transcripts for longer, raise cleanupPeriodDays in {file}."
+    );
+    Check::warning(TOPIC, text)
+}
+
+/// The retention period that a settings file sets. A missing file sets none.
+fn read_retention_days(path: &Path) -> io::Result<Option<u64>> {
+    let text = match fs::read_to_string(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        text => text?,
+    };
+    let settings: RetentionSettings = serde_json::from_str(strip_byte_order_mark(&text))?;
+    Ok(settings.cleanup_period_days)
 }

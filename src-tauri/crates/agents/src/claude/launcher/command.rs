@@ -1,3 +1,6 @@
+//! The arguments and environment with which Smoor runs Claude Code. Whatever Smoor adds applies to
+//! one launch only: no settings file is changed.
+
 use std::env;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
@@ -6,118 +9,118 @@ use serde_json::{Value, json};
 use smoor_core::SessionId;
 use smoor_core::agent::{Launch, Opening};
 
-use super::payer::KEY_VARIABLE;
-use super::{HOME_VARIABLE, USUAL_HOME, modes};
+use crate::claude::{API_KEY_VARIABLE, CHECKPOINTS_VARIABLE, HOME_VARIABLE, USUAL_HOME, modes};
 
-const HEADLESS: [&str; 4] = [
+const HEADLESS_ARGUMENTS: [&str; 4] = [
     "-p",
     "--verbose",
     "--input-format=stream-json",
     "--output-format=stream-json",
 ];
+/// A retention period of 100 years. Any Claude Code process may delete old transcripts, and a
+/// process that Smoor started must never be the one that does.
+const NEVER_CLEAN_UP_DAYS: u32 = 36_500;
 
-/// Claude Code's executable, and whose credentials it is to use.
-pub(super) struct Program<'a> {
-    pub path: PathBuf,
+/// Builds the commands that run Claude Code in one home.
+pub(super) struct CommandBuilder<'a> {
+    pub program: PathBuf,
     pub home: &'a Path,
-    /// A subscription is to pay, so Claude Code must not see an API key.
-    pub hides_key: bool,
+    /// Whether to hide any API key from Claude Code, so that the subscription pays.
+    pub hides_api_key: bool,
 }
 
-/// With no `mode`, Claude Code follows its own settings.
-pub(super) fn command(program: &Program, launch: &Launch, mode: Option<&str>) -> Command {
-    let mut command = for_a_session(program, &launch.folder);
-    command
-        .args(HEADLESS)
-        .args(["--include-partial-messages", "--include-hook-events"]);
-    // Without this every prompt is denied unseen.
-    command.arg("--permission-prompt-tool=stdio");
-    // Each value is joined to its flag, so that none can be taken for a flag itself.
-    command.args(mode.map(|mode| format!("--permission-mode={mode}")));
-    command.args(launch.model.iter().map(|model| format!("--model={model}")));
-    command.args(
-        launch
-            .effort
-            .iter()
-            .map(|effort| format!("--effort={effort}")),
-    );
-    command.arg(match launch.opening {
-        Opening::New => format!("--session-id={}", launch.id),
-        Opening::Resume { .. } => format!("--resume={}", launch.id),
-    });
+impl CommandBuilder<'_> {
+    /// The command for a hosted session. With no `mode`, Claude Code follows its own settings.
+    pub(super) fn for_hosting(&self, launch: &Launch, mode: Option<&str>) -> Command {
+        let mut command = self.for_session(&launch.folder);
+        command.args(HEADLESS_ARGUMENTS);
+        command.args(["--include-partial-messages", "--include-hook-events"]);
+        // Without this, every request for permission is denied before the user sees it.
+        command.arg("--permission-prompt-tool=stdio");
+        add_option(&mut command, "--permission-mode", mode);
+        add_option(&mut command, "--model", launch.model.as_deref());
+        add_option(&mut command, "--effort", launch.effort.as_deref());
+        let id_option = match launch.opening {
+            Opening::New => "--session-id",
+            Opening::Resume { .. } => "--resume",
+        };
+        add_option(&mut command, id_option, Some(launch.id.as_str()));
 
-    command.envs(
-        launch
-            .caches_an_hour
-            .then_some(("CLAUDE_CODE_PROMPT_CACHE_TTL", "1h")),
-    );
-    command.env("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
-    // The terminal UI saves the checkpoints that /rewind needs by default. This overrides fileCheckpointingEnabled.
-    command.env("CLAUDE_CODE_ENABLE_SDK_FILE_CHECKPOINTING", "1");
-    // Headless sessions are hidden from the terminal's resume picker unless they name their host.
-    command.env("CLAUDE_CODE_ENTRYPOINT", "smoor");
-    command
-}
-
-/// It runs none of the user's hooks or servers, and saves nothing.
-pub(super) fn for_a_catalog(program: &Program) -> Command {
-    let mut command = with_settings(program, json!({"disableAllHooks": true}));
-    command
-        .args(HEADLESS)
-        .args(["--strict-mcp-config", "--no-session-persistence"]);
-    // The mode in the settings may be one that Claude Code refuses to start in.
-    command
-        .arg(format!("--permission-mode={}", modes::MANUAL))
-        .env_remove("CLAUDECODE");
-    command
-}
-
-pub(super) fn in_terminal(
-    program: &Program,
-    id: &SessionId,
-    folder: &Path,
-    mode: Option<&str>,
-) -> Command {
-    let mut command = for_a_session(program, folder);
-    command.args(mode.map(|mode| format!("--permission-mode={mode}")));
-    command.arg(format!("--resume={id}"));
-    command
-}
-
-fn for_a_session(program: &Program, folder: &Path) -> Command {
-    let mut command = with_settings(program, json!({}));
-    command.current_dir(folder);
-    // These mark an agent's own children, and can turn the transcript off.
-    command
-        .env_remove("CLAUDECODE")
-        .env_remove("CLAUDE_CODE_CHILD_SESSION");
-    command
-}
-
-/// Claude Code heeds only the last `--settings`, so all of Smoor's go into one.
-fn with_settings(program: &Program, mut settings: Value) -> Command {
-    let mut command = in_home(&program.path, program.home);
-    // Any Claude Code process may delete month-old transcripts. Smoor's must not be the one.
-    settings["cleanupPeriodDays"] = 36_500.into();
-    if program.hides_key {
-        command.env_remove(KEY_VARIABLE);
-        // The user's settings can set the variable too.
-        settings["env"] = json!({KEY_VARIABLE: ""});
+        if launch.caches_an_hour {
+            command.env("CLAUDE_CODE_PROMPT_CACHE_TTL", "1h");
+        }
+        command.env("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
+        // This matches the terminal's default. The codec undoes it if the user's settings differ.
+        command.env(CHECKPOINTS_VARIABLE, "1");
+        // A headless session is hidden from the terminal's resume picker unless it names its host.
+        command.env("CLAUDE_CODE_ENTRYPOINT", "smoor");
+        command
     }
-    command.arg(format!("--settings={settings}"));
-    command
+
+    /// The command for a process that only reports its status. The process runs none of the user's
+    /// hooks or MCP servers, and saves nothing.
+    pub(super) fn for_catalog(&self) -> Command {
+        let mut command = self.with_settings(json!({"disableAllHooks": true}));
+        command.args(HEADLESS_ARGUMENTS);
+        command.args(["--strict-mcp-config", "--no-session-persistence"]);
+        // The settings may name a mode in which Claude Code refuses to start.
+        add_option(&mut command, "--permission-mode", Some(modes::MANUAL));
+        command.env_remove("CLAUDECODE");
+        command
+    }
+
+    /// The command that resumes a session in Claude Code's terminal UI.
+    pub(super) fn for_terminal(&self, id: &SessionId, folder: &Path, mode: Option<&str>) -> Command {
+        let mut command = self.for_session(folder);
+        add_option(&mut command, "--permission-mode", mode);
+        add_option(&mut command, "--resume", Some(id.as_str()));
+        command
+    }
+
+    fn for_session(&self, folder: &Path) -> Command {
+        let mut command = self.with_settings(json!({}));
+        command.current_dir(folder);
+        // These variables mark a process as an agent's child, and can turn its transcript off.
+        command.env_remove("CLAUDECODE");
+        command.env_remove("CLAUDE_CODE_CHILD_SESSION");
+        command
+    }
+
+    /// Claude Code uses only the last `--settings` argument, so all of Smoor's settings go into one.
+    fn with_settings(&self, mut settings: Value) -> Command {
+        let mut command = in_home(&self.program, self.home);
+        settings["cleanupPeriodDays"] = NEVER_CLEAN_UP_DAYS.into();
+        if self.hides_api_key {
+            command.env_remove(API_KEY_VARIABLE);
+            // The user's settings files can set the variable too.
+            settings["env"] = json!({API_KEY_VARIABLE: ""});
+        }
+        command.arg(format!("--settings={settings}"));
+        command
+    }
 }
 
+/// A command without arguments that runs `program` with `home` as Claude Code's home.
 pub(super) fn in_home(program: &Path, home: &Path) -> Command {
     let mut command = Command::new(program);
-    // Naming the usual home would move the agent's `.claude.json`, and so sign it out.
-    let is_usual = env::home_dir().is_some_and(|user| user.join(USUAL_HOME) == home);
-    let was_named = env::var_os(HOME_VARIABLE)
-        .is_some_and(|named| path::absolute(named).is_ok_and(|it| it == home));
-    if is_usual && !was_named {
+    let is_default_home = env::home_dir().is_some_and(|user| user.join(USUAL_HOME) == home);
+    let is_named_by_user = env::var_os(HOME_VARIABLE)
+        .and_then(|named| path::absolute(named).ok())
+        .is_some_and(|named| named == home);
+    // Naming the default home would make Claude Code look for `.claude.json` in another place, and
+    // so sign the user out.
+    if is_default_home && !is_named_by_user {
         command.env_remove(HOME_VARIABLE);
     } else {
         command.env(HOME_VARIABLE, home);
     }
     command
+}
+
+/// Adds an option if it has a value. The two are joined by `=`, so that the value can never be taken
+/// for an option itself.
+fn add_option(command: &mut Command, name: &str, value: Option<&str>) {
+    if let Some(value) = value {
+        command.arg(format!("{name}={value}"));
+    }
 }

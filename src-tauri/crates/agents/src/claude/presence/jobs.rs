@@ -1,140 +1,142 @@
 //! Sessions that the user has moved to Claude Code's background daemon.
 //!
-//! The daemon goes on with the conversation as a job, under a new session id, and writes that
+//! The daemon continues the conversation as a *job*, under a new session id, and writes the new
 //! session's transcript only at its first turn. The old transcript ends with a `continued-in` record.
-//! Claude Code would resume the old id without a word, and so run the conversation twice.
+//! Claude Code would resume the old id without a warning, and so run the conversation twice.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, UNIX_EPOCH};
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use serde::Deserialize;
 use smoor_core::SessionId;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
-use super::transcript::Kind;
+use crate::claude::layout::has_jsonl_extension;
+use crate::claude::transcript::RecordType;
 use crate::common::json;
 
-/// How much of a transcript's end is searched. Only bookkeeping follows a `continued-in` record.
-const END_BYTES: u64 = 256 << 10;
-/// Allows for file systems with coarse modification times.
-const TIME_TOLERANCE: Duration = Duration::from_secs(5);
+/// How much of a transcript's end is searched. Only small records follow a `continued-in` record.
+const TAIL_BYTES: u64 = 256 << 10;
+/// The allowance for file systems with coarse modification times.
+const MODIFIED_TIME_TOLERANCE: Duration = Duration::from_secs(5);
 
 /// The background jobs of one home.
 #[derive(Debug)]
-pub(super) struct Jobs {
-    folder: PathBuf,
-    projects: PathBuf,
-    /// By a job's session, the transcript that it continues. A search lists every transcript, so it is made once.
+pub(super) struct BackgroundJobs {
+    jobs_folder: PathBuf,
+    projects_folder: PathBuf,
+    /// For each job's session, the transcript that it continues, if any. Finding that transcript
+    /// lists every transcript in the home, so the result is cached.
     predecessors: Mutex<HashMap<SessionId, Option<PathBuf>>>,
 }
 
-/// The file `jobs/<job>/state.json`.
+/// The contents of `jobs/<job>/state.json`.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct State {
+struct JobState {
     created_at: Option<Timestamp>,
-    /// Claude Code removes this after the job's first turn.
+    /// The session that was handed to the job. Claude Code removes this after the job's first turn.
     moved_from_session_id: Option<SessionId>,
 }
 
+/// The fields of a transcript record that show whether the session was handed to a job.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Record {
+struct HandoverFields {
     #[serde(rename = "type")]
-    kind: Kind,
+    kind: RecordType,
     continued_in_session_id: Option<SessionId>,
 }
 
-impl Jobs {
-    pub(super) fn in_home(home: &Path) -> Self {
+impl BackgroundJobs {
+    pub(super) fn new(jobs_folder: PathBuf, projects_folder: PathBuf) -> Self {
         Self {
-            folder: home.join("jobs"),
-            projects: home.join("projects"),
+            jobs_folder,
+            projects_folder,
             predecessors: Mutex::default(),
         }
     }
 
-    /// Whether the job was moved from a terminal and has not finished a turn yet.
+    /// Whether the job was handed a session by a terminal and has not finished a turn yet.
     pub(super) fn is_taking_over(&self, job: &str) -> bool {
         self.state(job)
             .is_some_and(|state| state.moved_from_session_id.is_some())
     }
 
-    /// The session whose conversation `job` continues as `session`, unless that has since gone on by itself.
+    /// The session whose conversation `job` continues under the id `session`. Returns `None` if
+    /// that earlier session has since had a turn of its own.
     pub(super) fn predecessor(&self, job: &str, session: &SessionId) -> Option<SessionId> {
-        let mut known = self
-            .predecessors
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        if !known.contains_key(session) {
+        let mut predecessors = self.predecessors.lock();
+        if !predecessors.contains_key(session) {
             let state = self.state(job)?;
-            let found = self.search(session, state.created_at);
-            if found.is_none() && state.moved_from_session_id.is_some() {
-                // The terminal has yet to write its record.
+            let transcript = self.find_predecessor(session, state.created_at);
+            if transcript.is_none() && state.moved_from_session_id.is_some() {
+                // The terminal has yet to write its `continued-in` record.
                 return state.moved_from_session_id;
             }
-            known.insert(session.clone(), found);
+            predecessors.insert(session.clone(), transcript);
         }
-        let transcript = known
-            .get(session)?
-            .as_ref()
-            .filter(|path| continued_in(path).as_ref() == Some(session))?;
+        let transcript = predecessors.get(session)?.as_ref()?;
+        if successor_of(transcript)? != *session {
+            return None;
+        }
         transcript.file_stem()?.to_str().map(SessionId::from)
     }
 
-    fn state(&self, job: &str) -> Option<State> {
-        serde_json::from_slice(&fs::read(self.folder.join(job).join("state.json")).ok()?).ok()
+    fn state(&self, job: &str) -> Option<JobState> {
+        let path = self.jobs_folder.join(job).join("state.json");
+        serde_json::from_slice(&fs::read(path).ok()?).ok()
     }
 
-    /// The record was written when the job was created, so no transcript that is older needs to be opened.
-    fn search(&self, successor: &SessionId, created_at: Option<Timestamp>) -> Option<PathBuf> {
-        let since_epoch = created_at.and_then(|time| Duration::try_from(time.as_duration()).ok());
-        let earliest = since_epoch
-            .and_then(|time| UNIX_EPOCH.checked_add(time.saturating_sub(TIME_TOLERANCE)));
-        let files = WalkDir::new(&self.projects)
+    /// Searches for the transcript that `successor` continues. Its `continued-in` record was written
+    /// when the job was created, so a transcript that was last modified earlier is not opened.
+    fn find_predecessor(
+        &self,
+        successor: &SessionId,
+        job_created_at: Option<Timestamp>,
+    ) -> Option<PathBuf> {
+        let earliest = job_created_at
+            .and_then(|time| Duration::try_from(time.as_duration()).ok())
+            .and_then(|time| UNIX_EPOCH.checked_add(time.saturating_sub(MODIFIED_TIME_TOLERANCE)));
+        let is_recent = |file: &DirEntry| {
+            let metadata = file.metadata();
+            metadata.is_ok_and(|metadata| metadata.modified().ok() >= earliest)
+        };
+        WalkDir::new(&self.projects_folder)
             .min_depth(2)
             .max_depth(2)
             .follow_links(true)
             .into_iter()
-            .flatten();
-        files
-            .filter(|file| {
-                file.file_type().is_file()
-                    && file
-                        .path()
-                        .extension()
-                        .is_some_and(|ending| ending == "jsonl")
-            })
-            .filter(|file| {
-                file.metadata()
-                    .is_ok_and(|metadata| metadata.modified().ok() >= earliest)
-            })
-            .map(walkdir::DirEntry::into_path)
-            .find(|path| continued_in(path).as_ref() == Some(successor))
+            .flatten()
+            .filter(|file| file.file_type().is_file() && has_jsonl_extension(file.path()))
+            .filter(is_recent)
+            .map(DirEntry::into_path)
+            .find(|path| successor_of(path).as_ref() == Some(successor))
     }
 }
 
-/// The session that continues this transcript, if the transcript has had no reply since it was handed over.
-pub(super) fn continued_in(transcript: &Path) -> Option<SessionId> {
-    let end = read_end(transcript).ok()?;
-    let mut records = end
-        .rsplit(|&byte| byte == b'\n')
-        .filter_map(|line| json::parse_object::<Record>(line, &mut String::new()));
-    records
-        .find(|record| record.kind == Kind::Assistant || record.continued_in_session_id.is_some())?
+/// The session that continues this transcript, if the transcript was handed to a job and has had no
+/// reply since.
+pub(super) fn successor_of(transcript: &Path) -> Option<SessionId> {
+    let tail = read_tail(transcript).ok()?;
+    tail.rsplit(|&byte| byte == b'\n')
+        .filter_map(|line| json::parse_object::<HandoverFields>(line, &mut String::new()))
+        .find(|record| {
+            record.kind == RecordType::Assistant || record.continued_in_session_id.is_some()
+        })?
         .continued_in_session_id
 }
 
-fn read_end(path: &Path) -> io::Result<Vec<u8>> {
-    let (mut file, mut end) = (File::open(path)?, Vec::new());
-    file.seek(SeekFrom::Start(
-        file.metadata()?.len().saturating_sub(END_BYTES),
-    ))?;
-    file.take(END_BYTES).read_to_end(&mut end)?;
-    Ok(end)
+fn read_tail(path: &Path) -> io::Result<Vec<u8>> {
+    let mut file = File::open(path)?;
+    let start = file.metadata()?.len().saturating_sub(TAIL_BYTES);
+    file.seek(SeekFrom::Start(start))?;
+    let mut tail = Vec::new();
+    file.take(TAIL_BYTES).read_to_end(&mut tail)?;
+    Ok(tail)
 }

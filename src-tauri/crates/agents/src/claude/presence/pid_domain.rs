@@ -1,35 +1,39 @@
 //! Finds the process behind a registry entry that was written in a container or on another machine.
 //!
-//! An entry's pid means something only in its `pidDomain`, which on Linux is `linux:<machine id>:<pid namespace>`.
+//! An entry's pid has a meaning only in the entry's `pidDomain`. On Linux, a domain is written as
+//! `linux:<machine id>:<pid namespace>`.
 
 use std::time::{Duration, UNIX_EPOCH};
 
 use smoor_system::containers;
 use smoor_system::processes::{self, Process};
 
-/// How long Claude Code can take from the start of its process to the start time that it announces.
-const STARTUP_TIME: Duration = Duration::from_secs(10);
+/// The longest that Claude Code is expected to take from the start of its process to the
+/// `startedAt` time in its entry.
+const MAX_STARTUP_TIME: Duration = Duration::from_secs(10);
 
-/// What an entry says about the process that wrote it.
-pub(super) struct Author<'a> {
+/// What an entry from another pid domain says about the process that wrote the entry.
+pub(super) struct ForeignProcess<'a> {
     pub domain: &'a str,
     pub pid: u32,
-    /// In clock ticks since its machine booted.
+    /// When the process started, in clock ticks since its machine booted.
     pub start_ticks: Option<u64>,
+    /// When Claude Code finished starting, in milliseconds since the Unix epoch.
     pub started_at_ms: Option<u64>,
 }
 
-pub(super) enum Search {
+/// The result of looking for a [`ForeignProcess`] among the processes that Smoor can see.
+pub(super) enum ProcessSearch {
     /// The process runs in a container on this machine, and has this pid outside it.
     Found(u32),
     Ended,
     /// The process cannot be seen from here, so it must be assumed to be running.
-    OutOfSight,
+    NotVisible,
 }
 
-/// Whether the pids of `domain` are not those that Smoor sees.
+/// Whether the pids in `domain` differ from the pids that Smoor sees.
 pub(super) fn is_foreign(domain: &str) -> bool {
-    match (parse(domain), containers::own_namespace()) {
+    match (parse_linux_domain(domain), containers::own_namespace()) {
         (Some((machine, namespace)), Some(own)) => {
             namespace != own || containers::machine_id().is_some_and(|own| own != machine)
         }
@@ -38,28 +42,30 @@ pub(super) fn is_foreign(domain: &str) -> bool {
     }
 }
 
-impl Author<'_> {
-    pub(super) fn search(&self) -> Search {
+impl ForeignProcess<'_> {
+    pub(super) fn search(&self) -> ProcessSearch {
         let Some(start_ticks) = self.start_ticks else {
-            return Search::OutOfSight;
+            return ProcessSearch::NotVisible;
         };
-        let is_author = |process: &Process| {
+        let is_same_process = |process: &Process| {
             process.started == start_ticks
                 && !process.has_ended
                 && containers::inner_pid(process.pid) == Some(self.pid)
         };
-        match processes::all().into_iter().find(is_author) {
-            Some(process) => Search::Found(process.pid),
+        match processes::all().into_iter().find(is_same_process) {
+            Some(process) => ProcessSearch::Found(process.pid),
             None if containers::sees_all_processes() && self.ran_on_this_machine(start_ticks) => {
-                Search::Ended
+                ProcessSearch::Ended
             }
-            None => Search::OutOfSight,
+            None => ProcessSearch::NotVisible,
         }
     }
 
-    /// A container usually has a machine id of its own, but its clock ticks count from this machine's boot.
+    /// Whether the process ran in a container on this machine. A container usually has a machine id
+    /// of its own, but its clock ticks count from this machine's boot, so the start times then
+    /// agree.
     fn ran_on_this_machine(&self, start_ticks: u64) -> bool {
-        let Some((machine, namespace)) = parse(self.domain) else {
+        let Some((machine, namespace)) = parse_linux_domain(self.domain) else {
             return false;
         };
         if containers::own_namespace().as_deref() == Some(namespace) {
@@ -69,12 +75,15 @@ impl Author<'_> {
         containers::machine_id().as_deref() == Some(machine)
             || self
                 .startup_time(start_ticks)
-                .is_some_and(|time| time < STARTUP_TIME)
+                .is_some_and(|time| time < MAX_STARTUP_TIME)
     }
 
+    /// The time from the process's start to its `startedAt`, if its ticks were counted on this
+    /// machine.
     fn startup_time(&self, started: u64) -> Option<Duration> {
         let announced = UNIX_EPOCH.checked_add(Duration::from_millis(self.started_at_ms?))?;
-        // The conversion to a time multiplies the ticks, and the entry can hold any number.
+        // The conversion to a time multiplies the ticks, which could overflow: an entry can hold
+        // any number.
         started.checked_mul(1000)?;
         let process = Process {
             pid: self.pid,
@@ -90,6 +99,6 @@ impl Author<'_> {
 }
 
 /// The machine id and the namespace of a Linux domain.
-fn parse(domain: &str) -> Option<(&str, &str)> {
+fn parse_linux_domain(domain: &str) -> Option<(&str, &str)> {
     domain.strip_prefix("linux:")?.split_once(':')
 }

@@ -1,96 +1,112 @@
-//! Messages that a resume would not send are fine only if the user walked away from them.
+//! Checks the messages that a resume would not send.
+//!
+//! Editing a prompt or rewinding starts a new branch of the tree and abandons the old one. Leaving
+//! out an abandoned branch is correct. Leaving out any other message is a loss.
 
-use super::chain::{Chain, Link, LinkId};
-use super::faults::{Fault, Flaw};
-use super::path::Path;
-use crate::claude::transcript::Kind;
+use super::chain::{Chain, LinkId};
+use super::faults::{Fault, LineFault};
+use super::link::Link;
+use super::path::ResumePath;
+use crate::claude::transcript::RecordType;
 use crate::common::notes::{Note, Notes};
 
-/// The part of the tree off the path that a link lies in.
+/// A message that a resume would not send.
+pub(super) struct UnsentMessage {
+    pub link: LinkId,
+    /// Why leaving the message out is a loss, or `None` if the user abandoned it.
+    pub fault: Option<Fault>,
+}
+
+/// A part of the tree that is off the path, as seen from one of its links.
 #[derive(Clone, Copy)]
 struct Branch {
+    /// The branch's oldest link.
     top: LinkId,
+    /// The first message between `top` and the link, inclusive.
     first_message: Option<LinkId>,
 }
 
-pub(super) fn check(
-    chain: &Chain,
-    path: &Path,
-    sent: &[bool],
-    notes: &mut Notes,
-) -> Result<(), Flaw> {
-    for (id, fault) in left_out(chain, path, sent) {
-        let message = &chain[id];
+pub(super) fn check(chain: &Chain, path: &ResumePath, notes: &mut Notes) -> Result<(), LineFault> {
+    for UnsentMessage { link, fault } in unsent_messages(chain, path) {
+        let message = &chain[link];
         notes.add(Note::CallLeftOut, message.calls().len());
         if would_be_missed(message) {
-            fault.map_or(Ok(()), |fault| Err(fault.at(message.line)))?;
+            if let Some(fault) = fault {
+                return Err(fault.at(message.line));
+            }
             notes.add(Note::AbandonedMessage, 1);
         }
     }
     Ok(())
 }
 
-/// The messages that are not sent, each with a fault unless it was abandoned.
-pub(super) fn left_out(chain: &Chain, path: &Path, sent: &[bool]) -> Vec<(LinkId, Option<Fault>)> {
-    let newest_line = path.talk.iter().map(|&link| chain[link].line).max();
-    let newest_time = path.talk.iter().map(|&link| &chain[link].time).max();
-    let branches = branches(chain, path, sent);
+/// Lists the messages that a resume would not send, and decides for each whether it was abandoned.
+pub(super) fn unsent_messages(chain: &Chain, path: &ResumePath) -> Vec<UnsentMessage> {
+    let on_path = || path.messages().iter().map(|&link| &chain[link]);
+    let newest_line = on_path().map(|message| message.line).max();
+    let newest_time = on_path().map(|message| &message.time).max();
+    let branches = find_branches(chain, path);
     let may_have_started_over = may_have_started_over(chain, path);
-    let fault = |id: LinkId| {
-        let is_older = Some(chain[id].line) < newest_line && Some(&chain[id].time) <= newest_time;
-        let is_abandoned = branches[id].is_some_and(|Branch { top, first_message }| {
-            let forks_from_path = chain.parent_of(top).is_some_and(|parent| sent[parent]);
-            let is_earlier_start = chain[top].parent.is_none() && may_have_started_over;
-            first_message.is_some_and(|first| chain[first].is_prompt())
-                && (forks_from_path || is_earlier_start)
-        });
-        if is_older {
-            (!is_abandoned).then_some(Fault::MessageLeftOut)
-        } else {
-            Some(Fault::NewestLeftOut)
-        }
+
+    // An abandoned branch begins with the prompt that was edited or rewound.
+    let is_abandoned = |Branch { top, first_message }: Branch| {
+        let begins_with_prompt = first_message.is_some_and(|first| chain[first].is_prompt());
+        let forks_from_path = chain.parent_of(top).is_some_and(|parent| path.is_sent(parent));
+        let is_earlier_start = chain[top].parent.is_none() && may_have_started_over;
+        begins_with_prompt && (forks_from_path || is_earlier_start)
     };
-    path.messages(chain)
-        .filter(|&message| !sent[message])
-        .map(|message| (message, fault(message)))
+    let classify = |link: LinkId| {
+        let message = &chain[link];
+        let is_older = Some(message.line) < newest_line && Some(&message.time) <= newest_time;
+        let fault = if !is_older {
+            Some(Fault::NewestDisconnected)
+        } else if branches[link].is_some_and(is_abandoned) {
+            None
+        } else {
+            Some(Fault::MessageDisconnected)
+        };
+        UnsentMessage { link, fault }
+    };
+    path.current_messages(chain)
+        .filter(|&message| !path.is_sent(message))
+        .map(classify)
         .collect()
 }
 
-/// Thinking, meta notes and Claude Code's own error lines are no loss.
+/// Whether leaving this message out would lose something. Thinking, Claude Code's notes for the
+/// model and its own error messages would not be missed.
 pub(super) fn would_be_missed(message: &Link) -> bool {
-    !message.is_meta
-        && (message.kind == Kind::User || (message.is_from_model() && message.has_text()))
+    let is_reply_text = message.is_from_model() && message.has_text();
+    !message.is_meta && (message.kind == RecordType::User || is_reply_text)
 }
 
-/// Editing the very first prompt gives the file a second start. Versions that mark a rewind must
-/// have marked this one; otherwise the second start is a lost parent.
-fn may_have_started_over(chain: &Chain, path: &Path) -> bool {
-    let root = &chain[path.root];
-    root.parent.is_none()
-        && path
-            .talk
-            .first()
-            .is_some_and(|&first| chain[first].is_prompt())
-        && (root.predates_rewind_marks || path.links.iter().any(|&link| chain[link].follows_rewind))
+/// Whether the path's root may be a second start of the conversation, which editing the very first
+/// prompt creates. A version that marks rewinds must have marked this one. Without that mark, the
+/// root is a link that has lost its parent.
+fn may_have_started_over(chain: &Chain, path: &ResumePath) -> bool {
+    let root = &chain[path.root()];
+    let first_message = path.messages().first();
+    let begins_with_prompt = first_message.is_some_and(|&first| chain[first].is_prompt());
+    let has_rewind_mark = path.links().iter().any(|&link| chain[link].follows_rewind);
+    root.parent.is_none() && begins_with_prompt && (root.predates_rewind_marks || has_rewind_mark)
 }
 
-fn branches(chain: &Chain, path: &Path, sent: &[bool]) -> Vec<Option<Branch>> {
-    let mut branches: Vec<Option<Branch>> = vec![None; chain.links.len()];
-    for (id, link) in chain
-        .links
-        .iter()
-        .enumerate()
-        .filter(|(id, link)| !sent[*id] && link.line >= path.since_line)
-    {
-        let above = chain.parent_of(id).and_then(|parent| branches[parent]);
-        let Branch { top, first_message } = above.unwrap_or(Branch {
-            top: id,
+/// For each link, the branch that it is on. A link that is sent, or was compacted away, is on none.
+fn find_branches(chain: &Chain, path: &ResumePath) -> Vec<Option<Branch>> {
+    let mut branches: Vec<Option<Branch>> = vec![None; chain.ids().len()];
+    for link in chain.ids() {
+        if path.is_sent(link) || chain[link].line < path.compaction_line() {
+            continue;
+        }
+        let parents_branch = chain.parent_of(link).and_then(|parent| branches[parent]);
+        let mut branch = parents_branch.unwrap_or(Branch {
+            top: link,
             first_message: None,
         });
-        branches[id] = Some(Branch {
-            top,
-            first_message: first_message.or(link.content.is_some().then_some(id)),
-        });
+        if branch.first_message.is_none() && chain[link].is_well_formed_message() {
+            branch.first_message = Some(link);
+        }
+        branches[link] = Some(branch);
     }
     branches
 }

@@ -1,89 +1,92 @@
-//! Claude Code drops a tool call or a result that has lost its other half.
+//! Checks that tool calls and their results are paired. On a resume, Claude Code silently drops a
+//! call that has no result and a result that has no call.
 
 use std::collections::HashSet;
 
-use super::chain::{Chain, Link, LinkId};
-use super::faults::{Fault, Flaw};
-use super::path::Path;
+use super::chain::{Chain, LinkId};
+use super::faults::{Fault, LineFault};
+use super::link::Link;
+use super::path::ResumePath;
 use crate::common::notes::{Note, Notes};
 
-pub(super) fn check(
-    chain: &Chain,
-    path: &Path,
-    sent: &[bool],
-    notes: &mut Notes,
-) -> Result<(), Flaw> {
-    let messages: Vec<LinkId> = path
-        .messages(chain)
-        .filter(|&message| sent[message])
+/// Every result must have its call. A call may lack its result only if the call was interrupted.
+pub(super) fn check(chain: &Chain, path: &ResumePath, notes: &mut Notes) -> Result<(), LineFault> {
+    let sent: Vec<LinkId> = path
+        .current_messages(chain)
+        .filter(|&message| path.is_sent(message))
         .collect();
-    results_have_calls(chain, path, &messages)?;
+    check_results_have_calls(chain, path, &sent)?;
 
-    let answered: HashSet<&String> = messages
+    let answered_calls: HashSet<&String> = sent
         .iter()
         .flat_map(|&message| chain[message].results())
         .collect();
-    let open_calls = |link: &Link| {
-        link.calls()
-            .iter()
-            .filter(|call| !answered.contains(call))
-            .count()
+    let count_unanswered = |message: LinkId| {
+        let calls = chain[message].calls().iter();
+        calls.filter(|call| !answered_calls.contains(call)).count()
     };
-    let unanswered: Vec<LinkId> = messages
-        .into_iter()
-        .filter(|&message| open_calls(&chain[message]) > 0)
-        .collect();
-    model_did_not_go_on(chain, path, &unanswered)?;
-    for id in unanswered {
-        // In mid-conversation the whole line goes, with any text that shares it.
-        let loses_text = chain[id].has_text() && path.talk.last() != Some(&id);
-        Fault::TextDroppedWithCall.unless(!loses_text, chain[id].line)?;
-        notes.add(Note::InterruptedCall, open_calls(&chain[id]));
+    let mut with_unanswered_calls = sent;
+    with_unanswered_calls.retain(|&message| count_unanswered(message) > 0);
+    check_calls_were_interrupted(chain, path, &with_unanswered_calls)?;
+
+    for message in with_unanswered_calls {
+        // Except at the end of the conversation, Claude Code drops the call's whole record, along
+        // with any text in it.
+        if chain[message].has_text() && path.messages().last() != Some(&message) {
+            return Err(Fault::TextDroppedWithCall.at(chain[message].line));
+        }
+        notes.add(Note::InterruptedCall, count_unanswered(message));
     }
     Ok(())
 }
 
-fn results_have_calls(chain: &Chain, path: &Path, messages: &[LinkId]) -> Result<(), Flaw> {
-    let mut calls: HashSet<&String> = messages
+fn check_results_have_calls(
+    chain: &Chain,
+    path: &ResumePath,
+    sent: &[LinkId],
+) -> Result<(), LineFault> {
+    let mut calls: HashSet<&String> = sent
         .iter()
         .flat_map(|&message| chain[message].calls())
         .collect();
-    if let Some(&opening) = path
-        .talk
-        .first()
-        .filter(|_| path.continues_older_session(chain))
+    // A continued session may begin with the results of calls that are in the older session's file.
+    if path.continues_older_session(chain)
+        && let Some(&first) = path.messages().first()
     {
-        calls.extend(chain[opening].results());
+        calls.extend(chain[first].results());
     }
-    messages
-        .iter()
-        .map(|&message| &chain[message])
-        .try_for_each(|message| {
-            Fault::ResultWithoutCall.unless(
-                message.results().iter().all(|call| calls.contains(call)),
-                message.line,
-            )
-        })
+    for message in sent.iter().map(|&message| &chain[message]) {
+        if message.results().iter().any(|call| !calls.contains(call)) {
+            return Err(Fault::ResultWithoutCall.at(message.line));
+        }
+    }
+    Ok(())
 }
 
-/// If the model replied again with no prompt in between, it had the result, so the result was lost.
-fn model_did_not_go_on(chain: &Chain, path: &Path, unanswered: &[LinkId]) -> Result<(), Flaw> {
-    let replies: HashSet<&str> = unanswered
+/// If the model responded again after an unanswered call, with no prompt in between, then the call
+/// was not interrupted: the model had its result, and the result has been lost.
+fn check_calls_were_interrupted(
+    chain: &Chain,
+    path: &ResumePath,
+    with_unanswered_calls: &[LinkId],
+) -> Result<(), LineFault> {
+    let unanswered_replies: HashSet<&str> = with_unanswered_calls
         .iter()
         .filter_map(|&message| chain[message].reply_id())
         .collect();
-    let mut waiting: Option<&Link> = None;
-    for message in path.talk.iter().map(|&link| &chain[link]) {
+    let mut awaiting_result: Option<&Link> = None;
+    for message in path.messages().iter().map(|&link| &chain[link]) {
         if message.is_prompt() {
-            waiting = None;
+            awaiting_result = None;
         } else if message.is_from_model() {
-            if let Some(call) = waiting {
-                Fault::ResultMissing.unless(call.reply_id() == message.reply_id(), call.line)?;
+            let reply_id = message.reply_id();
+            if let Some(call) = awaiting_result
+                && call.reply_id() != reply_id
+            {
+                return Err(Fault::ResultMissing.at(call.line));
             }
-            waiting = message
-                .reply_id()
-                .is_some_and(|id| replies.contains(id))
-                .then_some(message);
+            let is_unanswered = reply_id.is_some_and(|id| unanswered_replies.contains(id));
+            awaiting_result = is_unanswered.then_some(message);
         }
     }
     Ok(())

@@ -1,8 +1,8 @@
-//! The shape of a transcript, without its text: which record follows which.
+//! The tree of a transcript: which record follows which.
 
 use std::collections::{HashMap, HashSet};
 use std::io::{self, Read};
-use std::ops::Index;
+use std::ops::{Index, Range};
 use std::rc::Rc;
 
 use memchr::{memchr, memmem};
@@ -10,77 +10,53 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use uuid::Uuid;
 
-use super::timers::Timers;
-use crate::claude::transcript::{Block, Compaction, Kind, Message, Record};
+use super::link::Link;
+use super::scheduled::ScheduleLog;
+use crate::claude::transcript::{Record, RecordType};
 use crate::common::json;
 use crate::common::lines::{Line, Lines};
 
-/// A leaf pointer of all zeros follows a prompt that was typed after a rewind.
+/// Claude Code writes a leaf pointer with this uuid after a prompt that was typed after a rewind.
 const REWIND_MARK: &str = "00000000-0000-0000-0000-000000000000";
-const MARKS_REWINDS_SINCE: [u32; 3] = [2, 1, 358];
 
-/// A link's place in its [`Chain`]. Links are in the order of their first lines.
+/// The index of a link in its [`Chain`]. Links are in the order in which they first appear.
 pub(super) type LinkId = usize;
 
+/// The links of a transcript, with the few other facts about the file that the proof needs.
 #[derive(Default)]
 pub(super) struct Chain {
-    pub links: Vec<Link>,
+    links: Vec<Link>,
     by_uuid: HashMap<Rc<str>, LinkId>,
-    /// The uuids of records of unknown kinds that hold no message.
-    bookkeeping: HashSet<String>,
-    pub unreadable: Vec<Unreadable>,
-    pub pointer: Option<Pointer>,
-    pub timers: Timers,
-    /// If this is a repaired copy that has had no turn since, what the repair could not save.
-    pub repair_account: Vec<String>,
-    first_kind: Option<Kind>,
-    /// The last link that could be the end, not counting repeats of earlier lines.
-    pub last_new: Option<LinkId>,
+    /// The uuids of the records that have an unknown type and no message. They are not links.
+    metadata_uuids: HashSet<String>,
+    unreadable_lines: Vec<UnreadableLine>,
+    leaf_pointer: Option<LeafPointer>,
+    scheduled_prompts: ScheduleLog,
+    repair_report: Vec<String>,
+    first_record_type: Option<RecordType>,
+    /// The last link in the file that could be the conversation's end.
     last_written: Option<LinkId>,
+    /// Like `last_written`, but ignoring records that only repeat an earlier line.
+    last_new: Option<LinkId>,
 }
 
-/// A record that can be part of the chain. A proof's memory is mostly these, so they are kept small.
-pub(super) struct Link {
-    pub uuid: Rc<str>,
-    /// Where it was first written, and where last.
-    pub line: u64,
-    pub latest_line: u64,
-    pub kind: Kind,
-    pub parent: Option<Rc<str>>,
-    pub time: Box<str>,
-    pub is_sidechain: bool,
-    pub is_meta: bool,
-    pub is_summary: bool,
-    /// Set on the boundary of a compaction.
-    pub compaction: Option<Box<Compaction>>,
-    pub follows_rewind: bool,
-    pub predates_rewind_marks: bool,
-    /// `None` unless it is a well-formed message.
-    pub content: Option<Content>,
-}
-
-pub(super) struct Content {
-    /// Shared by the lines of one reply.
-    pub reply_id: Box<str>,
-    pub is_synthetic: bool,
-    pub has_text: bool,
-    pub calls: Box<[String]>,
-    pub results: Box<[String]>,
-}
-
-pub(super) struct Unreadable {
+/// A line that could not be parsed as a record, and what can still be told from its bytes.
+pub(super) struct UnreadableLine {
     pub number: u64,
-    pub is_past_limit: bool,
+    /// Whether the line was skipped for being longer than [`MAX_LINE_BYTES`](crate::MAX_LINE_BYTES).
+    pub is_too_long: bool,
     pub may_be_link: bool,
-    /// The tool call whose result can be made out in it.
-    pub answers: Option<String>,
+    /// The id of the tool call, if the line appears to hold a call's result.
+    pub answered_call: Option<String>,
 }
 
-/// The last `last-prompt` record, with which Claude Code marks where to resume.
-pub(super) struct Pointer {
+/// A `last-prompt` record, with which Claude Code marks the link to resume from.
+pub(super) struct LeafPointer {
     pub line: u64,
+    /// The uuid of the link.
     pub leaf: String,
-    pub explicit: bool,
+    /// Whether Claude Code follows the pointer even if the conversation has continued since.
+    pub is_explicit: bool,
 }
 
 impl Chain {
@@ -89,33 +65,39 @@ impl Chain {
         let mut lines = Lines::new(input);
         while let Some(line) = lines.next()? {
             match Record::parse(&json::sanitize(line.bytes)) {
-                Some(record) => chain.add(record, line.number),
-                None if is_bookkeeping(line.bytes) => {}
-                None => chain.unreadable.push(Unreadable::of(&line)),
+                Some(record) => chain.add_record(record, line.number),
+                None if is_unknown_metadata(line.bytes) => {}
+                None => chain.unreadable_lines.push(UnreadableLine::new(&line)),
             }
         }
         Ok(chain)
     }
 
-    /// Of records that can all be read, one a line. A message that has lost its uuid gets a new one.
-    pub(super) fn of<'a>(records: impl Iterator<Item = &'a str>) -> Self {
+    /// Builds the chain for a repair. The records are numbered from 1 as if each were a line, and a
+    /// message that has lost its uuid gets a new one.
+    pub(super) fn from_salvaged<'a>(records: impl Iterator<Item = &'a str>) -> Self {
         let mut chain = Self::default();
-        for (mut record, line) in records
-            .zip(1..)
-            .filter_map(|(text, line)| Some((Record::parse(text)?, line)))
-        {
-            if record.is_message() {
-                record
-                    .uuid
-                    .get_or_insert_with(|| Uuid::new_v4().to_string());
+        for (text, number) in records.zip(1..) {
+            let Some(mut record) = Record::parse(text) else {
+                continue;
+            };
+            if record.is_message() && record.uuid.is_none() {
+                record.uuid = Some(Uuid::new_v4().to_string());
             }
-            chain.add(record, line);
+            chain.add_record(record, number);
         }
         chain
     }
 
-    pub(super) fn set_parent(&mut self, link: LinkId, parent: Option<LinkId>) {
-        self.links[link].parent = parent.map(|parent| self[parent].uuid.clone());
+    /// The ids of all links, in the order of the file.
+    pub(super) fn ids(&self) -> Range<LinkId> {
+        0..self.links.len()
+    }
+
+    /// The messages of the main conversation, in the order of the file.
+    pub(super) fn messages(&self) -> impl Iterator<Item = LinkId> {
+        self.ids()
+            .filter(|&link| self[link].is_message() && !self[link].is_sidechain)
     }
 
     pub(super) fn find(&self, uuid: &str) -> Option<LinkId> {
@@ -126,110 +108,149 @@ impl Chain {
         self.find(self[link].parent.as_ref()?)
     }
 
-    /// `link`, its parent and so on, as far as a start, a compaction, a gap or a loop.
+    /// `link`, its parent, and so on. The list ends at a link without a parent, at a compaction, at
+    /// a link whose parent is missing, or before a link would repeat.
     pub(super) fn ancestry(&self, link: LinkId) -> Vec<LinkId> {
-        let mut seen = vec![false; self.links.len()];
-        let up = |&link: &LinkId| {
-            self.parent_of(link)
-                .filter(|_| self[link].compaction.is_none())
-        };
-        std::iter::successors(Some(link), up)
-            .take_while(|&link| !std::mem::replace(&mut seen[link], true))
-            .collect()
+        let mut is_visited = vec![false; self.links.len()];
+        let mut ancestry = Vec::new();
+        let mut next = Some(link);
+        while let Some(link) = next.filter(|&link| !is_visited[link]) {
+            is_visited[link] = true;
+            ancestry.push(link);
+            next = self.parent_of(link).filter(|_| !self[link].is_compaction());
+        }
+        ancestry
     }
 
-    /// The messages of the main conversation, in the order of the file.
-    pub(super) fn messages(&self) -> impl Iterator<Item = LinkId> {
-        (0..self.links.len()).filter(|&link| self[link].is_message() && !self[link].is_sidechain)
-    }
-
-    /// The last link written. A repeat of one of its ancestors does not count.
+    /// The link that a resume starts from if there is no leaf pointer. That is the last link written,
+    /// unless that only repeats an ancestor of the newest link.
     pub(super) fn natural_end(&self) -> Option<LinkId> {
-        let written = self.last_written?;
-        Some(
-            self.last_new
-                .filter(|&new| self.ancestry(new).contains(&written))
-                .unwrap_or(written),
-        )
+        let last_written = self.last_written?;
+        match self.last_new {
+            Some(last_new) if self.ancestry(last_new).contains(&last_written) => Some(last_new),
+            _ => Some(last_written),
+        }
     }
 
-    /// Old versions began a continued session with summaries of the one before.
+    /// The line number of the newest link that could be the conversation's end, or 0 if there is none.
+    pub(super) fn last_link_line(&self) -> u64 {
+        self.last_new.map_or(0, |link| self[link].line)
+    }
+
+    /// The last leaf pointer, unless a rewind or a compaction has cancelled it.
+    pub(super) fn leaf_pointer(&self) -> Option<&LeafPointer> {
+        self.leaf_pointer.as_ref()
+    }
+
+    pub(super) fn unreadable_lines(&self) -> &[UnreadableLine] {
+        &self.unreadable_lines
+    }
+
+    pub(super) fn scheduled_prompts(&self) -> &ScheduleLog {
+        &self.scheduled_prompts
+    }
+
+    /// What a repair could not save, if this is a repaired copy that has had no reply since.
+    pub(super) fn repair_report(&self) -> &[String] {
+        &self.repair_report
+    }
+
+    /// Whether the first record is a summary. Old versions began a continued session that way.
     pub(super) fn opens_with_summary(&self) -> bool {
-        self.first_kind == Some(Kind::Summary)
+        self.first_record_type == Some(RecordType::Summary)
     }
 
-    fn add(&mut self, mut record: Record, line: u64) {
-        self.first_kind.get_or_insert(record.kind);
-        match (record.kind, record.leaf_uuid.take(), record.uuid.take()) {
-            (Kind::LastPrompt, Some(leaf), _) if leaf == REWIND_MARK => {
-                self.pointer = None;
-                if let Some(last) = self.last_new {
-                    self.links[last].follows_rewind = true;
-                }
-            }
-            // Claude Code ignores a pointer to a record that is no link.
-            (Kind::LastPrompt, Some(leaf), _) if self.bookkeeping.contains(&leaf) => {
-                self.pointer = None
-            }
-            (Kind::LastPrompt, Some(leaf), _) if !leaf.is_empty() => {
-                self.pointer = Some(Pointer {
-                    line,
-                    leaf,
-                    explicit: record.explicit == Some(true),
-                });
-            }
+    /// Gives a link another parent, for a repair.
+    pub(super) fn set_parent(&mut self, link: LinkId, parent: Option<LinkId>) {
+        self.links[link].parent = parent.map(|parent| self[parent].uuid.clone());
+    }
+
+    /// Makes the boundary of a compaction an ordinary link, for a repair.
+    pub(super) fn undo_compaction(&mut self, boundary: LinkId) {
+        self.links[boundary].compaction = None;
+    }
+
+    fn add_record(&mut self, mut record: Record, line: u64) {
+        self.first_record_type.get_or_insert(record.kind);
+        match (record.kind, record.uuid.take()) {
+            (RecordType::LastPrompt, _) => self.add_leaf_pointer(record, line),
             (
-                Kind::User | Kind::Assistant | Kind::System | Kind::Attachment | Kind::Progress,
-                _,
+                RecordType::User
+                | RecordType::Assistant
+                | RecordType::System
+                | RecordType::Attachment
+                | RecordType::Progress,
                 Some(uuid),
-            ) => {
-                if record.kind == Kind::Assistant {
-                    self.repair_account.clear();
-                }
-                let message = record.message().filter(|_| record.is_message());
-                let blocks = message
-                    .as_ref()
-                    .and_then(|message| message.content.as_deref());
-                let id = self.find(&uuid).unwrap_or(self.links.len());
-                self.timers.add(id, &record, blocks.unwrap_or_default());
-                let content = message.and_then(|message| Content::of(&message, record.kind, &uuid));
-                let parent = record.parent_uuid.as_deref().map(|uuid| self.share(uuid));
-                self.add_link(Link::of(record, uuid.into(), parent, content, line));
+            ) => self.add_link(record, uuid, line),
+            (RecordType::SmoorRepair, _) => {
+                self.repair_report = record.repair_report.unwrap_or_default();
             }
-            (Kind::SmoorRepair, ..) => self.repair_account = record.account.unwrap_or_default(),
-            (Kind::Other, _, Some(uuid)) if !record.has_message() => {
-                self.bookkeeping.insert(uuid);
+            (RecordType::Other, Some(uuid)) if !record.has_message() => {
+                self.metadata_uuids.insert(uuid);
             }
             _ => {}
         }
     }
 
-    fn share(&self, uuid: &str) -> Rc<str> {
-        self.by_uuid
-            .get_key_value(uuid)
-            .map_or_else(|| uuid.into(), |(known, _)| known.clone())
+    fn add_leaf_pointer(&mut self, record: Record, line: u64) {
+        let Some(leaf) = record.leaf_uuid else {
+            return;
+        };
+        if leaf == REWIND_MARK {
+            self.leaf_pointer = None;
+            if let Some(prompt) = self.last_new {
+                self.links[prompt].follows_rewind = true;
+            }
+        } else if self.metadata_uuids.contains(&leaf) {
+            // Claude Code ignores a pointer to a record that is not a link.
+            self.leaf_pointer = None;
+        } else if !leaf.is_empty() {
+            self.leaf_pointer = Some(LeafPointer {
+                line,
+                leaf,
+                is_explicit: record.explicit == Some(true),
+            });
+        }
     }
 
-    /// A repeated uuid keeps its first place and takes its last content.
-    fn add_link(&mut self, link: Link) {
-        let next = self.links.len();
-        let id = *self.by_uuid.entry(link.uuid.clone()).or_insert(next);
-        if !link.is_sidechain && link.kind != Kind::Progress {
+    fn add_link(&mut self, record: Record, uuid: String, line: u64) {
+        if record.kind == RecordType::Assistant {
+            self.repair_report.clear();
+        }
+        let earlier_copy = self.find(&uuid);
+        let id = earlier_copy.unwrap_or(self.links.len());
+        let message = record.message().filter(|_| record.is_message());
+        let blocks = message
+            .as_ref()
+            .and_then(|message| message.content.as_deref());
+        self.scheduled_prompts
+            .add(id, &record, blocks.unwrap_or_default());
+        let parent = record.parent_uuid.as_deref().map(|uuid| self.intern(uuid));
+        let link = Link::new(record, message.as_ref(), uuid.into(), parent, line);
+
+        let can_be_end = !link.is_sidechain && link.kind != RecordType::Progress;
+        if can_be_end {
             self.last_written = Some(id);
-            self.last_new = if id == next { Some(id) } else { self.last_new };
-            if link.compaction.is_some() {
-                self.pointer = None;
+            if earlier_copy.is_none() {
+                self.last_new = Some(id);
+            }
+            if link.is_compaction() {
+                self.leaf_pointer = None;
             }
         }
-        match self.links.get_mut(id) {
-            Some(first) => {
-                *first = Link {
-                    line: first.line,
-                    follows_rewind: first.follows_rewind,
-                    ..link
-                }
-            }
-            None => self.links.push(link),
+        if earlier_copy.is_some() {
+            self.links[id].replace_with(link);
+        } else {
+            self.by_uuid.insert(link.uuid.clone(), id);
+            self.links.push(link);
+        }
+    }
+
+    /// Returns a uuid that shares its memory with the link that has it, if there is such a link.
+    fn intern(&self, uuid: &str) -> Rc<str> {
+        match self.by_uuid.get_key_value(uuid) {
+            Some((known, _)) => known.clone(),
+            None => uuid.into(),
         }
     }
 }
@@ -242,134 +263,35 @@ impl Index<LinkId> for Chain {
     }
 }
 
-impl Link {
-    fn of(
-        record: Record,
-        uuid: Rc<str>,
-        parent: Option<Rc<str>>,
-        content: Option<Content>,
-        line: u64,
-    ) -> Self {
-        Self {
-            uuid,
-            line,
-            latest_line: line,
-            kind: record.kind,
-            is_sidechain: record.is_sidechain(),
-            is_meta: record.is_meta(),
-            is_summary: record.is_compact_summary(),
-            follows_rewind: false,
-            predates_rewind_marks: record.version.as_deref().is_some_and(predates_rewind_marks),
-            content,
-            compaction: record
-                .is_compact_boundary()
-                .then(|| record.compact_metadata.unwrap_or_default().into()),
-            parent,
-            time: record.timestamp.unwrap_or_default().into(),
-        }
-    }
-
-    pub(super) fn is_message(&self) -> bool {
-        matches!(self.kind, Kind::User | Kind::Assistant)
-    }
-
-    pub(super) fn is_prompt(&self) -> bool {
-        self.kind == Kind::User && self.results().is_empty()
-    }
-
-    /// The reply that this line is part of, whoever wrote it.
-    pub(super) fn reply_id(&self) -> Option<&str> {
-        self.content
-            .as_ref()
-            .filter(|_| self.kind == Kind::Assistant)
-            .map(|content| &*content.reply_id)
-    }
-
-    /// Written by the model, and not by Claude Code in its name.
-    pub(super) fn is_from_model(&self) -> bool {
-        self.kind == Kind::Assistant
-            && self
-                .content
-                .as_ref()
-                .is_some_and(|content| !content.is_synthetic)
-    }
-
-    pub(super) fn has_text(&self) -> bool {
-        self.content
-            .as_ref()
-            .is_some_and(|content| content.has_text)
-    }
-
-    pub(super) fn calls(&self) -> &[String] {
-        self.content.as_ref().map_or(&[], |content| &content.calls)
-    }
-
-    pub(super) fn results(&self) -> &[String] {
-        self.content
-            .as_ref()
-            .map_or(&[], |content| &content.results)
-    }
-}
-
-impl Content {
-    fn of(message: &Message<Vec<Block>>, kind: Kind, uuid: &str) -> Option<Self> {
-        let blocks = message.content.as_deref()?;
-        let is_hollow = kind == Kind::Assistant && (blocks.is_empty() || message.is_empty_text);
-        if message.role != Some(kind) || is_hollow || !blocks.iter().all(Block::is_well_formed) {
-            return None;
-        }
-        let of_kind = |kind| blocks.iter().filter(move |block| block.kind == kind);
-        Some(Self {
-            is_synthetic: message.is_synthetic(),
-            has_text: of_kind("text").next().is_some(),
-            calls: of_kind("tool_use")
-                .map(|call| call.id.clone().unwrap_or_default())
-                .collect(),
-            results: of_kind("tool_result")
-                .map(|result| result.tool_use_id.clone().unwrap_or_default())
-                .collect(),
-            reply_id: message.id.as_deref().unwrap_or(uuid).into(),
-        })
-    }
-}
-
-impl Unreadable {
-    fn of(line: &Line) -> Self {
-        let is_past_limit = line.bytes.is_empty();
-        let after =
-            |key: &[u8]| memmem::find(line.bytes, key).map(|at| &line.bytes[at + key.len()..]);
-        let answers = after(br#""tool_use_id":""#)
-            .and_then(|rest| str::from_utf8(&rest[..memchr(b'"', rest)?]).ok());
-        let may_be_link = is_past_limit || after(br#""parentUuid""#).is_some();
+impl UnreadableLine {
+    fn new(line: &Line) -> Self {
+        let is_too_long = line.bytes.is_empty();
+        let has_parent_key = memmem::find(line.bytes, br#""parentUuid""#).is_some();
         Self {
             number: line.number,
-            is_past_limit,
-            may_be_link,
-            answers: answers.map(str::to_owned),
+            is_too_long,
+            may_be_link: is_too_long || has_parent_key,
+            answered_call: find_answered_call(line.bytes).map(str::to_owned),
         }
     }
 }
 
-/// Whether a line is a record of an unknown kind without a message. Its other fields may have any type.
-fn is_bookkeeping(line: &[u8]) -> bool {
-    #[derive(Deserialize)]
-    struct Outline {
-        #[serde(rename = "type")]
-        kind: Kind,
-        message: Option<IgnoredAny>,
-    }
-    matches!(
-        json::parse_object(line, &mut String::new()),
-        Some(Outline {
-            kind: Kind::Other,
-            message: None
-        })
-    )
+/// Finds the value of `tool_use_id` in a line that is not valid JSON.
+fn find_answered_call(line: &[u8]) -> Option<&str> {
+    const KEY: &[u8] = br#""tool_use_id":""#;
+    let value = &line[memmem::find(line, KEY)? + KEY.len()..];
+    str::from_utf8(&value[..memchr(b'"', value)?]).ok()
 }
 
-fn predates_rewind_marks(version: &str) -> bool {
-    let numbers = version
-        .split(|c: char| !c.is_ascii_digit())
-        .filter_map(|number| number.parse::<u32>().ok());
-    numbers.take(3).lt(MARKS_REWINDS_SINCE)
+/// Whether a line is a record with an unknown type and no message. Such a record is harmless even
+/// if its other fields have types that [`Record`] does not accept.
+fn is_unknown_metadata(line: &[u8]) -> bool {
+    #[derive(Deserialize)]
+    struct TypeAndMessage {
+        #[serde(rename = "type")]
+        kind: RecordType,
+        message: Option<IgnoredAny>,
+    }
+    json::parse_object::<TypeAndMessage>(line, &mut String::new())
+        .is_some_and(|record| record.kind == RecordType::Other && record.message.is_none())
 }

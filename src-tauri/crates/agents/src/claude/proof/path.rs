@@ -1,246 +1,222 @@
-//! The walk that Claude Code takes on a resume, and the rules about the walk itself.
+//! The path that Claude Code takes through a transcript's tree on a resume, and the messages that it
+//! sends as a result.
 
 use std::collections::HashSet;
+use std::iter;
 
 use super::chain::{Chain, LinkId};
-use super::faults::{Fault, Flaw};
-use crate::claude::transcript::Kind;
-use crate::common::notes::{Note, Notes};
+use super::link::Link;
+use crate::claude::transcript::{PreservedSegment, RecordType};
 
-pub(super) struct Path {
-    /// Oldest first. After a compaction, the messages that it kept come before its boundary.
-    pub links: Vec<LinkId>,
-    /// The messages among them.
-    pub talk: Vec<LinkId>,
-    /// Where the walk back ended.
-    pub root: LinkId,
-    /// The line of the compaction that the walk ended at, or 0. What lies before it is history.
-    pub since_line: u64,
-    has_all_kept: bool,
-    is_on: Vec<bool>,
+/// The links from a start of the conversation to the end that Claude Code would resume from.
+pub(super) struct ResumePath {
+    /// The links, oldest first. The messages that a compaction kept come before its boundary.
+    links: Vec<LinkId>,
+    /// The messages among `links`.
+    messages: Vec<LinkId>,
+    root: LinkId,
+    compaction_line: u64,
+    has_all_kept_messages: bool,
+    /// For each link of the chain, whether it is on the path.
+    is_on_path: Vec<bool>,
+    /// For each link of the chain, whether a resume sends it.
+    is_sent: Vec<bool>,
 }
 
-impl Path {
-    pub(super) fn walk(chain: &Chain, natural_end: LinkId) -> Self {
+/// The messages from before a compaction that the compaction kept.
+pub(super) struct KeptMessages {
+    /// The kept messages that are in the file, oldest first.
+    pub links: Vec<LinkId>,
+    /// Whether every kept message is in the file.
+    pub is_complete: bool,
+}
+
+impl ResumePath {
+    /// Chooses between the chain's natural end and its leaf pointer, as Claude Code does. The pointer
+    /// wins if it is explicit or lies on another branch. Otherwise it is merely out of date.
+    pub(super) fn choose(chain: &Chain, natural_end: LinkId) -> Self {
         let natural = Self::ending_at(chain, natural_end);
-        let Some(pointer) = &chain.pointer else {
-            return natural;
+        if let Some(pointer) = chain.leaf_pointer()
+            && let Some(leaf) = chain.find(&pointer.leaf)
+            && (pointer.is_explicit || !natural.passes_through(chain, leaf))
+        {
+            return Self::ending_at(chain, leaf);
+        }
+        natural
+    }
+
+    pub(super) fn ending_at(chain: &Chain, end: LinkId) -> Self {
+        let mut ancestry = chain.ancestry(end);
+        ancestry.reverse();
+        let root = ancestry[0];
+        let kept = KeptMessages::find(chain, root);
+
+        let mut is_on_path = vec![false; chain.ids().len()];
+        for &link in &ancestry {
+            is_on_path[link] = true;
+        }
+        let mut links = kept.links;
+        links.retain(|&link| !is_on_path[link]);
+        for &link in &links {
+            is_on_path[link] = true;
+        }
+        links.extend(ancestry);
+
+        let is_compacted = chain[root].is_compaction() || chain[root].is_summary;
+        let mut messages = links.clone();
+        messages.retain(|&link| chain[link].is_message());
+        let mut path = Self {
+            links,
+            messages,
+            root,
+            compaction_line: if is_compacted { chain[root].line } else { 0 },
+            has_all_kept_messages: kept.is_complete,
+            is_sent: is_on_path.clone(),
+            is_on_path,
         };
-        // The pointer wins if it is explicit or lies on another branch. Else it is merely old.
-        match chain.find(&pointer.leaf) {
-            Some(leaf) if pointer.explicit || !natural.has_passed(chain, leaf) => {
-                Self::ending_at(chain, leaf)
-            }
-            _ => natural,
+        path.add_parallel_calls(chain);
+        path
+    }
+
+    /// The links on the path, oldest first.
+    pub(super) fn links(&self) -> &[LinkId] {
+        &self.links
+    }
+
+    /// The messages on the path, oldest first.
+    pub(super) fn messages(&self) -> &[LinkId] {
+        &self.messages
+    }
+
+    /// The link at which following the parents ended.
+    pub(super) fn root(&self) -> LinkId {
+        self.root
+    }
+
+    /// The line number of the compaction that the path starts at, or 0 if it starts at none. A resume
+    /// needs nothing from before that line except the messages that the compaction kept.
+    pub(super) fn compaction_line(&self) -> u64 {
+        self.compaction_line
+    }
+
+    /// Whether the file has every message that the compaction at the root kept.
+    pub(super) fn has_all_kept_messages(&self) -> bool {
+        self.has_all_kept_messages
+    }
+
+    /// Whether a resume sends this link to the model.
+    pub(super) fn is_sent(&self, link: LinkId) -> bool {
+        self.is_sent[link]
+    }
+
+    /// The messages that no compaction has replaced, whether or not they are on the path.
+    pub(super) fn current_messages(&self, chain: &Chain) -> impl Iterator<Item = LinkId> {
+        chain.messages().filter(|&message| {
+            chain[message].line > self.compaction_line || self.is_on_path[message]
+        })
+    }
+
+    /// Whether the file continues an older session, so that its first link may have a parent that is
+    /// in the older session's file.
+    pub(super) fn continues_older_session(&self, chain: &Chain) -> bool {
+        let root = &chain[self.root];
+        let is_parent_missing = root.parent.is_some() && chain.parent_of(self.root).is_none();
+        // An unreadable line before the root could have been the parent.
+        let mut unreadable = chain.unreadable_lines().iter();
+        chain.opens_with_summary()
+            && self.root == 0
+            && !root.is_compaction()
+            && is_parent_missing
+            && unreadable.all(|line| line.number > root.line)
+    }
+
+    /// Parallel tool calls make branches in the tree. So besides the path, Claude Code sends the other
+    /// records of each response on the path, and then the results of the calls that it sends.
+    fn add_parallel_calls(&mut self, chain: &Chain) {
+        let current: Vec<LinkId> = self.current_messages(chain).collect();
+        let replies_on_path: HashSet<&str> = self
+            .messages
+            .iter()
+            .filter_map(|&message| chain[message].reply_id())
+            .collect();
+        for &message in &current {
+            let reply_id = chain[message].reply_id();
+            self.is_sent[message] |= reply_id.is_some_and(|id| replies_on_path.contains(id));
+        }
+
+        let sent_calls: HashSet<&String> = current
+            .iter()
+            .filter(|&&message| self.is_sent[message])
+            .flat_map(|&message| chain[message].calls())
+            .collect();
+        let answers_sent_call =
+            |link: &Link| link.results().iter().any(|call| sent_calls.contains(call));
+        let mut results = current;
+        results.retain(|&message| {
+            !self.is_sent[message]
+                && answers_sent_call(&chain[message])
+                && parent_skipping_progress(chain, message).is_some_and(|parent| self.is_sent[parent])
+        });
+        for result in results {
+            self.is_sent[result] = true;
         }
     }
 
     /// Whether `link` is on this path, or on a side branch that only a parallel tool call made.
-    fn has_passed(&self, chain: &Chain, link: LinkId) -> bool {
-        if self.is_on[link] {
-            return chain[link].line >= self.since_line;
+    fn passes_through(&self, chain: &Chain, link: LinkId) -> bool {
+        if self.is_on_path[link] {
+            return chain[link].line >= self.compaction_line;
         }
-        let branch = chain
+        let branch_messages: Vec<LinkId> = chain
             .ancestry(link)
             .into_iter()
-            .take_while(|&link| !self.is_on[link]);
-        let messages: Vec<LinkId> = branch.filter(|&link| chain[link].is_message()).collect();
-        let sent = self.sent(chain);
-        !messages.is_empty() && messages.iter().all(|&message| sent[message])
+            .take_while(|&link| !self.is_on_path[link])
+            .filter(|&link| chain[link].is_message())
+            .collect();
+        !branch_messages.is_empty() && branch_messages.iter().all(|&link| self.is_sent[link])
+    }
+}
+
+impl KeptMessages {
+    /// Finds the messages that `boundary` kept. A link that is not a compaction keeps none.
+    pub(super) fn find(chain: &Chain, boundary: LinkId) -> Self {
+        let metadata = chain[boundary].compaction.as_deref();
+        let list = metadata.and_then(|metadata| metadata.preserved_messages.as_ref());
+        let uuids = list.map_or(&[][..], |list| &list.uuids);
+        match metadata.and_then(|metadata| metadata.preserved_segment.as_ref()) {
+            Some(segment) if uuids.is_empty() => Self::from_segment(chain, segment),
+            _ => Self::from_list(chain, uuids),
+        }
     }
 
-    fn ending_at(chain: &Chain, end: LinkId) -> Self {
-        let mut walked = chain.ancestry(end);
-        walked.reverse();
-        let root = walked[0];
-        let compacted = chain[root].compaction.is_some() || chain[root].is_summary;
-        let (kept, has_all_kept) = Self::kept_by(chain, root);
-
-        let mut is_on = vec![false; chain.links.len()];
-        walked.iter().for_each(|&link| is_on[link] = true);
-        let mut links: Vec<LinkId> = kept.into_iter().filter(|&link| !is_on[link]).collect();
-        links.iter().for_each(|&link| is_on[link] = true);
-        links.extend(walked);
+    fn from_list(chain: &Chain, uuids: &[String]) -> Self {
+        let links: Vec<LinkId> = uuids.iter().filter_map(|uuid| chain.find(uuid)).collect();
         Self {
-            talk: links
-                .iter()
-                .copied()
-                .filter(|&link| chain[link].is_message())
-                .collect(),
+            is_complete: links.len() == uuids.len(),
             links,
-            root,
-            since_line: if compacted { chain[root].line } else { 0 },
-            has_all_kept,
-            is_on,
         }
     }
 
-    /// What is there of the messages that `root` kept, if it is a compaction, and whether that is all.
-    pub(super) fn kept_by(chain: &Chain, root: LinkId) -> (Vec<LinkId>, bool) {
-        let Some(compaction) = &chain[root].compaction else {
-            return (Vec::new(), true);
-        };
-        let listed = compaction
-            .preserved_messages
-            .as_ref()
-            .map_or(&[][..], |list| &list.uuids);
-        let Some(stretch) = compaction
-            .preserved_segment
-            .as_ref()
-            .filter(|_| listed.is_empty())
-        else {
-            let kept: Vec<LinkId> = listed.iter().filter_map(|uuid| chain.find(uuid)).collect();
-            let is_complete = kept.len() == listed.len();
-            return (kept, is_complete);
-        };
-        let [head, tail] =
-            [&stretch.head_uuid, &stretch.tail_uuid].map(|uuid| chain.find(uuid.as_ref()?));
-        let mut kept = tail.map_or_else(Vec::new, |tail| chain.ancestry(tail));
-        let length = kept
-            .iter()
-            .position(|&link| Some(link) == head)
-            .map(|index| index + 1);
-        kept.truncate(length.unwrap_or(0));
-        kept.reverse();
-        (kept, length.is_some())
-    }
-
-    /// The messages that still count: all but those that a compaction replaced.
-    pub(super) fn messages(&self, chain: &Chain) -> impl Iterator<Item = LinkId> {
-        chain
-            .messages()
-            .filter(|&message| chain[message].line > self.since_line || self.is_on[message])
-    }
-
-    /// For each link, whether it reaches the model. Beside the path, Claude Code sends the other
-    /// lines of each reply on it and the results of their calls: parallel calls branch.
-    pub(super) fn sent(&self, chain: &Chain) -> Vec<bool> {
-        let mut sent = self.is_on.clone();
-        let replies: HashSet<&str> = self
-            .talk
-            .iter()
-            .filter_map(|&link| chain[link].reply_id())
-            .collect();
-        for message in self.messages(chain) {
-            sent[message] |= chain[message]
-                .reply_id()
-                .is_some_and(|id| replies.contains(id));
+    /// Follows the parents from the segment's tail to its head. A broken segment keeps nothing.
+    fn from_segment(chain: &Chain, segment: &PreservedSegment) -> Self {
+        let find = |uuid: &Option<String>| chain.find(uuid.as_ref()?);
+        let head = find(&segment.head_uuid);
+        let mut links = find(&segment.tail_uuid).map_or_else(Vec::new, |tail| chain.ancestry(tail));
+        let head_position = links.iter().position(|&link| Some(link) == head);
+        links.truncate(head_position.map_or(0, |position| position + 1));
+        links.reverse();
+        Self {
+            links,
+            is_complete: head_position.is_some(),
         }
-        let calls: HashSet<&String> = self
-            .messages(chain)
-            .filter(|&message| sent[message])
-            .flat_map(|message| chain[message].calls())
-            .collect();
-        let is_sent_result = |&message: &LinkId| {
-            !sent[message]
-                && chain[message]
-                    .results()
-                    .iter()
-                    .any(|call| calls.contains(call))
-                && parent_past_progress(chain, message).is_some_and(|parent| sent[parent])
-        };
-        for result in self
-            .messages(chain)
-            .filter(is_sent_result)
-            .collect::<Vec<_>>()
-        {
-            sent[result] = true;
-        }
-        sent
-    }
-
-    pub(super) fn check(&self, chain: &Chain, notes: &mut Notes) -> Result<(), Flaw> {
-        self.reaches_a_start(chain, notes)?;
-        pointer_names_a_record(chain)?;
-        self.compaction_is_whole(chain)?;
-        Fault::NoMessageOnPath.unless(!self.talk.is_empty(), chain[self.root].line)?;
-        self.messages_are_well_formed(chain)?;
-        self.nothing_is_torn_off(chain, notes)
-    }
-
-    /// A file that continues an older session may begin with a link whose parent is in that one.
-    pub(super) fn continues_older_session(&self, chain: &Chain) -> bool {
-        let root = &chain[self.root];
-        chain.opens_with_summary()
-            && self.root == 0
-            && root.compaction.is_none()
-            && root
-                .parent
-                .as_ref()
-                .is_some_and(|parent| chain.find(parent).is_none())
-            && chain.unreadable.iter().all(|line| line.number > root.line)
-    }
-
-    fn reaches_a_start(&self, chain: &Chain, notes: &mut Notes) -> Result<(), Flaw> {
-        let root = &chain[self.root];
-        if root.compaction.is_some() || root.parent.is_none() {
-            Ok(())
-        } else if self.continues_older_session(chain) {
-            notes.add(Note::ContinuesOlderSession, 1);
-            Ok(())
-        } else if chain.parent_of(self.root).is_some() {
-            Err(Fault::ChainLoops.at(root.line))
-        } else {
-            // If a line just before the gap cannot be read, that is where the missing link was.
-            let previous = self.root.checked_sub(1).map_or(0, |link| chain[link].line);
-            let culprit = chain
-                .unreadable
-                .iter()
-                .find(|line| (previous..root.line).contains(&line.number));
-            Err(Fault::ChainBroken.at(culprit.map_or(root.line, |line| line.number)))
-        }
-    }
-
-    fn compaction_is_whole(&self, chain: &Chain) -> Result<(), Flaw> {
-        let has_summary =
-            self.since_line == 0 || self.links.iter().any(|&link| chain[link].is_summary);
-        Fault::SummaryMissing.unless(has_summary, self.since_line)?;
-        Fault::KeptMessageMissing.unless(self.has_all_kept, self.since_line)
-    }
-
-    fn messages_are_well_formed(&self, chain: &Chain) -> Result<(), Flaw> {
-        let mut messages = self
-            .messages(chain)
-            .chain(self.talk.iter().copied())
-            .map(|message| &chain[message]);
-        messages.try_for_each(|message| {
-            Fault::MalformedMessage.unless(message.content.is_some(), message.line)
-        })
-    }
-
-    /// Nothing follows the last link to show that it had a child, so a torn one leaves no gap.
-    fn nothing_is_torn_off(&self, chain: &Chain, notes: &mut Notes) -> Result<(), Flaw> {
-        let last_link = chain.last_new.map_or(0, |link| chain[link].line);
-        for line in &chain.unreadable {
-            Fault::LastMessageTorn
-                .unless(line.number < last_link || !line.may_be_link, line.number)?;
-            // A parallel call and its result are no part of the chain, so both can go without a gap.
-            let is_known =
-                |call: &String| chain.links.iter().any(|link| link.calls().contains(call));
-            Fault::ResultWithoutCall.unless(
-                line.number < self.since_line || line.answers.iter().all(is_known),
-                line.number,
-            )?;
-            notes.add(
-                Note::UnreadableLine,
-                usize::from(line.number > self.since_line),
-            );
-        }
-        Ok(())
     }
 }
 
-fn pointer_names_a_record(chain: &Chain) -> Result<(), Flaw> {
-    let Some(pointer) = &chain.pointer else {
-        return Ok(());
-    };
-    Fault::EndMissing.unless(chain.find(&pointer.leaf).is_some(), pointer.line)
-}
-
-fn parent_past_progress(chain: &Chain, link: LinkId) -> Option<LinkId> {
-    let ancestors = std::iter::successors(chain.parent_of(link), |&link| chain.parent_of(link));
-    // Progress records could loop.
+/// The nearest ancestor of `link` that is not a progress record.
+fn parent_skipping_progress(chain: &Chain, link: LinkId) -> Option<LinkId> {
+    let ancestors = iter::successors(chain.parent_of(link), |&link| chain.parent_of(link));
+    // The limit ends the search if the progress records form a loop.
     ancestors
-        .take(chain.links.len())
-        .find(|&link| chain[link].kind != Kind::Progress)
+        .take(chain.ids().len())
+        .find(|&link| chain[link].kind != RecordType::Progress)
 }

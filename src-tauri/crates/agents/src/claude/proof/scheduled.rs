@@ -1,5 +1,8 @@
-//! Scheduled prompts. A resume sets a session's own going again, from the tool calls that made
-//! them. A project's run in any process that is started in its folder, at once if they are overdue.
+//! Scheduled prompts, which make a resumed session send requests without a message from the user.
+//!
+//! A resume restores the session's own scheduled prompts from the tool calls that created them. A
+//! project's scheduled prompts are in a file in its folder. They run in any process that starts in
+//! that folder, at once if they are overdue.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
@@ -12,136 +15,201 @@ use serde_json::value::RawValue;
 use smoor_core::conversation::headline;
 
 use super::chain::LinkId;
+use super::path::ResumePath;
 use crate::ScheduledPrompt;
 use crate::claude::transcript::{Block, Record};
+use crate::common::json::strip_byte_order_mark;
 
-/// For versions that did not record it.
-const USUAL_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
-const OF_THE_PROJECT: &str = ".claude/scheduled_tasks.json";
+/// How long a scheduled prompt lasts, for versions of Claude Code that did not record this.
+const DEFAULT_LIFETIME: SignedDuration = SignedDuration::from_hours(7 * 24);
+/// The file of a project's scheduled prompts, relative to the project's folder.
+const PROJECT_FILE: &str = ".claude/scheduled_tasks.json";
+/// The type of the attachment with which a compaction carries scheduled prompts over.
+const CARRY_OVER_TYPE: &str = "session_cron_carry";
 
+/// Every creation and deletion of a scheduled prompt in a transcript.
 #[derive(Default)]
-pub(super) struct Timers {
-    /// By the id of the call, the prompt that it schedules, or `None` if it deletes one.
-    calls: HashMap<String, Option<String>>,
-    /// A timer's id, and what it is from that link on.
-    changes: Vec<(LinkId, String, Option<ScheduledPrompt>)>,
+pub(super) struct ScheduleLog {
+    /// The scheduling calls whose result has not been seen yet, by call id.
+    pending_calls: HashMap<String, ScheduleCall>,
+    changes: Vec<ScheduleChange>,
 }
 
-/// As a call, a result, a compaction or the project's file describes it. Times are in milliseconds.
+enum ScheduleCall {
+    Create { prompt: String },
+    Delete,
+}
+
+struct ScheduleChange {
+    /// The link that records the change. The change counts only if a resume sends this link.
+    link: LinkId,
+    job_id: String,
+    /// The scheduled prompt after the change, or `None` if it was deleted.
+    prompt: Option<ScheduledPrompt>,
+}
+
+/// A scheduled prompt as a call, a result, a compaction or a project's file describes it. Each has
+/// only some of the fields. Times are in milliseconds.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Task {
+struct JobFields {
     id: String,
     prompt: String,
     recurring: bool,
+    /// Whether the prompt is saved in the project's file, and so does not belong to the session.
     durable: bool,
     created_at: Option<i64>,
     max_age_ms: Option<i64>,
     next_fire_at: Option<i64>,
 }
 
+/// A compaction's carry-over attachment, or the contents of a project's file.
 #[derive(Deserialize)]
-struct Tasks {
+struct JobList {
     #[serde(rename = "type")]
     kind: Option<String>,
-    tasks: Vec<Task>,
+    #[serde(rename = "tasks")]
+    jobs: Vec<JobFields>,
 }
 
-impl Timers {
+impl ScheduleLog {
+    /// Notes any scheduling in a record. `blocks` is the content of the record's message.
     pub(super) fn add(&mut self, link: LinkId, record: &Record, blocks: &[Block]) {
-        let task = |json: Option<&RawValue>| serde_json::from_str::<Task>(json?.get()).ok();
-        let written = || record.timestamp.as_ref()?.parse().ok();
         for block in blocks {
-            match (block.name.as_deref(), block.id.clone(), &block.tool_use_id) {
-                (Some("CronCreate"), Some(id), _) => {
-                    self.calls
-                        .insert(id, Some(task(block.input).unwrap_or_default().prompt));
+            match (block.name.as_deref(), &block.id, &block.tool_use_id) {
+                (Some("CronCreate"), Some(call_id), _) => {
+                    let prompt = JobFields::parse(block.input).unwrap_or_default().prompt;
+                    self.pending_calls
+                        .insert(call_id.clone(), ScheduleCall::Create { prompt });
                 }
-                (Some("CronDelete"), Some(id), _) => drop(self.calls.insert(id, None)),
-                (_, _, Some(call)) => {
-                    if let Some(prompt) = self.calls.remove(call)
-                        && let Some(task) =
-                            task(record.tool_use_result).filter(|task| !task.durable)
-                    {
-                        let timer = prompt.map(|prompt| ScheduledPrompt {
-                            prompt,
-                            expires_at: task.expires_at(written()),
-                        });
-                        self.changes.push((link, task.id, timer));
-                    }
+                (Some("CronDelete"), Some(call_id), _) => {
+                    self.pending_calls
+                        .insert(call_id.clone(), ScheduleCall::Delete);
                 }
+                (_, _, Some(call_id)) => self.add_result(link, record, call_id),
                 _ => {}
             }
         }
-        let carried = record
-            .attachment
-            .map(RawValue::get)
-            .filter(|json| json.contains("session_cron_carry"));
-        let carried = carried.and_then(|json| serde_json::from_str::<Tasks>(json).ok());
-        for task in carried
-            .filter(|it| it.kind.as_deref() == Some("session_cron_carry"))
-            .into_iter()
-            .flat_map(|it| it.tasks)
-        {
-            // Only its creation says when a single run is due.
-            let earlier = self
-                .changes
-                .iter()
-                .find(|(_, id, _)| *id == task.id)
-                .and_then(|(.., timer)| timer.clone());
-            let timer = earlier.unwrap_or_else(|| ScheduledPrompt {
-                expires_at: task.expires_at(written()),
-                prompt: task.prompt.clone(),
-            });
-            self.changes.push((link, task.id, Some(timer)));
+        for job in carried_over_jobs(record) {
+            self.add_carried_over(link, record, job);
         }
     }
 
-    pub(super) fn pending(&self, sent: &[bool]) -> Vec<ScheduledPrompt> {
-        let on_path = self.changes.iter().filter(|(link, ..)| sent[*link]);
-        let latest: BTreeMap<&String, &Option<ScheduledPrompt>> =
-            on_path.map(|(_, id, timer)| (id, timer)).collect();
+    /// The prompts that a resume along `path` would restore, unless they have expired by then.
+    pub(super) fn still_scheduled(&self, path: &ResumePath) -> Vec<ScheduledPrompt> {
+        let mut latest = BTreeMap::new();
+        for change in &self.changes {
+            if path.is_sent(change.link) {
+                latest.insert(&change.job_id, &change.prompt);
+            }
+        }
         latest.into_values().flatten().cloned().collect()
+    }
+
+    fn add_result(&mut self, link: LinkId, record: &Record, call_id: &str) {
+        let Some(call) = self.pending_calls.remove(call_id) else {
+            return;
+        };
+        let Some(job) = JobFields::parse(record.tool_use_result).filter(|job| !job.durable) else {
+            return;
+        };
+        let prompt = match call {
+            ScheduleCall::Create { prompt } => Some(ScheduledPrompt {
+                prompt,
+                expires_at: job.expires_at(record.time()),
+            }),
+            ScheduleCall::Delete => None,
+        };
+        self.changes.push(ScheduleChange {
+            link,
+            job_id: job.id,
+            prompt,
+        });
+    }
+
+    fn add_carried_over(&mut self, link: LinkId, record: &Record, job: JobFields) {
+        // Only the record of its creation says when a prompt that runs once is due.
+        let creation = self.changes.iter().find(|change| change.job_id == job.id);
+        let as_created = creation.and_then(|change| change.prompt.clone());
+        let prompt = as_created.unwrap_or_else(|| ScheduledPrompt {
+            expires_at: job.expires_at(record.time()),
+            prompt: job.prompt.clone(),
+        });
+        self.changes.push(ScheduleChange {
+            link,
+            job_id: job.id,
+            prompt: Some(prompt),
+        });
     }
 }
 
-impl Task {
-    fn expires_at(&self, written: Option<Timestamp>) -> Timestamp {
-        let time = |milliseconds: Option<i64>| Timestamp::from_millisecond(milliseconds?).ok();
-        let life = self
+impl JobFields {
+    fn parse(json: Option<&RawValue>) -> Option<Self> {
+        serde_json::from_str(json?.get()).ok()
+    }
+
+    /// A prompt that runs once expires when it is due, and any other at the end of its lifetime. If
+    /// neither time is known, the prompt is assumed never to expire.
+    fn expires_at(&self, recorded_at: Option<Timestamp>) -> Timestamp {
+        let to_time = |milliseconds: Option<i64>| Timestamp::from_millisecond(milliseconds?).ok();
+        if !self.recurring
+            && let Some(due_at) = to_time(self.next_fire_at)
+        {
+            return due_at;
+        }
+        let lifetime = self
             .max_age_ms
-            .map_or(USUAL_LIFE, SignedDuration::from_millis);
-        let of_age = || time(self.created_at).or(written)?.checked_add(life).ok();
-        time(self.next_fire_at)
-            .filter(|_| !self.recurring)
-            .or_else(of_age)
+            .map_or(DEFAULT_LIFETIME, SignedDuration::from_millis);
+        let created_at = to_time(self.created_at).or(recorded_at);
+        created_at
+            .and_then(|created_at| created_at.checked_add(lifetime).ok())
             .unwrap_or(Timestamp::MAX)
     }
 }
 
-pub(crate) fn foresee(own: &[ScheduledPrompt], folder: &Path, now: Timestamp) -> Vec<String> {
-    let own = own.iter().filter(|timer| timer.expires_at > now);
-    let mut work: Vec<_> = own
-        .map(|timer| format!("the scheduled prompt \"{}\"", headline(&timer.prompt)))
+/// Describes each scheduled prompt that a resume in `folder` would start: those of the session that
+/// have not expired, and all those of the project.
+pub(super) fn describe_pending(
+    session_prompts: &[ScheduledPrompt],
+    folder: &Path,
+    now: Timestamp,
+) -> Vec<String> {
+    let describe = |prompt: &str| format!("the scheduled prompt \"{}\"", headline(prompt));
+    let mut work: Vec<String> = session_prompts
+        .iter()
+        .filter(|scheduled| scheduled.expires_at > now)
+        .map(|scheduled| describe(&scheduled.prompt))
         .collect();
-    let path = folder.join(OF_THE_PROJECT);
-    let read = || {
-        io::Result::<Tasks>::Ok(serde_json::from_str(
-            fs::read_to_string(&path)?.trim_start_matches('\u{feff}'),
-        )?)
-    };
-    match read() {
-        Ok(Tasks { tasks, .. }) => work.extend(tasks.iter().map(|task| {
-            format!(
-                "the scheduled prompt \"{}\" in {OF_THE_PROJECT}",
-                headline(&task.prompt)
-            )
-        })),
+    let path = folder.join(PROJECT_FILE);
+    match read_project_jobs(&path) {
+        Ok(jobs) => {
+            for job in jobs {
+                work.push(format!("{} in {PROJECT_FILE}", describe(&job.prompt)));
+            }
+        }
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {}
         Err(error) => work.push(format!(
-            "whatever is in {}, which cannot be read ({error})",
+            "any scheduled prompts in {}, which cannot be read ({error})",
             path.display()
         )),
     }
     work
+}
+
+fn read_project_jobs(path: &Path) -> io::Result<Vec<JobFields>> {
+    let text = fs::read_to_string(path)?;
+    let list: JobList = serde_json::from_str(strip_byte_order_mark(&text))?;
+    Ok(list.jobs)
+}
+
+fn carried_over_jobs(record: &Record) -> Vec<JobFields> {
+    // Most attachments are large and are about something else, so they are not parsed.
+    if let Some(attachment) = record.attachment.map(RawValue::get)
+        && attachment.contains(CARRY_OVER_TYPE)
+        && let Ok(list) = serde_json::from_str::<JobList>(attachment)
+        && list.kind.as_deref() == Some(CARRY_OVER_TYPE)
+    {
+        return list.jobs;
+    }
+    Vec::new()
 }

@@ -1,4 +1,6 @@
-//! Checks that every kind of line in the pinned SDK's types is either decoded, or ignored for a stated reason.
+//! Checks that every kind of frame in the pinned SDK's type declarations is either decoded, or
+//! ignored for a stated reason. A new version of Claude Code therefore cannot add a frame
+//! unnoticed.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
@@ -7,19 +9,19 @@ use regex_lite::Regex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::frames::{Frame, Request, System};
-use super::notices::Report;
+use super::frames::{Frame, IncomingRequest, SystemFrame, SystemReport};
 
-const PINNED: &str = concat!(
+const PINNED_PACKAGES: &str = concat!(
     env!("CARGO_MANIFEST_DIR"),
     "/../../../tests/agents/node_modules/@anthropic-ai"
 );
 
-/// Each reason, with the kinds that are ignored for it.
+/// Each reason for ignoring a frame, with the kinds of frame that are ignored for that reason.
 const IGNORED: &[(&str, &[&str])] = &[
-    ("It only keeps the pipe open.", &["keep_alive"]),
+    ("The frame only keeps the pipe open.", &["keep_alive"]),
     (
-        "It only animates a spinner. The session already shows as working, and its call or task as running.",
+        "The frame only animates a spinner. The session already shows as working, and its call or \
+         task as running.",
         &[
             "tool_progress",
             "system/thinking_tokens",
@@ -33,7 +35,7 @@ const IGNORED: &[(&str, &[&str])] = &[
         &["system/task_updated"],
     ),
     (
-        "It sums up calls that the conversation shows one by one.",
+        "The frame sums up calls that the conversation shows one by one.",
         &["tool_use_summary"],
     ),
     (
@@ -41,26 +43,27 @@ const IGNORED: &[(&str, &[&str])] = &[
         &["system/permission_denied"],
     ),
     (
-        "It is sent only to a host that asks for suggested prompts.",
+        "Sent only to a host that asks for suggested prompts.",
         &["prompt_suggestion"],
     ),
     (
-        "It is sent only to a host that mirrors transcripts to a store of its own.",
+        "Sent only to a host that mirrors transcripts to a store of its own.",
         &["system/mirror_error"],
     ),
     (
-        "Only a worker in the cloud sends it.",
+        "Sent only by a worker in the cloud.",
         &["system/files_persisted", "system/worker_shutting_down"],
     ),
     (
-        "It is sent only to a host that registers hooks or MCP servers of its own. It would get an error and a notice.",
+        "Sent only to a host that registers hooks or MCP servers of its own. Smoor would reply \
+         with an error and show a notice.",
         &[
             "control_request/hook_callback",
             "control_request/mcp_message",
         ],
     ),
     (
-        "It goes from the host to Claude Code, so it is never decoded.",
+        "The request goes from the host to Claude Code, so Smoor never receives it.",
         &[
             "control_request/apply_flag_settings",
             "control_request/background_tasks",
@@ -102,29 +105,26 @@ const IGNORED: &[(&str, &[&str])] = &[
     ),
 ];
 
-/// The SDK's type declarations, without their comments.
-struct Types(HashMap<String, String>);
+/// The body of each type that the SDK declares, by the type's name.
+struct SdkTypes(HashMap<String, String>);
 
-impl Types {
+impl SdkTypes {
     fn read() -> Self {
-        let text = fs::read_to_string(format!("{PINNED}/claude-agent-sdk/sdk.d.ts"));
-        let text = text.expect("the pinned SDK is missing. `scripts/test` installs it");
-        let code = String::from_iter(
-            text.lines()
-                .filter(|line| !line.trim_start().starts_with(['/', '*']))
-                .map(|line| format!("{line}\n")),
-        );
-        let declarations = code
+        let text = fs::read_to_string(format!("{PINNED_PACKAGES}/claude-agent-sdk/sdk.d.ts"))
+            .expect("the pinned SDK is missing. `scripts/test` installs it");
+        let without_comments: String = text
+            .lines()
+            .filter(|line| !line.trim_start().starts_with(['/', '*']))
+            .map(|line| format!("{line}\n"))
+            .collect();
+        let bodies = without_comments
             .split("declare ")
-            .filter_map(|declaration| declaration.strip_prefix("type ")?.split_once(" = "));
-        Self(
-            declarations
-                .map(|(name, body)| (name.to_owned(), body.to_owned()))
-                .collect(),
-        )
+            .filter_map(|declaration| declaration.strip_prefix("type ")?.split_once(" = "))
+            .map(|(name, body)| (name.to_owned(), body.to_owned()));
+        Self(bodies.collect())
     }
 
-    /// The `type` and `subtype` of each object in a union, through any unions within it.
+    /// The `type` and `subtype` tags of each object in a union, including those in nested unions.
     fn tags(&self, name: &str) -> Vec<(Option<String>, Option<String>)> {
         let body = &self.0[name.trim().trim_start_matches("coreTypes.")];
         if !body.starts_with('{') {
@@ -143,6 +143,7 @@ impl Types {
         vec![(tag("type"), tag("subtype"))]
     }
 
+    /// Every kind of frame and of control request, as `type` or `type/subtype`.
     fn kinds(&self) -> BTreeSet<String> {
         let lines = self
             .tags("StdoutMessage")
@@ -158,7 +159,8 @@ impl Types {
     }
 }
 
-/// Asks the codec's own types. They take an unknown tag for `Other`, while a known one at most lacks its fields.
+/// Whether the codec's types know a kind of frame. They parse an unknown tag as `Other`, whereas a
+/// known tag gives its own variant or an error about missing fields.
 fn is_decoded(kind: &str) -> bool {
     let Some((family, subtype)) = kind.split_once('/') else {
         return !matches!(Frame::deserialize(json!({"type": kind})), Ok(Frame::Other));
@@ -166,36 +168,36 @@ fn is_decoded(kind: &str) -> bool {
     let line = json!({"subtype": subtype});
     match family {
         "system" => !matches!(
-            (System::deserialize(&line), Report::deserialize(&line)),
-            (Ok(System::Other), Ok(Report::Other))
+            (SystemFrame::deserialize(&line), SystemReport::deserialize(&line)),
+            (Ok(SystemFrame::Other), Ok(SystemReport::Other))
         ),
-        _ => !matches!(Request::deserialize(&line), Ok(Request::Other)),
+        _ => !matches!(IncomingRequest::deserialize(&line), Ok(IncomingRequest::Other)),
     }
 }
 
 #[test]
 fn every_kind_in_the_sdk_is_decoded_or_ignored_for_a_reason() {
-    assert!(
-        !["novelty", "system/novelty", "control_request/novelty"]
-            .into_iter()
-            .any(is_decoded)
-    );
-    let kinds = Types::read().kinds();
-    let undecoded = BTreeSet::from_iter(
-        kinds
-            .iter()
-            .map(String::as_str)
-            .filter(|kind| !is_decoded(kind)),
-    );
-    let ignored = BTreeSet::from_iter(IGNORED.iter().flat_map(|(_, kinds)| kinds.iter().copied()));
+    for unknown in ["novelty", "system/novelty", "control_request/novelty"] {
+        assert!(!is_decoded(unknown), "{unknown}");
+    }
+    let kinds = SdkTypes::read().kinds();
+    let undecoded: BTreeSet<&str> = kinds
+        .iter()
+        .map(String::as_str)
+        .filter(|kind| !is_decoded(kind))
+        .collect();
+    let ignored: BTreeSet<&str> = IGNORED
+        .iter()
+        .flat_map(|(_, kinds)| kinds.iter().copied())
+        .collect();
     pretty_assertions::assert_eq!(undecoded, ignored);
 }
 
 #[test]
 fn the_pinned_sdk_describes_the_pinned_claude_code() {
     let manifest = |package: &str| -> Value {
-        serde_json::from_slice(&fs::read(format!("{PINNED}/{package}/package.json")).unwrap())
-            .unwrap()
+        let path = format!("{PINNED_PACKAGES}/{package}/package.json");
+        serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
     };
     assert_eq!(
         manifest("claude-agent-sdk")["claudeCodeVersion"],

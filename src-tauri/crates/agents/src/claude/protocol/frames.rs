@@ -1,24 +1,29 @@
-//! The lines that a hosted Claude Code writes, as far as Smoor needs them.
+//! The frames that a hosted Claude Code writes, with only the fields that Smoor reads. Field and
+//! variant names are Claude Code's own.
 
 use serde::Deserialize;
 use serde_json::Value;
 use smoor_core::SessionId;
 use smoor_core::catalog::Payer;
 
-use crate::claude::payer::KEY_VARIABLE;
+use crate::claude::API_KEY_VARIABLE;
 
+/// One line of Claude Code's standard output.
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(super) enum Frame {
-    System(System),
+    System(SystemFrame),
+    /// A message that Smoor sent has changed state.
     CommandLifecycle {
         command_uuid: String,
-        state: String,
+        state: MessageState,
     },
+    /// A piece of the model's response, as the API streams it.
     StreamEvent {
         parent_tool_use_id: Option<String>,
         event: StreamEvent,
     },
+    /// A finished block of the model's response, in the shape of a transcript record.
     Assistant {
         parent_tool_use_id: Option<String>,
         uuid: Option<String>,
@@ -27,6 +32,7 @@ pub(super) enum Frame {
         #[serde(default)]
         message: Value,
     },
+    /// A tool result or a command's output, in the shape of a transcript record.
     User {
         parent_tool_use_id: Option<String>,
     },
@@ -34,6 +40,7 @@ pub(super) enum Frame {
     RateLimitEvent {
         rate_limit_info: Value,
     },
+    /// The user has run `/clear`.
     ConversationReset,
     /// A cloud provider's sign-in is being renewed.
     AuthStatus {
@@ -41,29 +48,45 @@ pub(super) enum Frame {
         output: Vec<String>,
         error: Option<String>,
     },
+    /// The goal that the session is working towards has been set or cleared.
     ActiveGoal {
         #[serde(default)]
         value: Value,
     },
     ControlRequest {
         request_id: String,
-        /// A [`Request`]. It is read later, since even one that cannot be read needs a reply.
+        /// An [`IncomingRequest`]. It is parsed later, because even a request that cannot be parsed
+        /// needs a reply.
         request: Value,
     },
+    /// Claude Code no longer needs the reply to one of its control requests.
     ControlCancelRequest {
         request_id: String,
     },
     ControlResponse {
-        response: Response,
+        response: ControlResponse,
     },
     #[serde(other)]
     Other,
 }
 
+/// How far Claude Code has got with a message.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum MessageState {
+    Queued,
+    Started,
+    Cancelled,
+    /// The state `completed`, or any state that a later version adds.
+    #[serde(other)]
+    Finished,
+}
+
+/// A `system` frame that changes the codec's state. Any other is parsed as a [`SystemReport`].
 #[derive(Deserialize)]
 #[serde(tag = "subtype", rename_all = "snake_case")]
-pub(super) enum System {
-    /// Comes at the start of every turn, not at the spawn.
+pub(super) enum SystemFrame {
+    /// A turn is starting. Despite its name, this frame is not sent when the process starts.
     Init {
         session_id: SessionId,
         model: String,
@@ -72,12 +95,14 @@ pub(super) enum System {
         #[serde(default)]
         plugin_errors: Value,
     },
+    /// A model request is starting, the permission mode has changed, or a compaction has ended.
     Status {
         #[serde(rename = "permissionMode")]
         permission_mode: Option<String>,
         status: Option<String>,
         compact_error: Option<String>,
     },
+    /// One of Smoor's control requests is still running.
     ControlRequestProgress {
         request_id: String,
         status: String,
@@ -88,17 +113,20 @@ pub(super) enum System {
     },
     BackgroundTasksChanged {
         #[serde(default)]
-        tasks: Vec<Listed>,
+        tasks: Vec<BackgroundTask>,
     },
     TaskStarted {
         task_id: String,
         tool_use_id: Option<String>,
     },
+    /// A task has ended.
     TaskNotification {
         task_id: String,
         status: String,
     },
+    /// The conversation has been compacted.
     CompactBoundary,
+    /// The list of slash commands has changed.
     CommandsChanged,
     ApiRetry {
         attempt: u32,
@@ -109,31 +137,116 @@ pub(super) enum System {
     Other,
 }
 
+/// A `system` frame whose main purpose is to be shown to the user.
 #[derive(Deserialize)]
-pub(super) struct Listed {
+#[serde(tag = "subtype", rename_all = "snake_case")]
+pub(super) enum SystemReport {
+    Informational(Informational),
+    Notification {
+        key: Option<String>,
+        text: String,
+        priority: Option<String>,
+    },
+    LocalCommandOutput {
+        content: String,
+    },
+    HookResponse(HookResponse),
+    /// Claude Code has switched models because the model refused or, under the alias, because the
+    /// user declined to pay for extra usage. The SDK's types do not list the alias.
+    #[serde(alias = "model_consent_fallback")]
+    ModelRefusalFallback {
+        content: String,
+        fallback_model: String,
+        scope: Option<String>,
+    },
+    ModelFallback {
+        content: String,
+    },
+    ModelRefusalNoFallback {
+        content: String,
+    },
+    SessionWritesLost {
+        error_code: String,
+        lost: Vec<String>,
+    },
+    PluginInstall {
+        status: String,
+        name: Option<String>,
+        error: Option<String>,
+    },
+    MemoryRecall {
+        memories: Vec<Value>,
+    },
+    ElicitationComplete {
+        mcp_server_name: String,
+    },
+    #[serde(other)]
+    Other,
+}
+
+/// A message from Claude Code itself to the user.
+#[derive(Deserialize)]
+pub(super) struct Informational {
+    /// The uuid of the matching record in the transcript.
+    pub uuid: Option<String>,
+    pub content: String,
+    pub level: Option<String>,
+    /// Whether the message says that a hook has stopped the turn.
+    #[serde(default)]
+    pub prevent_continuation: bool,
+    /// Present if the hook ran when the user's message was submitted.
+    pub prompt_submit_outcome: Option<PromptSubmitOutcome>,
+}
+
+/// What became of a user's message that a hook stopped.
+#[derive(Deserialize)]
+pub(super) struct PromptSubmitOutcome {
+    /// Whether the message was added to the conversation, although the model was not called.
+    #[serde(default)]
+    pub prompt_kept: bool,
+}
+
+/// The result of running one of the user's hooks.
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub(super) struct HookResponse {
+    pub hook_name: String,
+    pub hook_event: String,
+    stdout: String,
+    pub stderr: String,
+    pub exit_code: Option<i64>,
+    pub outcome: String,
+}
+
+/// An entry in the list of running background tasks.
+#[derive(Deserialize)]
+pub(super) struct BackgroundTask {
     pub task_id: String,
     #[serde(default)]
     pub description: String,
 }
 
+/// A streaming event of the Messages API.
 #[derive(Deserialize)]
 pub(super) struct StreamEvent {
     pub delta: Option<Delta>,
-    /// At the start of a response.
+    /// The response's model and input usage. Only the first event of a response has this.
     #[serde(default)]
     pub message: Value,
-    /// At its end.
+    /// The response's final usage. Only the event that ends a response has this.
     #[serde(default)]
     pub usage: Value,
 }
 
+/// What a streaming event adds to the response.
 #[derive(Deserialize)]
 pub(super) struct Delta {
     pub text: Option<String>,
     pub stop_reason: Option<String>,
 }
 
-/// Its `subtype` says "success" even after an API error, so only `is_error` counts.
+/// The frame that ends a turn. Its `subtype` is "success" even after an API error, so only
+/// `is_error` shows a failure.
 #[derive(Deserialize)]
 pub(super) struct TurnResult {
     pub is_error: bool,
@@ -143,22 +256,15 @@ pub(super) struct TurnResult {
     #[serde(default)]
     pub errors: Vec<String>,
     #[serde(default, rename = "modelUsage")]
-    pub by_model: Value,
+    pub model_usage: Value,
 }
 
+/// A control request from Claude Code to Smoor.
 #[derive(Deserialize)]
 #[serde(tag = "subtype", rename_all = "snake_case")]
-pub(super) enum Request {
+pub(super) enum IncomingRequest {
     CanUseTool(Box<ToolRequest>),
-    Elicitation {
-        mcp_server_name: String,
-        message: String,
-        url: Option<String>,
-        #[serde(default)]
-        requested_schema: Value,
-        #[serde(default)]
-        property_order: Vec<Value>,
-    },
+    Elicitation(ElicitationRequest),
     #[serde(rename = "request_user_dialog")]
     UserDialog {
         dialog_kind: String,
@@ -169,12 +275,16 @@ pub(super) enum Request {
     Other,
 }
 
+/// A request for permission to run a tool.
 #[derive(Deserialize)]
 pub(super) struct ToolRequest {
     pub tool_name: String,
     pub input: Value,
+    /// Present if a subagent made the call.
     pub agent_id: Option<String>,
+    /// The changes of permissions that would allow such calls from now on.
     pub permission_suggestions: Option<Vec<Value>>,
+    /// Why Claude Code is asking.
     pub decision_reason: Option<String>,
     pub decision_reason_type: Option<String>,
     pub blocked_path: Option<String>,
@@ -187,25 +297,39 @@ pub(super) struct ToolRequest {
     pub default_to_no: bool,
 }
 
+/// An MCP server's request that the user fill in a form or, if it has a `url`, open a link.
 #[derive(Deserialize)]
-pub(super) struct Response {
+pub(super) struct ElicitationRequest {
+    pub mcp_server_name: String,
+    pub message: String,
+    pub url: Option<String>,
+    #[serde(default)]
+    pub requested_schema: Value,
+    #[serde(default)]
+    pub property_order: Vec<Value>,
+}
+
+/// Claude Code's reply to a control request from Smoor.
+#[derive(Deserialize)]
+pub(super) struct ControlResponse {
     pub request_id: String,
     pub response: Option<Value>,
     pub error: Option<String>,
     pub error_code: Option<String>,
 }
 
+/// The reply to a status request.
 #[derive(Deserialize)]
-pub(super) struct Status {
+pub(super) struct ProcessStatus {
     pub pid: u32,
     pub account: Account,
     pub session_state: String,
-    pub work_in_flight: Work,
+    pub work_in_flight: WorkInFlight,
     pub current_permission_mode: Option<String>,
     pub sandbox_enabled: Option<bool>,
 }
 
-/// Names where the credential comes from. The credential itself is never on the wire.
+/// Where the process's credentials come from. The credentials themselves are never sent to Smoor.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Account {
@@ -214,18 +338,20 @@ pub(super) struct Account {
     api_provider: Option<String>,
 }
 
+/// The work that the process has besides its turn. A *cron* is a scheduled prompt.
 #[derive(Deserialize)]
-pub(super) struct Work {
+pub(super) struct WorkInFlight {
     pub background_tasks: u32,
     pub session_crons: u32,
     #[serde(default)]
     pub busy: bool,
     #[serde(default)]
-    pub session_cron_list: Vec<Cron>,
+    pub session_cron_list: Vec<CronJob>,
 }
 
+/// A scheduled prompt in a running process.
 #[derive(Deserialize)]
-pub(super) struct Cron {
+pub(super) struct CronJob {
     pub id: String,
     #[serde(default)]
     pub schedule: String,
@@ -233,36 +359,60 @@ pub(super) struct Cron {
     pub prompt: String,
 }
 
+impl HookResponse {
+    /// The hook's instructions to Claude Code, or null if the hook printed something else than JSON.
+    pub(super) fn json_output(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_default()
+    }
+}
+
+impl StreamEvent {
+    pub(super) fn starts_response(&self) -> bool {
+        self.message.is_object()
+    }
+}
+
+impl ControlResponse {
+    /// The reply's content, or null if it has none.
+    pub(super) fn body(&self) -> &Value {
+        self.response.as_ref().unwrap_or(&Value::Null)
+    }
+
+    /// The string at a JSON pointer in the reply's content.
+    pub(super) fn text(&self, pointer: &str) -> Option<String> {
+        self.body().pointer(pointer)?.as_str().map(str::to_owned)
+    }
+}
+
 impl Account {
-    /// A key goes before a login.
+    /// Who is billed for the process's requests. An API key takes precedence over a subscription.
     pub(super) fn payer(&self) -> Payer {
-        let has_key = self
-            .api_key_source
-            .as_deref()
-            .is_some_and(|source| source != "none");
         match (self.api_provider.as_deref(), self.token_source.as_deref()) {
             (Some(provider), _) if provider != "firstParty" => Payer::Provider,
             (_, Some("ANTHROPIC_AUTH_TOKEN" | "apiKeyHelper")) => Payer::ApiKey,
-            _ if has_key => Payer::ApiKey,
+            _ if self.has_api_key() => Payer::ApiKey,
             _ => Payer::Subscription,
         }
     }
 
-    /// Whether there is a subscription's login, and a key in the environment that is billed in its place.
+    /// Whether the user is signed in to a subscription, but an API key in the environment is billed.
     pub(super) fn key_overrides_subscription(&self) -> bool {
         let is_login = |source: &str| source == "claude.ai" || source.contains("OAUTH_TOKEN");
         self.payer() == Payer::ApiKey
-            && self.api_key_source.as_deref() == Some(KEY_VARIABLE)
+            && self.api_key_source.as_deref() == Some(API_KEY_VARIABLE)
             && self.token_source.as_deref().is_some_and(is_login)
     }
 
-    /// Cloud providers have credentials of their own, of which Claude Code says nothing.
+    /// Whether the process is known to have no credentials. Claude Code does not report those of a
+    /// cloud provider, so a process that uses one never counts as signed out.
     pub(super) fn is_signed_out(&self) -> bool {
         self.api_provider.as_deref() == Some("firstParty")
             && self.token_source.as_deref() == Some("none")
-            && self
-                .api_key_source
-                .as_deref()
-                .is_none_or(|source| source == "none")
+            && !self.has_api_key()
+    }
+
+    fn has_api_key(&self) -> bool {
+        let source = self.api_key_source.as_deref();
+        source.is_some_and(|source| source != "none")
     }
 }

@@ -1,230 +1,207 @@
-//! The `stream-json` protocol of a hosted Claude Code.
+//! The `stream-json` protocol of a hosted Claude Code process.
+//!
+//! Each line in either direction is one JSON *frame*. Besides the conversation itself, the two sides
+//! exchange *control requests*: Smoor asks for the process's status or changes its model, and Claude
+//! Code asks for permission to run a tool.
+//!
+//! [`ClaudeCodec`] only routes frames and commands. Each of its parts owns one piece of state and
+//! the rules for that state. Together they keep three invariants:
+//!
+//! - A process is reported ready only after its settings, sign-in and payer have been checked.
+//! - Nothing that Claude Code sends makes the codec cause a model request. Only a user's message
+//!   and a keep-warm ping do that.
+//! - No prompt is answered on the user's behalf.
 
-mod caching;
+mod catalog;
+mod checkpoints;
+mod control;
 #[cfg(test)]
 mod coverage;
 mod frames;
-mod grants;
+mod limits;
+mod messages;
 mod notices;
-mod offers;
+mod permissions;
+mod ping;
 mod prompts;
 mod settings;
 mod startup;
 mod tasks;
+mod turn;
+mod usage;
 
-use std::collections::HashMap;
-use std::mem;
+use std::path::PathBuf;
 
-use serde_json::{Value, json};
-use smoor_core::agent::{AgentCommand, AgentEvent, Choice, Permissions};
+use serde::Deserialize;
+use serde_json::Value;
+use smoor_core::Refusal;
+use smoor_core::agent::{AgentCommand, AgentEvent, Choice};
+use smoor_core::catalog::Payer;
 use smoor_core::conversation::{Entry, Role};
 use smoor_core::notices::Notice;
 use smoor_core::tasks::TaskEvent;
-use smoor_core::usage::UsageRecord;
-use smoor_core::{Message, Refusal};
-use uuid::Uuid;
 
-pub(super) use self::startup::Setup;
-
-use self::frames::{Frame, Response, Status, System, TurnResult};
-use self::prompts::OpenPrompt;
-use self::startup::Phase;
-use self::tasks::Tasks;
+use self::checkpoints::Checkpoints;
+use self::control::{ControlRequest, ControlRequests};
+use self::frames::{
+    ControlResponse, Frame, Informational, ProcessStatus, StreamEvent, SystemFrame, SystemReport,
+};
+use self::messages::SentMessages;
+use self::permissions::PermissionTracker;
+use self::ping::Pinger;
+use self::prompts::OpenPrompts;
+use self::startup::{Readiness, Startup};
+use self::tasks::TaskTracker;
+use self::turn::TurnTracker;
+use self::usage::UsageTracker;
 use super::NAME;
 use super::transcript::{Record, SYNTHETIC_MODEL, entries, entry_id};
+use crate::common::ansi::strip_ansi;
 use crate::common::json;
 use crate::{Codec, CodecOutput};
 
-const TOO_MANY_REQUESTS: u16 = 429;
-
-#[derive(Default)]
-pub(super) struct Protocol {
-    setup: Setup,
-    phase: Phase,
-    /// What was last reported to be in force.
-    permissions: Option<Permissions>,
-    /// The settings turn the sandbox on.
-    wants_sandbox: bool,
-    has_sandbox: bool,
-    /// The models and commands have been reported, and have not changed since.
-    has_offered: bool,
-    /// The reason of the hook that has asked for the running turn to end.
-    hook_stop_reason: Option<String>,
-    /// The model's latest response ended its turn, although Claude Code has yet to report that.
-    has_final_reply: bool,
-    /// Those that it has not finished with, oldest first.
-    messages: Vec<Sent>,
-    /// Smoor's own, by their ids.
-    requests: HashMap<String, Purpose>,
-    tasks: Tasks,
-    prompts: HashMap<String, OpenPrompt>,
-    /// After a `/clear`, the new conversation's id comes with the next `init`.
-    cleared: bool,
-    /// Of the running turn.
-    model: String,
-    /// The conversation's latest, with its model.
-    request: Option<(String, UsageRecord)>,
-    ping: Option<caching::Flight>,
+/// What a codec needs to know about how its process was launched.
+#[derive(Clone, Default)]
+pub(super) struct CodecOptions {
+    /// Claude Code's home.
+    pub home: PathBuf,
+    /// The session's working folder.
+    pub folder: PathBuf,
+    /// Whether to refuse the start if the resumed conversation has scheduled prompts, because the
+    /// user has not agreed to run them.
+    pub refuses_scheduled_prompts: bool,
+    /// Whether to start even if Claude Code ignores an invalid settings file.
+    pub ignores_invalid_settings: bool,
+    /// Whether the user has trusted the folder in Smoor. In an untrusted folder, Claude Code drops
+    /// the project's allow rules.
+    pub trusts_folder: bool,
+    /// Whether the user chose in Smoor to bypass the permission checks.
+    pub was_bypass_chosen: bool,
+    /// Which credential the user wants to pay when there is both an API key and a subscription.
+    pub pay_with: Option<Payer>,
+    /// The permission mode that the process was given because a terminal left its transcript in it.
+    pub restored_mode: Option<String>,
 }
 
-#[derive(PartialEq)]
-enum Purpose {
-    Status,
-    Probe,
-    Settings,
-    Servers,
-    Choose(Choice),
-    /// The outcome of a `/model`, and of an `/effort`.
-    Model,
-    Effort,
-    Output(String),
-    Interrupt,
-    StopTask(String),
-    Ping(u64, caching::Step),
+/// The [`Codec`] for one Claude Code process.
+pub(super) struct ClaudeCodec {
+    requests: ControlRequests,
+    startup: Startup,
+    permissions: PermissionTracker,
+    checkpoints: Checkpoints,
+    messages: SentMessages,
+    turn: TurnTracker,
+    usage: UsageTracker,
+    prompts: OpenPrompts,
+    tasks: TaskTracker,
+    pinger: Pinger,
+    /// Whether the models and commands have been reported, and have not changed since.
+    is_catalog_current: bool,
 }
 
-struct Sent {
-    uuid: String,
-    text: String,
-    /// As Claude Code last reported it.
-    state: Option<String>,
-    /// Until then it would end with the process.
-    is_recorded: bool,
-}
-
-impl Sent {
-    fn record(&mut self, out: &mut CodecOutput) {
-        if !mem::replace(&mut self.is_recorded, true) {
-            out.events.push(AgentEvent::Entry(Entry::new(
-                entry_id(&self.uuid, 0),
-                Role::User,
-                self.text.clone(),
-            )));
-        }
-    }
-}
-
-impl Codec for Protocol {
-    fn open(&mut self, _: u32, out: &mut CodecOutput) {
-        self.ask(Purpose::Settings, out);
-        self.ask(Purpose::Status, out);
+impl Codec for ClaudeCodec {
+    fn open(&mut self, _pid: u32, out: &mut CodecOutput) {
+        self.requests.send(ControlRequest::Settings, out);
+        self.requests.send(ControlRequest::Status, out);
     }
 
     fn encode(&mut self, command: AgentCommand, out: &mut CodecOutput) {
+        let requests = &mut self.requests;
         match command {
-            AgentCommand::Send(message) => {
-                let uuid = Uuid::new_v4().to_string();
-                let (text, message) = (
-                    message.display_text(),
-                    json!({"role": "user", "content": content(&message)}),
-                );
-                write(
-                    json!({"type": "user", "uuid": uuid, "parent_tool_use_id": null, "message": message}),
-                    out,
-                );
-                self.messages.push(Sent {
-                    uuid,
-                    text,
-                    state: None,
-                    is_recorded: false,
-                });
-            }
-            AgentCommand::Choose(choice) => self.ask(Purpose::Choose(choice), out),
-            AgentCommand::Interrupt => self.ask(Purpose::Interrupt, out),
-            AgentCommand::StopTask(task) => self.ask(Purpose::StopTask(task), out),
-            AgentCommand::Ping(number) => self.ping(number, out),
-            AgentCommand::CancelPing(number) => self.cancel_ping(number, out),
+            AgentCommand::Send(message) => self.messages.send(&message, out),
+            AgentCommand::Answer { prompt, answer } => self.prompts.answer(&prompt, answer, out),
+            AgentCommand::Choose(choice) => requests.send(ControlRequest::Choose(choice), out),
+            AgentCommand::Interrupt => requests.send(ControlRequest::Interrupt, out),
+            AgentCommand::StopTask(task) => requests.send(ControlRequest::StopTask(task), out),
+            AgentCommand::Ping(number) => self.pinger.start(number, requests, out),
+            AgentCommand::CancelPing(number) => self.pinger.cancel(number, out),
             AgentCommand::Probe => {
-                let outputs: Vec<Purpose> =
-                    self.tasks.running().cloned().map(Purpose::Output).collect();
-                outputs
-                    .into_iter()
-                    .chain([Purpose::Probe])
-                    .for_each(|purpose| self.ask(purpose, out));
-            }
-            AgentCommand::Answer { prompt, answer } => {
-                if let Some(open) = self.prompts.remove(&prompt) {
-                    respond(
-                        json!({"subtype": "success", "request_id": prompt, "response": open.response(answer)}),
-                        out,
-                    );
+                for task in self.tasks.running() {
+                    requests.send(ControlRequest::TaskOutput(task.clone()), out);
                 }
+                requests.send(ControlRequest::Probe, out);
             }
         }
     }
 
-    /// Lines of a kind that Smoor does not know are passed over: each version adds some.
+    /// Ignores a line that is not a known frame, because each version of Claude Code adds some.
     fn decode(&mut self, line: &[u8], out: &mut CodecOutput) {
         let line = json::sanitize(line);
         let Ok(frame) = serde_json::from_str(&line) else {
             return;
         };
+        // Claude Code repeats the list of background tasks with each reply to a status request.
         out.is_control_reply = matches!(
             frame,
-            Frame::ControlResponse { .. } | Frame::System(System::BackgroundTasksChanged { .. })
+            Frame::ControlResponse { .. }
+                | Frame::System(SystemFrame::BackgroundTasksChanged { .. })
         );
-        if let Some(ping) = &mut self.ping {
-            ping.is_shared |= matches!(frame, Frame::StreamEvent { .. } | Frame::Assistant { .. });
+        if matches!(frame, Frame::StreamEvent { .. } | Frame::Assistant { .. }) {
+            self.pinger.note_other_usage();
         }
+        self.handle_frame(frame, &line, out);
+    }
+}
+
+impl ClaudeCodec {
+    pub(super) fn new(options: CodecOptions) -> Self {
+        let trusted_folder = options.trusts_folder.then(|| options.folder.clone());
+        Self {
+            requests: ControlRequests::new(trusted_folder),
+            permissions: PermissionTracker::new(&options),
+            prompts: OpenPrompts::new(options.folder.clone()),
+            startup: Startup::new(options),
+            checkpoints: Checkpoints::default(),
+            messages: SentMessages::default(),
+            turn: TurnTracker::default(),
+            usage: UsageTracker::default(),
+            tasks: TaskTracker::default(),
+            pinger: Pinger::default(),
+            is_catalog_current: false,
+        }
+    }
+
+    /// A frame that has a `parent_tool_use_id` comes from a subagent, and is not shown.
+    fn handle_frame(&mut self, frame: Frame, line: &str, out: &mut CodecOutput) {
         match frame {
-            Frame::System(system) => self.system(system, &line, out),
+            Frame::System(system) => self.handle_system_frame(system, line, out),
             Frame::CommandLifecycle {
                 command_uuid,
                 state,
-            } => self.message_moved(&command_uuid, &state, out),
+            } => self
+                .messages
+                .update(&command_uuid, state, &mut self.requests, out),
             Frame::StreamEvent {
                 parent_tool_use_id: None,
                 event,
-            } => {
-                self.note_usage(&event, out);
-                match event
-                    .delta
-                    .as_ref()
-                    .and_then(|delta| delta.stop_reason.as_deref())
-                {
-                    Some(reason) => self.has_final_reply = reason == "end_turn",
-                    None => self.has_final_reply &= !event.message.is_object(),
-                }
-                out.events.extend(
-                    event
-                        .delta
-                        .and_then(|delta| delta.text)
-                        .map(AgentEvent::TextDelta),
-                );
-            }
+            } => self.handle_stream_event(event, out),
             Frame::Assistant {
                 parent_tool_use_id,
                 uuid,
                 aborted,
                 message,
             } => {
-                self.tasks.note_calls(&message);
+                self.tasks.note_tool_calls(&message);
                 if parent_tool_use_id.is_none() {
-                    say(&line, out);
-                    // What Claude Code says in the model's name need not go into the transcript.
-                    let uuid = uuid.filter(|_| !aborted && message["model"] != SYNTHETIC_MODEL);
-                    out.events.extend(
-                        uuid.map(|uuid| {
-                            AgentEvent::ReplyMarker(vec![format!("\"uuid\":\"{uuid}\"")])
-                        }),
-                    );
+                    report_entries(line, out);
+                    // An aborted or synthetic reply is not always written to the transcript.
+                    let will_be_saved = !aborted && message["model"] != SYNTHETIC_MODEL;
+                    if will_be_saved && let Some(uuid) = uuid {
+                        let marker = format!("\"uuid\":\"{uuid}\"");
+                        out.events.push(AgentEvent::ReplyMarker(vec![marker]));
+                    }
                 }
             }
             Frame::User {
                 parent_tool_use_id: None,
-            } => say(&line, out),
-            Frame::Result(result) => self.turn_ended(result, out),
-            Frame::RateLimitEvent { rate_limit_info } => {
-                out.events
-                    .extend(offers::usage_window(&rate_limit_info).map(AgentEvent::UsageWindow));
-                out.events
-                    .extend(offers::is_in_overage(&rate_limit_info).map(AgentEvent::Overage));
-            }
-            Frame::ConversationReset => self.cleared = true,
-            Frame::AuthStatus {
-                error: Some(error), ..
-            } => notices::warn(&format!("Signing in failed. {error}"), out),
-            Frame::AuthStatus { output, .. } => notices::inform(&output.join("\n"), out),
+            } => report_entries(line, out),
+            Frame::Result(result) => self.turn.end(result, self.startup.is_ready(), out),
+            Frame::RateLimitEvent { rate_limit_info } => limits::report(&rate_limit_info, out),
+            Frame::ConversationReset => self.turn.note_conversation_cleared(),
+            Frame::AuthStatus { output, error } => match error {
+                Some(error) => notices::warn(&format!("Sign-in failed. {error}"), out),
+                None => notices::inform(&output.join("\n"), out),
+            },
             Frame::ActiveGoal { value } => {
                 if let Some(condition) = value["condition"].as_str() {
                     notices::inform(&format!("Working towards the goal: {condition}"), out);
@@ -233,390 +210,274 @@ impl Codec for Protocol {
             Frame::ControlRequest {
                 request_id,
                 request,
-            } => self.serve_request(request_id, &request, out),
-            Frame::ControlCancelRequest { request_id } => {
-                self.prompts.remove(&request_id);
-                out.events
-                    .push(AgentEvent::PromptWithdrawn { prompt: request_id });
-            }
-            Frame::ControlResponse { response } => self.answered(response, out),
+            } => self
+                .prompts
+                .open(request_id, &request, self.permissions.mode(), out),
+            Frame::ControlCancelRequest { request_id } => self.prompts.withdraw(request_id, out),
+            Frame::ControlResponse { response } => self.handle_control_response(response, out),
             Frame::StreamEvent { .. } | Frame::User { .. } | Frame::Other => {}
         }
     }
-}
 
-impl Protocol {
-    pub(super) fn new(setup: Setup) -> Self {
-        Self {
-            setup,
-            ..Self::default()
+    fn handle_stream_event(&mut self, event: StreamEvent, out: &mut CodecOutput) {
+        self.usage.update(&event, out);
+        self.turn.note_stream_event(&event);
+        if let Some(text) = event.delta.and_then(|delta| delta.text) {
+            out.events.push(AgentEvent::TextDelta(text));
         }
     }
 
-    fn system(&mut self, system: System, line: &str, out: &mut CodecOutput) {
-        match system {
-            System::Init {
+    fn handle_system_frame(&mut self, frame: SystemFrame, line: &str, out: &mut CodecOutput) {
+        let requests = &mut self.requests;
+        match frame {
+            SystemFrame::Init {
                 session_id,
                 model,
                 mcp_servers,
                 plugin_errors,
             } => {
-                self.hook_stop_reason = None;
-                notices::plugin_errors(&plugin_errors, out);
-                // Claude Code says nothing when a settings file breaks while it runs, nor why a server failed.
-                self.ask(Purpose::Settings, out);
-                if json::array_or_empty(&mcp_servers)
-                    .iter()
-                    .any(|server| server["status"] != "connected")
-                {
-                    self.ask(Purpose::Servers, out);
+                notices::report_plugin_errors(&plugin_errors, out);
+                // Claude Code does not report a settings file that breaks while it runs, nor why an
+                // MCP server failed, so Smoor asks.
+                requests.send(ControlRequest::Settings, out);
+                let servers = json::array_or_empty(&mcp_servers);
+                if servers.iter().any(|server| server["status"] != "connected") {
+                    requests.send(ControlRequest::McpStatus, out);
                 }
-                if mem::take(&mut self.cleared) {
-                    out.events.push(AgentEvent::Cleared(session_id.clone()));
-                }
-                self.model.clone_from(&model);
-                out.events.push(AgentEvent::TurnInfo {
-                    id: session_id,
-                    model,
-                });
+                self.turn.begin(session_id, model, out);
             }
-            System::ControlRequestProgress {
-                request_id,
-                status,
-                error_status,
-            } if status == "api_retry" => {
-                self.ping_is_retried(&request_id, error_status, out);
-            }
-            System::Status {
+            SystemFrame::Status {
                 permission_mode,
                 status,
                 compact_error,
             } => {
                 if status.as_deref() == Some("requesting") {
-                    self.note_recorded(out);
+                    self.messages.report_started(out);
                     out.events.push(AgentEvent::Requesting);
                 }
                 if let Some(error) = compact_error {
-                    notices::warn(
-                        &format!("The conversation could not be compacted. {error}"),
-                        out,
-                    );
+                    let text = format!("The conversation could not be compacted. {error}");
+                    notices::warn(&text, out);
                 }
-                // The mode that the process starts in is no choice, but any change of it is.
-                if let Some(mode) =
-                    permission_mode.filter(|mode| self.mode().is_some_and(|former| former != mode))
-                {
-                    self.change_mode(mode, out);
+                if let Some(mode) = permission_mode {
+                    self.permissions.note_reported_mode(mode, out);
                 }
             }
-            // "Idle" says nothing of background commands and timers, but the status does.
-            System::SessionStateChanged { state } if state == "idle" => {
-                for purpose in [Purpose::Settings, Purpose::Servers, Purpose::Status] {
-                    self.ask(purpose, out);
+            SystemFrame::ControlRequestProgress {
+                request_id,
+                status,
+                error_status,
+            } => {
+                if status == "api_retry" {
+                    self.pinger.note_retry(&request_id, error_status, out);
                 }
             }
-            System::SessionStateChanged { .. } => out.events.push(AgentEvent::Busy),
-            System::BackgroundTasksChanged { tasks } => {
-                if let Some(events) = self.tasks.list(tasks) {
-                    out.events.extend(events);
-                    self.ask(Purpose::Status, out);
+            // "Idle" leaves out background commands and scheduled prompts. The status has them.
+            SystemFrame::SessionStateChanged { state } if state == "idle" => {
+                requests.send(ControlRequest::Settings, out);
+                requests.send(ControlRequest::McpStatus, out);
+                requests.send(ControlRequest::Status, out);
+            }
+            SystemFrame::SessionStateChanged { .. } => out.events.push(AgentEvent::Busy),
+            SystemFrame::BackgroundTasksChanged { tasks } => {
+                let has_changed = self.tasks.update_running(tasks, out);
+                if has_changed {
+                    requests.send(ControlRequest::Status, out);
                 }
             }
-            System::TaskStarted {
+            SystemFrame::TaskStarted {
                 task_id,
                 tool_use_id,
-            } => out.events.extend(self.tasks.start(task_id, tool_use_id)),
-            System::TaskNotification { task_id, status } => {
-                self.ask(Purpose::Output(task_id.clone()), out);
-                out.events.push(self.tasks.end(task_id, &status));
+            } => self.tasks.start(task_id, tool_use_id.as_deref(), out),
+            SystemFrame::TaskNotification { task_id, status } => {
+                requests.send(ControlRequest::TaskOutput(task_id.clone()), out);
+                self.tasks.end(task_id, &status, out);
             }
-            System::CompactBoundary => {
+            SystemFrame::CompactBoundary => {
                 out.events.push(AgentEvent::Compacted);
-                say(line, out);
+                report_entries(line, out);
             }
-            System::CommandsChanged => {
-                self.has_offered = false;
-                self.ask(Purpose::Status, out);
+            SystemFrame::CommandsChanged => {
+                self.is_catalog_current = false;
+                requests.send(ControlRequest::Status, out);
             }
-            System::ApiRetry {
+            SystemFrame::ApiRetry {
                 attempt,
                 max_retries,
                 error,
             } => {
                 let text =
                     format!("The request failed ({error}). Retry {attempt} of {max_retries}.");
-                out.events.extend([
-                    AgentEvent::ReplyAborted,
-                    AgentEvent::Notice(Notice::retry(text)),
-                ]);
+                out.events.push(AgentEvent::ReplyAborted);
+                out.events.push(AgentEvent::Notice(Notice::retry(text)));
             }
-            System::ControlRequestProgress { .. } => {}
-            System::Other => {
+            SystemFrame::Other => {
                 if let Ok(report) = serde_json::from_str(line) {
-                    self.report(report, out);
+                    self.handle_report(report, out);
                 }
             }
         }
     }
 
-    fn message_moved(&mut self, uuid: &str, state: &str, out: &mut CodecOutput) {
-        let Some(index) = self
-            .messages
-            .iter()
-            .position(|message| message.uuid == uuid)
-        else {
+    fn handle_report(&mut self, report: SystemReport, out: &mut CodecOutput) {
+        notices::show(&report, out);
+        match report {
+            SystemReport::Informational(notice) if notice.prevent_continuation => {
+                self.handle_hook_block(notice, out);
+            }
+            SystemReport::HookResponse(hook) => self.turn.note_hook_response(&hook),
+            // Unless the fallback is only for one request, the session's next process must not go
+            // back to the model that was given up.
+            SystemReport::ModelRefusalFallback {
+                fallback_model,
+                scope,
+                ..
+            } if scope.as_deref() != Some("local") => self.turn.switch_model(fallback_model, out),
+            _ => {}
+        }
+    }
+
+    /// Handles Claude Code's notice that a hook blocked a message or ended the turn.
+    ///
+    /// The transcript records a blocked message only as this notice, which quotes the message. So
+    /// the codec reports the notice under its id in the transcript, and does not report the message.
+    fn handle_hook_block(&mut self, notice: Informational, out: &mut CodecOutput) {
+        let text = strip_ansi(&notice.content);
+        if let Some(outcome) = notice.prompt_submit_outcome {
+            if outcome.prompt_kept {
+                self.messages.report_started(out);
+            } else {
+                self.messages.discard_blocked(&notice.content, out);
+            }
+            if let Some(uuid) = notice.uuid {
+                let entry = Entry::new(entry_id(&uuid, 0), Role::Notice, text.clone());
+                out.events.push(AgentEvent::Entry(entry));
+            }
+        }
+        self.turn.block(text, out);
+    }
+
+    fn handle_control_response(&mut self, reply: ControlResponse, out: &mut CodecOutput) {
+        let Some(request) = self.requests.take(&reply.request_id) else {
             return;
         };
-        let message = &mut self.messages[index];
-        let before = message.state.replace(state.to_owned());
-        out.events
-            .extend(before.is_none().then_some(AgentEvent::Accepted));
-        if before.as_deref() != Some("started") && !matches!(state, "queued" | "cancelled") {
-            out.events.extend(
-                caching::may_change_prefix(&message.text).then_some(AgentEvent::PrefixChanged),
-            );
-        }
-        let is_over = !matches!(state, "queued" | "started");
-        let was_begun =
-            state != "queued" && (state != "cancelled" || before.as_deref() == Some("started"));
-        // A command may make no request.
-        if was_begun && (is_over || message.text.trim_start().starts_with('/')) {
-            message.record(out);
-        }
-        if is_over {
-            let Sent { text, .. } = self.messages.remove(index);
-            if !was_begun {
-                out.events.push(AgentEvent::MessageReturned(text));
-            } else if text.trim_start().starts_with("/model") {
-                self.ask(Purpose::Model, out);
-            } else if text.trim_start().starts_with("/effort") {
-                self.ask(Purpose::Effort, out);
+        match request {
+            ControlRequest::Status => self.handle_status(reply, false, out),
+            ControlRequest::Probe => self.handle_status(reply, true, out),
+            ControlRequest::Settings => {
+                let settings = reply.response.as_ref();
+                if let Some(settings) = settings {
+                    self.checkpoints.follow(settings, &mut self.requests, out);
+                }
+                self.startup
+                    .check_settings(settings, &mut self.requests, out);
             }
-            self.ask(Purpose::Status, out);
+            ControlRequest::McpStatus => notices::report_mcp_servers(reply.body(), out),
+            ControlRequest::Choose(choice) => self.handle_choice_reply(choice, reply, out),
+            ControlRequest::CurrentModel => {
+                self.report_typed_choice(reply.text("/model").map(Choice::Model), out);
+            }
+            ControlRequest::CurrentEffort => {
+                self.report_typed_choice(reply.text("/applied/effort").map(Choice::Effort), out);
+            }
+            ControlRequest::TaskOutput(id) => {
+                if let Some(output) = reply.text("/output") {
+                    let event = TaskEvent::Output(output);
+                    out.events.push(AgentEvent::Task { id, event });
+                }
+            }
+            ControlRequest::SetCheckpoints(_) => checkpoints::report_failure(&reply, out),
+            ControlRequest::Ping(number, stage) => {
+                self.pinger
+                    .advance(number, stage, &reply, &mut self.requests, out);
+            }
+            ControlRequest::Interrupt | ControlRequest::StopTask(_) => {}
         }
-        out.events.push(self.holding());
     }
 
-    /// A message that has started is in the transcript only by the time of the next request.
-    fn note_recorded(&mut self, out: &mut CodecOutput) {
-        let is_pending = |message: &&mut Sent| {
-            message.state.as_deref() == Some("started") && !message.is_recorded
-        };
-        let pending = Vec::from_iter(self.messages.iter_mut().filter(is_pending));
-        if !pending.is_empty() {
-            pending.into_iter().for_each(|message| message.record(out));
-            out.events.push(self.holding());
+    fn handle_choice_reply(
+        &mut self,
+        choice: Choice,
+        reply: ControlResponse,
+        out: &mut CodecOutput,
+    ) {
+        if let Some(cause) = reply.error {
+            out.events.push(AgentEvent::ChoiceRejected(choice, cause));
+            return;
         }
+        if let Choice::Mode(requested) = &choice {
+            let applied = reply.text("/mode").unwrap_or_else(|| requested.clone());
+            self.permissions.set_mode(applied, out);
+        }
+        out.events.push(AgentEvent::ChoiceApplied(choice));
     }
 
-    fn holding(&self) -> AgentEvent {
-        let held = self
-            .messages
-            .iter()
-            .filter(|message| message.state.is_some() && !message.is_recorded);
-        AgentEvent::UnsavedMessages(held.map(|message| message.text.clone()).collect())
+    /// Reports the result of a `/model` or `/effort` command that the user typed.
+    fn report_typed_choice(&mut self, choice: Option<Choice>, out: &mut CodecOutput) {
+        out.events.extend(choice.map(AgentEvent::ChoiceApplied));
+        self.requests.send(ControlRequest::Status, out);
     }
 
-    fn turn_ended(&mut self, turn: TurnResult, out: &mut CodecOutput) {
-        out.events.extend(
-            turn.by_model[&self.model]["contextWindow"]
-                .as_u64()
-                .map(AgentEvent::ContextSize),
-        );
-        if matches!(
-            turn.terminal_reason.as_deref(),
-            Some("hook_stopped" | "stop_hook_prevented")
-        ) {
-            let reason = self
-                .hook_stop_reason
-                .take()
-                .unwrap_or_else(|| "It gave no reason.".to_owned());
-            out.events.push(AgentEvent::TurnBlocked(format!(
-                "A hook ended the turn: {reason}"
-            )));
-        }
-        // An interrupt just after the final reply makes Claude Code call the turn aborted, though nothing is missing.
-        if mem::take(&mut self.has_final_reply) {
-            out.events.push(AgentEvent::TurnCompleted);
-        }
-        let was_interrupted = turn
-            .terminal_reason
-            .is_some_and(|reason| reason.starts_with("aborted"));
-        // A failed start writes a result too, but then the process exits and says why on stderr.
-        if turn.is_error && self.phase == Phase::Ready && !was_interrupted {
-            let words = turn
-                .result
-                .into_iter()
-                .chain(turn.errors)
-                .collect::<Vec<_>>()
-                .join(" ");
-            let words = format!("The turn failed. {words}").trim_end().to_owned();
-            let is_limit = turn.api_error_status == Some(TOO_MANY_REQUESTS);
-            out.events.push(if is_limit {
-                AgentEvent::LimitReached(words)
-            } else {
-                AgentEvent::TurnFailed(words)
+    fn handle_status(&mut self, reply: ControlResponse, is_probe: bool, out: &mut CodecOutput) {
+        let Ok(status) = ProcessStatus::deserialize(reply.body()) else {
+            let cause = reply.error.unwrap_or_else(|| {
+                format!(
+                    "this version of {NAME} is too old for Smoor (run \"claude update\" in a \
+                     terminal)"
+                )
             });
-        }
-    }
-
-    fn answered(&mut self, reply: Response, out: &mut CodecOutput) {
-        let purpose = self.requests.remove(&reply.request_id);
-        if let Some(Purpose::Ping(number, step)) = purpose {
-            return self.ping_moved(number, step, reply, out);
-        }
-        let Response {
-            response, error, ..
-        } = reply;
-        let text = |name: &str| Some(response.as_ref()?[name].as_str()?.to_owned());
-        match purpose {
-            Some(Purpose::Choose(choice)) => match error {
-                Some(cause) => out.events.push(AgentEvent::ChoiceRejected(choice, cause)),
-                None => {
-                    if let Choice::Mode(mode) = &choice {
-                        self.note_permissions(text("mode").unwrap_or_else(|| mode.clone()), out);
-                    }
-                    out.events.push(AgentEvent::ChoiceApplied(choice));
-                }
-            },
-            Some(Purpose::Settings) => self.check_settings(response.as_ref(), out),
-            Some(Purpose::Servers) => notices::servers(&response.unwrap_or_default(), out),
-            Some(purpose @ (Purpose::Model | Purpose::Effort)) => {
-                let effort = response
-                    .as_ref()
-                    .and_then(|it| it["applied"]["effort"].as_str().map(str::to_owned));
-                let choice = if purpose == Purpose::Model {
-                    text("model").map(Choice::Model)
-                } else {
-                    effort.map(Choice::Effort)
-                };
-                out.events.extend(choice.map(AgentEvent::ChoiceApplied));
-                self.ask(Purpose::Status, out);
-            }
-            Some(Purpose::Output(id)) => {
-                out.events
-                    .extend(text("output").map(|output| AgentEvent::Task {
-                        id,
-                        event: TaskEvent::Output(output),
-                    }));
-            }
-            Some(purpose @ (Purpose::Status | Purpose::Probe)) => {
-                let catalog = response
-                    .as_ref()
-                    .filter(|_| !self.has_offered)
-                    .map(offers::catalog);
-                match response.map(serde_json::from_value::<Status>) {
-                    Some(Ok(status)) => {
-                        if self.finish_start(&status, out) {
-                            self.note_status(&status, out);
-                            out.events
-                                .extend(self.status(&status, purpose == Purpose::Probe));
-                            out.events.extend(catalog.map(AgentEvent::Catalog));
-                            self.has_offered = true;
-                        }
-                    }
-                    Some(Err(_)) | None => {
-                        let cause = error.unwrap_or_else(|| {
-                            format!("this {NAME} is too old for Smoor (run `claude update`)")
-                        });
-                        self.refuse(Refusal::AgentRefused { cause }, out);
-                    }
-                }
-            }
-            Some(Purpose::Interrupt | Purpose::StopTask(_) | Purpose::Ping(..)) | None => {}
-        }
-    }
-
-    fn status(&mut self, status: &Status, is_probe: bool) -> Vec<AgentEvent> {
-        let work = &status.work_in_flight;
-        let mut events = self.tasks.list_crons(&work.session_cron_list);
-        let awaits_model = self
-            .requests
-            .values()
-            .any(|purpose| matches!(purpose, Purpose::Model | Purpose::Effort));
-        let is_quiet = status.session_state == "idle" && self.messages.is_empty() && !awaits_model;
-        let background = work.background_tasks.saturating_add(work.session_crons);
-        events.extend(is_quiet.then_some(AgentEvent::Idle { background }));
-        events.extend(is_probe.then_some(AgentEvent::Probed {
-            has_work: !is_quiet || work.busy || background > 0,
-        }));
-        events
-    }
-
-    fn ask(&mut self, purpose: Purpose, out: &mut CodecOutput) {
-        self.ask_under_id(purpose, out);
-    }
-
-    /// Only a ping costs anything, and `initialize` can be repeated.
-    fn ask_under_id(&mut self, purpose: Purpose, out: &mut CodecOutput) -> String {
-        let request = match &purpose {
-            Purpose::Status | Purpose::Probe => self.initialize_request(),
-            Purpose::Servers => json!({"subtype": "mcp_status"}),
-            // Nothing else names the model, and without this detail it would count tokens through the API.
-            Purpose::Model => json!({"subtype": "get_context_usage", "detail": "summary"}),
-            Purpose::Effort | Purpose::Settings => json!({"subtype": "get_settings"}),
-            Purpose::Choose(Choice::Model(model)) => {
-                json!({"subtype": "set_model", "model": model})
-            }
-            Purpose::Choose(Choice::Effort(effort)) => {
-                json!({"subtype": "apply_flag_settings", "settings": {"effortLevel": effort}})
-            }
-            Purpose::Choose(Choice::DefaultEffort) => {
-                json!({"subtype": "apply_flag_settings", "settings": {"effortLevel": null}})
-            }
-            Purpose::Choose(Choice::Mode(mode)) => {
-                json!({"subtype": "set_permission_mode", "mode": mode})
-            }
-            Purpose::Output(task) => json!({"subtype": "get_task_output", "task_id": task}),
-            Purpose::Interrupt => json!({"subtype": "interrupt", "cancel_queued": true}),
-            Purpose::StopTask(task) => json!({"subtype": "stop_task", "task_id": task}),
-            Purpose::Ping(_, step) => step.request(),
+            self.startup.refuse(Refusal::AgentRefused { cause }, out);
+            return;
         };
-        let request_id = Uuid::new_v4().to_string();
-        write(
-            json!({"type": "control_request", "request_id": request_id, "request": request}),
-            out,
-        );
-        self.requests.insert(request_id.clone(), purpose);
-        request_id
+        match self.startup.check_status(&status, out) {
+            Readiness::NotReady => return,
+            Readiness::JustReady => self.report_ready(&status, out),
+            Readiness::AlreadyReady => self.permissions.note_status(&status, out),
+        }
+        self.report_activity(&status, is_probe, out);
+        if !self.is_catalog_current {
+            self.is_catalog_current = true;
+            out.events
+                .push(AgentEvent::Catalog(catalog::from_status(reply.body())));
+        }
+    }
+
+    fn report_ready(&mut self, status: &ProcessStatus, out: &mut CodecOutput) {
+        self.permissions.note_first_status(status, out);
+        self.startup.warn_if_sandbox_is_missing(status, out);
+        out.events.push(AgentEvent::Payer(status.account.payer()));
+        out.events.push(AgentEvent::Ready { pid: status.pid });
+        self.requests.stop_declaring_trust();
+        self.requests.send(ControlRequest::McpStatus, out);
+    }
+
+    /// Reports the scheduled prompts, whether the process is quiet, and the result of a probe.
+    fn report_activity(&mut self, status: &ProcessStatus, is_probe: bool, out: &mut CodecOutput) {
+        let work = &status.work_in_flight;
+        self.tasks.update_scheduled(&work.session_cron_list, out);
+        let is_quiet = status.session_state == "idle"
+            && self.messages.is_empty()
+            && !self.requests.awaits_typed_choice();
+        let background = work.background_tasks.saturating_add(work.session_crons);
+        if is_quiet {
+            out.events.push(AgentEvent::Idle { background });
+        }
+        if is_probe {
+            let has_work = !is_quiet || work.busy || background > 0;
+            out.events.push(AgentEvent::Probed { has_work });
+        }
     }
 }
 
-/// The text comes first, so that its entry has the same id on the wire and on the disk.
-fn content(Message { text, images }: &Message) -> Value {
-    let image = |url: &str| {
-        let (media_type, data) = url.strip_prefix("data:")?.split_once(";base64,")?;
-        Some(
-            json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}),
-        )
-    };
-    let words = (!text.trim().is_empty()).then(|| json!({"type": "text", "text": text}));
-    if images.is_empty() {
-        json!(text)
-    } else {
-        words
-            .into_iter()
-            .chain(images.iter().filter_map(|url| image(url)))
-            .collect()
+/// Reports the conversation entries of a frame that has the shape of a transcript record.
+fn report_entries(line: &str, out: &mut CodecOutput) {
+    if let Some(record) = Record::parse(line) {
+        let said = entries(&record).into_iter().map(AgentEvent::Entry);
+        out.events.extend(said);
     }
 }
 
-fn respond(response: Value, out: &mut CodecOutput) {
-    write(
-        json!({"type": "control_response", "response": response}),
-        out,
-    );
-}
-
-fn write(frame: Value, out: &mut CodecOutput) {
+/// Queues a frame to be written to the process.
+fn write_frame(frame: &Value, out: &mut CodecOutput) {
     out.lines.push(frame.to_string());
-}
-
-fn say(line: &str, out: &mut CodecOutput) {
-    out.events.extend(
-        Record::parse(line)
-            .iter()
-            .flat_map(entries)
-            .map(AgentEvent::Entry),
-    );
 }

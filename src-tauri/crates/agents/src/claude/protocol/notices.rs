@@ -1,258 +1,156 @@
-//! What Claude Code reports beside the conversation, and its terminal UI would show.
+//! Turns what Claude Code reports outside the conversation into notices for the user. Anything that
+//! its terminal UI would show is shown.
 
-use serde::Deserialize;
 use serde_json::Value;
-use smoor_core::agent::{AgentEvent, Choice};
+use smoor_core::agent::AgentEvent;
 use smoor_core::notices::Notice;
 
-use super::Protocol;
+use super::frames::{HookResponse, Informational, SystemReport};
 use crate::CodecOutput;
 use crate::common::ansi::strip_ansi;
 use crate::common::json::{array_or_empty, str_or_empty};
 
-/// The exit code with which a hook blocks something, as opposed to failing.
-const HOOK_BLOCKS: i64 = 2;
+/// The exit code with which a hook blocks an action, as opposed to failing.
+const HOOK_BLOCK_EXIT_CODE: i64 = 2;
 
-/// A `system` line that is only there to be shown.
-#[derive(Deserialize)]
-#[serde(tag = "subtype", rename_all = "snake_case")]
-pub(super) enum Report {
-    Informational {
-        content: String,
-        level: Option<String>,
-        #[serde(default)]
-        prevent_continuation: bool,
-    },
-    Notification {
-        key: Option<String>,
-        text: String,
-        priority: Option<String>,
-    },
-    LocalCommandOutput {
-        content: String,
-    },
-    HookResponse(HookResponse),
-    /// The SDK's types have only the first of these names.
-    #[serde(alias = "model_consent_fallback")]
-    ModelRefusalFallback {
-        content: String,
-        fallback_model: String,
-        scope: Option<String>,
-    },
-    ModelFallback {
-        content: String,
-    },
-    ModelRefusalNoFallback {
-        content: String,
-    },
-    SessionWritesLost {
-        error_code: String,
-        lost: Vec<String>,
-    },
-    PluginInstall {
-        status: String,
-        name: Option<String>,
-        error: Option<String>,
-    },
-    MemoryRecall {
-        memories: Vec<Value>,
-    },
-    ElicitationComplete {
-        mcp_server_name: String,
-    },
-    #[serde(other)]
-    Other,
-}
-
-#[derive(Deserialize, Default)]
-#[serde(default)]
-pub(super) struct HookResponse {
-    hook_name: String,
-    hook_event: String,
-    stdout: String,
-    stderr: String,
-    exit_code: Option<i64>,
-    outcome: String,
-}
-
-impl Protocol {
-    pub(super) fn report(&mut self, report: Report, out: &mut CodecOutput) {
-        match report {
-            Report::Informational {
-                content,
-                prevent_continuation: true,
-                ..
-            } => {
-                self.hook_stop_reason = None;
-                out.events
-                    .push(AgentEvent::TurnBlocked(strip_ansi(&content)));
+/// Shows the notice for a report, if it needs one.
+pub(super) fn show(report: &SystemReport, out: &mut CodecOutput) {
+    match report {
+        // A hook's block is reported as the outcome of the turn.
+        SystemReport::Informational(notice) if notice.prevent_continuation => {}
+        SystemReport::Informational(Informational { content, level, .. }) => {
+            if level.as_deref() == Some("warning") {
+                warn(content, out);
+            } else {
+                inform(content, out);
             }
-            Report::Informational { content, level, .. } if level.as_deref() == Some("warning") => {
-                warn(&content, out)
-            }
-            Report::Informational { content, .. } | Report::LocalCommandOutput { content } => {
-                inform(&content, out)
-            }
-            // It only names a key to press in the terminal. The hook's own response has the error.
-            Report::Notification { key, .. } if key.as_deref() == Some("stop-hook-error") => {}
-            Report::Notification { text, priority, .. } => match priority.as_deref() {
-                Some("high" | "immediate") => warn(&text, out),
-                _ => inform(&text, out),
-            },
-            Report::HookResponse(hook) => self.hook_ended(&hook, out),
-            Report::ModelRefusalFallback {
-                content,
-                fallback_model,
-                scope,
-            } => {
-                warn(&content, out);
-                // Otherwise the session's next process would go back to the model that was just given up.
-                if scope.as_deref() != Some("local") {
-                    self.model.clone_from(&fallback_model);
-                    out.events
-                        .push(AgentEvent::ChoiceApplied(Choice::Model(fallback_model)));
-                }
-            }
-            Report::ModelFallback { content } | Report::ModelRefusalNoFallback { content } => {
-                warn(&content, out)
-            }
-            Report::SessionWritesLost { error_code, lost } => {
-                let describe = |lost: &String| match lost.as_str() {
-                    "transcript" => "part of the transcript".to_owned(),
-                    "global_config" => "its changes to .claude.json".to_owned(),
-                    other => other.replace('_', " "),
-                };
-                let lost = Vec::from_iter(lost.iter().map(describe)).join(" or ");
-                warn(
-                    &format!(
-                        "Claude Code could not save {lost} ({error_code}). Free some disk space."
-                    ),
-                    out,
-                );
-            }
-            Report::PluginInstall {
-                status,
-                name,
-                error,
-            } => {
-                let name = name.unwrap_or_default();
-                match status.as_str() {
-                    "failed" => warn(
-                        &format!(
-                            "The plugin {name} was not installed. {}",
-                            error.unwrap_or_default()
-                        ),
-                        out,
-                    ),
-                    "installed" => inform(&format!("The plugin {name} was installed."), out),
-                    _ => {}
-                }
-            }
-            Report::MemoryRecall { memories } if !memories.is_empty() => {
-                let paths =
-                    Vec::from_iter(memories.iter().map(|memory| str_or_empty(&memory["path"])));
-                inform(&format!("Recalled from memory: {}", paths.join(", ")), out);
-            }
-            Report::ElicitationComplete { mcp_server_name } => {
-                inform(
-                    &format!(
-                        "The MCP server \"{mcp_server_name}\" has what it needed from its link."
-                    ),
-                    out,
-                );
-            }
-            Report::MemoryRecall { .. } | Report::Other => {}
         }
-    }
-
-    fn hook_ended(&mut self, hook: &HookResponse, out: &mut CodecOutput) {
-        let HookResponse {
-            hook_name,
-            hook_event,
-            ..
-        } = hook;
-        // A hook may print anything. Only JSON gives instructions.
-        let output: Value = serde_json::from_str(&hook.stdout).unwrap_or_default();
-        if output["continue"] == false {
-            self.hook_stop_reason = output["stopReason"].as_str().map(strip_ansi);
+        SystemReport::LocalCommandOutput { content } => inform(content, out),
+        // This notification only names a key to press in the terminal. The hook's own response has
+        // the error.
+        SystemReport::Notification { key, .. } if key.as_deref() == Some("stop-hook-error") => {}
+        SystemReport::Notification { text, priority, .. } => match priority.as_deref() {
+            Some("high" | "immediate") => warn(text, out),
+            _ => inform(text, out),
+        },
+        SystemReport::HookResponse(hook) => show_hook_response(hook, out),
+        SystemReport::ModelRefusalFallback { content, .. }
+        | SystemReport::ModelFallback { content }
+        | SystemReport::ModelRefusalNoFallback { content } => warn(content, out),
+        SystemReport::SessionWritesLost { error_code, lost } => {
+            let lost: Vec<String> = lost.iter().map(|name| describe_lost_write(name)).collect();
+            let lost = lost.join(" or ");
+            let text =
+                format!("Claude Code could not save {lost} ({error_code}). Free some disk space.");
+            warn(&text, out);
         }
-        // For every other event, Claude Code repeats the message in an `informational` line.
-        if let Some(message) = output["systemMessage"]
-            .as_str()
-            .filter(|_| hook_event == "SessionStart")
-        {
-            inform(&format!("{hook_name} says: {message}"), out);
+        SystemReport::PluginInstall {
+            status,
+            name,
+            error,
+        } => {
+            let name = name.as_deref().unwrap_or_default();
+            let error = error.as_deref().unwrap_or_default();
+            if status == "failed" {
+                let text = format!("The plugin {name} could not be installed. {error}");
+                warn(&text, out);
+            } else if status == "installed" {
+                inform(&format!("The plugin {name} was installed."), out);
+            }
         }
-        match (hook.outcome.as_str(), hook.exit_code) {
-            // The blocked turn, or the blocked call's result, has the reason.
-            ("error", Some(HOOK_BLOCKS))
-                if matches!(hook_event.as_str(), "UserPromptSubmit" | "PreToolUse") => {}
-            ("error", Some(HOOK_BLOCKS)) => warn(
-                &format!("The hook {hook_name} objected: {}", hook.stderr),
-                out,
-            ),
-            ("error", Some(code)) => warn(
-                &format!(
-                    "The hook {hook_name} failed with code {code}. {}",
-                    hook.stderr
-                ),
-                out,
-            ),
-            ("error", None) => warn(
-                &format!("The hook {hook_name} failed. {}", hook.stderr),
-                out,
-            ),
-            _ => {}
+        SystemReport::MemoryRecall { memories } if !memories.is_empty() => {
+            let paths: Vec<&str> = memories
+                .iter()
+                .map(|memory| str_or_empty(&memory["path"]))
+                .collect();
+            inform(&format!("Recalled from memory: {}", paths.join(", ")), out);
         }
+        SystemReport::ElicitationComplete { mcp_server_name } => {
+            let text = format!(
+                "The MCP server \"{mcp_server_name}\" confirmed that the step in your browser is \
+                 complete."
+            );
+            inform(&text, out);
+        }
+        SystemReport::MemoryRecall { .. } | SystemReport::Other => {}
     }
 }
 
-/// Warns of each MCP server that cannot be used, given the answer to `mcp_status`.
-pub(super) fn servers(answer: &Value, out: &mut CodecOutput) {
-    for server in array_or_empty(&answer["mcpServers"]) {
+/// Warns about each MCP server that cannot be used, given the reply to an MCP status request.
+pub(super) fn report_mcp_servers(reply: &Value, out: &mut CodecOutput) {
+    for server in array_or_empty(&reply["mcpServers"]) {
         let name = str_or_empty(&server["name"]);
-        match str_or_empty(&server["status"]) {
-            "failed" => warn_while_it_lasts(
-                &format!(
-                    "The MCP server \"{name}\" failed. {}",
-                    str_or_empty(&server["error"])
-                ),
-                out,
+        let error = str_or_empty(&server["error"]);
+        let text = match str_or_empty(&server["status"]) {
+            "failed" => format!("The MCP server \"{name}\" failed. {error}"),
+            "needs-auth" => format!(
+                "The MCP server \"{name}\" needs you to sign in. Run /mcp in Claude Code in a \
+                 terminal."
             ),
-            "needs-auth" => warn_while_it_lasts(
-                &format!("The MCP server \"{name}\" needs a sign-in. Run /mcp in a terminal."),
-                out,
-            ),
-            _ => {}
-        }
+            _ => continue,
+        };
+        warn_persistently(&text, out);
     }
 }
 
-pub(super) fn plugin_errors(errors: &Value, out: &mut CodecOutput) {
+pub(super) fn report_plugin_errors(errors: &Value, out: &mut CodecOutput) {
     for error in array_or_empty(errors) {
-        warn_while_it_lasts(
-            &format!(
-                "The plugin {} has an error. {}",
-                str_or_empty(&error["plugin"]),
-                str_or_empty(&error["message"])
-            ),
-            out,
-        );
+        let plugin = str_or_empty(&error["plugin"]);
+        let message = str_or_empty(&error["message"]);
+        let text = format!("The plugin {plugin} has an error. {message}");
+        warn_persistently(&text, out);
     }
-}
-
-pub(super) fn warn(text: &str, out: &mut CodecOutput) {
-    out.events
-        .push(AgentEvent::Notice(Notice::warning(strip_ansi(text).trim())));
-}
-
-fn warn_while_it_lasts(text: &str, out: &mut CodecOutput) {
-    out.events.push(AgentEvent::Notice(Notice::persistent(
-        strip_ansi(text).trim(),
-    )));
 }
 
 pub(super) fn inform(text: &str, out: &mut CodecOutput) {
-    out.events
-        .push(AgentEvent::Notice(Notice::info(strip_ansi(text).trim())));
+    let notice = Notice::info(strip_ansi(text).trim());
+    out.events.push(AgentEvent::Notice(notice));
+}
+
+pub(super) fn warn(text: &str, out: &mut CodecOutput) {
+    let notice = Notice::warning(strip_ansi(text).trim());
+    out.events.push(AgentEvent::Notice(notice));
+}
+
+/// Warns about a lasting problem that is reported again at every turn. Once the user dismisses such
+/// a warning, the repeats stay hidden.
+pub(super) fn warn_persistently(text: &str, out: &mut CodecOutput) {
+    let notice = Notice::persistent(strip_ansi(text).trim());
+    out.events.push(AgentEvent::Notice(notice));
+}
+
+fn show_hook_response(hook: &HookResponse, out: &mut CodecOutput) {
+    let HookResponse {
+        hook_name,
+        hook_event,
+        stderr,
+        ..
+    } = hook;
+    // For every other event, Claude Code repeats the hook's message in an `informational` frame.
+    if hook_event == "SessionStart"
+        && let Some(message) = hook.json_output()["systemMessage"].as_str()
+    {
+        inform(&format!("{hook_name} says: {message}"), out);
+    }
+    if hook.outcome != "error" {
+        return;
+    }
+    let text = match hook.exit_code {
+        Some(HOOK_BLOCK_EXIT_CODE) => match hook_event.as_str() {
+            // The blocked turn, or the blocked call's result, already shows the reason.
+            "UserPromptSubmit" | "PreToolUse" => return,
+            _ => format!("The {hook_name} hook returned a blocking error: {stderr}"),
+        },
+        Some(code) => format!("The {hook_name} hook failed with code {code}. {stderr}"),
+        None => format!("The {hook_name} hook failed. {stderr}"),
+    };
+    warn(&text, out);
+}
+
+fn describe_lost_write(name: &str) -> String {
+    match name {
+        "transcript" => "part of the transcript".to_owned(),
+        "global_config" => "its changes to .claude.json".to_owned(),
+        other => other.replace('_', " "),
+    }
 }

@@ -1,239 +1,246 @@
-//! What the conversation's requests have cached, and pings. A ping is a side question, whose reply has
-//! no usage: that is the rise of the process's totals across it.
+//! Keep-warm pings.
+//!
+//! A ping is a *side question*: a model request that reads the conversation from the cache but is
+//! not added to it. Claude Code's reply to a side question has no usage, so the ping's usage is
+//! measured as the increase in the process's token totals from before the question to after it.
 
 use serde_json::{Value, json};
 use smoor_core::agent::AgentEvent;
-use smoor_core::usage::{ResponseKey, Speed, UnixMillis, UsageCounts, UsageRecord};
+use smoor_core::usage::UsageCounts;
 use smoor_core::warm::{PING_TEXT, PingOutcome};
 
-use super::frames::{Response, StreamEvent};
+use super::control::{self, ControlRequest, ControlRequests};
+use super::frames::ControlResponse;
 use super::notices::warn;
-use super::{Protocol, Purpose, write};
 use crate::CodecOutput;
-use crate::common::json::{array_or_empty, str_or_empty, string_or_empty, token_count};
+use crate::common::json::{array_or_empty, str_or_empty};
 
 const UNAUTHORIZED: u16 = 401;
-/// Any other command may change the tools or the system prompt.
-const HARMLESS_COMMANDS: [&str; 7] = [
-    "/color", "/context", "/cost", "/help", "/rename", "/status", "/usage",
-];
 
+/// The control requests that make up a ping, in order.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Step {
-    Servers,
-    Before,
-    Question,
-    After,
+pub(super) enum PingStage {
+    CheckMcpServers,
+    ReadTotalsBefore,
+    AskQuestion,
+    ReadTotalsAfter,
+}
+
+/// Runs one ping at a time, and reports exactly one outcome for each.
+#[derive(Default)]
+pub(super) struct Pinger {
+    current: Option<RunningPing>,
 }
 
 #[derive(Default)]
-pub(super) struct Flight {
+struct RunningPing {
     number: u64,
-    /// The id of its question, from when that is sent until it is answered.
-    question: Option<String>,
-    is_sent: bool,
-    before: UsageCounts,
-    has_failed: bool,
-    /// A turn or a subagent has added to the totals meanwhile.
-    pub is_shared: bool,
+    question: QuestionState,
+    totals_before: UsageCounts,
+    /// Whether a turn or a subagent has also added to the totals since `totals_before` was read.
+    has_other_usage: bool,
 }
 
-pub(super) fn may_change_prefix(text: &str) -> bool {
-    text.split_whitespace()
-        .next()
-        .is_some_and(|word| word.starts_with('/') && !HARMLESS_COMMANDS.contains(&word))
+#[derive(Default)]
+enum QuestionState {
+    #[default]
+    NotSent,
+    Sent {
+        request_id: String,
+    },
+    Answered,
+    Failed,
 }
 
-impl Step {
-    pub(super) fn request(self) -> Value {
+/// What follows the reply to one stage of a ping.
+enum AfterStage {
+    Continue(PingStage),
+    Finish(PingOutcome),
+}
+
+impl PingStage {
+    pub(super) fn request_body(self) -> Value {
         match self {
-            Self::Servers => json!({"subtype": "mcp_status"}),
-            Self::Before | Self::After => json!({"subtype": "get_usage", "skip_behaviors": true}),
-            Self::Question => json!({"subtype": "side_question", "question": PING_TEXT}),
+            Self::CheckMcpServers => json!({"subtype": "mcp_status"}),
+            Self::ReadTotalsBefore | Self::ReadTotalsAfter => {
+                json!({"subtype": "get_usage", "skip_behaviors": true})
+            }
+            Self::AskQuestion => json!({"subtype": "side_question", "question": PING_TEXT}),
         }
     }
 }
 
-impl Protocol {
-    pub(super) fn note_usage(&mut self, event: &StreamEvent, out: &mut CodecOutput) {
-        let usage = &event.message["usage"];
-        if usage.is_object() {
-            let hour = token_count(&usage["cache_creation"]["ephemeral_1h_input_tokens"]);
-            let counts = UsageCounts {
-                input: token_count(&usage["input_tokens"]),
-                cache_read: token_count(&usage["cache_read_input_tokens"]),
-                cache_write: token_count(&usage["cache_creation_input_tokens"]).max(hour),
-                cache_write_1h: hour,
-                ..UsageCounts::default()
-            };
-            let request = UsageRecord {
-                speed: Speed::named(str_or_empty(&usage["speed"])),
-                is_regional: usage["inference_geo"] == "us",
-                // A gateway can use a message's id again.
-                ..UsageRecord::complete(
-                    ResponseKey::of(uuid::Uuid::new_v4()),
-                    UnixMillis::UNKNOWN,
-                    counts,
-                )
-            };
-            self.request = Some((string_or_empty(&event.message["model"]), request));
-        } else if let Some((_, request)) = self.request.as_mut().filter(|_| event.usage.is_object())
-        {
-            let counts = &mut request.counts;
-            counts.output = token_count(&event.usage["output_tokens"]);
-            // Some gateways know these only at the end.
-            counts.cache_read = counts
-                .cache_read
-                .max(token_count(&event.usage["cache_read_input_tokens"]));
-            counts.cache_write = counts
-                .cache_write
-                .max(token_count(&event.usage["cache_creation_input_tokens"]));
-        } else {
-            return;
-        }
-        out.events.extend(
-            self.request
-                .clone()
-                .map(|(model, request)| AgentEvent::Usage { model, request }),
-        );
-    }
-
-    pub(super) fn ping(&mut self, number: u64, out: &mut CodecOutput) {
-        self.end_ping(PingOutcome::Unknown, out);
-        self.ping = Some(Flight {
-            number,
-            ..Flight::default()
-        });
-        self.ask(Purpose::Ping(number, Step::Servers), out);
-    }
-
-    /// One that has its answer is left to fetch its usage.
-    pub(super) fn cancel_ping(&mut self, number: u64, out: &mut CodecOutput) {
-        match self.ping.as_ref().filter(|ping| ping.number == number) {
-            Some(Flight { is_sent: false, .. }) => self.end_ping(PingOutcome::Refused, out),
-            Some(Flight {
-                question: Some(_), ..
-            }) => self.end_ping(PingOutcome::Unknown, out),
-            _ => {}
-        }
-    }
-
-    /// Left alone, it would try ten times, long past the cache's end. An error with a status is not billed.
-    pub(super) fn ping_is_retried(
-        &mut self,
-        question: &str,
-        status: Option<u16>,
-        out: &mut CodecOutput,
-    ) {
-        if self
-            .ping
-            .as_ref()
-            .is_some_and(|ping| ping.question.as_deref() == Some(question))
-        {
-            if status == Some(UNAUTHORIZED) {
-                warn(
-                    "A keep-warm ping was refused for want of a sign-in. Run `claude auth login` in a terminal.",
-                    out,
-                );
-            }
-            self.end_ping(
-                if status.is_some() {
-                    PingOutcome::Refused
-                } else {
-                    PingOutcome::Unknown
-                },
-                out,
-            );
-        }
-    }
-
-    pub(super) fn ping_moved(
+impl Pinger {
+    /// Starts a ping, and abandons any ping that is still running.
+    pub(super) fn start(
         &mut self,
         number: u64,
-        step: Step,
-        reply: Response,
+        requests: &mut ControlRequests,
         out: &mut CodecOutput,
     ) {
-        let Some(ping) = self.ping.as_mut().filter(|ping| ping.number == number) else {
+        self.finish(PingOutcome::Unknown, out);
+        self.current = Some(RunningPing {
+            number,
+            ..RunningPing::default()
+        });
+        requests.send(ControlRequest::Ping(number, PingStage::CheckMcpServers), out);
+    }
+
+    /// Cancels a ping. A ping whose question has had its reply is left to measure its usage.
+    pub(super) fn cancel(&mut self, number: u64, out: &mut CodecOutput) {
+        let Some(ping) = self.current.as_ref().filter(|ping| ping.number == number) else {
             return;
         };
-        ping.question.take_if(|_| step == Step::Question);
-        let answer = reply.response.unwrap_or_default();
-        let next = match step {
-            // Its tools would not be those that are cached.
-            Step::Servers
-                if array_or_empty(&answer["mcpServers"])
-                    .iter()
-                    .any(|server| server["status"] == "pending") =>
-            {
-                Err(PingOutcome::Refused)
-            }
-            Step::Servers => Ok(Step::Before),
-            _ if reply.error_code.as_deref() == Some("unsupported_request") => {
-                Err(PingOutcome::Unsupported)
-            }
-            Step::Before if reply.error.is_some() => Err(PingOutcome::Refused),
-            Step::Before => {
-                (ping.before, ping.is_shared, ping.is_sent) = (totals(&answer), false, true);
-                Ok(Step::Question)
-            }
-            Step::Question => {
-                ping.has_failed = reply.error.is_some() || answer["synthetic"] == true;
-                if ping.has_failed {
-                    let cause = reply
-                        .error
-                        .as_deref()
-                        .unwrap_or(str_or_empty(&answer["response"]));
-                    warn(&format!("A keep-warm ping failed. {cause}"), out);
-                }
-                Ok(Step::After)
-            }
-            Step::After => Err(match rise(ping.before, totals(&answer)) {
-                _ if ping.is_shared || reply.error.is_some() => PingOutcome::Unaccounted,
-                used if used.tokens().prompt() > 0 => PingOutcome::Used(used),
-                _ if ping.has_failed => PingOutcome::Refused,
-                _ => PingOutcome::Unaccounted,
-            }),
-        };
-        match next {
-            Ok(step) => {
-                let id = self.ask_under_id(Purpose::Ping(number, step), out);
-                self.ping
-                    .iter_mut()
-                    .filter(|_| step == Step::Question)
-                    .for_each(|ping| ping.question = Some(id.clone()));
-            }
-            Err(outcome) => self.end_ping(outcome, out),
+        match ping.question {
+            QuestionState::NotSent => self.finish(PingOutcome::Refused, out),
+            QuestionState::Sent { .. } => self.finish(PingOutcome::Unknown, out),
+            QuestionState::Answered | QuestionState::Failed => {}
         }
     }
 
-    fn end_ping(&mut self, outcome: PingOutcome, out: &mut CodecOutput) {
-        let Some(Flight {
-            number, question, ..
-        }) = self.ping.take()
-        else {
+    /// Notes that something other than the ping has used the model, so that the increase in the
+    /// totals is not the ping's alone.
+    pub(super) fn note_other_usage(&mut self) {
+        if let Some(ping) = &mut self.current {
+            ping.has_other_usage = true;
+        }
+    }
+
+    /// Ends the ping if its question is the request that Claude Code is about to retry. Left alone,
+    /// Claude Code would try ten times, until long after the cache has expired.
+    pub(super) fn note_retry(
+        &mut self,
+        request_id: &str,
+        http_status: Option<u16>,
+        out: &mut CodecOutput,
+    ) {
+        if self.current.as_ref().and_then(RunningPing::question_id) != Some(request_id) {
+            return;
+        }
+        if http_status == Some(UNAUTHORIZED) {
+            let text = "A keep-warm ping failed because Claude Code is not signed in. Run \
+                        \"claude auth login\" in a terminal.";
+            warn(text, out);
+        }
+        // A request that got an HTTP error was not billed. A request that got no response may be.
+        let outcome = match http_status {
+            Some(_) => PingOutcome::Refused,
+            None => PingOutcome::Unknown,
+        };
+        self.finish(outcome, out);
+    }
+
+    /// Handles the reply to one stage of a ping, and starts the next stage or ends the ping.
+    pub(super) fn advance(
+        &mut self,
+        number: u64,
+        stage: PingStage,
+        reply: &ControlResponse,
+        requests: &mut ControlRequests,
+        out: &mut CodecOutput,
+    ) {
+        let Some(ping) = self.current.as_mut().filter(|ping| ping.number == number) else {
             return;
         };
-        if let Some(question) = question {
-            write(
-                json!({"type": "control_cancel_request", "request_id": question}),
-                out,
-            );
+        match ping.handle_reply(stage, reply, out) {
+            AfterStage::Continue(next) => {
+                let request_id = requests.send_cancellable(ControlRequest::Ping(number, next), out);
+                if next == PingStage::AskQuestion {
+                    ping.question = QuestionState::Sent { request_id };
+                }
+            }
+            AfterStage::Finish(outcome) => self.finish(outcome, out),
         }
-        out.events.push(AgentEvent::PingFinished(number, outcome));
+    }
+
+    fn finish(&mut self, outcome: PingOutcome, out: &mut CodecOutput) {
+        let Some(ping) = self.current.take() else {
+            return;
+        };
+        if let Some(request_id) = ping.question_id() {
+            control::cancel(request_id, out);
+        }
+        out.events.push(AgentEvent::PingFinished(ping.number, outcome));
     }
 }
 
-/// Over all models. They wrap, since only differences matter.
-fn totals(usage: &Value) -> UsageCounts {
+impl RunningPing {
+    /// The request id of the question, while the question awaits its reply.
+    fn question_id(&self) -> Option<&str> {
+        match &self.question {
+            QuestionState::Sent { request_id } => Some(request_id),
+            _ => None,
+        }
+    }
+
+    fn handle_reply(
+        &mut self,
+        stage: PingStage,
+        reply: &ControlResponse,
+        out: &mut CodecOutput,
+    ) -> AfterStage {
+        let body = reply.body();
+        if stage == PingStage::AskQuestion {
+            self.question = QuestionState::Answered;
+        }
+        match stage {
+            // While a server is connecting, the request's tools would differ from the cached ones.
+            PingStage::CheckMcpServers if has_pending_server(body) => {
+                AfterStage::Finish(PingOutcome::Refused)
+            }
+            PingStage::CheckMcpServers => AfterStage::Continue(PingStage::ReadTotalsBefore),
+            _ if reply.error_code.as_deref() == Some("unsupported_request") => {
+                AfterStage::Finish(PingOutcome::Unsupported)
+            }
+            PingStage::ReadTotalsBefore if reply.error.is_some() => {
+                AfterStage::Finish(PingOutcome::Refused)
+            }
+            PingStage::ReadTotalsBefore => {
+                self.totals_before = token_totals(body);
+                self.has_other_usage = false;
+                AfterStage::Continue(PingStage::AskQuestion)
+            }
+            PingStage::AskQuestion => {
+                // A synthetic reply is an error message that Claude Code wrote in the model's place.
+                if reply.error.is_some() || body["synthetic"] == true {
+                    self.question = QuestionState::Failed;
+                    let error = reply.error.as_deref();
+                    let cause = error.unwrap_or(str_or_empty(&body["response"]));
+                    warn(&format!("A keep-warm ping failed. {cause}"), out);
+                }
+                AfterStage::Continue(PingStage::ReadTotalsAfter)
+            }
+            PingStage::ReadTotalsAfter => AfterStage::Finish(self.measured_outcome(reply)),
+        }
+    }
+
+    fn measured_outcome(&self, totals_reply: &ControlResponse) -> PingOutcome {
+        if self.has_other_usage || totals_reply.error.is_some() {
+            return PingOutcome::Unaccounted;
+        }
+        let used = increase(self.totals_before, token_totals(totals_reply.body()));
+        if used.tokens().prompt() > 0 {
+            PingOutcome::Used(used)
+        } else if matches!(self.question, QuestionState::Failed) {
+            PingOutcome::Refused
+        } else {
+            PingOutcome::Unaccounted
+        }
+    }
+}
+
+fn has_pending_server(mcp_status: &Value) -> bool {
+    let servers = array_or_empty(&mcp_status["mcpServers"]);
+    servers.iter().any(|server| server["status"] == "pending")
+}
+
+/// The process's token totals over all models. The sums wrap, since only differences matter.
+fn token_totals(usage: &Value) -> UsageCounts {
+    let by_model = usage["session"]["model_usage"].as_object();
     let sum = |name: &str| {
-        let models = usage["session"]["model_usage"]
-            .as_object()
-            .into_iter()
-            .flat_map(|models| models.values());
-        models
-            .filter_map(|model| model[name].as_u64())
-            .fold(0, u64::wrapping_add) as u32
+        let models = by_model.into_iter().flat_map(|models| models.values());
+        let counts = models.filter_map(|model| model[name].as_u64());
+        counts.fold(0, u64::wrapping_add) as u32
     };
     UsageCounts {
         input: sum("inputTokens"),
@@ -245,21 +252,18 @@ fn totals(usage: &Value) -> UsageCounts {
     }
 }
 
-/// A total that has fallen has not risen.
-fn rise(before: UsageCounts, after: UsageCounts) -> UsageCounts {
-    let rise = |count: fn(&UsageCounts) -> u32| {
-        count(&after)
-            .wrapping_sub(count(&before))
-            .cast_signed()
-            .max(0)
-            .cast_unsigned()
+/// How much each wrapping total has grown. A total that has fallen counts as no growth.
+fn increase(before: UsageCounts, after: UsageCounts) -> UsageCounts {
+    let growth = |before: u32, after: u32| {
+        let change = after.wrapping_sub(before).cast_signed();
+        change.max(0).cast_unsigned()
     };
     UsageCounts {
-        input: rise(|it| it.input),
-        output: rise(|it| it.output),
-        cache_read: rise(|it| it.cache_read),
-        cache_write: rise(|it| it.cache_write),
-        cache_write_1h: rise(|it| it.cache_write_1h),
+        input: growth(before.input, after.input),
+        output: growth(before.output, after.output),
+        cache_read: growth(before.cache_read, after.cache_read),
+        cache_write: growth(before.cache_write, after.cache_write),
+        cache_write_1h: growth(before.cache_write_1h, after.cache_write_1h),
         web_searches: 0,
     }
 }

@@ -1,9 +1,10 @@
-//! Mistakes in Claude Code's settings files, found from its answer to `get_settings`.
+//! Finds errors in Claude Code's settings files, from its reply to a settings request.
 //!
-//! Headless Claude Code says nothing when it skips a whole file for one invalid value, or a single rule that it
-//! cannot parse. It also reloads a file that changes, so a running process can lose its deny rules.
+//! Headless Claude Code gives no warning when it ignores a whole file because of one invalid value,
+//! or skips a rule that it cannot parse. It also reloads a file that changes, so a running process
+//! can lose its deny rules.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::Value;
 use smoor_core::conversation::clip;
@@ -11,127 +12,124 @@ use smoor_core::conversation::clip;
 use crate::common::ansi::strip_ansi;
 use crate::common::elicitation::names_a_secret;
 use crate::common::files::read_small_file;
-use crate::common::json::{array_or_empty, str_or_empty};
+use crate::common::json::{array_or_empty, str_or_empty, strip_byte_order_mark};
 
-const VALUE_CHARACTERS: usize = 80;
-/// A setting with one of these words in its path can hold a credential, or a command or address that has one.
+/// The longest value or rule that a message quotes in full.
+const MAX_QUOTED_CHARACTERS: usize = 80;
+/// A setting with one of these words in its path may hold a credential, or a command or address that
+/// contains one. Its value is never quoted.
 const SENSITIVE_WORDS: [&str; 9] = [
     "auth", "aws", "command", "env", "header", "helper", "hook", "mcp", "url",
 ];
 
+/// The errors in the settings files, described for the user.
 #[derive(Default)]
-pub(super) struct Mistakes {
-    /// Each names a file that Claude Code skips whole, and the reason.
-    pub skipped_files: Vec<String>,
-    /// The rest of the file is in force despite these.
+pub(super) struct SettingsProblems {
+    /// The errors that make Claude Code ignore a whole file.
+    pub ignored_files: Vec<String>,
+    /// The errors that leave the rest of their file in effect.
     pub warnings: Vec<String>,
 }
 
-pub(super) fn mistakes(answer: &Value, home: &Path, folder: &Path) -> Mistakes {
-    let loaded = |name: &str| {
-        array_or_empty(&answer["sources"])
-            .iter()
-            .find(|source| source["source"] == name)
+/// Compares the settings that Claude Code has loaded with the files in its `home` and in the
+/// session's `folder`.
+pub(super) fn find_problems(reply: &Value, home: &Path, folder: &Path) -> SettingsProblems {
+    let loaded_source = |name: &str| {
+        let sources = array_or_empty(&reply["sources"]);
+        sources.iter().find(|source| source["source"] == name)
     };
-    let mut mistakes = Mistakes::default();
-    for error in array_or_empty(&answer["errors"]) {
-        let is_skipped = source_of(Path::new(str_or_empty(&error["file"])), home)
-            .is_some_and(|name| loaded(name).is_none());
-        if is_skipped {
-            mistakes.skipped_files.push(describe(error));
+    let mut problems = SettingsProblems::default();
+    for error in array_or_empty(&reply["errors"]) {
+        let file = Path::new(str_or_empty(&error["file"]));
+        let description = describe_error(error);
+        if source_name(file, home).is_some_and(|name| loaded_source(name).is_none()) {
+            problems.ignored_files.push(description);
         } else {
-            mistakes.warnings.push(format!(
-                "Claude Code found a mistake in its settings. {}",
-                describe(error)
-            ));
+            let warning = format!("Claude Code found an error in its settings: {description}");
+            problems.warnings.push(warning);
         }
     }
-    let files: [(&str, PathBuf); 3] = [
+    let files = [
         ("userSettings", home.join("settings.json")),
         ("projectSettings", folder.join(".claude/settings.json")),
         ("localSettings", folder.join(".claude/settings.local.json")),
     ];
     for (name, file) in files {
-        if let Some(source) = loaded(name) {
-            mistakes
-                .warnings
-                .extend(skipped_entries(&file, &source["settings"]));
+        let Some(source) = loaded_source(name) else {
+            continue;
+        };
+        for entry in skipped_entries(&file, &source["settings"]) {
+            problems.warnings.push(format!(
+                "Claude Code could not parse {entry} in {}, and is ignoring that part of the \
+                 file. Correct the file.",
+                file.display()
+            ));
         }
     }
-    mistakes
+    problems
 }
 
 /// Claude Code's name for the layer of settings that a file belongs to.
-fn source_of(file: &Path, home: &Path) -> Option<&'static str> {
+fn source_name(file: &Path, home: &Path) -> Option<&'static str> {
+    let is_home = |folder: &Path| folder.canonicalize().ok() == home.canonicalize().ok();
     if file.ends_with("settings.local.json") {
         Some("localSettings")
+    } else if file.ends_with("settings.json") && file.parent().is_some_and(is_home) {
+        Some("userSettings")
     } else if file.ends_with("settings.json") {
-        let is_in_home = file
-            .parent()
-            .is_some_and(|parent| parent.canonicalize().ok() == home.canonicalize().ok());
-        Some(if is_in_home {
-            "userSettings"
-        } else {
-            "projectSettings"
-        })
+        Some("projectSettings")
+    } else if file.to_string_lossy().contains("managed-settings") {
+        Some("policySettings")
     } else {
-        file.to_string_lossy()
-            .contains("managed-settings")
-            .then_some("policySettings")
+        None
     }
 }
 
-fn describe(error: &Value) -> String {
-    let (file, path, message) = (
-        str_or_empty(&error["file"]),
-        str_or_empty(&error["path"]),
-        strip_ansi(str_or_empty(&error["message"])),
-    );
-    let place = match printable_value(Path::new(file), path) {
-        Some(value) => format!("{path} is {value}"),
-        None => path.to_owned(),
+/// Describes an error as "file: setting is value: message", leaving out any part that is unknown.
+fn describe_error(error: &Value) -> String {
+    let file = str_or_empty(&error["file"]);
+    let setting = str_or_empty(&error["path"]);
+    let message = strip_ansi(str_or_empty(&error["message"]));
+    let setting_and_value = match quotable_value(Path::new(file), setting) {
+        Some(value) => format!("{setting} is {value}"),
+        None => setting.to_owned(),
     };
-    Vec::from_iter(
-        [file, &place, &message]
-            .into_iter()
-            .filter(|part| !part.is_empty()),
-    )
-    .join(": ")
+    let mut parts = vec![file, &setting_and_value, &message];
+    parts.retain(|part| !part.is_empty());
+    parts.join(": ")
 }
 
-/// The value at a dotted path of a file, unless it could be or contain a secret.
-fn printable_value(file: &Path, path: &str) -> Option<String> {
-    let lower_path = path.to_lowercase();
-    if path.is_empty()
-        || names_a_secret(path)
-        || SENSITIVE_WORDS.iter().any(|word| lower_path.contains(word))
-    {
+/// The value of the setting with this dotted path in a file, unless it could contain a secret.
+fn quotable_value(file: &Path, setting: &str) -> Option<String> {
+    let lowercase = setting.to_lowercase();
+    let is_sensitive = SENSITIVE_WORDS.iter().any(|word| lowercase.contains(word));
+    if setting.is_empty() || is_sensitive || names_a_secret(setting) {
         return None;
     }
-    let settings = read(file)?;
-    let value = settings.pointer(&format!("/{}", path.replace('.', "/")))?;
-    (!value.is_object() && !value.is_array()).then(|| clip(&value.to_string(), VALUE_CHARACTERS))
+    let settings = read_settings(file)?;
+    match settings.pointer(&format!("/{}", setting.replace('.', "/")))? {
+        Value::Object(_) | Value::Array(_) => None,
+        scalar => Some(quote(scalar)),
+    }
 }
 
-/// The permission rules and hook events that are written in a file, and that Claude Code did not load from it.
+/// Names the permission rules and hook events that a file has but Claude Code did not load from it.
 fn skipped_entries(file: &Path, loaded: &Value) -> Vec<String> {
-    let Some(written) = read(file) else {
+    let Some(written) = read_settings(file) else {
         return Vec::new();
     };
     let mut skipped = Vec::new();
     for kind in ["allow", "ask", "deny"] {
-        let (written, loaded) = (
-            array_or_empty(&written["permissions"][kind]),
-            array_or_empty(&loaded["permissions"][kind]),
-        );
-        if written.len() > loaded.len() && loaded.iter().all(|rule| written.contains(rule)) {
-            let missing = written.iter().filter(|rule| !loaded.contains(rule));
-            skipped.extend(missing.map(|rule| {
-                format!(
-                    "the {kind} rule {}",
-                    clip(&rule.to_string(), VALUE_CHARACTERS)
-                )
-            }));
+        let written_rules = array_or_empty(&written["permissions"][kind]);
+        let loaded_rules = array_or_empty(&loaded["permissions"][kind]);
+        // A loaded rule that the file lacks means that the two lists cannot be compared.
+        let is_subset = loaded_rules.iter().all(|rule| written_rules.contains(rule));
+        if is_subset && written_rules.len() > loaded_rules.len() {
+            for rule in written_rules {
+                if !loaded_rules.contains(rule) {
+                    skipped.push(format!("the {kind} rule {}", quote(rule)));
+                }
+            }
         }
     }
     for (event, hooks) in written["hooks"].as_object().into_iter().flatten() {
@@ -139,19 +137,16 @@ fn skipped_entries(file: &Path, loaded: &Value) -> Vec<String> {
             skipped.push(format!("the hooks for \"{event}\""));
         }
     }
-    let warning = |entry| {
-        format!(
-            "Claude Code skips {entry} in {} as invalid. Correct that file.",
-            file.display()
-        )
-    };
-    skipped.into_iter().map(warning).collect()
+    skipped
 }
 
-/// The file only adds detail to what Claude Code has reported, so one that cannot be read adds none.
-fn read(file: &Path) -> Option<Value> {
-    serde_json::from_str(crate::common::json::strip_byte_order_mark(
-        &read_small_file(file).ok()?,
-    ))
-    .ok()
+fn quote(value: &Value) -> String {
+    clip(&value.to_string(), MAX_QUOTED_CHARACTERS)
+}
+
+/// Parses a settings file. The file only adds detail to what Claude Code has reported, so an
+/// unreadable file is not an error here.
+fn read_settings(file: &Path) -> Option<Value> {
+    let text = read_small_file(file).ok()?;
+    serde_json::from_str(strip_byte_order_mark(&text)).ok()
 }

@@ -1,177 +1,166 @@
-//! The checks that a process must pass before it gets a message, and the permissions that are in force in it.
+//! The checks that a process must pass before it is sent a message: first its settings, and then
+//! its sign-in, its payer and its scheduled prompts.
 
-use std::path::PathBuf;
-
-use serde_json::{Value, json};
+use serde_json::Value;
 use smoor_core::Refusal;
-use smoor_core::agent::{AgentEvent, Choice, Permissions};
+use smoor_core::agent::AgentEvent;
 use smoor_core::catalog::Payer;
-use smoor_core::notices::Notice;
 
-use super::frames::Status;
-use super::prompts::OVERAGE_DIALOG;
-use super::{Protocol, Purpose, settings};
+use super::control::{ControlRequest, ControlRequests};
+use super::frames::ProcessStatus;
+use super::{CodecOptions, notices, settings};
 use crate::CodecOutput;
-use crate::claude::payer::KEY_VARIABLE;
-use crate::claude::{NAME, modes};
+use crate::claude::{API_KEY_VARIABLE, NAME};
 
-/// What the codec knows of how its process was started.
-#[derive(Default)]
-pub(in crate::claude) struct Setup {
-    pub home: PathBuf,
-    pub folder: PathBuf,
-    /// The user has not agreed to any timers that come back with the conversation.
-    pub refuses_timers: bool,
-    pub ignores_invalid_settings: bool,
-    /// The user has trusted the folder in Smoor. In an untrusted folder Claude Code drops the project's allow rules.
-    pub trusts_folder: bool,
-    /// The user has chosen in Smoor to bypass the checks.
-    pub was_bypass_chosen: bool,
-    /// The user's answer to which should pay, when there is both a key and a subscription.
-    pub pay_with: Option<Payer>,
-    /// The mode that the process was given because its transcript was left in it.
-    pub left_in_mode: Option<String>,
+/// Decides whether a new process is ready or must be refused.
+pub(super) struct Startup {
+    options: CodecOptions,
+    phase: StartupPhase,
+    /// Whether Claude Code's settings turn the sandbox on.
+    wants_sandbox: bool,
 }
 
-#[derive(Default, Clone, Copy, PartialEq)]
-pub(super) enum Phase {
-    #[default]
-    AwaitsSettings,
-    /// The status came before the settings, and must be asked for again.
-    MissedStatus,
-    AwaitsStatus,
+#[derive(Clone, Copy, PartialEq)]
+enum StartupPhase {
+    AwaitingSettings {
+        /// Whether the status arrived before the settings, and so must be requested again.
+        missed_status: bool,
+    },
+    AwaitingStatus,
     Ready,
     Refused,
 }
 
-impl Protocol {
-    pub(super) fn check_settings(&mut self, answer: Option<&Value>, out: &mut CodecOutput) {
-        let is_starting = matches!(self.phase, Phase::AwaitsSettings | Phase::MissedStatus);
-        if let Some(answer) = answer {
-            let mistakes = settings::mistakes(answer, &self.setup.home, &self.setup.folder);
-            let problems = mistakes.skipped_files;
-            if is_starting && !problems.is_empty() && !self.setup.ignores_invalid_settings {
-                return self.refuse(
-                    Refusal::InvalidAgentSettings {
-                        agent: NAME.to_owned(),
-                        problems,
-                    },
-                    out,
-                );
-            }
-            let skipped = |problem| {
-                format!(
-                    "{NAME} is ignoring a whole settings file, with its deny rules, until you correct it. {problem}"
-                )
-            };
-            let warnings = problems.into_iter().map(skipped).chain(mistakes.warnings);
-            out.events
-                .extend(warnings.map(Notice::persistent).map(AgentEvent::Notice));
-            self.wants_sandbox = answer["effective"]["sandbox"]["enabled"] == true;
-        } else {
-            let text = format!(
-                "This {NAME} cannot say whether its settings are valid. Run `claude update`."
-            );
-            out.events
-                .push(AgentEvent::Notice(Notice::persistent(text)));
-        }
-        if self.phase == Phase::MissedStatus {
-            self.ask(Purpose::Status, out);
-        }
-        if is_starting {
-            self.phase = Phase::AwaitsStatus;
-        }
-    }
+/// The result of [`Startup::check_status`].
+pub(super) enum Readiness {
+    /// The settings have yet to be checked, or the process has been refused.
+    NotReady,
+    /// This status completed the checks.
+    JustReady,
+    AlreadyReady,
+}
 
-    /// Finishes the start if it is this status that the start waits for. Returns whether the process is ready.
-    pub(super) fn finish_start(&mut self, status: &Status, out: &mut CodecOutput) -> bool {
-        match self.phase {
-            Phase::AwaitsSettings => self.phase = Phase::MissedStatus,
-            Phase::AwaitsStatus => match self.check_status(status) {
-                Ok(()) => self.become_ready(status, out),
-                Err(refusal) => self.refuse(refusal, out),
+impl Startup {
+    pub(super) fn new(options: CodecOptions) -> Self {
+        Self {
+            options,
+            phase: StartupPhase::AwaitingSettings {
+                missed_status: false,
             },
-            Phase::MissedStatus | Phase::Ready | Phase::Refused => {}
+            wants_sandbox: false,
         }
-        self.phase == Phase::Ready
     }
 
+    pub(super) fn is_ready(&self) -> bool {
+        self.phase == StartupPhase::Ready
+    }
+
+    /// Checks the reply to a settings request, which is `None` if Claude Code is too old to answer.
+    /// An ignored settings file refuses a process that is starting, and is only a warning later.
+    pub(super) fn check_settings(
+        &mut self,
+        reply: Option<&Value>,
+        requests: &mut ControlRequests,
+        out: &mut CodecOutput,
+    ) {
+        match reply {
+            Some(reply) => self.report_settings_problems(reply, out),
+            None => {
+                let text = format!(
+                    "This version of {NAME} cannot report whether its settings are valid. Run \
+                     \"claude update\" in a terminal."
+                );
+                notices::warn_persistently(&text, out);
+            }
+        }
+        if let StartupPhase::AwaitingSettings { missed_status } = self.phase {
+            self.phase = StartupPhase::AwaitingStatus;
+            if missed_status {
+                requests.send(ControlRequest::Status, out);
+            }
+        }
+    }
+
+    /// Completes the checks, if this is the status that they are waiting for.
+    pub(super) fn check_status(
+        &mut self,
+        status: &ProcessStatus,
+        out: &mut CodecOutput,
+    ) -> Readiness {
+        match self.phase {
+            StartupPhase::AwaitingSettings { .. } => {
+                self.phase = StartupPhase::AwaitingSettings {
+                    missed_status: true,
+                };
+                Readiness::NotReady
+            }
+            StartupPhase::AwaitingStatus => match self.validate(status) {
+                Ok(()) => {
+                    self.phase = StartupPhase::Ready;
+                    Readiness::JustReady
+                }
+                Err(refusal) => {
+                    self.refuse(refusal, out);
+                    Readiness::NotReady
+                }
+            },
+            StartupPhase::Ready => Readiness::AlreadyReady,
+            StartupPhase::Refused => Readiness::NotReady,
+        }
+    }
+
+    /// Reports that the process cannot be used and must be stopped.
     pub(super) fn refuse(&mut self, refusal: Refusal, out: &mut CodecOutput) {
-        self.phase = Phase::Refused;
+        self.phase = StartupPhase::Refused;
         out.events.push(AgentEvent::Unusable(refusal));
     }
 
-    /// Reports the permissions in force, if they have changed.
-    pub(super) fn note_permissions(&mut self, mode: String, out: &mut CodecOutput) {
-        // The sandbox holds only shell commands, so it does not make up for bypassing the checks.
-        let sandbox = self.has_sandbox.then(|| "shell commands only".to_owned());
-        let permissions = Permissions {
-            skips_checks: mode == modes::BYPASS,
-            mode,
-            sandbox,
-        };
-        if self.permissions.as_ref() != Some(&permissions) {
-            self.permissions = Some(permissions.clone());
-            out.events.push(AgentEvent::Permissions(permissions));
+    pub(super) fn warn_if_sandbox_is_missing(&self, status: &ProcessStatus, out: &mut CodecOutput) {
+        if self.wants_sandbox && status.sandbox_enabled == Some(false) {
+            let text = format!(
+                "The sandbox is turned on in {NAME}'s settings but could not start, so commands \
+                 run without it. Run /sandbox in {NAME} in a terminal to see what is missing."
+            );
+            notices::warn(&text, out);
         }
     }
 
-    /// Handles a change of mode in a running process, which the next process is to keep. A return to a bypass that
-    /// came from the settings is not kept, or it would outlast those settings with no confirmation.
-    pub(super) fn change_mode(&mut self, mode: String, out: &mut CodecOutput) {
-        self.note_permissions(mode.clone(), out);
-        let is_kept = mode != modes::BYPASS || self.setup.was_bypass_chosen;
-        out.events.push(if is_kept {
-            AgentEvent::ChoiceApplied(Choice::Mode(mode))
-        } else {
-            AgentEvent::ModeCleared
-        });
-    }
-
-    /// The request that opens the session. It can be repeated, and its reply is the status.
-    pub(super) fn initialize_request(&self) -> Value {
-        let mut request =
-            json!({"subtype": "initialize", "supportedDialogKinds": [OVERAGE_DIALOG]});
-        if self.setup.trusts_folder && self.phase != Phase::Ready {
-            request["workspaceTrust"] =
-                json!({"accepted": true, "directory": self.setup.folder.to_string_lossy()});
+    fn report_settings_problems(&mut self, reply: &Value, out: &mut CodecOutput) {
+        let problems = settings::find_problems(reply, &self.options.home, &self.options.folder);
+        let is_starting = matches!(self.phase, StartupPhase::AwaitingSettings { .. });
+        let has_ignored_file = !problems.ignored_files.is_empty();
+        if is_starting && has_ignored_file && !self.options.ignores_invalid_settings {
+            let refusal = Refusal::InvalidAgentSettings {
+                agent: NAME.to_owned(),
+                problems: problems.ignored_files,
+            };
+            self.refuse(refusal, out);
+            return;
         }
-        request
+        for problem in problems.ignored_files {
+            let text = format!(
+                "{NAME} is ignoring a whole settings file, including its deny rules, until you \
+                 correct this error: {problem}"
+            );
+            notices::warn_persistently(&text, out);
+        }
+        for warning in problems.warnings {
+            notices::warn_persistently(&warning, out);
+        }
+        self.wants_sandbox = reply["effective"]["sandbox"]["enabled"] == true;
     }
 
-    pub(super) fn mode(&self) -> Option<&str> {
-        self.permissions
-            .as_ref()
-            .map(|permissions| permissions.mode.as_str())
-    }
-
-    fn check_status(&self, status: &Status) -> Result<(), Refusal> {
+    fn validate(&self, status: &ProcessStatus) -> Result<(), Refusal> {
         if status.account.is_signed_out() {
-            let advice = "Run `claude auth login` in a terminal, then try again.".to_owned();
             return Err(Refusal::NotSignedIn {
                 agent: NAME.to_owned(),
-                advice,
+                advice: "Run \"claude auth login\" in a terminal, then try again.".to_owned(),
             });
         }
         if status.account.key_overrides_subscription() {
-            match self.setup.pay_with {
-                Some(Payer::ApiKey) => {}
-                Some(Payer::Subscription) => {
-                    let cause = format!(
-                        "it uses {KEY_VARIABLE} although agents.claude.pay_with is \"subscription\" (remove that key \
-                         from its managed settings, or change pay_with)"
-                    );
-                    return Err(Refusal::AgentRefused { cause });
-                }
-                Some(Payer::Provider) | None => {
-                    return Err(Refusal::PayerUnclear {
-                        agent: NAME.to_owned(),
-                        variable: KEY_VARIABLE.to_owned(),
-                    });
-                }
-            }
+            self.require_consent_to_api_key()?;
         }
-        if self.setup.refuses_timers && status.work_in_flight.session_crons > 0 {
+        if self.options.refuses_scheduled_prompts && status.work_in_flight.session_crons > 0 {
             return Err(Refusal::WouldStartWork {
                 work: vec!["a scheduled prompt".to_owned()],
             });
@@ -179,33 +168,22 @@ impl Protocol {
         Ok(())
     }
 
-    fn become_ready(&mut self, status: &Status, out: &mut CodecOutput) {
-        self.phase = Phase::Ready;
-        self.note_status(status, out);
-        let kept_mode = self
-            .setup
-            .left_in_mode
-            .take()
-            .filter(|mode| self.mode() == Some(mode));
-        out.events
-            .extend(kept_mode.map(Choice::Mode).map(AgentEvent::ChoiceApplied));
-        if self.wants_sandbox && status.sandbox_enabled == Some(false) {
-            out.events.push(AgentEvent::Notice(Notice::warning(format!(
-                "The sandbox is turned on in {NAME}'s settings, but could not start, so commands run without it. Run \
-                 /sandbox in a terminal to see what is missing."
-            ))));
-        }
-        out.events.extend([
-            AgentEvent::Payer(status.account.payer()),
-            AgentEvent::Ready { pid: status.pid },
-        ]);
-        self.ask(Purpose::Servers, out);
-    }
-
-    pub(super) fn note_status(&mut self, status: &Status, out: &mut CodecOutput) {
-        self.has_sandbox = status.sandbox_enabled == Some(true);
-        if let Some(mode) = &status.current_permission_mode {
-            self.note_permissions(mode.clone(), out);
+    /// Refuses to bill an API key in place of a subscription, unless the user has chosen the key.
+    fn require_consent_to_api_key(&self) -> Result<(), Refusal> {
+        match self.options.pay_with {
+            Some(Payer::ApiKey) => Ok(()),
+            // Smoor hid the key at launch. Only managed settings can override that.
+            Some(Payer::Subscription) => Err(Refusal::AgentRefused {
+                cause: format!(
+                    "it would bill the API key in {API_KEY_VARIABLE}, although you chose to pay \
+                     with your subscription (remove the key from {NAME}'s managed settings, or \
+                     choose the API key in Smoor's settings)"
+                ),
+            }),
+            _ => Err(Refusal::PayerUnclear {
+                agent: NAME.to_owned(),
+                variable: API_KEY_VARIABLE.to_owned(),
+            }),
         }
     }
 }

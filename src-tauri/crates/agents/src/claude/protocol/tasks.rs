@@ -1,124 +1,124 @@
-//! Background commands and subagents. Claude Code tells of one in three frames: the tool call has
-//! its command, a list shows that it outlives the turn, and a third ties the two together.
+//! Background tasks: commands and subagents that outlive a turn, and scheduled prompts.
+//!
+//! Claude Code describes a background command in three frames. The tool call has the command line,
+//! the list of background tasks shows that the command outlives the turn, and a `task_started` frame
+//! links the call to the task. A task is reported once the last two have both arrived.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::mem;
 
 use serde_json::Value;
 use smoor_core::agent::AgentEvent;
 use smoor_core::tasks::{TaskEvent, TaskStatus};
 
-use super::frames::{Cron, Listed};
+use super::frames::{BackgroundTask, CronJob};
+use crate::CodecOutput;
+use crate::common::json::array_or_empty;
 
-/// A task starts a moment after its call.
-const CALLS_REMEMBERED: usize = 64;
+/// How many recent tool calls are kept. A task starts a moment after its call, so few are needed.
+const MAX_RECENT_CALLS: usize = 64;
 
+/// Combines the frames about background tasks into task events.
 #[derive(Default)]
-pub(super) struct Tasks {
-    /// The latest calls that had a command, by their ids.
-    calls: VecDeque<(String, String)>,
-    /// By task, its command if it has one.
+pub(super) struct TaskTracker {
+    /// The id and the command line of each recent tool call that has a command, oldest first.
+    recent_calls: VecDeque<(String, String)>,
+    /// The command line of each started task, by task id. A subagent has none.
     started: HashMap<String, Option<String>>,
-    /// By task, its description.
-    listed: BTreeMap<String, String>,
-    crons: Vec<String>,
+    /// The description of each task in the latest list of background tasks, by task id.
+    running: BTreeMap<String, String>,
+    /// The ids of the scheduled prompts in the latest status.
+    scheduled: Vec<String>,
 }
 
-impl Tasks {
+impl TaskTracker {
+    /// The ids of the background tasks that are running.
     pub(super) fn running(&self) -> impl Iterator<Item = &String> {
-        self.listed.keys()
+        self.running.keys()
     }
 
-    pub(super) fn note_calls(&mut self, message: &Value) {
-        let call = |block: &Value| {
-            Some((
-                block["id"].as_str()?.to_owned(),
-                block["input"]["command"].as_str()?.to_owned(),
-            ))
-        };
-        self.calls.extend(
-            message["content"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter_map(call),
-        );
-        self.calls
-            .drain(..self.calls.len().saturating_sub(CALLS_REMEMBERED));
+    /// Remembers the command lines of the tool calls in an assistant message.
+    pub(super) fn note_tool_calls(&mut self, message: &Value) {
+        for block in array_or_empty(&message["content"]) {
+            if let Some(id) = block["id"].as_str()
+                && let Some(command) = block["input"]["command"].as_str()
+            {
+                if self.recent_calls.len() == MAX_RECENT_CALLS {
+                    self.recent_calls.pop_front();
+                }
+                self.recent_calls
+                    .push_back((id.to_owned(), command.to_owned()));
+            }
+        }
     }
 
-    pub(super) fn start(&mut self, task: String, call: Option<String>) -> Option<AgentEvent> {
+    pub(super) fn start(&mut self, task_id: String, call_id: Option<&str>, out: &mut CodecOutput) {
         let command = self
-            .calls
+            .recent_calls
             .iter()
-            .find(|(id, _)| Some(id) == call.as_ref())
+            .find(|(id, _)| Some(id.as_str()) == call_id)
             .map(|(_, command)| command.clone());
-        self.started.insert(task.clone(), command);
-        self.announce(&task)
+        self.started.insert(task_id.clone(), command);
+        self.report_start_if_known(&task_id, out);
     }
 
-    /// `None` if the list is as it was. It is repeated with each status.
-    pub(super) fn list(&mut self, tasks: Vec<Listed>) -> Option<Vec<AgentEvent>> {
-        let before = std::mem::replace(
-            &mut self.listed,
-            tasks
-                .into_iter()
-                .map(|it| (it.task_id, it.description))
-                .collect(),
-        );
-        let new = self.running().filter(|task| !before.contains_key(*task));
-        (!before.keys().eq(self.running()))
-            .then(|| new.filter_map(|task| self.announce(task)).collect())
+    /// Replaces the list of running tasks, and returns whether it has changed. Claude Code repeats
+    /// the list with every status.
+    pub(super) fn update_running(
+        &mut self,
+        tasks: Vec<BackgroundTask>,
+        out: &mut CodecOutput,
+    ) -> bool {
+        let current = tasks
+            .into_iter()
+            .map(|task| (task.task_id, task.description));
+        let previous = mem::replace(&mut self.running, current.collect());
+        for task_id in self.running() {
+            if !previous.contains_key(task_id) {
+                self.report_start_if_known(task_id, out);
+            }
+        }
+        !previous.keys().eq(self.running())
     }
 
-    pub(super) fn list_crons(&mut self, crons: &[Cron]) -> Vec<AgentEvent> {
-        let before = std::mem::replace(
-            &mut self.crons,
-            crons.iter().map(|cron| cron.id.clone()).collect(),
-        );
-        let scheduled = |Cron {
-                             id,
-                             schedule,
-                             prompt,
-                         }: &Cron| {
-            (
-                id.clone(),
-                TaskEvent::Scheduled {
-                    what: format!("At {schedule}: {prompt}"),
-                },
-            )
-        };
-        let new = crons
-            .iter()
-            .filter(|cron| !before.contains(&cron.id))
-            .map(scheduled);
-        let ended = before
-            .iter()
-            .filter(|id| !self.crons.contains(id))
-            .map(|id| (id.clone(), TaskEvent::Ended(TaskStatus::Completed)));
-        new.chain(ended)
-            .map(|(id, news)| AgentEvent::Task { id, event: news })
-            .collect()
+    /// Replaces the list of scheduled prompts, and reports those that are new or gone.
+    pub(super) fn update_scheduled(&mut self, jobs: &[CronJob], out: &mut CodecOutput) {
+        let current = jobs.iter().map(|job| job.id.clone()).collect();
+        let previous = mem::replace(&mut self.scheduled, current);
+        for job in jobs {
+            if !previous.contains(&job.id) {
+                let what = format!("At {}: {}", job.schedule, job.prompt);
+                report(job.id.clone(), TaskEvent::Scheduled { what }, out);
+            }
+        }
+        for id in previous {
+            if !self.scheduled.contains(&id) {
+                report(id, TaskEvent::Ended(TaskStatus::Completed), out);
+            }
+        }
     }
 
-    pub(super) fn end(&mut self, task: String, status: &str) -> AgentEvent {
-        self.started.remove(&task);
+    pub(super) fn end(&mut self, task_id: String, status: &str, out: &mut CodecOutput) {
+        self.started.remove(&task_id);
         let status = match status {
             "completed" => TaskStatus::Completed,
             "stopped" | "killed" => TaskStatus::Stopped,
             _ => TaskStatus::Failed,
         };
-        AgentEvent::Task {
-            id: task,
-            event: TaskEvent::Ended(status),
-        }
+        report(task_id, TaskEvent::Ended(status), out);
     }
 
-    fn announce(&self, task: &str) -> Option<AgentEvent> {
-        let (command, description) = (self.started.get(task)?, self.listed.get(task)?);
-        let command = command.as_ref().unwrap_or(description).clone();
-        Some(AgentEvent::Task {
-            id: task.to_owned(),
-            event: TaskEvent::Started { command },
-        })
+    /// Reports a task's start, if the task has both started and been listed as running.
+    fn report_start_if_known(&self, task_id: &str, out: &mut CodecOutput) {
+        if let Some(command) = self.started.get(task_id)
+            && let Some(description) = self.running.get(task_id)
+        {
+            let command = command.as_ref().unwrap_or(description).clone();
+            report(task_id.to_owned(), TaskEvent::Started { command }, out);
+        }
     }
+}
+
+fn report(id: String, event: TaskEvent, out: &mut CodecOutput) {
+    out.events.push(AgentEvent::Task { id, event });
 }

@@ -1,141 +1,126 @@
-//! Records as a person reads them. The same shapes come on the wire and from the disk.
+//! Turns records into conversation entries. A hosted process sends its messages in the same shape as
+//! it writes them, so the codec uses this too, and an entry has the same id either way.
 
-use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::Value;
 use serde_json::value::RawValue;
 use smoor_core::Message;
 use smoor_core::conversation::{Detail, Entry, RESULT_CHARACTERS, Role, clip};
 
 use super::user_text::UserText;
-use super::{Block, Kind, Record};
+use super::{Block, Record, RecordType};
 use crate::claude::tools;
-use crate::common::markup::Element;
 
-pub(crate) fn entry_id(uuid: &str, block: usize) -> String {
-    format!("{uuid}:{block}")
+/// What an entry shows: everything but its id and its time.
+pub(super) struct EntryContent {
+    pub role: Role,
+    pub text: String,
+    pub detail: Option<Detail>,
 }
 
-pub(crate) fn entries(record: &Record) -> Vec<Entry> {
-    entries_by(record, &|block, speaker| {
-        of_block(block, speaker).map(|(role, text)| (role, text, None))
-    })
-}
-
-type Reading<'a> = &'a dyn Fn(&Block, Role) -> Option<(Role, String, Option<Detail>)>;
-
-pub(super) fn entries_by(record: &Record, read: Reading) -> Vec<Entry> {
-    let Some(uuid) = record.uuid.as_deref() else {
-        return Vec::new();
-    };
-    let at = record
-        .timestamp
-        .as_deref()
-        .and_then(|time| time.parse().ok());
-    if record.is_compact_boundary() {
-        let text = "The conversation was compacted".to_owned();
-        return vec![Entry {
-            at,
-            ..Entry::new(entry_id(uuid, 0), Role::Notice, text)
-        }];
-    }
-    if let Some(queued) = QueuedPrompt::of(record) {
-        let blocks = Block::list(queued.prompt).unwrap_or_default();
-        return of_blocks(
-            queued.source_uuid.as_deref().unwrap_or(uuid),
-            &blocks,
-            Role::User,
-            at,
-            read,
-        );
-    }
-    let shown = record.is_message() && !record.is_meta() && !record.is_compact_summary();
-    let Some(message) = record.message().filter(|_| shown) else {
-        return Vec::new();
-    };
-    let speaker = match record.kind {
-        Kind::User => Role::User,
-        _ if message.is_synthetic() => Role::Notice,
-        _ => Role::Assistant,
-    };
-    of_blocks(
-        uuid,
-        &message.content.unwrap_or_default(),
-        speaker,
-        at,
-        read,
-    )
-}
-
-fn of_blocks(
-    uuid: &str,
-    blocks: &[Block],
-    speaker: Role,
-    at: Option<Timestamp>,
-    read: Reading,
-) -> Vec<Entry> {
-    let entry = |(index, block)| {
-        let (role, text, detail) = read(block, speaker)?;
-        (!text.trim().is_empty() || detail.is_some()).then(|| Entry {
-            at,
-            detail,
-            ..Entry::new(entry_id(uuid, index), role, text)
-        })
-    };
-    blocks.iter().enumerate().filter_map(entry).collect()
-}
-
-pub(super) fn of_block(block: &Block, speaker: Role) -> Option<(Role, String)> {
-    match block.kind.as_str() {
-        "text" if speaker == Role::User => match UserText::of(&block.text()?) {
-            UserText::Prompt(text) | UserText::LocalCommand(text) => Some((Role::User, text)),
-            UserText::Notice(text) => Some((Role::Notice, clip(&text, RESULT_CHARACTERS))),
-            UserText::Hidden => None,
-        },
-        "text" => Some((speaker, block.text()?)),
-        "image" => Some((speaker, Message::IMAGE_LABEL.to_owned())),
-        "tool_use" => {
-            let input: Value = serde_json::from_str(block.input?.get()).ok()?;
-            Some((
-                Role::ToolCall,
-                tools::summary(block.name.as_deref()?, &input),
-            ))
-        }
-        "tool_result" => Some((
-            Role::ToolResult,
-            clip(&result_text(block), RESULT_CHARACTERS),
-        )),
-        _ => None,
-    }
-}
-
-/// The text of a tool result, without the tags that Claude Code adds for the model.
-pub(super) fn result_text(block: &Block) -> String {
-    let text = block.result_text();
-    match Element::leading(&text) {
-        Some(Element {
-            name: "tool_use_error",
-            content,
-            rest: "",
-        }) => content.to_owned(),
-        _ => text,
-    }
-}
-
-/// A message sent in mid-turn is recorded as an attachment.
+/// A message that the user sent during a turn, which Claude Code records as an attachment.
 #[derive(Deserialize)]
 struct QueuedPrompt<'a> {
     #[serde(rename = "type")]
     kind: String,
     #[serde(borrow)]
     prompt: &'a RawValue,
+    /// The uuid under which the message was sent.
     source_uuid: Option<String>,
 }
 
-impl<'a> QueuedPrompt<'a> {
-    fn of(record: &Record<'a>) -> Option<Self> {
-        serde_json::from_str(record.attachment?.get())
-            .ok()
-            .filter(|queued: &Self| queued.kind == "queued_command")
+impl EntryContent {
+    pub(super) fn new(role: Role, text: String) -> Self {
+        Self {
+            role,
+            text,
+            detail: None,
+        }
     }
+
+    /// The entry for block number `block` of a record, or `None` if it would show nothing.
+    pub(super) fn into_entry(self, record: &Record, uuid: &str, block: usize) -> Option<Entry> {
+        let has_content = !self.text.trim().is_empty() || self.detail.is_some();
+        has_content.then(|| Entry {
+            at: record.time(),
+            detail: self.detail,
+            ..Entry::new(entry_id(uuid, block), self.role, self.text)
+        })
+    }
+}
+
+impl<'a> QueuedPrompt<'a> {
+    fn parse(record: &Record<'a>) -> Option<Self> {
+        let attachment: Self = serde_json::from_str(record.attachment?.get()).ok()?;
+        (attachment.kind == "queued_command").then_some(attachment)
+    }
+}
+
+/// The id of the entry for one content block of the record with this uuid.
+pub(crate) fn entry_id(uuid: &str, block: usize) -> String {
+    format!("{uuid}:{block}")
+}
+
+/// The entries of a record, as plain text.
+pub(crate) fn entries(record: &Record) -> Vec<Entry> {
+    entries_with(record, plain_content)
+}
+
+/// The entries of a record. `content_of` is given each block and the role of the record's author,
+/// and decides what the block's entry shows.
+pub(super) fn entries_with(
+    record: &Record,
+    content_of: impl Fn(&Block, Role) -> Option<EntryContent>,
+) -> Vec<Entry> {
+    let Some(uuid) = record.uuid.as_deref() else {
+        return Vec::new();
+    };
+    if record.is_compact_boundary() {
+        let notice = EntryContent::new(Role::Notice, "The conversation was compacted".to_owned());
+        return notice.into_entry(record, uuid, 0).into_iter().collect();
+    }
+    let block_entries = |uuid: &str, blocks: Option<Vec<Block>>, author: Role| {
+        let blocks = blocks.iter().flatten().enumerate();
+        blocks
+            .filter_map(|(index, block)| content_of(block, author)?.into_entry(record, uuid, index))
+            .collect()
+    };
+    if let Some(queued) = QueuedPrompt::parse(record) {
+        let uuid = queued.source_uuid.as_deref().unwrap_or(uuid);
+        return block_entries(uuid, Block::parse_list(queued.prompt), Role::User);
+    }
+    if !record.is_message() || record.is_meta() || record.is_compact_summary() {
+        return Vec::new();
+    }
+    let Some(message) = record.message() else {
+        return Vec::new();
+    };
+    let author = match record.kind {
+        RecordType::User => Role::User,
+        _ if message.is_synthetic() => Role::Notice,
+        _ => Role::Assistant,
+    };
+    block_entries(uuid, message.content, author)
+}
+
+/// A block as plain text, or `None` if the block is not shown as such.
+pub(super) fn plain_content(block: &Block, author: Role) -> Option<EntryContent> {
+    let (role, text) = match block.kind.as_str() {
+        "text" if author == Role::User => match UserText::classify(&block.text()?) {
+            UserText::Prompt(text) | UserText::LocalCommand(text) => (Role::User, text),
+            UserText::Notice(text) => (Role::Notice, clip(&text, RESULT_CHARACTERS)),
+            UserText::Hidden => return None,
+        },
+        "text" => (author, block.text()?),
+        "image" => (author, Message::IMAGE_LABEL.to_owned()),
+        "tool_use" => {
+            let summary = tools::summary(block.name.as_deref()?, &block.parsed_input()?);
+            (Role::ToolCall, summary)
+        }
+        "tool_result" => {
+            let text = clip(&block.result_text(), RESULT_CHARACTERS);
+            (Role::ToolResult, text)
+        }
+        _ => return None,
+    };
+    Some(EntryContent::new(role, text))
 }

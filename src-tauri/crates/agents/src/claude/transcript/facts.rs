@@ -1,4 +1,4 @@
-//! A session's title, folder, branch and model, gathered line by line.
+//! Collects a session's title, folder, branch, model and time of last activity, record by record.
 
 use std::collections::BTreeMap;
 
@@ -8,30 +8,39 @@ use smoor_core::conversation::headline;
 use smoor_core::session::{Facts, FactsUpdate};
 use smoor_core::{Message, SessionId};
 
-use super::brief::Brief;
 use super::folders::FolderTracker;
+use super::outline::RecordOutline;
 use super::user_text::UserText;
-use super::{Kind, Record};
-use crate::common::json;
-use crate::common::markup;
+use super::{Record, RecordType};
+use crate::common::{json, markup};
 
+/// What the records so far say about their session. This is stored between scans, so the serialized
+/// names must not change.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Gathered {
+pub(super) struct FactsCollector {
+    /// The best title so far, and where it came from.
     title: Option<(TitleSource, String)>,
-    /// By the record that they sum up. One whose record never comes is about another session.
+    /// The summaries whose record has not been seen yet, by the uuid of the record that each sums
+    /// up. If that record never comes, the summary is about another session.
     summaries: BTreeMap<String, String>,
     folders: FolderTracker,
-    pub branch: Option<String>,
+    branch: Option<String>,
     model: Option<String>,
+    /// The time of the newest message of the main conversation.
     last_message: Option<Timestamp>,
+    /// The time of the newest record of any type.
     ends_at: Option<Timestamp>,
-    begun: bool,
-    /// The session that its lines name, and the time of its last message that is a subagent's.
+    /// Whether the file has a message, or a damaged line that may have been a message.
+    #[serde(rename = "begun")]
+    has_begun: bool,
+    /// The first session id that a record names. In a subagent's file, this is the parent session.
     session: Option<SessionId>,
-    last_aside: Option<Timestamp>,
+    /// The time of the newest message of a subagent.
+    #[serde(rename = "last_aside")]
+    last_subagent_message: Option<Timestamp>,
 }
 
-/// From the weakest to the strongest.
+/// Where a title came from, in increasing order of preference.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
 enum TitleSource {
     FirstCommand,
@@ -43,80 +52,72 @@ enum TitleSource {
     User,
 }
 
-impl Gathered {
-    pub(super) fn add(&mut self, brief: &Brief, line: &[u8]) {
-        let at = brief.timestamp;
-        self.ends_at = self.ends_at.max(at);
-        match (brief.kind, &brief.leaf_uuid, &brief.summary) {
-            (Kind::CustomTitle, ..) => {
-                self.offer_title(TitleSource::User, brief.custom_title.as_deref())
-            }
-            (Kind::AiTitle, ..) => {
-                self.offer_title(TitleSource::Generated, brief.ai_title.as_deref())
-            }
-            (Kind::Summary, Some(leaf), Some(summary)) => {
-                drop(self.summaries.insert(leaf.to_string(), summary.to_string()))
-            }
-            _ => {}
-        }
-        if let Some(summary) = brief
-            .uuid
-            .as_deref()
-            .and_then(|uuid| self.summaries.remove(uuid))
-        {
-            self.offer_title(TitleSource::Summary, Some(&summary));
-        }
+impl FactsCollector {
+    /// Collects everything but the folder from a record. `line` is the record's text.
+    pub(super) fn add(&mut self, record: &RecordOutline, line: &[u8]) {
+        self.ends_at = self.ends_at.max(record.timestamp);
+        self.add_title_record(record);
         if self.session.is_none() {
-            self.session = brief.session_id.as_deref().map(SessionId::from);
+            self.session = record.session_id.as_deref().map(SessionId::from);
         }
-        match (brief.kind, brief.is_sidechain()) {
-            (Kind::User | Kind::Assistant, true) => self.last_aside = self.last_aside.max(at),
-            (Kind::User | Kind::Assistant, false) => {
-                self.begun = true;
-                self.last_message = self.last_message.max(at);
-                self.add_message(brief, line);
-            }
-            _ => {}
+        if record.is_main_message() {
+            self.add_message(record, line);
+        } else if record.kind.is_message() {
+            self.last_subagent_message = self.last_subagent_message.max(record.timestamp);
         }
     }
 
-    /// Takes note of a record's folder. Unlike [`add`](Self::add), this needs the records in the order of the file.
-    pub(super) fn add_folder(&mut self, brief: &Brief, line: &[u8], project_folder: &str) {
+    /// Adds a record that the scan skipped earlier. Its branch is ignored, because later records may
+    /// have named another.
+    pub(super) fn add_out_of_order(&mut self, record: &RecordOutline, line: &[u8]) {
+        let branch = self.branch.clone();
+        self.add(record, line);
+        self.branch = branch;
+    }
+
+    /// Collects the folder from a record. Records must be passed to this in the order of the file.
+    pub(super) fn add_folder(&mut self, record: &RecordOutline, line: &[u8], project_folder: &str) {
         self.folders
-            .add(brief, line, project_folder, self.last_message);
+            .add(record, line, project_folder, self.last_message);
     }
 
-    pub(super) fn names_another_folder(&self, brief: &Brief) -> bool {
-        self.folders.differs(brief)
+    /// Notes a line that is not JSON. A file with nothing but such lines is still a session, and the
+    /// user should see it.
+    pub(super) fn add_unreadable_line(&mut self) {
+        self.has_begun = true;
     }
 
-    /// A summary can be about a tool result.
+    /// Whether a record names another folder than the latest message did.
+    pub(super) fn is_in_another_folder(&self, record: &RecordOutline) -> bool {
+        self.folders.is_in_another_folder(record)
+    }
+
+    /// Whether the scan may skip tool results. It may not while a summary waits for its record, which
+    /// could be a tool result.
     pub(super) fn can_skip_results(&self) -> bool {
         self.summaries.is_empty()
     }
 
-    /// A file that is all damage is still a session, and the user should see it.
-    pub(super) fn add_unreadable(&mut self) {
-        self.begun = true;
-    }
-
+    /// The time of the file's newest record.
     pub(super) fn ends_at(&self) -> Option<Timestamp> {
         self.ends_at
     }
 
-    /// `main` is the session of which this is the main transcript.
-    pub(super) fn finding(&self, main: Option<SessionId>) -> Option<(SessionId, FactsUpdate)> {
+    /// What the file says, and about which session. `main_session` is the session of which the file
+    /// is the main transcript, or `None` for any other file, such as a subagent's.
+    pub(super) fn to_update(
+        &self,
+        main_session: Option<SessionId>,
+    ) -> Option<(SessionId, FactsUpdate)> {
         let folder = self.folders.history().latest().map(Into::into);
-        let last_activity = self.last_message.max(self.last_aside);
-        let Some(id) = main else {
-            let session = self.session.clone().filter(|_| last_activity.is_some())?;
-            return Some((
-                session,
-                FactsUpdate::Subagent {
-                    folder,
-                    last_activity,
-                },
-            ));
+        let last_activity = self.last_message.max(self.last_subagent_message);
+        let Some(id) = main_session else {
+            let parent = self.session.clone().filter(|_| last_activity.is_some())?;
+            let update = FactsUpdate::Subagent {
+                folder,
+                last_activity,
+            };
+            return Some((parent, update));
         };
         let facts = Facts {
             title: self.title.as_ref().map(|(_, title)| title.clone()),
@@ -125,51 +126,75 @@ impl Gathered {
             branch: self.branch.clone(),
             model: self.model.clone(),
             last_activity,
-            begun: self.begun || last_activity.is_some(),
-            is_forgotten: false,
+            begun: self.has_begun || last_activity.is_some(),
             ..Facts::default()
         };
         Some((id, FactsUpdate::Transcript(facts)))
     }
 
-    fn add_message(&mut self, brief: &Brief, line: &[u8]) {
-        if let Some(branch) = brief.git_branch.as_deref() {
-            // Outside a repository Claude Code records "HEAD".
-            replace(
-                &mut self.branch,
-                Some(branch).filter(|&branch| !branch.is_empty() && branch != "HEAD"),
-            );
-        }
-        if brief.kind == Kind::Assistant {
-            if let Some(model) = brief
-                .message
-                .as_ref()
-                .filter(|it| !it.is_synthetic())
-                .and_then(|it| it.model.as_deref())
-            {
-                replace(&mut self.model, Some(model));
+    /// Handles a record that sets a title, is a summary, or is the record that a summary waits for.
+    fn add_title_record(&mut self, record: &RecordOutline) {
+        match record.kind {
+            RecordType::CustomTitle => {
+                let title = record.custom_title.as_deref().unwrap_or_default();
+                self.offer_title(TitleSource::User, title);
             }
-        } else if self.title_source() < Some(TitleSource::FirstPrompt)
-            && let Some(record) = Record::parse(&json::sanitize(line))
-                .filter(|it| !it.is_meta() && !it.is_compact_summary())
-        {
-            let blocks = record
-                .message()
-                .and_then(|message| message.content)
-                .unwrap_or_default();
-            if blocks.iter().any(|block| block.kind == "image") {
-                self.offer_title(TitleSource::Image, Some(Message::IMAGE_LABEL));
+            RecordType::AiTitle => {
+                let title = record.ai_title.as_deref().unwrap_or_default();
+                self.offer_title(TitleSource::Generated, title);
             }
-            for text in blocks.iter().filter_map(|block| block.text()) {
-                match UserText::of(&text) {
-                    UserText::Prompt(text) => {
-                        self.offer_title(TitleSource::FirstPrompt, Some(&markup::title(&text)))
-                    }
-                    UserText::LocalCommand(text) => {
-                        self.offer_title(TitleSource::FirstCommand, Some(&text))
-                    }
-                    UserText::Notice(_) | UserText::Hidden => {}
+            RecordType::Summary => {
+                if let (Some(leaf), Some(summary)) = (&record.leaf_uuid, &record.summary) {
+                    self.summaries.insert(leaf.to_string(), summary.to_string());
                 }
+            }
+            _ => {}
+        }
+        if let Some(uuid) = record.uuid.as_deref()
+            && let Some(summary) = self.summaries.remove(uuid)
+        {
+            self.offer_title(TitleSource::Summary, &summary);
+        }
+    }
+
+    fn add_message(&mut self, record: &RecordOutline, line: &[u8]) {
+        self.has_begun = true;
+        self.last_message = self.last_message.max(record.timestamp);
+        if let Some(branch) = record.git_branch.as_deref() {
+            // Outside a repository, Claude Code records the branch as "HEAD".
+            let is_branch = !branch.is_empty() && branch != "HEAD";
+            set_if_changed(&mut self.branch, is_branch.then_some(branch));
+        }
+        if record.kind == RecordType::Assistant {
+            if let Some(message) = &record.message
+                && !message.is_synthetic()
+                && let Some(model) = message.model.as_deref()
+            {
+                set_if_changed(&mut self.model, Some(model));
+            }
+        } else if self.title_source() < Some(TitleSource::FirstPrompt) {
+            self.offer_title_from_user_message(line);
+        }
+    }
+
+    fn offer_title_from_user_message(&mut self, line: &[u8]) {
+        let line = json::sanitize(line);
+        let blocks = Record::parse(&line)
+            .filter(|record| !record.is_meta() && !record.is_compact_summary())
+            .and_then(|record| record.message()?.content)
+            .unwrap_or_default();
+        if blocks.iter().any(|block| block.kind == "image") {
+            self.offer_title(TitleSource::Image, Message::IMAGE_LABEL);
+        }
+        for text in blocks.iter().filter_map(|block| block.text()) {
+            match UserText::classify(&text) {
+                UserText::Prompt(prompt) => {
+                    self.offer_title(TitleSource::FirstPrompt, &markup::title(&prompt));
+                }
+                UserText::LocalCommand(command) => {
+                    self.offer_title(TitleSource::FirstCommand, &command);
+                }
+                UserText::Notice(_) | UserText::Hidden => {}
             }
         }
     }
@@ -178,20 +203,23 @@ impl Gathered {
         self.title.as_ref().map(|(source, _)| *source)
     }
 
-    fn offer_title(&mut self, source: TitleSource, text: Option<&str>) {
-        let newest_counts = source >= TitleSource::Summary;
-        let wins = self
+    /// Makes `text` the title if its source is preferred to the current title's. Among titles from
+    /// the same source, the first prompt or command wins, but the latest summary or name does.
+    fn offer_title(&mut self, source: TitleSource, text: &str) {
+        let latest_wins = source >= TitleSource::Summary;
+        let is_preferred = self
             .title_source()
-            .is_none_or(|held| source > held || (source == held && newest_counts));
-        if let Some(title) = text.map(headline).filter(|title| wins && !title.is_empty()) {
+            .is_none_or(|current| source > current || (source == current && latest_wins));
+        let title = headline(text);
+        if is_preferred && !title.is_empty() {
             self.title = Some((source, title));
         }
     }
 }
 
-/// Nearly every line repeats the value, so it is copied only when it changes.
-fn replace(held: &mut Option<String>, value: Option<&str>) {
-    if held.as_deref() != value {
-        *held = value.map(str::to_owned);
+/// Sets a field without allocating if it already has the value, as it does on nearly every line.
+fn set_if_changed(field: &mut Option<String>, value: Option<&str>) {
+    if field.as_deref() != value {
+        *field = value.map(str::to_owned);
     }
 }

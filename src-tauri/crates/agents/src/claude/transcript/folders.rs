@@ -1,7 +1,7 @@
-//! Tells a session's move to another folder from a `cd` in its shell.
+//! Distinguishes a session's move to another folder from a `cd` in its shell.
 //!
 //! Each record has the `cwd` of the agent's shell. A `cd` changes that while a command runs, so the
-//! change first shows in a tool's result or in the reply around it. A move (a resume in another
+//! change first shows in a tool result or in the reply around it. A move (a resume in another
 //! folder, or `/cd`) changes it between two turns, so the change first shows in a prompt.
 
 use std::path::Path;
@@ -11,15 +11,18 @@ use memchr::memmem;
 use serde::{Deserialize, Serialize};
 use smoor_core::session::FolderHistory;
 
-use super::Kind;
-use super::brief::Brief;
+use super::RecordType;
+use super::outline::RecordOutline;
+use crate::claude::project_folder_name;
 
+/// Builds the history of a session's working folders. This is stored between scans, so the
+/// serialized names must not change.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct FolderTracker {
     history: FolderHistory,
     /// The `cwd` of the latest message.
     shell_folder: Option<String>,
-    /// A record has named the folder that the transcript is filed under.
+    /// Whether a record has named the folder that the transcript is filed under.
     has_seen_project: bool,
 }
 
@@ -28,63 +31,50 @@ impl FolderTracker {
         &self.history
     }
 
-    /// Whether this record names another folder than the latest message did.
-    pub(super) fn differs(&self, brief: &Brief) -> bool {
-        brief.cwd.is_some() && brief.cwd.as_deref() != self.shell_folder.as_deref()
+    /// Whether a record names another folder than the latest message did.
+    pub(super) fn is_in_another_folder(&self, record: &RecordOutline) -> bool {
+        record.cwd.is_some() && record.cwd.as_deref() != self.shell_folder.as_deref()
     }
 
-    /// `last_message` is the time of the newest message before this record.
+    /// Follows a record's folder. `project_folder` is the name of the folder that holds the
+    /// transcript, and `last_message` is the time of the newest message before this record.
     pub(super) fn add(
         &mut self,
-        brief: &Brief,
+        record: &RecordOutline,
         line: &[u8],
         project_folder: &str,
         last_message: Option<Timestamp>,
     ) {
-        let Some(cwd) = brief.cwd.as_deref().filter(|_| self.differs(brief)) else {
+        let cwd = record.cwd.as_deref();
+        let Some(cwd) = cwd.filter(|_| self.is_in_another_folder(record)) else {
             return;
         };
-        // Claude Code writes a reply of its own when it resumes an unfinished turn, already in the new folder.
-        let is_message = matches!(brief.kind, Kind::User | Kind::Assistant)
-            && !brief.is_sidechain()
-            && !brief
-                .message
-                .as_ref()
-                .is_some_and(|message| message.is_synthetic());
-        // A line that is written a second time keeps its time and its folder.
-        let is_new = brief.timestamp >= last_message;
-        let is_move =
-            is_message && is_new && brief.kind == Kind::User && !self.is_from_shell(cwd, line);
-        // A fork can begin with its parent's folder, and a tool can move a session into a worktree.
-        // Either way Claude Code files the transcript under the new folder.
-        let reaches_project = !self.has_seen_project && folder_name(cwd) == project_folder;
+        // When Claude Code resumes an unfinished turn, it writes a synthetic reply that is already
+        // in the new folder. That reply must not hide the move.
+        let message = record.message.as_ref();
+        let is_synthetic = message.is_some_and(|message| message.is_synthetic());
+        let is_message = record.is_main_message() && !is_synthetic;
+        // A record that is written a second time keeps its old time and folder.
+        let is_new = record.timestamp >= last_message;
+        let is_user_message = is_message && record.kind == RecordType::User;
+        let is_move = is_user_message && is_new && !self.is_from_shell(cwd, line);
+        // A fork can begin in its parent's folder, and a tool can move a session into a worktree.
+        // In both cases, Claude Code files the transcript under the new folder.
+        let reaches_project = !self.has_seen_project && project_folder_name(cwd) == project_folder;
         self.has_seen_project |= reaches_project;
         if is_move || reaches_project || self.history.latest().is_none() {
-            self.history.enter(Path::new(cwd), brief.timestamp);
+            self.history.enter(Path::new(cwd), record.timestamp);
         }
         if is_message {
             self.shell_folder = Some(cwd.to_owned());
         }
     }
 
-    /// Whether a user's record is a tool's result, or a `!` command that may have changed the folder.
+    /// Whether a user record is a tool result, or a `!` command that may have changed the folder.
     fn is_from_shell(&self, cwd: &str, line: &[u8]) -> bool {
-        let has = |text: &str| memmem::find(line, text.as_bytes()).is_some();
-        let is_inside = self
-            .history
-            .latest()
-            .is_some_and(|folder| Path::new(cwd).starts_with(folder));
-        has("\"tool_use_id\"") || (has("\"<bash-") && (is_inside || has("cd ")))
+        let contains = |text: &str| memmem::find(line, text.as_bytes()).is_some();
+        let session_folder = self.history.latest();
+        let is_subfolder = session_folder.is_some_and(|folder| Path::new(cwd).starts_with(folder));
+        contains("\"tool_use_id\"") || (contains("\"<bash-") && (is_subfolder || contains("cd ")))
     }
-}
-
-/// The name of a folder under `projects/`. This loses information, so it is never turned back into a path.
-pub(crate) fn folder_name(cwd: &str) -> String {
-    let kept = |unit: u16| {
-        u8::try_from(unit)
-            .ok()
-            .filter(u8::is_ascii_alphanumeric)
-            .map_or('-', char::from)
-    };
-    cwd.encode_utf16().map(kept).collect()
 }

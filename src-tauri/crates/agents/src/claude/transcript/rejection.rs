@@ -1,4 +1,4 @@
-//! Tells a tool call that was denied or blocked from one that ran and failed.
+//! Distinguishes a tool call that was denied or blocked from a call that ran and failed.
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -6,47 +6,50 @@ use smoor_core::conversation::Rejection;
 
 use crate::common::sandbox::is_sandbox_error;
 
-/// The fields in which a result's record says how its call ended. Older versions write none of them.
+/// The fields in which a result's record says how its call ended. Older versions of Claude Code
+/// write none of them.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Ending {
+struct CallEndFields {
     tool_denial_kind: Option<String>,
     tool_call_ended: Option<String>,
     /// Present if Claude Code wrote the refusal itself.
     tool_refusal: Option<IgnoredAny>,
-    permission_decision: Option<Decision>,
+    permission_decision: Option<PermissionDecision>,
     sandboxed: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Decision {
+struct PermissionDecision {
     decision: String,
     source: String,
 }
 
-/// Why the call was not carried out, given the line and the text of a result that is an error.
-pub(super) fn of_error(line: &str, text: &str) -> Option<Rejection> {
-    let ending: Ending = serde_json::from_str(line).unwrap_or_default();
-    // An interrupt is recorded as a rejection even if the call had started, and may have changed files.
-    if ending.tool_call_ended.as_deref() == Some("stopped_during_run") {
+/// Why a call was not carried out, or `None` if it ran. `line` is the record of a result that is an
+/// error, and `text` is that result's text.
+pub(super) fn classify(line: &str, text: &str) -> Option<Rejection> {
+    let fields: CallEndFields = serde_json::from_str(line).unwrap_or_default();
+    // An interrupt is recorded as a rejection even if the call had started, and so may have changed
+    // files.
+    if fields.tool_call_ended.as_deref() == Some("stopped_during_run") {
         return None;
     }
-    // Neither field is enough alone: a host's denial has the kind `permission-rule`, and a deny
-    // rule for a file has the source `user_reject`.
+    // Neither field is enough alone: a denial by the user in Smoor has the kind `permission-rule`,
+    // and a deny rule for a file has the source `user_reject`.
     match (
-        ending.tool_denial_kind.as_deref(),
-        ending.permission_decision,
+        fields.tool_denial_kind.as_deref(),
+        fields.permission_decision,
     ) {
-        (_, Some(Decision { decision, .. })) if decision == "accept" => {
+        (_, Some(PermissionDecision { decision, .. })) if decision == "accept" => {
             let is_by_sandbox = text.contains("<sandbox_violations>")
-                || (ending.sandboxed == Some(true) && is_sandbox_error(text));
+                || (fields.sandboxed == Some(true) && is_sandbox_error(text));
             is_by_sandbox.then_some(Rejection::Blocked)
         }
         (Some("user-rejected"), _) => Some(Rejection::Denied),
-        (kind, Some(Decision { decision, source })) if decision == "reject" => {
+        (kind, Some(PermissionDecision { decision, source })) if decision == "reject" => {
             let is_by_user =
-                source.starts_with("user_") && kind.is_some() && ending.tool_refusal.is_none();
+                source.starts_with("user_") && kind.is_some() && fields.tool_refusal.is_none();
             Some(if is_by_user {
                 Rejection::Denied
             } else {
@@ -54,23 +57,24 @@ pub(super) fn of_error(line: &str, text: &str) -> Option<Rejection> {
             })
         }
         (Some(kind), _) if kind == "permission-rule" || kind.starts_with("automode-") => {
-            by_wording(text).or(Some(Rejection::Blocked))
+            classify_by_text(text).or(Some(Rejection::Blocked))
         }
         (Some(_), _) => None,
-        (None, _) => by_wording(text),
+        (None, _) => classify_by_text(text),
     }
 }
 
-/// Only the start of a text counts, because a failed command can print anything.
-fn by_wording(text: &str) -> Option<Rejection> {
-    const DENIED: [&str; 4] = [
+/// Classifies an error by Claude Code's wording, for records whose fields do not settle the matter.
+/// Only the start of the text counts, because a failed command can print anything.
+fn classify_by_text(text: &str) -> Option<Rejection> {
+    const DENIED_PREFIXES: [&str; 4] = [
         "The user doesn't want to proceed with this tool use",
         "The user doesn't want to take this action",
         "The user denied this",
         "Permission prompt was aborted",
     ];
-    /// How the first line starts, and what else it contains.
-    const BLOCKED: [(&str, &str); 7] = [
+    /// Each pattern is the start of the first line, and other text that the line must contain.
+    const BLOCKED_PATTERNS: [(&str, &str); 7] = [
         ("Permission to ", "has been denied"),
         ("Permission for this ", "denied"),
         ("Claude requested permissions to ", "haven't granted it"),
@@ -80,9 +84,9 @@ fn by_wording(text: &str) -> Option<Rejection> {
         ("Blocked: ", ""),
     ];
     let line = text.lines().next()?;
-    if DENIED.iter().any(|start| line.starts_with(start)) {
+    if DENIED_PREFIXES.iter().any(|start| line.starts_with(start)) {
         Some(Rejection::Denied)
-    } else if BLOCKED
+    } else if BLOCKED_PATTERNS
         .iter()
         .any(|(start, part)| line.starts_with(start) && line.contains(part))
     {

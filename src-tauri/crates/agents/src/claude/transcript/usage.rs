@@ -1,4 +1,8 @@
-//! Finds the billed responses in a transcript.
+//! Finds the billed model responses in a transcript.
+//!
+//! Claude Code writes one line for each block of a response, and repeats the response's usage on
+//! each. Forks and subagents' files can repeat whole responses. So each usage record gets a key that
+//! is the same for every copy of its response, and the ledger counts each key once.
 
 use std::collections::HashMap;
 
@@ -8,146 +12,179 @@ use smoor_core::usage::{
     Attribution, Completeness, ResponseKey, Speed, UsageBatch, UsageCounts, UsageRecord,
 };
 
-use super::Kind;
-use super::brief::{Brief, Counters, ModelCall, Reply};
+use super::RecordType;
+use super::outline::{MessageOutline, RecordOutline, UsageFields};
 use crate::common::json::saturating_count;
 
-/// The lines of one response come close together. So of those whose key is their id, which is nearly
-/// all, only this many are remembered between reads.
+/// How many of the latest responses are remembered between scans. The lines of one response are close
+/// together, so few are needed. A response whose key is not just its id is always remembered.
 const REMEMBERED_RESPONSES: u64 = 16;
 const UNKNOWN_MODEL: &str = "unknown";
 
+/// Turns records into usage records. This is stored between scans, so the serialized names must not
+/// change.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Counter {
-    /// By message id: the key that its first line in this file gave it, and in which order.
+pub(super) struct UsageCollector {
+    /// For each message id, the key that its first line in this file gave it, and its position among
+    /// the file's responses.
     keys: HashMap<ResponseKey, (ResponseKey, u64)>,
+    /// How many responses the file has had.
     responses: u64,
-    /// The model of the call that was sent last. Its answer does not name it.
-    called: Option<String>,
+    /// The model of the latest call that Claude Code made for itself. The record of the call's reply
+    /// does not name the model.
+    #[serde(rename = "called")]
+    internal_call_model: Option<String>,
 }
 
-impl Counter {
-    pub(super) fn add(&mut self, line: &Brief, file_name: &str, usage: &mut UsageBatch) {
-        let session = line.session_id.as_deref().unwrap_or(file_name);
-        match (
-            line.kind,
-            line.data.as_ref().and_then(|data| data.message.as_deref()),
-        ) {
-            (Kind::Progress, Some(echo)) => self.response(echo, session, true, usage),
-            (Kind::Attachment, _) => self.model_call(line, session, usage),
-            _ => self.response(line, session, line.is_sidechain(), usage),
-        };
-    }
-
-    pub(super) fn forget_old(&mut self) {
-        self.keys
-            .retain(|id, (key, order)| key != id || *order + REMEMBERED_RESPONSES > self.responses);
-    }
-
-    fn response(
+impl UsageCollector {
+    /// Adds a record's usage to `batch`. `default_session` is billed if the record names no session.
+    pub(super) fn add(
         &mut self,
-        line: &Brief,
+        record: &RecordOutline,
+        default_session: &str,
+        batch: &mut UsageBatch,
+    ) {
+        let session = record.session_id.as_deref().unwrap_or(default_session);
+        let subagent_record = record.data.as_ref().and_then(|data| data.message.as_deref());
+        match (record.kind, subagent_record) {
+            (RecordType::Progress, Some(copy)) => self.add_response(copy, session, true, batch),
+            (RecordType::Attachment, _) => self.add_internal_call(record, session, batch),
+            _ => self.add_response(record, session, record.is_sidechain(), batch),
+        }
+    }
+
+    /// Keeps the stored state small.
+    pub(super) fn forget_old_responses(&mut self) {
+        self.keys.retain(|id, (key, position)| {
+            key != id || *position + REMEMBERED_RESPONSES > self.responses
+        });
+    }
+
+    fn add_response(
+        &mut self,
+        record: &RecordOutline,
         session: &str,
-        side: bool,
-        usage: &mut UsageBatch,
-    ) -> Option<()> {
-        let reply = line
-            .message
-            .as_ref()
-            .filter(|reply| line.kind == Kind::Assistant && !reply.is_synthetic())?;
-        let counters = reply
-            .usage
-            .as_ref()
-            .filter(|it| it.input_tokens.or(it.output_tokens).is_some())?;
-        let key = self.key(
-            reply
-                .id
-                .as_ref()
-                .or(line.request_id.as_ref())
-                .or(line.uuid.as_ref())?,
-            line,
-        );
-        let standing = match (&line.request_session_id, line.forked_from.is_some(), side) {
-            (Some(_), ..) => Attribution::Explicit,
-            (None, false, false) => Attribution::Main,
-            (None, false, true) => Attribution::Side,
-            (None, true, false) => Attribution::Copy,
-            (None, true, true) => Attribution::SideCopy,
+        is_subagent: bool,
+        batch: &mut UsageBatch,
+    ) {
+        let Some((message, usage)) = billed_response(record) else {
+            return;
         };
-        let session = line.request_session_id.as_deref().unwrap_or(session);
-        let iterations = counters.iterations.as_deref().unwrap_or_default();
-        // After a fallback in mid-stream, the message can still name the model that declined.
+        let id = message.id.as_deref();
+        let Some(id) = id.or(record.request_id.as_deref()).or(record.uuid.as_deref()) else {
+            return;
+        };
+        let key = self.key_for(id, record);
+        let attribution = attribution(record, is_subagent);
+        let session = record.request_session_id.as_deref().unwrap_or(session);
+
+        // After a fallback to another model in mid-stream, the message can still name the model that
+        // declined. The fallback's iteration names the model that answered.
+        let iterations = usage.iterations.as_deref().unwrap_or_default();
         let fallback = iterations
             .iter()
             .rfind(|iteration| iteration.kind.as_deref() == Some("fallback_message"));
         let fallback_label = fallback
             .and_then(|fallback| fallback.model.as_deref())
             .map(Ledger::fallback_label);
-        let model = fallback_label.as_deref().or(reply.model.as_deref());
-        usage.push(
-            session,
-            model.unwrap_or(UNKNOWN_MODEL),
-            standing,
-            sighting(key, line, reply, counters),
-        );
+        let model = fallback_label.as_deref().or(message.model.as_deref());
+        let response = || usage_record(key, record, message, usage);
+        batch.push(session, model.unwrap_or(UNKNOWN_MODEL), attribution, response());
 
-        // Any other iteration is already in the response's own counters.
+        // An advisor's iteration and a declined attempt are billed on top of the response. Every
+        // other iteration is already included in the response's own counts.
         for (iteration, index) in iterations.iter().zip(0_u32..) {
-            let own = sighting(key.and(index.to_le_bytes()), line, reply, iteration);
-            let own_model = iteration.model.as_deref().unwrap_or(UNKNOWN_MODEL);
-            match (iteration.kind.as_deref(), fallback) {
-                (Some("advisor_message"), _) => usage.push(session, own_model, standing, own),
-                (Some("message" | "fallback_message"), Some(fallback))
-                    if iteration.model.as_deref() != fallback.model.as_deref() =>
-                {
-                    let attempt = declined_attempt(own, &sighting(key, line, reply, counters));
-                    usage.push(session, own_model, beside_conversation(standing), attempt);
+            let extra = usage_record(key.and(index.to_le_bytes()), record, message, iteration);
+            let model = iteration.model.as_deref();
+            let was_declined = fallback.is_some_and(|fallback| fallback.model.as_deref() != model);
+            let model = model.unwrap_or(UNKNOWN_MODEL);
+            match iteration.kind.as_deref() {
+                Some("advisor_message") => batch.push(session, model, attribution, extra),
+                Some("message" | "fallback_message") if was_declined => {
+                    let attempt = declined_attempt(extra, &response());
+                    batch.push(session, model, outside_conversation(attribution), attempt);
                 }
                 _ => {}
             }
         }
-        Some(())
     }
 
-    fn model_call(&mut self, line: &Brief, session: &str, usage: &mut UsageBatch) -> Option<()> {
-        let ModelCall { sent, came } = line.attachment.as_deref()?;
-        if let Some(sent) = sent {
-            self.called = sent.model.as_deref().map(str::to_owned);
+    /// Adds a call that Claude Code made for itself, such as a compaction.
+    fn add_internal_call(&mut self, record: &RecordOutline, session: &str, batch: &mut UsageBatch) {
+        let Some(call) = &record.attachment else {
+            return;
+        };
+        if let Some(request) = &call.request {
+            self.internal_call_model = request.model.as_deref().map(str::to_owned);
         }
-        let came = came.as_ref()?;
-        let key = ResponseKey::of(came.request_id.as_deref().or(line.uuid.as_deref())?);
-        let sighting = sighting(key, line, came, came.usage.as_ref()?);
-        usage.push(
-            session,
-            self.called.as_deref().unwrap_or(UNKNOWN_MODEL),
-            Attribution::Side,
-            sighting,
-        );
-        Some(())
+        if let Some(reply) = &call.reply
+            && let Some(usage) = &reply.usage
+            && let Some(id) = reply.request_id.as_deref().or(record.uuid.as_deref())
+        {
+            let model = self.internal_call_model.as_deref().unwrap_or(UNKNOWN_MODEL);
+            let usage = usage_record(ResponseKey::of(id), record, reply, usage);
+            batch.push(session, model, Attribution::Side, usage);
+        }
     }
 
-    /// A gateway that sends no request id may use a message id again, while a true copy of a line
-    /// keeps its uuid. So without a request id, the first line's uuid joins the key.
-    fn key(&mut self, id: &str, line: &Brief) -> ResponseKey {
-        let id = ResponseKey::of(id);
+    /// The key of the response with this message id.
+    ///
+    /// A gateway that sends no request id may reuse a message id for another response, whereas a true
+    /// copy of a line keeps its uuid. So without a request id, the first line's uuid joins the key.
+    fn key_for(&mut self, message_id: &str, record: &RecordOutline) -> ResponseKey {
+        let id = ResponseKey::of(message_id);
         let (key, _) = self.keys.entry(id).or_insert_with(|| {
             self.responses += 1;
-            (
-                line.uuid
-                    .as_deref()
-                    .filter(|_| line.request_id.is_none())
-                    .map_or(id, |uuid| id.and(uuid)),
-                self.responses,
-            )
+            let key = match (&record.request_id, record.uuid.as_deref()) {
+                (None, Some(uuid)) => id.and(uuid),
+                _ => id,
+            };
+            (key, self.responses)
         });
         *key
     }
 }
 
-/// An attempt that a model declined before another model gave `answer`.
+/// A record's message and usage, if the record is a response that came from the model.
+fn billed_response<'r, 'a>(
+    record: &'r RecordOutline<'a>,
+) -> Option<(&'r MessageOutline<'a>, &'r UsageFields<'a>)> {
+    let message = record.message.as_deref()?;
+    let usage = message.usage.as_ref()?;
+    let is_from_model = record.kind == RecordType::Assistant && !message.is_synthetic();
+    let has_counts = usage.input_tokens.is_some() || usage.output_tokens.is_some();
+    (is_from_model && has_counts).then_some((message, usage))
+}
+
+/// How strongly this file claims a response that other files may also hold.
+fn attribution(record: &RecordOutline, is_subagent: bool) -> Attribution {
+    if record.request_session_id.is_some() {
+        return Attribution::Explicit;
+    }
+    let is_copied_by_fork = record.forked_from.is_some();
+    match (is_copied_by_fork, is_subagent) {
+        (false, false) => Attribution::Main,
+        (false, true) => Attribution::Side,
+        (true, false) => Attribution::Copy,
+        (true, true) => Attribution::SideCopy,
+    }
+}
+
+/// The attribution for a declined attempt. The conversation does not continue from such an attempt,
+/// so keep-warm must not take it for the latest request.
+fn outside_conversation(attribution: Attribution) -> Attribution {
+    match attribution {
+        Attribution::Main => Attribution::Side,
+        Attribution::Copy => Attribution::SideCopy,
+        other => other,
+    }
+}
+
+/// The usage of an attempt that one model declined before another model gave `answer`.
 ///
-/// The API bills an attempt that produced output. Whether it bills one without output depends on the
-/// refusal's category, which Claude Code does not record, so that attempt only makes the total a lower bound.
+/// The API bills an attempt that produced output. Whether it bills an attempt without output depends
+/// on the category of the refusal, which Claude Code does not record. Such an attempt therefore only
+/// makes the total a lower bound.
 fn declined_attempt(attempt: UsageRecord, answer: &UsageRecord) -> UsageRecord {
     if attempt.counts.output == 0 {
         return UsageRecord {
@@ -157,55 +194,46 @@ fn declined_attempt(attempt: UsageRecord, answer: &UsageRecord) -> UsageRecord {
         };
     }
     // An iteration need not repeat the speed and the region of its request.
-    let (speed, is_regional) = (
-        attempt.speed.max(answer.speed),
-        attempt.is_regional || answer.is_regional,
-    );
     UsageRecord {
         completeness: Completeness::Complete,
-        speed,
-        is_regional,
+        speed: attempt.speed.max(answer.speed),
+        is_regional: attempt.is_regional || answer.is_regional,
         ..attempt
     }
 }
 
-/// The conversation does not go on from a declined attempt, so keep-warm must not take it for the latest request.
-fn beside_conversation(standing: Attribution) -> Attribution {
-    match standing {
-        Attribution::Main => Attribution::Side,
-        Attribution::Copy => Attribution::SideCopy,
-        other => other,
+fn usage_record(
+    key: ResponseKey,
+    record: &RecordOutline,
+    message: &MessageOutline,
+    usage: &UsageFields,
+) -> UsageRecord {
+    let completeness = match message.stop_reason {
+        Some(_) => Completeness::Complete,
+        None => Completeness::Partial,
+    };
+    UsageRecord {
+        key,
+        at: record.timestamp.into(),
+        counts: usage_counts(usage),
+        completeness,
+        speed: usage.speed.as_deref().map_or(Speed::Standard, Speed::named),
+        is_regional: usage.inference_geo.as_deref() == Some("us"),
     }
 }
 
-fn sighting(key: ResponseKey, line: &Brief, reply: &Reply, counters: &Counters) -> UsageRecord {
-    let split = counters.cache_creation.unwrap_or_default();
-    let hour = saturating_count(split.ephemeral_1h_input_tokens);
-    let split_total = hour.saturating_add(saturating_count(split.ephemeral_5m_input_tokens));
-    UsageRecord {
-        key,
-        at: line.timestamp.into(),
-        counts: UsageCounts {
-            input: saturating_count(counters.input_tokens),
-            output: saturating_count(counters.output_tokens),
-            cache_read: saturating_count(counters.cache_read_input_tokens),
-            cache_write: saturating_count(counters.cache_creation_input_tokens).max(split_total),
-            cache_write_1h: hour,
-            web_searches: saturating_count(
-                counters
-                    .server_tool_use
-                    .and_then(|tools| tools.web_search_requests),
-            ),
-        },
-        completeness: if reply.stop_reason.is_some() {
-            Completeness::Complete
-        } else {
-            Completeness::Partial
-        },
-        speed: counters
-            .speed
-            .as_deref()
-            .map_or(Speed::Standard, Speed::named),
-        is_regional: counters.inference_geo.as_deref() == Some("us"),
+fn usage_counts(usage: &UsageFields) -> UsageCounts {
+    let writes = usage.cache_creation.unwrap_or_default();
+    let cache_write_1h = saturating_count(writes.ephemeral_1h_input_tokens);
+    let cache_write_5m = saturating_count(writes.ephemeral_5m_input_tokens);
+    let stated_write_total = saturating_count(usage.cache_creation_input_tokens);
+    let web_searches = usage.server_tool_use.and_then(|tools| tools.web_search_requests);
+    UsageCounts {
+        input: saturating_count(usage.input_tokens),
+        output: saturating_count(usage.output_tokens),
+        cache_read: saturating_count(usage.cache_read_input_tokens),
+        cache_write: stated_write_total.max(cache_write_1h.saturating_add(cache_write_5m)),
+        cache_write_1h,
+        web_searches: saturating_count(web_searches),
     }
 }

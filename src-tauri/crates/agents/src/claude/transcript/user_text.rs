@@ -1,4 +1,4 @@
-//! Tells what the user typed from what Claude Code and editors write in the user's name.
+//! Distinguishes what the user typed from what Claude Code and editors write in the user's name.
 
 use std::sync::LazyLock;
 
@@ -9,33 +9,30 @@ use crate::common::markup::{Element, has_words, inside, unescape, without_contex
 /// What a piece of text in a `user` record really is.
 #[derive(Debug, PartialEq)]
 pub(super) enum UserText {
+    /// A message or a custom command that the user sent to the model.
     Prompt(String),
     /// A command that Claude Code carries out itself, such as `/clear`.
     LocalCommand(String),
+    /// Something that Claude Code reports, such as a command's output or an interrupt.
     Notice(String),
     /// Context that a program added for the model.
     Hidden,
 }
 
 impl UserText {
-    pub(super) fn of(text: &str) -> Self {
+    pub(super) fn classify(text: &str) -> Self {
         let text = without_context(text, is_context);
         if text.starts_with("[Request interrupted by user") {
             return Self::Notice("Interrupted".to_owned());
         }
         let command = || {
-            format!(
-                "{} {}",
-                inside(text, "command-name"),
-                inside(text, "command-args")
-            )
-            .trim()
-            .to_owned()
+            let name = inside(text, "command-name");
+            let arguments = inside(text, "command-args");
+            format!("{name} {arguments}").trim().to_owned()
         };
         let output = |streams: [&str; 2]| {
-            Self::Notice(unescape(
-                streams.map(|name| inside(text, name)).join("\n").trim(),
-            ))
+            let output = streams.map(|name| inside(text, name)).join("\n");
+            Self::Notice(unescape(output.trim()))
         };
         match Element::leading(text).map(|element| (element.name, element.content)) {
             Some(("command-name", _)) => Self::LocalCommand(command()),
@@ -48,7 +45,7 @@ impl UserText {
             }
             Some(("task-notification" | "bash-notification" | "agent-notification", report)) => {
                 Self::Notice(match inside(report, "summary") {
-                    "" => "A background task has reported".to_owned(),
+                    "" => "A background task sent an update".to_owned(),
                     summary => unescape(summary),
                 })
             }
@@ -61,6 +58,7 @@ impl UserText {
     }
 }
 
+/// Whether an element with this name holds context that a program added for the model.
 fn is_context(element: &str) -> bool {
     const CONTEXT: [&str; 4] = [
         "system-reminder",
@@ -71,7 +69,7 @@ fn is_context(element: &str) -> bool {
     element.starts_with("ide_") || CONTEXT.contains(&element)
 }
 
-/// The terminal UI wraps a long paste in tags, wherever in the prompt the paste is.
+/// Removes the tags that the terminal UI puts around a long paste, anywhere in a prompt.
 fn without_paste_tags(text: &str) -> String {
     static TAG: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"<pasted_content id="\w+">\n?|\n?</pasted_content id="\w+">"#)

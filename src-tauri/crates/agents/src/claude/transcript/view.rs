@@ -1,237 +1,199 @@
-//! Records with all that a view shows of them: thinking, diffs, images, retries and whole results.
+//! Turns lines into entries for display. The conversation view gets every detail: thinking, diffs,
+//! images, retries and whole tool results. A log gets plain text.
 
 use serde::Deserialize;
 use serde_json::Value;
-use smoor_core::conversation::{CallOutcome, ContextUse, Detail, Entry, Role};
+use smoor_core::conversation::{CallOutcome, Detail, Entry, Role};
 
-use super::entries::{entries_by, entry_id, of_block, result_text};
+use super::entries::{EntryContent, entries_with, plain_content};
 use super::user_text::UserText;
-use super::{Block, Kind, Record, SYNTHETIC_MODEL, hooks, rejection};
+use super::{Block, Record, RecordType, hooks, rejection};
 use crate::Viewer;
 use crate::claude::tools;
 use crate::common::ansi::strip_ansi;
 use crate::common::json;
 
-/// The fields that only a view needs.
+/// The [`Viewer`] for a Claude Code transcript. Each line can be shown without those before it.
+pub(super) struct TranscriptViewer {
+    is_subagent: bool,
+}
+
+/// The fields of a record that are needed only for display, and so are not in [`Record`].
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Extras {
+struct DisplayFields {
     content: Value,
     error: Value,
     retry_attempt: Value,
     is_api_error_message: Value,
 }
 
-/// Each line of a Claude Code transcript can be shown without those before it.
-pub(crate) struct TranscriptViewer {
-    is_subagent: bool,
-}
-
 impl TranscriptViewer {
-    pub(crate) fn new(is_subagent: bool) -> Self {
+    pub(super) fn new(is_subagent: bool) -> Self {
         Self { is_subagent }
     }
 }
 
 impl Viewer for TranscriptViewer {
-    fn view(&mut self, line: &[u8], _: u64) -> Vec<Entry> {
-        view(line, self.is_subagent)
+    fn view(&mut self, line: &[u8], _offset: u64) -> Vec<Entry> {
+        let line = json::sanitize(line);
+        match Record::parse(&line) {
+            Some(record) if self.is_subagent || !record.is_sidechain() => {
+                detailed_entries(&record, &line)
+            }
+            _ => Vec::new(),
+        }
     }
 }
 
-/// The entries for a log. Their only detail is the outcome of a call that did not succeed.
-pub(super) fn plain(record: &Record, line: &str) -> Vec<Entry> {
-    let mut entries = entries_by(record, &|block, speaker| {
-        let (role, text) = of_block(block, speaker)?;
-        let outcome = bare_outcome(block, line).filter(|outcome| outcome.is_error);
-        Some((role, text, outcome.map(Detail::Outcome)))
-    });
-    entries.extend(of_hook(record, line));
-    if record.subtype.as_deref() == Some("local_command") {
-        entries.extend(of_system(
-            record,
-            serde_json::from_str(line).unwrap_or_default(),
-        ));
+impl DisplayFields {
+    fn parse(line: &str) -> Self {
+        serde_json::from_str(line).unwrap_or_default()
     }
-    entries
 }
 
-fn view(line: &[u8], is_subagent: bool) -> Vec<Entry> {
+/// The entries of a line of the main conversation, for a log. The only detail that they have is the
+/// outcome of a tool call that did not succeed.
+pub(super) fn log_entries(line: &[u8]) -> Vec<Entry> {
     let line = json::sanitize(line);
-    let Some(record) = Record::parse(&line).filter(|record| is_subagent || !record.is_sidechain())
-    else {
+    let Some(record) = Record::parse(&line).filter(|record| !record.is_sidechain()) else {
         return Vec::new();
     };
-    let extras = || serde_json::from_str::<Extras>(&line).unwrap_or_default();
-    let mut entries = entries_by(&record, &|block, speaker| {
-        in_detail(block, speaker, &record, &line)
+    let mut entries = entries_with(&record, |block, author| {
+        let failure = call_status(block, &line).filter(|outcome| outcome.is_error);
+        Some(EntryContent {
+            detail: failure.map(Detail::Outcome),
+            ..plain_content(block, author)?
+        })
     });
-    entries.extend(of_hook(&record, &line));
-    if record.is_compact_boundary() {
-        entries
-            .iter_mut()
-            .for_each(|entry| entry.detail = Some(Detail::Compaction));
-    } else if record.kind == Kind::System {
-        entries.extend(of_system(&record, extras()));
-    } else if record.kind == Kind::Assistant
-        && entries.iter().any(|it| it.role == Role::Notice)
-        && extras().is_api_error_message == true
-    {
-        entries
-            .iter_mut()
-            .for_each(|entry| entry.detail = Some(Detail::Error));
+    entries.extend(hook_entry(&record, &line, None));
+    if record.subtype.as_deref() == Some("local_command") {
+        entries.extend(system_entry(&record, &line));
     }
     entries
 }
 
-pub(crate) fn context_in(line: &[u8]) -> Option<ContextUse> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Line {
-        is_sidechain: Option<bool>,
-        message: Option<Reply>,
-        compact_metadata: Option<Value>,
+fn detailed_entries(record: &Record, line: &str) -> Vec<Entry> {
+    let mut entries = entries_with(record, |block, author| {
+        detailed_content(block, author, record, line)
+    });
+    let hook_detail = hooks::is_blocked_prompt(record).then_some(Detail::Error);
+    entries.extend(hook_entry(record, line, hook_detail));
+
+    let is_api_error = record.kind == RecordType::Assistant
+        && entries.iter().any(|entry| entry.role == Role::Notice)
+        && DisplayFields::parse(line).is_api_error_message == true;
+    if record.is_compact_boundary() {
+        set_detail(&mut entries, &Detail::Compaction);
+    } else if is_api_error {
+        set_detail(&mut entries, &Detail::Error);
+    } else if record.kind == RecordType::System {
+        entries.extend(system_entry(record, line));
     }
-    #[derive(Deserialize)]
-    struct Reply {
-        model: String,
-        usage: Value,
-    }
-    let line = json::parse_object::<Line>(line, &mut String::new())
-        .filter(|line| line.is_sidechain != Some(true))?;
-    let counters = [
-        "input_tokens",
-        "cache_read_input_tokens",
-        "cache_creation_input_tokens",
-        "output_tokens",
-    ];
-    let used = match line.message.filter(|reply| reply.model != SYNTHETIC_MODEL) {
-        Some(reply) => counters
-            .iter()
-            .filter_map(|name| reply.usage[name].as_u64())
-            .fold(0, u64::saturating_add),
-        None => line.compact_metadata?["postTokens"].as_u64()?,
-    };
-    Some(ContextUse { used, size: None })
+    entries
 }
 
-fn in_detail(
+fn set_detail(entries: &mut [Entry], detail: &Detail) {
+    for entry in entries {
+        entry.detail = Some(detail.clone());
+    }
+}
+
+fn detailed_content(
     block: &Block,
-    speaker: Role,
+    author: Role,
     record: &Record,
     line: &str,
-) -> Option<(Role, String, Option<Detail>)> {
+) -> Option<EntryContent> {
     if block.kind == "thinking" {
-        return Some((Role::Thinking, block.thinking()?, None));
+        return Some(EntryContent::new(Role::Thinking, block.thinking()?));
     }
-    let (role, text) = of_block(block, speaker)?;
-    Some(match block.kind.as_str() {
-        "image" => (role, text, block.image().map(|url| Detail::Image { url })),
+    let mut content = plain_content(block, author)?;
+    match block.kind.as_str() {
+        "image" => content.detail = block.image_url().map(|url| Detail::Image { url }),
         "tool_use" => {
-            let input = serde_json::from_str(block.input?.get()).ok()?;
-            (
-                role,
-                text,
-                Some(Detail::Call(tools::call(
-                    block.id.as_deref()?,
-                    block.name.as_deref()?,
-                    &input,
-                ))),
-            )
+            let (id, tool) = (block.id.as_deref()?, block.name.as_deref()?);
+            let call = tools::describe_call(id, tool, &block.parsed_input()?);
+            content.detail = Some(Detail::Call(call));
         }
-        "tool_result" => (
-            role,
-            strip_ansi(&result_text(block)),
-            Some(Detail::Outcome(outcome(block, record, line)?)),
-        ),
-        _ if role == Role::Notice => (role, strip_ansi(&text), None),
-        _ => (role, text, None),
-    })
+        "tool_result" => {
+            content.text = strip_ansi(&block.result_text());
+            content.detail = Some(Detail::Outcome(call_outcome(block, record, line)?));
+        }
+        _ if content.role == Role::Notice => content.text = strip_ansi(&content.text),
+        _ => {}
+    }
+    Some(content)
 }
 
-fn bare_outcome(block: &Block, line: &str) -> Option<CallOutcome> {
-    let (call, is_error) = (block.tool_use_id.clone()?, block.is_error());
-    let rejection = if is_error {
-        rejection::of_error(line, &result_text(block))
-    } else {
-        None
-    };
-    Some(CallOutcome {
-        call,
-        is_error,
-        rejection,
+/// The part of a tool result's outcome that says whether the call succeeded, failed or was rejected.
+fn call_status(result: &Block, line: &str) -> Option<CallOutcome> {
+    let mut outcome = CallOutcome {
+        call: result.tool_use_id.clone()?,
+        is_error: result.is_error(),
         ..CallOutcome::default()
-    })
+    };
+    if outcome.is_error {
+        outcome.rejection = rejection::classify(line, &result.result_text());
+    }
+    Some(outcome)
 }
 
-fn outcome(block: &Block, record: &Record, line: &str) -> Option<CallOutcome> {
-    let result: Value = record
+fn call_outcome(result: &Block, record: &Record, line: &str) -> Option<CallOutcome> {
+    let structured_result: Value = record
         .tool_use_result
-        .and_then(|it| serde_json::from_str(it.get()).ok())
+        .and_then(|raw| serde_json::from_str(raw.get()).ok())
         .unwrap_or_default();
+    let blocks = result.result_blocks();
     Some(CallOutcome {
-        images: block.parts().iter().filter_map(Block::image).collect(),
-        changes: tools::changes_made(&result),
-        subagent: result["agentId"].as_str().map(str::to_owned),
-        ..bare_outcome(block, line)?
+        images: blocks.iter().filter_map(Block::image_url).collect(),
+        changes: tools::applied_changes(&structured_result),
+        subagent: structured_result["agentId"].as_str().map(str::to_owned),
+        ..call_status(result, line)?
     })
 }
 
-fn of_hook(record: &Record, line: &str) -> Option<Entry> {
-    let text = strip_ansi(&hooks::block_notice(record, line)?);
-    let at = record
-        .timestamp
-        .as_deref()
-        .and_then(|time| time.parse().ok());
-    Some(Entry {
-        at,
-        ..Entry::new(entry_id(record.uuid.as_deref()?, 0), Role::Notice, text)
-    })
+/// The entry for a record which says that a hook blocked something.
+fn hook_entry(record: &Record, line: &str, detail: Option<Detail>) -> Option<Entry> {
+    let content = EntryContent {
+        role: Role::Notice,
+        text: strip_ansi(&hooks::block_notice(record, line)?),
+        detail,
+    };
+    content.into_entry(record, record.uuid.as_deref()?, 0)
 }
 
-fn of_system(
-    record: &Record,
-    Extras {
-        content,
-        error,
-        retry_attempt,
-        ..
-    }: Extras,
-) -> Option<Entry> {
-    let (role, text, detail) = match (
-        record.subtype.as_deref()?,
-        content.as_str().map(UserText::of),
-    ) {
-        ("local_command", Some(UserText::Notice(text))) => (Role::Notice, strip_ansi(&text), None),
-        ("local_command", Some(UserText::LocalCommand(text))) => (Role::User, text, None),
+/// The entry for a `system` record of a local command or of a failed request.
+fn system_entry(record: &Record, line: &str) -> Option<Entry> {
+    let fields = DisplayFields::parse(line);
+    let content = match record.subtype.as_deref()? {
+        "local_command" => match UserText::classify(fields.content.as_str()?) {
+            UserText::Notice(output) => EntryContent::new(Role::Notice, strip_ansi(&output)),
+            UserText::LocalCommand(command) => EntryContent::new(Role::User, command),
+            UserText::Prompt(_) | UserText::Hidden => return None,
+        },
         // Each retry has a record. The first stands for them all.
-        ("api_error", _) if retry_attempt == 1 => {
-            let words = [
-                &error["formatted"],
-                &error["error"]["error"]["message"],
-                &error["message"],
-                &error["cause"]["code"],
-            ];
-            let cause = words
-                .into_iter()
-                .find_map(Value::as_str)
-                .unwrap_or("no answer");
-            (
-                Role::Notice,
-                format!("The request failed ({cause}), and the agent retried it."),
-                Some(Detail::Error),
-            )
-        }
+        "api_error" if fields.retry_attempt == 1 => EntryContent {
+            role: Role::Notice,
+            text: format!(
+                "The request failed ({}), and the agent retried it.",
+                error_cause(&fields.error)
+            ),
+            detail: Some(Detail::Error),
+        },
         _ => return None,
     };
-    let at = record
-        .timestamp
-        .as_deref()
-        .and_then(|time| time.parse().ok());
-    let id = entry_id(record.uuid.as_deref()?, 0);
-    (!text.trim().is_empty()).then(|| Entry {
-        at,
-        detail,
-        ..Entry::new(id, role, text)
-    })
+    content.into_entry(record, record.uuid.as_deref()?, 0)
+}
+
+/// The most readable description that an `api_error` record has of its error.
+fn error_cause(error: &Value) -> &str {
+    let candidates = [
+        &error["formatted"],
+        &error["error"]["error"]["message"],
+        &error["message"],
+        &error["cause"]["code"],
+    ];
+    let cause = candidates.into_iter().find_map(Value::as_str);
+    cause.unwrap_or("no response")
 }

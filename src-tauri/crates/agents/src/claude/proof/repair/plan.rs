@@ -1,144 +1,228 @@
-//! Decides which records the copy holds. It will have them in one line, in the order of the file.
+//! Decides which records a repaired copy keeps. The copy has them as one unbranched chain, in the
+//! order of the damaged file.
 
 use std::collections::HashSet;
 
-use super::super::branches;
-use super::super::chain::{Chain, LinkId};
-use super::super::path::Path;
-use crate::claude::transcript::Kind;
+use crate::claude::proof::branches;
+use crate::claude::proof::chain::{Chain, LinkId};
+use crate::claude::proof::link::Link;
+use crate::claude::proof::path::{KeptMessages, ResumePath};
+use crate::claude::transcript::RecordType;
 
-/// Each list is in the order of the file.
+/// The links of a repaired copy, and what must be changed in them.
 #[derive(Default)]
-pub(super) struct Plan {
-    pub links: Vec<LinkId>,
-    /// Links that had lost what came just before them.
-    pub after_gaps: Vec<LinkId>,
-    pub malformed: Vec<LinkId>,
-    pub abandoned: Vec<LinkId>,
-    /// Compactions without a summary. What they had replaced counts again.
-    pub undone: Vec<LinkId>,
-    /// The last compaction that stands, with what is left of the messages that it kept.
-    pub compaction: Option<(LinkId, Vec<LinkId>)>,
-    pub has_lost_kept: bool,
-    /// Ids of the calls that have no result, and of the results that have no call.
-    pub unanswered: HashSet<String>,
-    pub unasked: HashSet<String>,
+pub(super) struct RepairPlan {
+    /// The links that the copy keeps, in the order of the file.
+    links: Vec<LinkId>,
+    /// The last compaction that the copy keeps.
+    compaction: Option<LastCompaction>,
+    /// The ids of the resumed tool calls that have no result.
+    unanswered_calls: HashSet<String>,
+    /// The call ids of the resumed tool results that have no call.
+    orphaned_results: HashSet<String>,
+    losses: RepairLosses,
 }
 
-impl Plan {
-    pub(super) fn of(chain: &mut Chain) -> Self {
+struct LastCompaction {
+    boundary: LinkId,
+    /// The messages that the compaction kept and that the copy still has.
+    kept: Vec<LinkId>,
+}
+
+/// The places where the copy has less than the conversation had. Each list is in the order of the file.
+#[derive(Default)]
+pub(super) struct RepairLosses {
+    /// The links whose parent was lost.
+    pub after_gaps: Vec<LinkId>,
+    pub malformed: Vec<LinkId>,
+    /// The messages on branches that the user had abandoned.
+    pub abandoned: Vec<LinkId>,
+    pub results_without_call: Vec<LinkId>,
+    pub calls_without_result: Vec<LinkId>,
+    /// The last compaction, if some of the messages that it kept are lost.
+    pub incomplete_compaction: Option<LinkId>,
+    /// The compactions that have lost their summary. The messages that they replaced are resumed.
+    pub undone_compactions: Vec<LinkId>,
+}
+
+impl RepairPlan {
+    /// Plans the repair. This changes `chain`, so that it has no gap and no compaction without a
+    /// summary.
+    pub(super) fn new(chain: &mut Chain) -> Self {
         let mut plan = Self::default();
-        let main: Vec<LinkId> = (0..chain.links.len())
+        let main_links: Vec<LinkId> = chain
+            .ids()
             .filter(|&link| !chain[link].is_sidechain)
             .collect();
-        plan.undone = without_summary(chain, &main);
-        plan.undone
-            .iter()
-            .for_each(|&boundary| chain.links[boundary].compaction = None);
-        plan.bridge_gaps(chain, &main);
-        let Some(&end) = main
-            .iter()
-            .rfind(|&&link| chain[link].is_message() && chain[link].content.is_some())
-        else {
-            return plan;
-        };
-
-        chain.pointer = None;
-        let path = Path::walk(chain, end);
-        let sent = path.sent(chain);
-        let left_out = branches::left_out(chain, &path, &sent).into_iter();
-        let is_abandoned: HashSet<LinkId> = left_out
-            .filter(|(_, fault)| fault.is_none())
-            .map(|(link, _)| link)
-            .collect();
-        for link in main {
-            if chain[link].is_message() && chain[link].content.is_none() {
-                plan.malformed.push(link);
-            } else if is_abandoned.contains(&link) {
-                plan.abandoned
-                    .extend(branches::would_be_missed(&chain[link]).then_some(link));
-            } else if chain[link].kind != Kind::Progress
-                && plan.undone.binary_search(&link).is_err()
-            {
-                plan.links.push(link);
-            }
+        plan.losses.undone_compactions = compactions_without_summary(chain, &main_links);
+        for &boundary in &plan.losses.undone_compactions {
+            chain.undo_compaction(boundary);
         }
-        // A summary can have gone with an abandoned branch.
-        let hollow = without_summary(chain, &plan.links);
-        plan.links.retain(|link| !hollow.contains(link));
-        if let Some(&boundary) = plan
-            .links
-            .iter()
-            .rfind(|&&link| chain[link].compaction.is_some())
-        {
-            let (kept, is_complete) = Path::kept_by(chain, boundary);
-            let is_left =
-                |link: &LinkId| *link < boundary && plan.links.binary_search(link).is_ok();
-            let left: Vec<LinkId> = kept.iter().copied().filter(is_left).collect();
-            plan.has_lost_kept = !is_complete || left.len() < kept.len();
-            plan.compaction = Some((boundary, left));
-        }
+        plan.bridge_gaps(chain, &main_links);
+        plan.select_links(chain, &main_links);
+        plan.find_last_compaction(chain);
         plan.pair_calls(chain);
-        if let Some((_, kept)) = &mut plan.compaction {
-            let has_no_call = |link: &mut LinkId| {
-                chain[*link]
-                    .results()
-                    .iter()
-                    .any(|call| plan.unasked.contains(call))
-            };
-            plan.has_lost_kept |= kept.extract_if(.., has_no_call).count() > 0;
-            plan.pair_calls(chain);
-        }
+        plan.stop_keeping_orphaned_results(chain);
+        plan.list_unpaired_messages(chain);
         plan
     }
 
-    /// Whether a resume of the copy sends this link, as against its being from before a compaction.
-    pub(super) fn is_resumed(&self, link: LinkId) -> bool {
-        self.compaction
-            .as_ref()
-            .is_none_or(|(boundary, kept)| link >= *boundary || kept.contains(&link))
+    /// The links that the copy keeps, in order.
+    pub(super) fn links(&self) -> &[LinkId] {
+        &self.links
     }
 
-    /// A parent that is missing, or that comes later, gives way to the link before. So no loop is left.
-    fn bridge_gaps(&mut self, chain: &mut Chain, main: &[LinkId]) {
-        for (index, &link) in main.iter().enumerate() {
-            let previous = index.checked_sub(1).map(|index| main[index]);
-            let is_sound = chain
+    pub(super) fn losses(&self) -> &RepairLosses {
+        &self.losses
+    }
+
+    /// Whether a resume of the copy sends this link. A link that a compaction replaced is not sent.
+    pub(super) fn is_resumed(&self, link: LinkId) -> bool {
+        self.compaction.as_ref().is_none_or(|compaction| {
+            link >= compaction.boundary || compaction.kept.contains(&link)
+        })
+    }
+
+    /// The messages that a compaction must now keep, if `link` is a compaction whose list must change.
+    pub(super) fn revised_kept_messages(&self, link: LinkId) -> Option<&[LinkId]> {
+        let compaction = self.compaction.as_ref()?;
+        (self.losses.incomplete_compaction == Some(link)).then_some(&compaction.kept)
+    }
+
+    pub(super) fn is_unanswered(&self, call_id: &str) -> bool {
+        self.unanswered_calls.contains(call_id)
+    }
+
+    /// Whether the result for this call id has no call.
+    pub(super) fn is_orphaned(&self, call_id: &str) -> bool {
+        self.orphaned_results.contains(call_id)
+    }
+
+    pub(super) fn has_orphaned_result(&self, message: &Link) -> bool {
+        message.results().iter().any(|call| self.is_orphaned(call))
+    }
+
+    /// Attaches each link whose parent is missing, or comes later in the file, to the link before it.
+    /// That also breaks every loop.
+    fn bridge_gaps(&mut self, chain: &mut Chain, main_links: &[LinkId]) {
+        let mut previous = None;
+        for &link in main_links {
+            let has_valid_parent = chain
                 .parent_of(link)
                 .is_some_and(|parent| parent < link && !chain[parent].is_sidechain);
-            if is_sound || chain[link].compaction.is_some() {
-                continue;
+            if !has_valid_parent && !chain[link].is_compaction() {
+                if chain[link].parent.is_some() {
+                    self.losses.after_gaps.push(link);
+                }
+                chain.set_parent(link, previous);
             }
-            self.after_gaps
-                .extend(chain[link].parent.is_some().then_some(link));
-            chain.set_parent(link, previous);
+            previous = Some(link);
         }
     }
 
-    fn pair_calls(&mut self, chain: &Chain) {
-        let (mut asked, mut answered) = (HashSet::new(), HashSet::new());
-        for link in self
-            .links
+    /// Keeps every link except malformed messages, abandoned messages, progress records and
+    /// compactions without a summary. If no message is well formed, nothing is kept.
+    fn select_links(&mut self, chain: &Chain, main_links: &[LinkId]) {
+        let last_message = main_links
             .iter()
-            .filter(|&&link| self.is_resumed(link))
-            .map(|&link| &chain[link])
-        {
-            asked.extend(link.calls().iter().cloned());
-            answered.extend(link.results().iter().cloned());
+            .rfind(|&&link| chain[link].is_well_formed_message());
+        let Some(&end) = last_message else {
+            return;
+        };
+        let path = ResumePath::ending_at(chain, end);
+        let abandoned: HashSet<LinkId> = branches::unsent_messages(chain, &path)
+            .into_iter()
+            .filter(|unsent| unsent.fault.is_none())
+            .map(|unsent| unsent.link)
+            .collect();
+        for &id in main_links {
+            let link = &chain[id];
+            let is_undone = self.losses.undone_compactions.binary_search(&id).is_ok();
+            if link.is_message() && !link.is_well_formed_message() {
+                self.losses.malformed.push(id);
+            } else if abandoned.contains(&id) {
+                if branches::would_be_missed(link) {
+                    self.losses.abandoned.push(id);
+                }
+            } else if link.kind != RecordType::Progress && !is_undone {
+                self.links.push(id);
+            }
         }
-        self.unanswered = &asked - &answered;
-        self.unasked = &answered - &asked;
+        // A compaction's summary may have been left out with an abandoned branch.
+        let without_summary = compactions_without_summary(chain, &self.links);
+        self.links.retain(|link| !without_summary.contains(link));
+    }
+
+    fn find_last_compaction(&mut self, chain: &Chain) {
+        let Some(&boundary) = self.links.iter().rfind(|&&link| chain[link].is_compaction()) else {
+            return;
+        };
+        let original = KeptMessages::find(chain, boundary);
+        let mut kept = original.links.clone();
+        kept.retain(|link| *link < boundary && self.links.binary_search(link).is_ok());
+        if !original.is_complete || kept.len() < original.links.len() {
+            self.losses.incomplete_compaction = Some(boundary);
+        }
+        self.compaction = Some(LastCompaction { boundary, kept });
+    }
+
+    /// Finds the calls without a result, and the results without a call, among the resumed links.
+    fn pair_calls(&mut self, chain: &Chain) {
+        let mut calls = HashSet::new();
+        let mut results = HashSet::new();
+        for link in self.resumed_links() {
+            calls.extend(chain[link].calls().iter().cloned());
+            results.extend(chain[link].results().iter().cloned());
+        }
+        self.unanswered_calls = &calls - &results;
+        self.orphaned_results = &results - &calls;
+    }
+
+    /// Removes the results whose call is lost from the messages that the last compaction keeps.
+    fn stop_keeping_orphaned_results(&mut self, chain: &Chain) {
+        let Some(LastCompaction { boundary, mut kept }) = self.compaction.take() else {
+            return;
+        };
+        let count_before = kept.len();
+        kept.retain(|&link| !self.has_orphaned_result(&chain[link]));
+        if kept.len() < count_before {
+            self.losses.incomplete_compaction = Some(boundary);
+        }
+        self.compaction = Some(LastCompaction { boundary, kept });
+        self.pair_calls(chain);
+    }
+
+    fn list_unpaired_messages(&mut self, chain: &Chain) {
+        let resumed: Vec<LinkId> = self.resumed_links().collect();
+        for link in resumed {
+            if self.has_orphaned_result(&chain[link]) {
+                self.losses.results_without_call.push(link);
+            }
+            if chain[link].calls().iter().any(|call| self.is_unanswered(call)) {
+                self.losses.calls_without_result.push(link);
+            }
+        }
+    }
+
+    fn resumed_links(&self) -> impl Iterator<Item = LinkId> {
+        let links = self.links.iter().copied();
+        links.filter(|&link| self.is_resumed(link))
     }
 }
 
-/// The compactions among `links` that no summary follows.
-fn without_summary(chain: &Chain, links: &[LinkId]) -> Vec<LinkId> {
+/// The compactions among `links` that have no well-formed summary before the next compaction.
+fn compactions_without_summary(chain: &Chain, links: &[LinkId]) -> Vec<LinkId> {
+    let mut without_summary = Vec::new();
     let mut has_summary = false;
-    let is_hollow = |&id: &LinkId| {
-        has_summary |= chain[id].is_summary && chain[id].content.is_some();
-        chain[id].compaction.is_some() && !std::mem::take(&mut has_summary)
-    };
-    let mut hollow: Vec<LinkId> = links.iter().rev().copied().filter(is_hollow).collect();
-    hollow.reverse();
-    hollow
+    for &link in links.iter().rev() {
+        has_summary |= chain[link].is_summary && chain[link].is_well_formed_message();
+        if chain[link].is_compaction() {
+            if !has_summary {
+                without_summary.push(link);
+            }
+            has_summary = false;
+        }
+    }
+    without_summary.reverse();
+    without_summary
 }

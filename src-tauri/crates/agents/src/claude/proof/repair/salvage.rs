@@ -1,4 +1,4 @@
-//! Gets back every record that is still in a damaged file.
+//! Recovers every record that is still readable in a damaged file.
 
 use std::io::{self, Read};
 
@@ -8,53 +8,84 @@ use serde_json::Deserializer;
 
 use crate::claude::transcript::Record;
 use crate::common::json;
-use crate::common::lines::Lines;
+use crate::common::lines::{Line, Lines};
 
-/// How Claude Code begins every link.
-const LINK_OPENING: &str = r#"{"parentUuid":"#;
+/// The text with which Claude Code begins the record of every link.
+const LINK_PREFIX: &str = r#"{"parentUuid":"#;
+/// How many attempts to parse a record may fail on one line. Each attempt can read to the end of the
+/// line, so without a limit the time would be quadratic.
+const MAX_FAILURES_PER_LINE: usize = 16;
 
-/// Each try can read to the end of the line.
-const FAILURES_A_LINE: usize = 16;
-
+/// The readable records of a damaged file.
 #[derive(Default)]
 pub(super) struct Salvage {
-    /// Each with the number of the line that it was on.
-    pub records: Vec<(u64, String)>,
-    /// The lines of which something could not be read.
-    pub unreadable: Vec<u64>,
+    records: Vec<SalvagedRecord>,
+    unreadable_lines: Vec<u64>,
+}
+
+/// A recovered record. One damaged line can yield several.
+pub(super) struct SalvagedRecord {
+    /// The number of the line that the record was on.
+    pub line: u64,
+    pub text: String,
 }
 
 impl Salvage {
-    pub(super) fn of(input: &mut dyn Read) -> io::Result<Self> {
-        let (mut lines, mut salvage) = (Lines::new(input), Self::default());
+    pub(super) fn read(input: &mut dyn Read) -> io::Result<Self> {
+        let mut salvage = Self::default();
+        let mut lines = Lines::new(input);
         while let Some(line) = lines.next()? {
-            let text = json::sanitize(line.bytes);
-            let (mut rest, mut failures) = (text.trim(), usize::from(line.bytes.is_empty()));
-            // A crash can glue zeros, half a record or a whole one to the front of the next.
-            while !rest.is_empty() && failures < FAILURES_A_LINE {
-                let end = match leading_record(rest) {
-                    Some(record) => {
-                        salvage.records.push((line.number, record.to_owned()));
-                        record.len()
-                    }
-                    None => {
-                        let next = memmem::find(&rest.as_bytes()[1..], LINK_OPENING.as_bytes());
-                        failures += 1;
-                        next.map_or(rest.len(), |at| at + 1)
-                    }
-                };
-                rest = rest[end..].trim_start();
-            }
-            salvage
-                .unreadable
-                .extend((failures > 0).then_some(line.number));
+            salvage.add_line(&line);
         }
         Ok(salvage)
     }
+
+    /// The text of each record, in the order of the file.
+    pub(super) fn texts(&self) -> impl Iterator<Item = &str> {
+        self.records.iter().map(|record| record.text.as_str())
+    }
+
+    /// The record at this position in [`texts`](Self::texts), counting from 1.
+    pub(super) fn record(&self, position: u64) -> &SalvagedRecord {
+        &self.records[position as usize - 1]
+    }
+
+    /// The numbers of the lines that could not be read completely.
+    pub(super) fn unreadable_lines(&self) -> &[u64] {
+        &self.unreadable_lines
+    }
+
+    /// A crash can leave zeros, half a record or a whole record in front of the next record, on the
+    /// same line. So after anything unreadable, this tries again where the next link begins.
+    fn add_line(&mut self, line: &Line) {
+        let text = json::sanitize(line.bytes);
+        let mut rest = text.trim();
+        let mut failures = 0;
+        while !rest.is_empty() && failures < MAX_FAILURES_PER_LINE {
+            let consumed = if let Some(record) = leading_record(rest) {
+                self.records.push(SalvagedRecord {
+                    line: line.number,
+                    text: record.to_owned(),
+                });
+                record.len()
+            } else {
+                failures += 1;
+                let next_link = memmem::find(&rest.as_bytes()[1..], LINK_PREFIX.as_bytes());
+                next_link.map_or(rest.len(), |offset| offset + 1)
+            };
+            rest = rest[consumed..].trim_start();
+        }
+        let is_too_long = line.bytes.is_empty();
+        if failures > 0 || is_too_long {
+            self.unreadable_lines.push(line.number);
+        }
+    }
 }
 
+/// The record that `text` begins with, if it begins with one.
 fn leading_record(text: &str) -> Option<&str> {
     let mut values = Deserializer::from_str(text).into_iter::<IgnoredAny>();
     values.next()?.ok()?;
-    Some(&text[..values.byte_offset()]).filter(|record| Record::parse(record).is_some())
+    let value = &text[..values.byte_offset()];
+    Record::parse(value).is_some().then_some(value)
 }

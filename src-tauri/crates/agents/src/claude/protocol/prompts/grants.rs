@@ -1,4 +1,8 @@
-//! What the answer `always` grants. Claude Code's suggestions can be far wider than the call that it asks about.
+//! What the answer "Allow for this session" grants.
+//!
+//! Claude Code suggests the permissions to grant, and its suggestions can be far wider than the call
+//! that it asks about. So Smoor grants only the suggestions that it can describe to the user, and
+//! only for the session, even if a suggestion names a settings file.
 
 use std::env;
 use std::path::Path;
@@ -8,40 +12,40 @@ use serde_json::{Value, json};
 use crate::claude::{modes, tools};
 use crate::common::json::{array_or_empty, str_or_empty};
 
-/// A change of permissions, with the sentence that tells the user of it. Nothing is granted without a sentence.
+/// One change of permissions.
 pub(super) struct Grant {
+    /// The change, as Claude Code takes it.
     pub update: Value,
-    pub sentence: String,
+    /// The change, described for the user in plain text.
+    pub description: String,
 }
 
-/// The grants for Claude Code's suggestions, without those that would change nothing in `mode` and `folder`.
-/// Each grant lasts for the session, although a suggestion can name a settings file.
-pub(super) fn suggested(suggestions: &[Value], mode: Option<&str>, folder: &Path) -> Vec<Grant> {
-    // For one command Claude Code suggests a rule and also accepting every edit. The rule is enough.
+/// Turns Claude Code's suggestions into grants. A suggestion is left out if it would change nothing
+/// in the current permission `mode` and working `folder`.
+pub(super) fn from_suggestions(
+    suggestions: &[Value],
+    mode: Option<&str>,
+    folder: &Path,
+) -> Vec<Grant> {
+    // For a command, Claude Code suggests both a rule and accepting every edit. The rule is enough.
     let has_rules = suggestions
         .iter()
         .any(|suggestion| suggestion["type"] == "addRules");
+    let needs_mode_change = !has_rules && mode != Some(modes::ACCEPT_EDITS);
     let mut grants = Vec::new();
     for suggestion in suggestions {
         match str_or_empty(&suggestion["type"]) {
             "addRules" if suggestion["behavior"] == "allow" => {
-                grants.extend(array_or_empty(&suggestion["rules"]).iter().map(rule))
+                grants.extend(array_or_empty(&suggestion["rules"]).iter().map(allow_rule));
             }
             "addDirectories" => {
-                let folders = array_or_empty(&suggestion["directories"])
+                let added_folders = array_or_empty(&suggestion["directories"])
                     .iter()
-                    .filter_map(Value::as_str);
-                grants.extend(
-                    folders
-                        .filter(|added| Path::new(added) != folder)
-                        .map(working_folder),
-                );
+                    .filter_map(Value::as_str)
+                    .filter(|added| Path::new(added) != folder);
+                grants.extend(added_folders.map(add_working_folder));
             }
-            "setMode"
-                if !has_rules
-                    && suggestion["mode"] == modes::ACCEPT_EDITS
-                    && mode != Some(modes::ACCEPT_EDITS) =>
-            {
+            "setMode" if needs_mode_change && suggestion["mode"] == modes::ACCEPT_EDITS => {
                 grants.push(accept_edits());
             }
             _ => {}
@@ -53,64 +57,77 @@ pub(super) fn suggested(suggestions: &[Value], mode: Option<&str>, folder: &Path
 pub(super) fn accept_edits() -> Grant {
     Grant {
         update: json!({"type": "setMode", "mode": modes::ACCEPT_EDITS, "destination": "session"}),
-        sentence: "Switch to Accept edits: create, change and delete files in the working folders without asking"
+        description: "Switch to Accept edits: create, change and delete files in the working \
+                      folders without asking"
             .to_owned(),
     }
 }
 
-fn working_folder(folder: &str) -> Grant {
+fn add_working_folder(folder: &str) -> Grant {
     Grant {
-        update: json!({"type": "addDirectories", "directories": [folder], "destination": "session"}),
-        sentence: format!(
-            "Make {} a working folder: read all of it, and change it whenever edits are accepted",
-            folder_in_words(folder)
+        update: json!({
+            "type": "addDirectories",
+            "directories": [folder],
+            "destination": "session",
+        }),
+        description: format!(
+            "Make {} a working folder: read any file in it, and change its files whenever edits \
+             are accepted",
+            describe_folder(folder)
         ),
     }
 }
 
-fn rule(rule: &Value) -> Grant {
-    let tool = str_or_empty(&rule["toolName"]);
-    let sentence = match (tool, rule["ruleContent"].as_str()) {
-        ("Bash" | "PowerShell", None) => "Run any command".to_owned(),
-        ("Bash" | "PowerShell", Some(command)) => match command
-            .strip_suffix(" *")
-            .or(command.strip_suffix(":*"))
-        {
-            Some(prefix) => format!("Run any command that starts with `{prefix}`"),
-            None if command.contains('*') => format!("Run any command that matches `{command}`"),
-            None => format!("Run the command `{command}`"),
-        },
-        ("Read", Some(pattern)) => format!("Read {}", files_in_words(pattern)),
-        ("Edit" | "Write", Some(pattern)) => format!("Change {}", files_in_words(pattern)),
-        ("WebFetch", Some(scope)) if scope.starts_with("domain:") => {
-            format!(
-                "Fetch any page from {}",
-                scope.trim_start_matches("domain:")
-            )
-        }
-        (_, Some(scope)) => format!("Use {} for `{scope}`", tools::label(tool)),
-        (_, None) => format!("Use {} with any input", tools::label(tool)),
-    };
+fn allow_rule(rule: &Value) -> Grant {
     Grant {
-        update: json!({"type": "addRules", "rules": [rule], "behavior": "allow", "destination": "session"}),
-        sentence,
+        update: json!({
+            "type": "addRules",
+            "rules": [rule],
+            "behavior": "allow",
+            "destination": "session",
+        }),
+        description: describe_rule(str_or_empty(&rule["toolName"]), rule["ruleContent"].as_str()),
     }
 }
 
-/// In a rule, an absolute path begins with two slashes.
-fn files_in_words(pattern: &str) -> String {
+fn describe_rule(tool: &str, scope: Option<&str>) -> String {
+    match (tool, scope) {
+        ("Bash" | "PowerShell", None) => "Run any command".to_owned(),
+        ("Bash" | "PowerShell", Some(pattern)) => format!("Run {}", describe_commands(pattern)),
+        ("Read", Some(pattern)) => format!("Read {}", describe_files(pattern)),
+        ("Edit" | "Write", Some(pattern)) => format!("Change {}", describe_files(pattern)),
+        ("WebFetch", Some(scope)) if scope.starts_with("domain:") => {
+            let domain = scope.trim_start_matches("domain:");
+            format!("Fetch any page from {domain}")
+        }
+        (_, Some(scope)) => format!("Use {} for \"{scope}\"", tools::display_name(tool)),
+        (_, None) => format!("Use {} with any input", tools::display_name(tool)),
+    }
+}
+
+fn describe_commands(pattern: &str) -> String {
+    match pattern.strip_suffix(" *").or(pattern.strip_suffix(":*")) {
+        Some(prefix) => format!("any command that starts with \"{prefix}\""),
+        None if pattern.contains('*') => format!("any command that matches \"{pattern}\""),
+        None => format!("the command \"{pattern}\""),
+    }
+}
+
+fn describe_files(pattern: &str) -> String {
+    // In a rule, an absolute path begins with two slashes.
     let pattern = if pattern.starts_with("//") {
         &pattern[1..]
     } else {
         pattern
     };
     match pattern.strip_suffix("/**") {
-        Some(folder) => format!("every file in {}, at any depth", folder_in_words(folder)),
-        None => format!("the files that match `{pattern}`"),
+        Some(folder) => format!("every file in {}, at any depth", describe_folder(folder)),
+        None => format!("the files that match \"{pattern}\""),
     }
 }
 
-fn folder_in_words(folder: &str) -> String {
+/// Names a folder, and spells out the two folders that are far wider than they look.
+fn describe_folder(folder: &str) -> String {
     if matches!(folder, "" | "/") {
         "the whole file system".to_owned()
     } else if folder == "~" || env::home_dir().is_some_and(|home| home == Path::new(folder)) {

@@ -1,0 +1,86 @@
+//! The permission mode and the sandbox that are in effect in a process.
+
+use smoor_core::agent::{AgentEvent, Choice, Permissions};
+
+use super::CodecOptions;
+use super::frames::ProcessStatus;
+use crate::CodecOutput;
+use crate::claude::modes;
+
+/// Reports the permissions whenever they change, and decides which modes count as the session's
+/// own choice. The session's next process is started in a chosen mode, whereas a mode that only
+/// came from Claude Code's settings is left to those settings.
+pub(super) struct PermissionTracker {
+    /// The permissions that were last reported to the board.
+    reported: Option<Permissions>,
+    has_sandbox: bool,
+    was_bypass_chosen: bool,
+    /// The mode that the process was given because a terminal left its transcript in that mode.
+    restored_mode: Option<String>,
+}
+
+impl PermissionTracker {
+    pub(super) fn new(options: &CodecOptions) -> Self {
+        Self {
+            reported: None,
+            has_sandbox: false,
+            was_bypass_chosen: options.was_bypass_chosen,
+            restored_mode: options.restored_mode.clone(),
+        }
+    }
+
+    /// The current permission mode, once Claude Code has reported one.
+    pub(super) fn mode(&self) -> Option<&str> {
+        let permissions = self.reported.as_ref()?;
+        Some(&permissions.mode)
+    }
+
+    /// Handles the status with which the process became ready. A mode that was restored from the
+    /// transcript counts as chosen if it has taken effect.
+    pub(super) fn note_first_status(&mut self, status: &ProcessStatus, out: &mut CodecOutput) {
+        self.note_status(status, out);
+        if let Some(mode) = self.restored_mode.take()
+            && self.mode() == Some(&mode)
+        {
+            out.events.push(AgentEvent::ChoiceApplied(Choice::Mode(mode)));
+        }
+    }
+
+    pub(super) fn note_status(&mut self, status: &ProcessStatus, out: &mut CodecOutput) {
+        self.has_sandbox = status.sandbox_enabled == Some(true);
+        if let Some(mode) = &status.current_permission_mode {
+            self.set_mode(mode.clone(), out);
+        }
+    }
+
+    /// Handles a mode that Claude Code reports by itself, as it does after a plan is approved.
+    ///
+    /// The mode that a process starts in is not a choice, but a change of mode is. The exception is
+    /// a return to a bypass that came from the settings: as a choice, the bypass would outlast those
+    /// settings without the user's confirmation.
+    pub(super) fn note_reported_mode(&mut self, mode: String, out: &mut CodecOutput) {
+        if self.mode().is_none_or(|current| current == mode) {
+            return;
+        }
+        self.set_mode(mode.clone(), out);
+        if mode != modes::BYPASS || self.was_bypass_chosen {
+            out.events.push(AgentEvent::ChoiceApplied(Choice::Mode(mode)));
+        } else {
+            out.events.push(AgentEvent::ModeCleared);
+        }
+    }
+
+    /// Records the mode that is in effect, and reports the permissions if they have changed.
+    pub(super) fn set_mode(&mut self, mode: String, out: &mut CodecOutput) {
+        let permissions = Permissions {
+            // The sandbox covers only shell commands, so it does not make up for a bypass.
+            skips_checks: mode == modes::BYPASS,
+            sandbox: self.has_sandbox.then(|| "shell commands only".to_owned()),
+            mode,
+        };
+        if self.reported.as_ref() != Some(&permissions) {
+            self.reported = Some(permissions.clone());
+            out.events.push(AgentEvent::Permissions(permissions));
+        }
+    }
+}
