@@ -115,7 +115,11 @@ impl Agents {
         if let Some(agent) = self.configured.iter().find(|agent| agent.info().id == *id) {
             return Ok(agent);
         }
-        let known_ids: Vec<String> = self.infos().iter().map(|info| info.id.to_string()).collect();
+        let known_ids: Vec<String> = self
+            .infos()
+            .iter()
+            .map(|info| info.id.to_string())
+            .collect();
         Err(Refusal::AgentMissing {
             agent: format!("The agent \"{id}\""),
             looked: "among the agents that this version of Smoor supports".to_owned(),
@@ -204,7 +208,12 @@ impl Agents {
         let with_id = || self.iter().filter(|agent| agent.info().id == *id);
         with_id().find(|agent| agent.home() == home).or_else(|| {
             let real_path = home.canonicalize().ok()?;
-            with_id().find(|agent| agent.home().canonicalize().is_ok_and(|path| path == real_path))
+            with_id().find(|agent| {
+                agent
+                    .home()
+                    .canonicalize()
+                    .is_ok_and(|path| path == real_path)
+            })
         })
     }
 

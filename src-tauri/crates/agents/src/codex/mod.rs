@@ -282,7 +282,13 @@ impl AgentLauncher for Codex {
     }
 
     fn check_up(&self) -> Vec<Check> {
-        program::check_installation(NAME, &self.home, self.program(), |program| self.command(program), check_sign_in)
+        program::check_installation(
+            NAME,
+            &self.home,
+            self.program(),
+            |program| self.command(program),
+            check_sign_in,
+        )
     }
 
     fn catalog(&self) -> Result<Catalog, Refusal> {

@@ -38,7 +38,10 @@ pub(crate) fn locate(
     let setting = format!("\"{} executable\" in Settings", agent.name);
     match configured {
         Some(path) => which::which(path).map_err(|_| {
-            missing(format!("at {}", path.display()), format!("Correct {setting}."))
+            missing(
+                format!("at {}", path.display()),
+                format!("Correct {setting}."),
+            )
         }),
         None => which::which(command).map_err(|_| {
             let advice =
@@ -105,10 +108,7 @@ pub(crate) fn catalog(mut command: Command, codec: impl Codec) -> Result<Catalog
     );
     match (query.answer, outcome) {
         (Some(answer), _) => answer,
-        (None, Ok(output)) => Err(refused(format!(
-            "it ended with {}",
-            output.status
-        ))),
+        (None, Ok(output)) => Err(refused(format!("it ended with {}", output.status))),
         (None, Err(error)) => Err(refused(error.to_string())),
     }
 }
@@ -131,14 +131,11 @@ struct CatalogQuery<C> {
 
 impl<C> CatalogQuery<C> {
     fn respond(&mut self, output: CodecOutput) -> DialogueAction {
-        self.answer = output
-            .events
-            .into_iter()
-            .find_map(|event| match event {
-                AgentEvent::Catalog(catalog) => Some(Ok(catalog)),
-                AgentEvent::Unusable(refusal) => Some(Err(refusal)),
-                _ => None,
-            });
+        self.answer = output.events.into_iter().find_map(|event| match event {
+            AgentEvent::Catalog(catalog) => Some(Ok(catalog)),
+            AgentEvent::Unusable(refusal) => Some(Err(refusal)),
+            _ => None,
+        });
         if self.answer.is_some() {
             DialogueAction::Finish
         } else {

@@ -13,7 +13,11 @@ pub(crate) fn opening(request: &RepairRequest) -> String {
 /// Ends the description of a loss with the numbers of the lines that it applies to, as in "… at
 /// lines 3, 4." Returns `None` if there are no such lines.
 pub(crate) fn at_lines(description: &str, lines: &[u64]) -> Option<String> {
-    let listed: Vec<String> = lines.iter().take(MAX_LINES_LISTED).map(u64::to_string).collect();
+    let listed: Vec<String> = lines
+        .iter()
+        .take(MAX_LINES_LISTED)
+        .map(u64::to_string)
+        .collect();
     let listed = listed.join(", ");
     match lines.len() {
         0 => None,
@@ -21,7 +25,9 @@ pub(crate) fn at_lines(description: &str, lines: &[u64]) -> Option<String> {
         2..=MAX_LINES_LISTED => Some(format!("{description} at lines {listed}.")),
         count => {
             let others = count - MAX_LINES_LISTED;
-            Some(format!("{description} at lines {listed} and {others} more."))
+            Some(format!(
+                "{description} at lines {listed} and {others} more."
+            ))
         }
     }
 }

@@ -1,65 +1,47 @@
-//! Each rule of the proof, with the damage that it must catch and the oddity that it must let by.
+//! Each rule of the proof, with the damage that it must catch and the irregularity that it must
+//! allow.
+//!
+//! A transcript's helpers find a record by a piece of its text: `"ONE"` is the reply to the prompt
+//! "one".
 
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
-use smoor_agents::{Agent, TranscriptPart, TranscriptVerdict};
-use smoor_core::{Damage, ResumeLoss, Verified};
+use smoor_agents::TranscriptVerdict;
+use smoor_core::{Damage, ResumeLoss};
 use smoor_testkit::Transcript;
 
-use crate::claude;
+use crate::{prove, turns};
 
 const REWIND_MARK: &str = "00000000-0000-0000-0000-000000000000";
 
-pub(crate) fn turns(prompts: &[&str]) -> Transcript {
-    Transcript::of("/shop", prompts)
-}
-
-pub(crate) fn prove(bytes: impl AsRef<[u8]>) -> TranscriptVerdict {
-    claude()
-        .verifier()
-        .verify(&mut [TranscriptPart {
-            name: "s.jsonl",
-            input: &mut bytes.as_ref(),
-        }])
-        .unwrap()
-}
-
-fn pointer(leaf: &str) -> Value {
+fn leaf_pointer(leaf: &str) -> Value {
     json!({"type": "last-prompt", "leafUuid": leaf})
 }
 
-/// Asserts that it is whole, with a note for each of `noted`.
+/// Asserts that a transcript is verified with this many turns, and that its notes contain the
+/// `expected_notes`, in order.
 #[track_caller]
-fn assert_whole(transcript: &Transcript, turns: u32, noted: &[&str]) {
-    let proof = prove(transcript.text());
-    let TranscriptVerdict::Verified(
-        Verified {
-            turns: actual,
-            notes,
-            ..
-        },
-        _,
-    ) = &proof
-    else {
-        panic!("{proof:?}")
+fn assert_verified(transcript: &Transcript, turns: u32, expected_notes: &[&str]) {
+    let verdict = prove(transcript.text());
+    let TranscriptVerdict::Verified(verified, _) = &verdict else {
+        panic!("{verdict:?}")
     };
-    assert_eq!((*actual, notes.len()), (turns, noted.len()), "{notes:?}");
-    assert!(
-        notes
-            .iter()
-            .zip(noted)
-            .all(|(note, part)| note.contains(part)),
-        "{notes:?}"
-    );
+    let notes = &verified.notes;
+    assert_eq!(verified.turns, turns);
+    assert_eq!(notes.len(), expected_notes.len(), "{notes:?}");
+    for (note, expected) in notes.iter().zip(expected_notes) {
+        assert!(note.contains(expected), "{expected:?} is not in {note:?}");
+    }
 }
 
 #[track_caller]
-fn assert_damaged(transcript: &Transcript, line: u64, what: &str) {
-    let proof = prove(transcript.text());
-    assert!(
-        matches!(&proof, TranscriptVerdict::Damaged(it) if it.line == line && it.what.contains(what)),
-        "{proof:?}"
-    );
+fn assert_damaged(transcript: &Transcript, line: u64, fault: &str) {
+    let verdict = prove(transcript.text());
+    let TranscriptVerdict::Damaged(damage) = &verdict else {
+        panic!("{verdict:?}")
+    };
+    assert_eq!(damage.line, line, "{damage:?}");
+    assert!(damage.what.contains(fault), "{damage:?}");
 }
 
 #[test]
@@ -67,17 +49,12 @@ fn a_file_needs_a_message_outside_sidechains() {
     let summary = turns(&[]).line(json!({"type": "summary", "summary": "s", "leafUuid": "x"}));
     let subagent = turns(&[])
         .prompt("one")
-        .edited("one", |it| it["isSidechain"] = true.into());
-    assert_eq!(
-        [prove(""), prove(summary.text()), prove(subagent.text())],
-        [
-            TranscriptVerdict::Empty,
-            TranscriptVerdict::Empty,
-            TranscriptVerdict::Empty
-        ]
-    );
+        .edited("one", |record| record["isSidechain"] = true.into());
+    for text in [String::new(), summary.text(), subagent.text()] {
+        assert_eq!(prove(text), TranscriptVerdict::Empty);
+    }
     assert_damaged(
-        &turns(&[]).line("rubbish"),
+        &turns(&[]).line("garbage"),
         1,
         "no message in the file can be read",
     );
@@ -102,13 +79,13 @@ fn a_byte_order_mark_other_line_ends_and_bad_utf8_change_nothing() {
 
 #[test]
 fn an_unreadable_line_that_the_chain_does_not_need_is_a_note() {
-    assert_whole(
+    assert_verified(
         &turns(&["one"])
-            .line("rubbish")
+            .line("garbage")
             .turn("two")
             .line(r#"{"type":"last-pr"#),
         2,
-        &["not need: 2"],
+        &["2 unreadable lines"],
     );
 }
 
@@ -131,7 +108,7 @@ fn a_loop_is_damage() {
     let transcript = turns(&["one", "two"]);
     let last = transcript.uuid("TWO");
     assert_damaged(
-        &transcript.edited("\"one\"", |it| it["parentUuid"] = last.into()),
+        &transcript.edited("\"one\"", |record| record["parentUuid"] = last.into()),
         1,
         "loop",
     );
@@ -141,8 +118,8 @@ fn a_loop_is_damage() {
 fn the_end_is_not_a_sidechain_a_progress_record_or_a_repeated_ancestor() {
     let transcript = turns(&["one", "two"]);
     let repeat = transcript.record("ONE");
-    assert_whole(&transcript.clone().line(repeat), 2, &[]);
-    assert_whole(
+    assert_verified(&transcript.clone().line(repeat), 2, &[]);
+    assert_verified(
         &transcript
             .clone()
             .after("ONE")
@@ -150,11 +127,11 @@ fn the_end_is_not_a_sidechain_a_progress_record_or_a_repeated_ancestor() {
         2,
         &[],
     );
-    assert_whole(
+    assert_verified(
         &transcript
             .without_parent()
             .prompt("aside")
-            .edited("aside", |it| it["isSidechain"] = true.into()),
+            .edited("aside", |record| record["isSidechain"] = true.into()),
         2,
         &[],
     );
@@ -162,39 +139,39 @@ fn the_end_is_not_a_sidechain_a_progress_record_or_a_repeated_ancestor() {
 
 #[test]
 fn a_leaf_pointer_must_name_a_record_unless_it_is_cancelled() {
-    let dangling = turns(&["one"]).line(pointer("lost"));
-    assert_damaged(&dangling, 3, "names as its end");
-    assert_whole(&dangling.clone().line(pointer(REWIND_MARK)), 1, &[]);
-    assert_whole(&dangling.compaction("so far", &[]), 1, &[]);
+    let dangling = turns(&["one"]).line(leaf_pointer("lost"));
+    assert_damaged(&dangling, 3, "marks the end of the conversation");
+    assert_verified(&dangling.clone().line(leaf_pointer(REWIND_MARK)), 1, &[]);
+    assert_verified(&dangling.compaction("so far", &[]), 1, &[]);
 }
 
 #[test]
-fn an_old_pointer_is_passed_over_but_an_explicit_one_moves_the_end() {
+fn an_outdated_pointer_is_ignored_but_an_explicit_pointer_moves_the_end() {
     let transcript = turns(&["one", "two"]);
-    let mut early = pointer(&transcript.uuid("ONE"));
-    assert_whole(&transcript.clone().line(&early), 2, &[]);
+    let mut early = leaf_pointer(&transcript.uuid("ONE"));
+    assert_verified(&transcript.clone().line(&early), 2, &[]);
     early["explicit"] = true.into();
     assert_damaged(
         &transcript.line(early),
         3,
-        "newest messages are off the chain",
+        "newest messages are disconnected",
     );
 }
 
 #[test]
 fn only_a_file_that_opens_with_a_summary_may_lack_its_first_parent() {
     let opening = json!({"type": "summary", "summary": "s", "leafUuid": "elsewhere"});
-    let beheaded = |start: Transcript| {
-        start
-            .turn("one")
-            .edited("\"one\"", |it| it["parentUuid"] = "elsewhere".into())
+    let with_missing_parent = |start: Transcript| {
+        start.turn("one").edited("\"one\"", |record| {
+            record["parentUuid"] = "elsewhere".into()
+        })
     };
-    assert_whole(
-        &beheaded(turns(&[]).line(opening)),
+    assert_verified(
+        &with_missing_parent(turns(&[]).line(opening)),
         1,
         &["continues an older session"],
     );
-    assert_damaged(&beheaded(turns(&[])), 1, "broken");
+    assert_damaged(&with_missing_parent(turns(&[])), 1, "broken");
 }
 
 #[test]
@@ -202,38 +179,42 @@ fn a_compaction_needs_its_summary_and_what_it_kept_and_nothing_else() {
     let compacted = turns(&["one", "two"])
         .compaction("so far", &["\"two\"", "TWO"])
         .turn("three");
-    assert_whole(&compacted.clone().without("ONE"), 3, &[]);
+    assert_verified(&compacted.clone().without("ONE"), 3, &[]);
     assert_damaged(
         &compacted.clone().without("TWO"),
         4,
         "a message that a compaction kept",
     );
     assert_damaged(
-        &compacted.edited("so far", |it| it["isCompactSummary"] = false.into()),
+        &compacted.edited("so far", |record| record["isCompactSummary"] = false.into()),
         5,
-        "lost its summary",
+        "summary of a compaction is missing",
     );
 }
 
 #[test]
-fn every_message_is_well_formed_and_none_is_torn_off_the_end() {
+fn a_malformed_message_or_an_incomplete_last_message_is_damage() {
     let transcript = turns(&["one", "two"]);
     for content in [json!(null), json!([]), json!(7), json!([{"type": "text"}])] {
         assert_damaged(
             &transcript
                 .clone()
-                .edited("ONE", |it| it["message"]["content"] = content),
+                .edited("ONE", |record| record["message"]["content"] = content),
             2,
             "malformed",
         );
     }
-    assert_damaged(&transcript.truncated("TWO"), 4, "last message is torn");
+    assert_damaged(
+        &transcript.truncated("TWO"),
+        4,
+        "last message is incomplete",
+    );
 }
 
 #[test]
 fn parallel_calls_branch_and_are_all_sent() {
     let calls = turns(&[]).prompt("one").call("r", "a").call("r", "b");
-    assert_whole(
+    assert_verified(
         &calls
             .after("run a")
             .result("a")
@@ -247,10 +228,10 @@ fn parallel_calls_branch_and_are_all_sent() {
 
 #[test]
 fn a_branch_left_by_an_edited_prompt_is_a_note() {
-    assert_whole(
+    assert_verified(
         &turns(&["one", "two"]).after("ONE").turn("better"),
         2,
-        &["not resumed: 2"],
+        &["2 messages were left behind"],
     );
 }
 
@@ -259,7 +240,7 @@ fn a_branch_that_begins_with_a_reply_or_is_the_newer_one_is_a_loss() {
     assert_damaged(
         &turns(&["one"]).after("\"one\"").turn("two"),
         2,
-        "a message is off the chain",
+        "a message is disconnected",
     );
     let earlier = "2026-01-01T00:00:00Z".parse().unwrap();
     assert_damaged(
@@ -273,18 +254,18 @@ fn a_branch_that_begins_with_a_reply_or_is_the_newer_one_is_a_loss() {
 }
 
 #[test]
-fn a_second_start_needs_a_rewind_mark_or_a_version_from_before_those() {
+fn a_second_start_needs_a_rewind_mark_unless_its_version_wrote_none() {
     let restarted = turns(&["one"]).without_parent().prompt("better");
-    assert_damaged(&restarted, 1, "a message is off the chain");
-    assert_whole(
-        &restarted.clone().line(pointer(REWIND_MARK)),
+    assert_damaged(&restarted, 1, "a message is disconnected");
+    assert_verified(
+        &restarted.clone().line(leaf_pointer(REWIND_MARK)),
         1,
-        &["not resumed: 2"],
+        &["2 messages were left behind"],
     );
-    assert_whole(
-        &restarted.edited("better", |it| it["version"] = "2.0.14".into()),
+    assert_verified(
+        &restarted.edited("better", |record| record["version"] = "2.0.14".into()),
         1,
-        &["not resumed: 2"],
+        &["2 messages were left behind"],
     );
 }
 
@@ -293,21 +274,32 @@ fn every_result_has_its_call() {
     assert_damaged(
         &turns(&["one"]).result("a").reply("done"),
         3,
-        "lost its call",
+        "no matching call",
     );
 }
 
 #[test]
 fn a_call_may_lack_its_result_only_if_it_was_interrupted() {
     let calling = turns(&[]).prompt("one").call("r", "a");
-    assert_whole(&calling, 1, &["interrupted before their result: 1"]);
-    assert_whole(&calling.clone().turn("two"), 2, &["interrupted"]);
-    assert_damaged(&calling.reply("done"), 2, "lost its result");
+    assert_verified(
+        &calling,
+        1,
+        &["1 tool call was interrupted before its result"],
+    );
+    assert_verified(&calling.clone().turn("two"), 2, &["interrupted"]);
+    assert_damaged(
+        &calling.reply("done"),
+        2,
+        "result of a tool call is missing",
+    );
 }
 
 #[test]
 fn text_that_shares_a_line_with_an_unanswered_call_would_be_dropped() {
-    let blocks = json!([{"type": "text", "text": "First,"}, {"type": "tool_use", "id": "a", "name": "Bash"}]);
+    let blocks = json!([
+        {"type": "text", "text": "First,"},
+        {"type": "tool_use", "id": "a", "name": "Bash"},
+    ]);
     assert_damaged(
         &turns(&[]).prompt("one").reply_line("r", blocks).turn("two"),
         2,
@@ -337,73 +329,68 @@ fn a_block_of_zeros_anywhere_in_the_chain_is_damage() {
 }
 
 #[test]
-fn a_parallel_call_that_is_torn_and_takes_its_result_with_it_is_refused() {
+fn losing_a_parallel_call_together_with_its_result_is_damage() {
     let calls = Transcript::new("/shop")
         .prompt("go")
         .call("r", "first")
         .call("r", "second")
         .result("second");
-    let whole = calls.after("run first").result("first").reply("done");
-    let glued = whole.text().replace(
-        &format!("{}\n", whole.record("run second")),
-        "{\"parentUuid\":",
-    );
-    let proof = crate::claude()
-        .verifier()
-        .verify(&mut [TranscriptPart {
-            name: "t",
-            input: &mut glued.as_bytes(),
-        }])
-        .unwrap();
-    assert!(
-        matches!(&proof, TranscriptVerdict::Damaged(damage) if damage.what.contains("lost its call")),
-        "{proof:?}"
-    );
+    let complete = calls.after("run first").result("first").reply("done");
+    let second_call = format!("{}\n", complete.record("run second"));
+    // The start of the call's record is left in front of its result, which makes both unreadable.
+    let verdict = prove(complete.text().replace(&second_call, "{\"parentUuid\":"));
+    let TranscriptVerdict::Damaged(damage) = &verdict else {
+        panic!("{verdict:?}")
+    };
+    assert!(damage.what.contains("no matching call"), "{damage:?}");
 }
 
 #[test]
-fn thinking_a_meta_note_and_an_error_line_are_no_loss_when_they_are_off_the_chain() {
+fn disconnected_thinking_meta_notes_and_error_messages_are_not_damage() {
     let thinking = turns(&["one"]).reply_line("r", json!([{"type": "thinking", "thinking": "hm"}]));
     let note = turns(&["one"])
         .prompt("note")
-        .edited("note", |it| it["isMeta"] = true.into());
-    let error = turns(&["one"])
-        .reply("failed")
-        .edited("failed", |it| it["message"]["model"] = "<synthetic>".into());
+        .edited("note", |record| record["isMeta"] = true.into());
+    let error = turns(&["one"]).reply("failed").edited("failed", |record| {
+        record["message"]["model"] = "<synthetic>".into()
+    });
     for transcript in [thinking, note, error] {
-        assert_whole(&transcript.after("ONE").turn("two"), 2, &[]);
+        assert_verified(&transcript.after("ONE").turn("two"), 2, &[]);
     }
 }
 
 #[test]
-fn an_empty_pointer_is_none_and_a_repeated_line_keeps_its_place_and_its_rewind_mark() {
-    assert_whole(&turns(&["one"]).line(pointer("")), 1, &[]);
+fn an_empty_pointer_is_ignored_and_a_repeated_line_keeps_its_place_and_rewind_mark() {
+    assert_verified(&turns(&["one"]).line(leaf_pointer("")), 1, &[]);
 
     let edited = turns(&["one", "two"]).after("ONE").turn("better");
-    assert_whole(
+    assert_verified(
         &edited.clone().line(edited.record("TWO")).turn("three"),
         3,
-        &["not resumed: 2"],
+        &["2 messages were left behind"],
     );
     let restarted = turns(&["one"])
         .without_parent()
         .prompt("better")
-        .line(pointer(REWIND_MARK));
-    assert_whole(
+        .line(leaf_pointer(REWIND_MARK));
+    assert_verified(
         &restarted.clone().line(restarted.record("better")),
         1,
-        &["not resumed: 2"],
+        &["2 messages were left behind"],
     );
 }
 
 #[test]
-fn a_compaction_can_name_what_it_kept_by_the_two_ends() {
+fn a_compaction_can_name_its_kept_messages_by_the_first_and_the_last() {
     let before = turns(&["one", "two", "three"]);
-    let kept = json!({"preservedSegment": {"headUuid": before.uuid("\"two\""), "tailUuid": before.uuid("\"three\"")}});
+    let (head, tail) = (before.uuid("\"two\""), before.uuid("\"three\""));
+    let kept = json!({"preservedSegment": {"headUuid": head, "tailUuid": tail}});
     let compacted = before
         .compaction("so far", &[])
-        .edited("compact_boundary", |it| it["compactMetadata"] = kept);
-    assert_whole(&compacted, 3, &[]);
+        .edited("compact_boundary", |record| {
+            record["compactMetadata"] = kept
+        });
+    assert_verified(&compacted, 3, &[]);
     assert_damaged(
         &compacted.without("TWO"),
         6,
@@ -415,22 +402,26 @@ fn a_compaction_can_name_what_it_kept_by_the_two_ends() {
 fn an_unreadable_line_before_the_first_record_may_have_been_its_parent() {
     let opening =
         turns(&[]).line(json!({"type": "summary", "summary": "s", "leafUuid": "elsewhere"}));
-    let beheaded = |start: Transcript| {
-        start
-            .turn("one")
-            .edited("\"one\"", |it| it["parentUuid"] = "elsewhere".into())
+    let with_missing_parent = |start: Transcript| {
+        start.turn("one").edited("\"one\"", |record| {
+            record["parentUuid"] = "elsewhere".into()
+        })
     };
-    assert_damaged(&beheaded(opening.clone().line("rubbish")), 2, "broken");
-    assert_whole(
-        &beheaded(opening).line("rubbish"),
+    assert_damaged(
+        &with_missing_parent(opening.clone().line("garbage")),
+        2,
+        "broken",
+    );
+    assert_verified(
+        &with_missing_parent(opening).line("garbage"),
         1,
-        &["continues an older session", "not need: 1"],
+        &["continues an older session", "1 unreadable line"],
     );
 }
 
 #[test]
-fn a_torn_result_from_before_a_compaction_does_not_matter() {
-    assert_whole(
+fn an_unreadable_result_from_before_a_compaction_is_not_damage() {
+    assert_verified(
         &turns(&["one"])
             .line(r#"{"tool_use_id":"a""#)
             .compaction("so far", &[]),
@@ -440,7 +431,7 @@ fn a_torn_result_from_before_a_compaction_does_not_matter() {
 }
 
 #[test]
-fn a_parallel_result_is_sent_only_if_it_hangs_from_what_is_sent() {
+fn a_parallel_result_is_sent_only_if_its_parent_is_sent() {
     let calls = turns(&[])
         .prompt("one")
         .call("r", "a")
@@ -453,12 +444,12 @@ fn a_parallel_result_is_sent_only_if_it_hangs_from_what_is_sent() {
             .result("b")
             .reply("done")
     };
-    assert_whole(
+    assert_verified(
         &finish(calls.clone().link(json!({"type": "progress"}))),
         1,
         &[],
     );
-    assert_damaged(&finish(calls.without_parent()), 4, "off the chain");
+    assert_damaged(&finish(calls.without_parent()), 4, "disconnected");
 }
 
 #[test]
@@ -484,8 +475,8 @@ fn a_pointer_written_during_parallel_calls_does_not_move_the_end() {
         (&pears, "run pears"),
         (&hook, "hook"),
     ] {
-        let mut mark = pointer(&start.uuid(leaf));
-        assert_whole(&finish(start.clone(), mark.clone()), 2, &[]);
+        let mut mark = leaf_pointer(&start.uuid(leaf));
+        assert_verified(&finish(start.clone(), mark.clone()), 2, &[]);
         mark["explicit"] = true.into();
         assert!(
             matches!(
@@ -502,28 +493,28 @@ fn a_pointer_to_a_branch_without_messages_still_moves_the_end() {
     let branch = turns(&["one", "two"])
         .after("ONE")
         .link(json!({"type": "attachment", "attachment": {"type": "hook"}}));
-    let mark = pointer(&branch.uuid("hook"));
+    let mark = leaf_pointer(&branch.uuid("hook"));
     assert_damaged(
         &branch.line(mark).after("TWO").turn("three"),
         3,
-        "off the chain",
+        "disconnected",
     );
 }
 
 #[test]
-fn unknown_bookkeeping_is_no_damage_whatever_its_fields() {
+fn a_record_of_an_unknown_type_without_a_message_is_not_damage() {
     let odd =
         json!({"type": "novelty", "parentUuid": ["a", "b"], "subtype": 7, "explicit": "very"});
-    assert_whole(&turns(&["one"]).line(&odd).turn("two").line(&odd), 2, &[]);
-    assert_whole(
+    assert_verified(&turns(&["one"]).line(&odd).turn("two").line(&odd), 2, &[]);
+    assert_verified(
         &turns(&["one"])
             .line(json!({"type": "novelty", "uuid": "mark"}))
-            .line(pointer("mark")),
+            .line(leaf_pointer("mark")),
         1,
         &[],
     );
 
     let garbled = turns(&["one"]).edited("ONE", |line| line["type"] = "assistanu".into());
-    let mark = pointer(&garbled.uuid("ONE"));
-    assert_damaged(&garbled.line(mark), 3, "names as its end");
+    let mark = leaf_pointer(&garbled.uuid("ONE"));
+    assert_damaged(&garbled.line(mark), 3, "marks the end of the conversation");
 }

@@ -128,7 +128,10 @@ fn assert_notice(out: &CodecOutput, expected: &str) {
         AgentEvent::Notice(notice) => notice.text.contains(expected),
         _ => false,
     };
-    assert!(out.events.iter().any(has_text), "{expected:?} is not in {out:?}");
+    assert!(
+        out.events.iter().any(has_text),
+        "{expected:?} is not in {out:?}"
+    );
 }
 
 #[test]
@@ -175,8 +178,16 @@ fn reports_for_the_user_become_notices() {
             json!({"content": "Now on B", "fallback_model": "b"}),
             "Now on B",
         ),
-        ("model_refusal_no_fallback", json!({"content": "It refused"}), "It refused"),
-        ("model_fallback", json!({"content": "A is busy"}), "A is busy"),
+        (
+            "model_refusal_no_fallback",
+            json!({"content": "It refused"}),
+            "It refused",
+        ),
+        (
+            "model_fallback",
+            json!({"content": "A is busy"}),
+            "A is busy",
+        ),
         (
             "notification",
             json!({"key": "k", "text": "\u{1b}[1mLook\u{1b}[0m here"}),
@@ -188,9 +199,21 @@ fn reports_for_the_user_become_notices() {
             json!({"status": "failed", "name": "p", "error": "No network"}),
             "No network",
         ),
-        ("memory_recall", json!({"memories": [{"path": "a.md"}]}), "a.md"),
-        ("elicitation_complete", json!({"mcp_server_name": "notes"}), "notes"),
-        ("status", json!({"status": null, "compact_error": "Too short"}), "Too short"),
+        (
+            "memory_recall",
+            json!({"memories": [{"path": "a.md"}]}),
+            "a.md",
+        ),
+        (
+            "elicitation_complete",
+            json!({"mcp_server_name": "notes"}),
+            "notes",
+        ),
+        (
+            "status",
+            json!({"status": null, "compact_error": "Too short"}),
+            "Too short",
+        ),
         (
             "init",
             json!({"session_id": "s", "model": "m", "plugin_errors": [{"message": "Gone"}]}),
@@ -253,13 +276,22 @@ fn a_hook_that_blocks_one_of_two_messages_leaves_the_other_in_the_conversation()
 fn checkpoints_are_switched_only_when_their_setting_changes() {
     let mut process = ScriptedProcess::start();
     let requested_values = [json!(null), json!(false), json!(false), json!(true)].map(|setting| {
-        process.emit(json!({"type": "system", "subtype": "session_state_changed", "state": "idle"}));
+        process
+            .emit(json!({"type": "system", "subtype": "session_state_changed", "state": "idle"}));
         let settings = json!({"effective": {"fileCheckpointingEnabled": setting}});
-        let frame: Value = process.reply("get_settings", settings).lines.first()?.parse().unwrap();
+        let frame: Value = process
+            .reply("get_settings", settings)
+            .lines
+            .first()?
+            .parse()
+            .unwrap();
         let environment = &frame["request"]["settings"]["env"];
         Some(environment["CLAUDE_CODE_ENABLE_SDK_FILE_CHECKPOINTING"].clone())
     });
-    assert_eq!(requested_values, [None, Some(json!("0")), None, Some(json!("1"))]);
+    assert_eq!(
+        requested_values,
+        [None, Some(json!("0")), None, Some(json!("1"))]
+    );
 }
 
 #[test]

@@ -1,64 +1,71 @@
-//! What a repair saves, and what it says of the rest. That the real agent sends it is tested end to end.
+//! What a repair saves, and how its report describes the rest. The end-to-end tests check that the
+//! real Claude Code resumes a repaired copy.
 
 use pretty_assertions::assert_eq;
 use serde_json::{Deserializer, Value, json};
 use smoor_agents::{Agent, EntryFilter, RepairRequest, TranscriptPart, TranscriptVerdict};
+use smoor_core::conversation::Entry;
 
-use crate::claude;
-use crate::proof::{prove, turns};
+use crate::{claude, prove, turns};
 
-/// Asserts the copy's messages, and a part of each line of its account. Returns its records.
+/// Repairs a damaged transcript, and returns the records of the copy. Asserts that the copy is
+/// verified, that its messages are `saved`, and that the sentences of its report contain
+/// `expected_report`, in order.
 #[track_caller]
-fn assert_repair(damaged: impl AsRef<[u8]>, saved: &[&str], account: &[&str]) -> Vec<Value> {
+fn assert_repair(
+    damaged: impl AsRef<[u8]>,
+    saved: &[&str],
+    expected_report: &[&str],
+) -> Vec<Value> {
+    let is_damaged = matches!(prove(&damaged), TranscriptVerdict::Damaged(_));
+    assert!(is_damaged, "the transcript needs no repair");
+    let copy = repair(damaged.as_ref());
+    assert_eq!(message_texts(&copy), saved);
+
+    let verdict = prove(&copy);
+    let TranscriptVerdict::Verified(verified, _) = &verdict else {
+        panic!("{verdict:?}")
+    };
+    let (opening, report) = verified.notes.split_first().unwrap();
     assert!(
-        matches!(prove(&damaged), TranscriptVerdict::Damaged(_)),
-        "it needs no repair"
+        opening.contains("repaired copy of session old"),
+        "{opening}"
     );
-    let names = RepairRequest {
+    assert_eq!(report.len(), expected_report.len(), "{report:?}");
+    for (sentence, expected) in report.iter().zip(expected_report) {
+        assert!(
+            sentence.contains(expected),
+            "{expected:?} is not in {sentence:?}"
+        );
+    }
+    let records = Deserializer::from_slice(&copy).into_iter();
+    records.map(Result::unwrap).collect()
+}
+
+fn repair(mut damaged: &[u8]) -> Vec<u8> {
+    let request = RepairRequest {
         original: "old".into(),
         copy: "new".into(),
         title: "t".into(),
         known_loss: None,
     };
-    let copy = claude()
-        .verifier()
-        .repairer()
-        .unwrap()
-        .repair(
-            &mut [TranscriptPart {
-                name: "old",
-                input: &mut damaged.as_ref(),
-            }],
-            &names,
-        )
-        .unwrap();
+    let part = TranscriptPart {
+        name: "old",
+        input: &mut damaged,
+    };
+    let claude = claude();
+    let repairer = claude.verifier().repairer().unwrap();
+    repairer.repair(&mut [part], &request).unwrap()
+}
+
+fn message_texts(mut transcript: &[u8]) -> Vec<String> {
     let mut texts = Vec::new();
+    let mut collect = |entry: Entry| texts.push(entry.text);
     claude()
         .reader()
-        .read_entries(&mut &copy[..], EntryFilter::Searchable, &mut |entry| {
-            texts.push(entry.text)
-        })
+        .read_entries(&mut transcript, EntryFilter::Searchable, &mut collect)
         .unwrap();
-    assert_eq!(texts, saved);
-    let TranscriptVerdict::Verified(whole, _) = prove(&copy) else {
-        panic!("{:?}", prove(&copy))
-    };
-    assert!(
-        whole.notes[0].contains("repaired copy of session old")
-            && whole.notes.len() == account.len() + 1,
-        "{whole:?}"
-    );
-    assert!(
-        whole.notes[1..]
-            .iter()
-            .zip(account)
-            .all(|(note, part)| note.contains(part)),
-        "{whole:?}"
-    );
-    Deserializer::from_slice(&copy)
-        .into_iter()
-        .map(Result::unwrap)
-        .collect()
+    texts
 }
 
 #[test]
@@ -67,13 +74,15 @@ fn both_sides_of_a_gap_are_joined() {
     assert_repair(
         damaged,
         &["one", "ONE", "two", "three", "THREE"],
-        &["not be read at line 4.", "before the record at line 5."],
+        &["unreadable data at line 4.", "before the record at line 5."],
     );
 }
 
 #[test]
-fn a_record_with_zeros_or_another_glued_to_its_front_is_got_back() {
+fn a_record_that_follows_zeros_or_another_record_on_its_line_is_recovered() {
     let two = turns(&["one", "two"]);
+    // Claude Code writes `parentUuid` first, and the repair looks for that to find a record's
+    /// start.
     let ordered: Vec<String> = two
         .text()
         .lines()
@@ -94,7 +103,7 @@ fn a_record_with_zeros_or_another_glued_to_its_front_is_got_back() {
             ordered[0], ordered[1], ordered[2], ordered[3]
         ),
         &all,
-        &["read at line 2."],
+        &["unreadable data at line 2."],
     );
     assert_repair(
         format!(
@@ -112,13 +121,13 @@ fn a_loop_and_a_second_start_lose_nothing() {
     let last = two.uuid("TWO");
     assert_repair(
         two.clone()
-            .edited("\"two\"", |it| it["parentUuid"] = last.into())
+            .edited("\"two\"", |record| record["parentUuid"] = last.into())
             .text(),
         &all,
         &["line 3"],
     );
     assert_repair(
-        two.edited("\"two\"", |it| it["parentUuid"] = json!(null))
+        two.edited("\"two\"", |record| record["parentUuid"] = json!(null))
             .text(),
         &all,
         &[],
@@ -127,7 +136,7 @@ fn a_loop_and_a_second_start_lose_nothing() {
 
 #[test]
 fn a_message_that_has_lost_its_uuid_is_saved() {
-    let damaged = turns(&["one", "two"]).edited("ONE", |it| it["uuid"] = json!(null));
+    let damaged = turns(&["one", "two"]).edited("ONE", |record| record["uuid"] = json!(null));
     assert_repair(damaged.text(), &["one", "ONE", "two", "TWO"], &["line 3"]);
 }
 
@@ -147,7 +156,7 @@ fn an_abandoned_branch_stays_abandoned() {
 }
 
 #[test]
-fn a_call_gets_a_stand_in_for_its_result_and_a_result_goes_with_its_call() {
+fn a_lost_result_gets_a_placeholder_and_a_result_without_its_call_is_dropped() {
     let calls = turns(&[])
         .prompt("one")
         .call("r", "a")
@@ -161,12 +170,12 @@ fn a_call_gets_a_stand_in_for_its_result_and_a_result_goes_with_its_call() {
     assert_repair(
         calls.without("run a").text(),
         &["one", "done"],
-        &["line 2", "lost its call at line 2"],
+        &["line 2", "no matching call at line 2"],
     );
 }
 
 #[test]
-fn a_compaction_without_its_summary_gives_way_to_what_it_replaced() {
+fn a_compaction_without_its_summary_is_undone() {
     let compacted = turns(&["one"]).compaction("so far", &["ONE"]).turn("two");
     assert_repair(
         compacted.clone().without("so far").text(),
@@ -181,7 +190,8 @@ fn a_compaction_without_its_summary_gives_way_to_what_it_replaced() {
     );
 }
 
-fn field<'a>(records: &'a [Value], pointer: &str) -> Vec<Option<&'a str>> {
+/// The string at a JSON pointer in each record that has a uuid.
+fn field_of_each_link<'a>(records: &'a [Value], pointer: &str) -> Vec<Option<&'a str>> {
     let links = records.iter().filter(|record| record["uuid"].is_string());
     links
         .map(|record| record.pointer(pointer)?.as_str())
@@ -189,26 +199,26 @@ fn field<'a>(records: &'a [Value], pointer: &str) -> Vec<Option<&'a str>> {
 }
 
 #[test]
-fn each_reply_stays_the_spend_of_the_session_that_had_it() {
-    let forked =
-        turns(&["one", "two", "three"]).edited("ONE", |it| it["requestSessionId"] = "older".into());
+fn each_reply_stays_billed_to_the_session_that_requested_it() {
+    let forked = turns(&["one", "two", "three"])
+        .edited("ONE", |record| record["requestSessionId"] = "older".into());
     let copy = assert_repair(
         forked.truncated("THREE").text(),
         &["one", "ONE", "two", "TWO", "three"],
         &["line 6"],
     );
     assert_eq!(
-        field(&copy, "/requestSessionId"),
+        field_of_each_link(&copy, "/requestSessionId"),
         [None, Some("older"), None, Some("old"), None]
     );
 }
 
 #[test]
-fn a_copy_that_would_begin_with_a_reply_gets_one_opening() {
+fn a_copy_that_would_begin_with_a_reply_gets_a_placeholder_prompt() {
     let damaged = turns(&["one", "two"]).without("\"one\"").text();
     let copy = assert_repair(damaged, &["ONE", "two", "TWO"], &["line 1"]);
     assert_eq!(
-        field(&copy, "/type"),
+        field_of_each_link(&copy, "/type"),
         ["user", "assistant", "user", "assistant"].map(Some)
     );
 }
@@ -222,12 +232,12 @@ fn text_beside_a_result_that_has_lost_its_call_is_saved() {
     assert_repair(
         damaged.text(),
         &["one", "ONE", "two"],
-        &["lost its call at line 3"],
+        &["no matching call at line 3"],
     );
 }
 
 #[test]
-fn a_compaction_goes_on_keeping_what_is_left_and_calls_from_before_it_are_let_be() {
+fn a_compaction_keeps_its_surviving_messages_and_earlier_calls_are_not_changed() {
     let calls = turns(&["one"])
         .prompt("go")
         .call("r", "cut off")
@@ -249,8 +259,9 @@ fn a_compaction_goes_on_keeping_what_is_left_and_calls_from_before_it_are_let_be
     ];
     let saved = [&said[..], &["The conversation was compacted", "two"]].concat();
     let kept = |copy: &[Value]| {
-        copy.iter().find_map(|it| {
-            it.pointer("/compactMetadata/preservedMessages/uuids")
+        copy.iter().find_map(|record| {
+            record
+                .pointer("/compactMetadata/preservedMessages/uuids")
                 .cloned()
         })
     };
@@ -261,16 +272,13 @@ fn a_compaction_goes_on_keeping_what_is_left_and_calls_from_before_it_are_let_be
         &["line 12"],
     );
     assert_eq!(
-        (kept(&copy), field(&copy, "/type").len()),
+        (kept(&copy), field_of_each_link(&copy, "/type").len()),
         (kept(&[compacted.record("compact_boundary")]), 11)
     );
 
-    let saved = Vec::from_iter(
-        saved
-            .into_iter()
-            .filter(|text| *text != "Bash run b")
-            .chain(["TWO"]),
-    );
+    let mut saved = saved;
+    saved.retain(|text| *text != "Bash run b");
+    saved.push("TWO");
     let copy = assert_repair(
         compacted.clone().without("run b").text(),
         &saved,
@@ -280,13 +288,13 @@ fn a_compaction_goes_on_keeping_what_is_left_and_calls_from_before_it_are_let_be
 }
 
 #[test]
-fn the_account_names_five_lines_and_counts_the_rest() {
+fn the_report_lists_five_lines_and_counts_the_rest() {
     for (count, named) in [
         (4, "lines 3, 4, 5, 6, 7."),
         (5, "lines 3, 4, 5, 6, 7 and 1 more."),
     ] {
         let damaged = (0..count)
-            .fold(turns(&["one"]), |it, _| it.line("rubbish"))
+            .fold(turns(&["one"]), |transcript, _| transcript.line("garbage"))
             .prompt("two")
             .truncated("two");
         assert_repair(damaged.text(), &["one", "ONE"], &[named]);
@@ -295,7 +303,10 @@ fn the_account_names_five_lines_and_counts_the_rest() {
 
 #[test]
 fn a_result_that_has_its_call_is_saved_beside_one_that_has_not() {
-    let content = json!([{"type": "tool_result", "tool_use_id": "lost"}, {"type": "tool_result", "tool_use_id": "a"}]);
+    let content = json!([
+        {"type": "tool_result", "tool_use_id": "lost"},
+        {"type": "tool_result", "tool_use_id": "a"},
+    ]);
     let results = json!({"type": "user", "message": {"role": "user", "content": content}});
     let damaged = turns(&[])
         .prompt("one")
@@ -305,7 +316,7 @@ fn a_result_that_has_its_call_is_saved_beside_one_that_has_not() {
     assert_repair(
         damaged.text(),
         &["one", "Bash run a", "done"],
-        &["lost its call at line 3"],
+        &["no matching call at line 3"],
     );
 }
 

@@ -1,4 +1,4 @@
-//! Which scheduled prompts a resume would set going.
+//! Which scheduled prompts a resume would start.
 
 use std::fs;
 use std::path::Path;
@@ -9,16 +9,23 @@ use serde_json::{Value, json};
 use smoor_agents::{Agent, TranscriptVerdict};
 use smoor_testkit::Transcript;
 
-use crate::claude;
-use crate::proof::{prove, turns};
+use crate::{claude, prove, turns};
 
-const DAY: i64 = 86_400_000;
+const DAY_MS: i64 = 86_400_000;
 
-fn day(days: i64) -> Timestamp {
-    "2026-03-01T12:00:00Z".parse::<Timestamp>().unwrap() + SignedDuration::from_millis(days * DAY)
+/// A folder that has no scheduled prompts of its own.
+fn no_project() -> &'static Path {
+    Path::new("/nowhere")
 }
 
-fn calling(transcript: Transcript, tool: &str, outcome: Value) -> Transcript {
+/// The time this many days after the transcripts were written.
+fn day(days: i64) -> Timestamp {
+    "2026-03-01T12:00:00Z".parse::<Timestamp>().unwrap()
+        + SignedDuration::from_millis(days * DAY_MS)
+}
+
+/// Adds a call of a scheduling tool and its result. The scheduled prompt's text is its id.
+fn with_call(transcript: Transcript, tool: &str, outcome: Value) -> Transcript {
     let id = format!("{tool}{}", outcome["id"]);
     let result = json!({"role": "user", "content": [{"type": "tool_result", "tool_use_id": id}]});
     let call =
@@ -28,13 +35,14 @@ fn calling(transcript: Transcript, tool: &str, outcome: Value) -> Transcript {
         .link(json!({"type": "user", "message": result, "toolUseResult": outcome}))
 }
 
-fn work(transcript: &Transcript, folder: &Path, days: i64) -> Vec<String> {
-    let TranscriptVerdict::Verified(_, needs) = prove(transcript.text()) else {
+/// The text of each prompt that a resume in `folder` would start, this many days later.
+fn pending_prompts(transcript: &Transcript, folder: &Path, days: i64) -> Vec<String> {
+    let TranscriptVerdict::Verified(_, scheduled) = prove(transcript.text()) else {
         panic!()
     };
     let work = claude()
         .verifier()
-        .pending_work_on_resume(&"s".into(), &needs, folder, day(days))
+        .pending_work_on_resume(&"s".into(), &scheduled, folder, day(days))
         .unwrap();
     work.iter()
         .map(|work| work.split('"').nth(1).unwrap_or(work).to_owned())
@@ -42,24 +50,25 @@ fn work(transcript: &Transcript, folder: &Path, days: i64) -> Vec<String> {
 }
 
 #[test]
-fn a_timer_counts_until_it_lapses_or_is_deleted() {
+fn a_scheduled_prompt_is_pending_until_it_expires_or_is_deleted() {
     let outcomes = [
-        json!({"id": "month", "recurring": true, "maxAgeMs": 30 * DAY}),
+        json!({"id": "month", "recurring": true, "maxAgeMs": 30 * DAY_MS}),
         json!({"id": "once", "nextFireAt": day(2).as_millisecond()}),
         json!({"id": "week", "recurring": true}),
         json!("Error: denied"),
     ];
-    let set = outcomes
+    let transcript = outcomes
         .into_iter()
         .fold(turns(&["one"]), |transcript, outcome| {
-            calling(transcript, "CronCreate", outcome)
+            with_call(transcript, "CronCreate", outcome)
         });
-    let by_day = [1, 3, 8, 31].map(|days| work(&set, Path::new("/nowhere"), days).join(" "));
+    let by_day =
+        [1, 3, 8, 31].map(|days| pending_prompts(&transcript, no_project(), days).join(" "));
     assert_eq!(by_day, ["month once week", "month week", "month", ""]);
     assert_eq!(
-        work(
-            &calling(set, "CronDelete", json!({"id": "month"})),
-            Path::new("/nowhere"),
+        pending_prompts(
+            &with_call(transcript, "CronDelete", json!({"id": "month"})),
+            no_project(),
             3
         ),
         ["week"]
@@ -67,19 +76,22 @@ fn a_timer_counts_until_it_lapses_or_is_deleted() {
 }
 
 #[test]
-fn after_a_compaction_only_those_count_that_it_carried_over() {
-    let set = calling(
+fn after_a_compaction_only_the_prompts_that_it_carried_over_are_pending() {
+    let transcript = with_call(
         turns(&["one"]),
         "CronCreate",
         json!({"id": "old", "recurring": true}),
     )
     .compaction("so far", &[]);
-    assert_eq!(work(&set, Path::new("/nowhere"), 1), [""; 0]);
-    let carried = json!({"type": "session_cron_carry", "tasks": [{"id": "old", "prompt": "old", "recurring": true}]});
+    assert_eq!(pending_prompts(&transcript, no_project(), 1), [""; 0]);
+    let carried = json!({
+        "type": "session_cron_carry",
+        "tasks": [{"id": "old", "prompt": "old", "recurring": true}],
+    });
     assert_eq!(
-        work(
-            &set.link(json!({"type": "attachment", "attachment": carried})),
-            Path::new("/nowhere"),
+        pending_prompts(
+            &transcript.link(json!({"type": "attachment", "attachment": carried})),
+            no_project(),
             1
         ),
         ["old"]
@@ -87,17 +99,17 @@ fn after_a_compaction_only_those_count_that_it_carried_over() {
 }
 
 #[test]
-fn a_projects_own_count_for_every_session_in_it() {
+fn a_projects_scheduled_prompts_are_pending_for_every_session_in_it() {
     let project = tempfile::tempdir().unwrap();
     fs::create_dir(project.path().join(".claude")).unwrap();
     for (text, expected) in [
         (r#"{"tasks": []}"#, ""),
         (r#"{"tasks": [{"prompt": "nightly"}]}"#, "nightly"),
-        ("{", "whatever"),
+        ("{", "any"),
     ] {
         fs::write(project.path().join(".claude/scheduled_tasks.json"), text).unwrap();
         assert_eq!(
-            work(&turns(&["one"]), project.path(), 1)
+            pending_prompts(&turns(&["one"]), project.path(), 1)
                 .concat()
                 .split(' ')
                 .next(),
@@ -107,19 +119,19 @@ fn a_projects_own_count_for_every_session_in_it() {
 }
 
 #[test]
-fn a_single_run_that_is_carried_over_still_lapses_when_it_is_due() {
-    let set = calling(
+fn a_prompt_that_runs_once_and_is_carried_over_still_expires_when_it_is_due() {
+    let transcript = with_call(
         turns(&["one"]),
         "CronCreate",
         json!({"id": "once", "nextFireAt": day(2).as_millisecond()}),
     );
     let carried =
         json!({"type": "session_cron_carry", "tasks": [{"id": "once", "prompt": "once"}]});
-    let compacted = set
+    let compacted = transcript
         .compaction("so far", &[])
         .link(json!({"type": "attachment", "attachment": carried}));
     assert_eq!(
-        [1, 2].map(|days| work(&compacted, Path::new("/nowhere"), days).len()),
+        [1, 2].map(|days| pending_prompts(&compacted, no_project(), days).len()),
         [1, 0]
     );
 }

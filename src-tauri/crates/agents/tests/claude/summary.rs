@@ -1,4 +1,4 @@
-//! Titles and folders, as the fast pass reads them.
+//! The title, folder, branch, model and usage that the fast scan finds in a transcript.
 
 use std::path::Path;
 
@@ -10,30 +10,31 @@ use smoor_core::session::{Facts, FactsUpdate};
 use smoor_core::warm::BillingTerms;
 use smoor_testkit::Transcript;
 
-use crate::claude;
+use crate::{HOME, claude};
 
-fn digest(transcript: &Transcript) -> FileSummary {
-    read(transcript, &transcript.text(), None)
+fn summarize(transcript: &Transcript) -> FileSummary {
+    summarize_text(transcript, &transcript.text(), None)
 }
 
-fn read(transcript: &Transcript, text: &str, memo: Option<&str>) -> FileSummary {
+/// Scans `text` as if it were all or part of the file of `transcript`.
+fn summarize_text(transcript: &Transcript, text: &str, reader_state: Option<&str>) -> FileSummary {
     claude()
         .reader()
         .summarize(
-            &Path::new("/home/u/.claude").join(transcript.relative_path()),
+            &Path::new(HOME).join(transcript.relative_path()),
             &mut text.as_bytes(),
-            memo,
+            reader_state,
         )
         .unwrap()
 }
 
 fn title(transcript: &Transcript) -> String {
-    facts(&digest(transcript)).title.unwrap()
+    facts(&summarize(transcript)).title.unwrap()
 }
 
-fn facts(digest: &FileSummary) -> Facts {
-    let [(_, FactsUpdate::Transcript(facts))] = &digest.findings[..] else {
-        panic!("{digest:?}")
+fn facts(summary: &FileSummary) -> Facts {
+    let [(_, FactsUpdate::Transcript(facts))] = &summary.findings[..] else {
+        panic!("{summary:?}")
     };
     facts.clone()
 }
@@ -61,7 +62,7 @@ fn the_users_own_title_beats_a_generated_one_which_beats_the_first_prompt() {
 }
 
 #[test]
-fn a_summary_of_another_session_is_no_title() {
+fn a_summary_of_another_session_is_not_the_title() {
     let summary = json!({"type": "summary", "summary": "Another", "leafUuid": "elsewhere"});
     assert_eq!(
         title(&Transcript::new("/shop").line(summary).turn("one")),
@@ -72,56 +73,58 @@ fn a_summary_of_another_session_is_no_title() {
 #[test]
 fn the_folder_is_the_one_that_the_session_was_launched_in() {
     let wandering = Transcript::of("/my-shop", &["one", "two"])
-        .edited("\"one\"", |it| it["cwd"] = "/forked/from".into())
-        .edited("TWO", |it| it["cwd"] = "/my-shop/src".into());
-    assert_eq!(facts(&digest(&wandering)).folder, Some("/my-shop".into()));
+        .edited("\"one\"", |record| record["cwd"] = "/forked/from".into())
+        .edited("TWO", |record| record["cwd"] = "/my-shop/src".into());
+    assert_eq!(
+        facts(&summarize(&wandering)).folder,
+        Some("/my-shop".into())
+    );
 }
 
 #[test]
 fn a_line_that_claude_code_wrote_itself_does_not_name_the_model() {
-    let transcript = Transcript::of("/shop", &["one", "two"])
-        .edited("TWO", |it| it["message"]["model"] = "<synthetic>".into());
+    let transcript = Transcript::of("/shop", &["one", "two"]).edited("TWO", |record| {
+        record["message"]["model"] = "<synthetic>".into()
+    });
     assert_eq!(
-        facts(&digest(&transcript)).model.as_deref(),
+        facts(&summarize(&transcript)).model.as_deref(),
         Some(Transcript::MODEL)
     );
 }
 
 #[test]
-fn reading_on_from_any_byte_gives_what_one_reading_gives() {
+fn a_scan_that_is_continued_from_any_byte_matches_a_single_scan() {
     let transcript = Transcript::of("/shop", &["one"])
         .prompt("two")
         .call("r", "a")
         .call("r", "b")
         .result("a");
-    let totals = |digests: &[&FileSummary]| {
+    let totals = |summaries: &[&FileSummary]| -> Vec<_> {
         let mut ledger = Ledger::new(BillingTerms::default(), 0);
-        digests.iter().for_each(|digest| ledger.add(&digest.usage));
-        Vec::from_iter(
-            ledger
-                .lines(|_| true, Some)
-                .iter()
-                .map(|line| (line.slot, line.total)),
-        )
+        for summary in summaries {
+            ledger.add(&summary.usage);
+        }
+        let lines = ledger.lines(|_| true, Some);
+        lines.iter().map(|line| (line.slot, line.total)).collect()
     };
-    let (text, whole) = (transcript.text(), digest(&transcript));
+    let (text, at_once) = (transcript.text(), summarize(&transcript));
     for cut in 0..text.len() {
-        let first = read(&transcript, &text[..cut], None);
-        let rest = read(
+        let first = summarize_text(&transcript, &text[..cut], None);
+        let rest = summarize_text(
             &transcript,
             &text[first.consumed as usize..],
             Some(&first.reader_state),
         );
         assert_eq!(
             (facts(&rest), totals(&[&first, &rest])),
-            (facts(&whole), totals(&[&whole])),
+            (facts(&at_once), totals(&[&at_once])),
             "cut at {cut}"
         );
     }
 }
 
 #[test]
-fn the_summary_that_a_fork_of_a_compacted_session_opens_with_is_no_title() {
+fn the_summary_at_the_start_of_a_compacted_fork_is_not_the_title() {
     assert_eq!(
         title(
             &Transcript::new("/shop")
@@ -138,39 +141,47 @@ fn the_branch_is_that_of_the_last_message_and_not_of_the_last_tool_result() {
     let (early, all) = (transcript.text(), transcript.clone().turn("two").text());
     let text = early.clone() + &all[early.len()..].replace("\"main\"", "\"feature\"");
     assert_eq!(
-        facts(&read(&transcript, &text, None)).branch.as_deref(),
+        facts(&summarize_text(&transcript, &text, None))
+            .branch
+            .as_deref(),
         Some("feature")
     );
 }
 
 #[test]
-fn a_torn_line_is_owned_up_to_if_it_had_a_cost_and_is_no_longer_being_written() {
+fn a_corrupt_line_is_reported_if_it_has_usage_and_is_no_longer_being_written() {
     let transcript = Transcript::of("/shop", &["one"]);
     let ends = ["{\"usage\":{\"in\n", "{\"usage\":{\"in", "{\"type\":\"us\n"];
     assert_eq!(
-        ends.map(|end| read(&transcript, &(transcript.text() + end), None).skipped_line),
+        ends.map(|end| summarize_text(&transcript, &(transcript.text() + end), None).skipped_line),
         [true, false, false]
     );
 }
 
-/// The folder and whether the session has moved. They must not depend on where an earlier read ended.
+/// The session's folder, and whether the session has moved. Also asserts that neither depends on
+/// where an earlier scan stopped.
 fn folder_and_move(transcript: &Transcript) -> (String, bool) {
-    let (text, whole) = (transcript.text(), facts(&digest(transcript)));
+    let (text, at_once) = (transcript.text(), facts(&summarize(transcript)));
     for (end, _) in text.match_indices('\n') {
-        let memo = read(transcript, &text[..=end], None).reader_state;
+        let reader_state = summarize_text(transcript, &text[..=end], None).reader_state;
         assert_eq!(
-            facts(&read(transcript, &text[end + 1..], Some(&memo))).folder_history,
-            whole.folder_history
+            facts(&summarize_text(
+                transcript,
+                &text[end + 1..],
+                Some(&reader_state)
+            ))
+            .folder_history,
+            at_once.folder_history
         );
     }
     (
-        whole.folder.as_ref().unwrap().display().to_string(),
-        whole.moved_at().is_some(),
+        at_once.folder.as_ref().unwrap().display().to_string(),
+        at_once.moved_at().is_some(),
     )
 }
 
 #[test]
-fn a_cd_in_the_shell_is_no_move() {
+fn a_cd_in_the_shell_is_not_a_move() {
     let by_tool = Transcript::new("/shop")
         .prompt("one")
         .call("r", "cd")
@@ -199,11 +210,14 @@ fn a_resume_in_another_folder_is_a_move_whatever_it_begins_with() {
         .call("r", "a")
         .result("a")
         .working_in("/store");
-    let filler = json!({"type": "assistant", "message": {"role": "assistant", "model": "<synthetic>", "content": []}});
+    let synthetic_reply = json!({
+        "type": "assistant",
+        "message": {"role": "assistant", "model": "<synthetic>", "content": []},
+    });
     for start in [
         interrupted.clone(),
         interrupted.clone().link(json!({"type": "attachment"})),
-        interrupted.clone().link(filler),
+        interrupted.clone().link(synthetic_reply),
         interrupted.prompt("<bash-input>ls</bash-input>"),
     ] {
         let moved = start

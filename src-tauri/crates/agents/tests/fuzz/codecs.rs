@@ -1,3 +1,5 @@
+//! Replays mutated recordings to each codec, which must never repeat a request that costs money.
+
 use std::sync::LazyLock;
 
 use proptest::prelude::*;
@@ -6,64 +8,63 @@ use serde_json::Value;
 use smoor_agents::CodecOutput;
 use smoor_core::agent::AgentEvent;
 
-use crate::mangling::{Mangling, mangled, manglings};
+use crate::mutation::{Mutation, mutate, mutations};
 use crate::recording::{PROMPTS, Recording, recording};
 
-/// Each codec makes up ids of its own, which the recorded answers must be given.
-static MADE_UP_ID: LazyLock<Regex> =
+/// Matches an id that a codec generated. A replay generates new ids, so the ids in the recorded
+/// replies must be replaced.
+static GENERATED_ID: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#""(?:request_id|uuid)":"([^"]+)""#).unwrap());
 
-fn made_up_ids(lines: &[String]) -> impl Iterator<Item = String> {
+fn generated_ids(lines: &[String]) -> impl Iterator<Item = String> {
     lines
         .iter()
-        .flat_map(|line| MADE_UP_ID.captures_iter(line))
+        .flat_map(|line| GENERATED_ID.captures_iter(line))
         .map(|found| found[1].to_owned())
 }
 
-/// All that a new codec makes of it.
-fn replay(recording: &Recording, manglings: &[Mangling]) -> CodecOutput {
-    let (mut codec, mut out) = (
-        recording
-            .agent
-            .launcher()
-            .host(&recording.launch, None)
-            .unwrap()
-            .1,
-        CodecOutput::default(),
-    );
-    let (recorded_ids, mut ids, mut looked_at) = (
-        Vec::from_iter(made_up_ids(&recording.written)),
-        Vec::new(),
-        0,
-    );
+/// Replays a recording to a new codec, and returns everything that the codec wrote and reported.
+fn replay(recording: &Recording, mutations: &[Mutation]) -> CodecOutput {
+    let launcher = recording.agent.launcher();
+    let (_command, mut codec) = launcher.host(&recording.launch, None).unwrap();
+    let mut out = CodecOutput::default();
+    let recorded_ids: Vec<String> = generated_ids(&recording.written).collect();
+    let mut new_ids = Vec::new();
+    let mut lines_searched = 0;
     codec.open(1, &mut out);
-    for (number, lines) in mangled(&recording.heard, manglings).into_iter().enumerate() {
-        for (_, command) in recording
-            .commands
-            .iter()
-            .filter(|(before, _)| *before == number)
-        {
-            codec.encode(command.clone(), &mut out);
+    for (position, bytes) in mutate(&recording.received, mutations)
+        .into_iter()
+        .enumerate()
+    {
+        for (lines_before, command) in &recording.commands {
+            if *lines_before == position {
+                codec.encode(command.clone(), &mut out);
+            }
         }
-        ids.extend(made_up_ids(&out.lines[looked_at..]));
-        looked_at = out.lines.len();
-        let renamed = |text| {
-            recorded_ids
-                .iter()
-                .zip(&ids)
-                .fold(text, |text: String, (old, new)| text.replace(old, new))
-        };
-        let lines = String::from_utf8(lines)
-            .map_or_else(|error| error.into_bytes(), |text| renamed(text).into());
-        lines
-            .split(|&byte| byte == b'\n')
-            .for_each(|line| codec.decode(line, &mut out));
+        new_ids.extend(generated_ids(&out.lines[lines_searched..]));
+        lines_searched = out.lines.len();
+        let bytes = replace_ids(bytes, &recorded_ids, &new_ids);
+        for line in bytes.split(|&byte| byte == b'\n') {
+            codec.decode(line, &mut out);
+        }
     }
     out
 }
 
-/// What a line has the model read, if it causes a request.
-fn paid_for(line: &Value) -> Option<String> {
+/// Replaces each recorded id with the new id at the same position. Invalid UTF-8 is left as it is.
+fn replace_ids(bytes: Vec<u8>, recorded_ids: &[String], new_ids: &[String]) -> Vec<u8> {
+    let mut text = match String::from_utf8(bytes) {
+        Ok(text) => text,
+        Err(error) => return error.into_bytes(),
+    };
+    for (recorded, new) in recorded_ids.iter().zip(new_ids) {
+        text = text.replace(recorded, new);
+    }
+    text.into_bytes()
+}
+
+/// The content that a line from the codec sends to the model, if the line causes a model request.
+fn billed_content(line: &Value) -> Option<String> {
     let kind = [&line["method"], &line["request"]["subtype"], &line["type"]]
         .into_iter()
         .find_map(Value::as_str)?;
@@ -78,32 +79,31 @@ fn paid_for(line: &Value) -> Option<String> {
     is_paid.then(|| format!("{} {}", line["message"]["content"], line["params"]["input"]))
 }
 
-fn check(is_codex: bool, manglings: &[Mangling]) {
+/// Asserts that the codec writes only JSON objects, and causes at most one request for each prompt
+/// and one for the ping.
+fn assert_no_repeated_request(is_codex: bool, mutations: &[Mutation]) {
     let mut requests = Vec::new();
-    for line in replay(recording(is_codex), manglings).lines {
+    for line in replay(recording(is_codex), mutations).lines {
         let parsed: Value = line.parse().unwrap();
         assert!(!line.contains('\n') && parsed.is_object(), "{line}");
-        requests.extend(paid_for(&parsed));
+        requests.extend(billed_content(&parsed));
     }
     assert!(requests.len() <= PROMPTS.len() + 1, "{requests:#?}");
-    assert!(
-        PROMPTS
-            .iter()
-            .all(|prompt| requests.iter().filter(|it| it.contains(prompt)).count() <= 1),
-        "{requests:#?}"
-    );
+    for prompt in PROMPTS {
+        let with_prompt = requests.iter().filter(|request| request.contains(prompt));
+        assert!(with_prompt.count() <= 1, "{requests:#?}");
+    }
 }
 
 #[test]
-fn unharmed_a_recording_is_followed_to_its_end() {
+fn an_unchanged_recording_is_followed_to_its_end() {
     for is_codex in [false, true] {
         let CodecOutput { lines, events, .. } = replay(recording(is_codex), &[]);
         assert_eq!(lines.len(), recording(is_codex).written.len());
-        let requests = Vec::from_iter(
-            lines
-                .iter()
-                .filter_map(|line| paid_for(&line.parse().unwrap())),
-        );
+        let requests: Vec<String> = lines
+            .iter()
+            .filter_map(|line| billed_content(&line.parse().unwrap()))
+            .collect();
         assert!(
             requests.len() == PROMPTS.len() + 1 && requests[0].contains(PROMPTS[0]),
             "{requests:#?}"
@@ -125,15 +125,15 @@ fn unharmed_a_recording_is_followed_to_its_end() {
 }
 
 proptest! {
-    #![proptest_config(crate::usually(100))]
+    #![proptest_config(crate::fixed_cases(100))]
 
     #[test]
-    fn nothing_that_claude_code_says_makes_its_codec_repeat_a_request(manglings in manglings()) {
-        check(false, &manglings);
+    fn nothing_that_claude_code_says_makes_its_codec_repeat_a_request(mutations in mutations()) {
+        assert_no_repeated_request(false, &mutations);
     }
 
     #[test]
-    fn nothing_that_codex_says_makes_its_codec_repeat_a_request(manglings in manglings()) {
-        check(true, &manglings);
+    fn nothing_that_codex_says_makes_its_codec_repeat_a_request(mutations in mutations()) {
+        assert_no_repeated_request(true, &mutations);
     }
 }

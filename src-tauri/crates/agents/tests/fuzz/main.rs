@@ -1,10 +1,10 @@
-//! No input makes a reader, a codec, a proof or a repair panic or hang. Each run tries the same few
-//! cases, and `scripts/fuzz` goes on with new ones.
+//! Checks that no input makes a reader, a codec, a proof or a repair panic or hang. A normal test
+//! run tries a fixed set of cases. `scripts/fuzz` keeps trying new cases.
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod codecs;
-mod mangling;
+mod mutation;
 mod proof;
 mod readers;
 mod recording;
@@ -13,7 +13,8 @@ mod support;
 
 use proptest::test_runner::{Config, RngSeed};
 
-fn usually(cases: u32) -> Config {
+/// The configuration for trying the same cases on every run.
+fn fixed_cases(cases: u32) -> Config {
     Config {
         cases,
         rng_seed: RngSeed::Fixed(1),

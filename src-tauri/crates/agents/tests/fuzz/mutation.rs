@@ -1,30 +1,38 @@
-//! Damage to lines of JSON. Most of it leaves them JSON, so that it gets past the parser.
+//! Random changes to lines of JSON. Most changes leave the line valid JSON, so that it gets past
+//! the parser.
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use serde_json::{Value, json};
 
+/// One change to one of a list of lines.
 #[derive(Debug, Clone)]
-pub(crate) struct Mangling {
+pub(crate) struct Mutation {
     line: Index,
+    /// The value or byte to change in the line, or the other line that the change involves.
     place: Index,
-    harm: Harm,
+    kind: MutationKind,
 }
 
 #[derive(Debug, Clone)]
-enum Harm {
+enum MutationKind {
+    /// Removes the line.
     Drop,
+    /// Adds a copy of another line after the line.
     Repeat,
+    /// Swaps the line with another.
     Swap,
+    /// Replaces one value in the line.
     Replace(Value),
-    /// With a value from another line.
+    /// Replaces one value in the line with a value from another line.
     Borrow(Index, Index),
-    /// Every number of the line.
+    /// Replaces every number in the line.
     Numbers(Value),
+    /// Removes this many bytes, and inserts others in their place.
     Splice(usize, Vec<u8>),
 }
 
-pub(crate) fn manglings() -> impl Strategy<Value = Vec<Mangling>> {
+pub(crate) fn mutations() -> impl Strategy<Value = Vec<Mutation>> {
     let numbers = json!([0, 1, -1, 0.5, 1e308, u32::MAX, i64::MAX, i64::MIN, u64::MAX]);
     let others = json!([
         null,
@@ -43,22 +51,22 @@ pub(crate) fn manglings() -> impl Strategy<Value = Vec<Mangling>> {
         {}
     ]);
     let one_of = |values: &Value| select(values.as_array().unwrap().clone());
-    let harm = prop_oneof![
-        1 => select(vec![Harm::Drop, Harm::Repeat, Harm::Swap]),
-        3 => prop_oneof![one_of(&numbers), one_of(&others)].prop_map(Harm::Replace),
-        2 => any::<(Index, Index)>().prop_map(|(line, place)| Harm::Borrow(line, place)),
-        1 => one_of(&numbers).prop_map(Harm::Numbers),
-        1 => splice().prop_map(|(length, insert)| Harm::Splice(length, insert)),
+    let kind = prop_oneof![
+        1 => select(vec![MutationKind::Drop, MutationKind::Repeat, MutationKind::Swap]),
+        3 => prop_oneof![one_of(&numbers), one_of(&others)].prop_map(MutationKind::Replace),
+        2 => any::<(Index, Index)>().prop_map(|(line, place)| MutationKind::Borrow(line, place)),
+        1 => one_of(&numbers).prop_map(MutationKind::Numbers),
+        1 => splice().prop_map(|(length, insert)| MutationKind::Splice(length, insert)),
     ];
-    let mangling = (any::<(Index, Index)>(), harm).prop_map(|((line, place), harm)| Mangling {
+    let mutation = (any::<(Index, Index)>(), kind).prop_map(|((line, place), kind)| Mutation {
         line,
         place,
-        harm,
+        kind,
     });
-    prop::collection::vec(mangling, 1..24)
+    prop::collection::vec(mutation, 1..24)
 }
 
-/// How many bytes to take out, and what to put in.
+/// Generates the number of bytes to remove, and the bytes to insert in their place.
 pub(crate) fn splice() -> impl Strategy<Value = (usize, Vec<u8>)> {
     let words = [
         "\n",
@@ -80,41 +88,43 @@ pub(crate) fn splice() -> impl Strategy<Value = (usize, Vec<u8>)> {
     (prop_oneof![0..4_usize, 0..600_usize], insert)
 }
 
-/// What has become of each line: no line, or several.
-pub(crate) fn mangled(lines: &[String], manglings: &[Mangling]) -> Vec<Vec<u8>> {
-    let mut mangled = Vec::from_iter(lines.iter().map(|line| line.clone().into_bytes()));
-    for Mangling { line, place, harm } in manglings {
+/// Applies the mutations. The result has one element for each original line, which may now be empty
+/// or hold several lines.
+pub(crate) fn mutate(lines: &[String], mutations: &[Mutation]) -> Vec<Vec<u8>> {
+    let mut mutated: Vec<Vec<u8>> = lines.iter().cloned().map(String::into_bytes).collect();
+    for Mutation { line, place, kind } in mutations {
         let at = line.index(lines.len());
-        let text = &mut mangled[at];
-        match harm {
-            Harm::Drop => text.clear(),
-            Harm::Repeat => {
+        let text = &mut mutated[at];
+        match kind {
+            MutationKind::Drop => text.clear(),
+            MutationKind::Repeat => {
                 *text = [&text[..], lines[place.index(lines.len())].as_bytes()].join(&b'\n')
             }
-            Harm::Swap => mangled.swap(at, place.index(lines.len())),
-            Harm::Replace(value) => edit(text, |root| *pick(root, place) = value.clone()),
-            Harm::Borrow(other, there) => {
+            MutationKind::Swap => mutated.swap(at, place.index(lines.len())),
+            MutationKind::Replace(value) => edit(text, |root| *pick(root, place) = value.clone()),
+            MutationKind::Borrow(other, there) => {
                 let mut other = serde_json::from_str(other.get::<String>(lines)).unwrap();
                 edit(text, |root| {
                     *pick(root, place) = pick(&mut other, there).take()
                 });
             }
-            Harm::Numbers(value) => edit(text, |root| {
+            MutationKind::Numbers(value) => edit(text, |root| {
                 for pointer in pointers(root, "") {
-                    if let Some(number) = root.pointer_mut(&pointer).filter(|it| it.is_number()) {
+                    if let Some(number @ Value::Number(_)) = root.pointer_mut(&pointer) {
                         *number = value.clone();
                     }
                 }
             }),
-            Harm::Splice(length, insert) => {
+            MutationKind::Splice(length, insert) => {
                 let start = place.index(text.len() + 1);
                 text.splice(start..text.len().min(start + length), insert.clone());
             }
         }
     }
-    mangled
+    mutated
 }
 
+/// Changes a line's JSON value, unless an earlier mutation has made the line invalid.
 fn edit(text: &mut Vec<u8>, change: impl FnOnce(&mut Value)) {
     if let Ok(mut root) = serde_json::from_slice(text) {
         change(&mut root);
@@ -127,6 +137,7 @@ fn pick<'a>(root: &'a mut Value, place: &Index) -> &'a mut Value {
     root.pointer_mut(place.get::<String>(&pointers)).unwrap()
 }
 
+/// The JSON pointers of `value` and of the values inside it. `own` is the pointer of `value`.
 fn pointers(value: &Value, own: &str) -> Vec<String> {
     let escaped = |key: &String| key.replace('~', "~0").replace('/', "~1");
     let children: Vec<(String, &Value)> = match value {
@@ -134,7 +145,8 @@ fn pointers(value: &Value, own: &str) -> Vec<String> {
             .iter()
             .map(|(key, child)| (escaped(key), child))
             .collect(),
-        // A long list would get all of the attention.
+        // Only the first items are used, so that a long list does not attract most of the
+        // mutations.
         Value::Array(items) => items
             .iter()
             .enumerate()

@@ -1,4 +1,5 @@
-//! What each real agent says and writes in a session that does a bit of everything.
+//! Records a session of each real agent that uses most of its protocol. The recordings are the
+//! input that the other fuzz tests mutate.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use smoor_testkit::{Home, Model, Reply, eventually};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{ChildStdin, ChildStdout};
 
+/// The prompts of a recorded session, whose replies are text, a command, a new file and an error.
 pub(crate) const PROMPTS: [&str; 4] = ["MK-talk", "MK-run", "MK-write", "MK-fail"];
 
 static RECORDINGS: LazyLock<[Recording; 2]> = LazyLock::new(|| {
@@ -19,18 +21,25 @@ static RECORDINGS: LazyLock<[Recording; 2]> = LazyLock::new(|| {
     ["claude", "codex"].map(|agent| runtime.block_on(eventually("the recording", record(agent))))
 });
 
+/// Everything that passed between a codec and its agent in one session, and the resulting
+/// transcript.
 pub(crate) struct Recording {
-    /// Its home is gone.
+    /// The agent that was recorded. Its home has since been deleted.
     pub agent: Arc<dyn Agent>,
     pub launch: Launch,
-    pub heard: Vec<String>,
-    /// Each with the number of lines that had been heard before it.
+    /// The lines that the agent wrote.
+    pub received: Vec<String>,
+    /// The commands given to the codec, each with the number of lines that had been received before
+    /// it.
     pub commands: Vec<(usize, AgentCommand)>,
+    /// The lines that the codec wrote.
     pub written: Vec<String>,
+    /// The path that the transcript had.
     pub path: PathBuf,
     pub transcript: Vec<String>,
 }
 
+/// A running agent whose session is being recorded.
 struct Recorder {
     codec: Box<dyn Codec>,
     input: ChildStdin,
@@ -46,10 +55,8 @@ async fn record(name: &str) -> Recording {
     let model = Model::start().await;
     let home = Home::with_claude(&model);
     home.install_codex(&model);
-    let (folder, program) = (
-        home.folder("shop"),
-        Some(home.path("bin").join(name).canonicalize().unwrap()),
-    );
+    let folder = home.folder("shop");
+    let program = Some(home.path("bin").join(name).canonicalize().unwrap());
     model.on(PROMPTS[1], Reply::command(name, "touch made"));
     model.on(
         PROMPTS[2],
@@ -62,7 +69,7 @@ async fn record(name: &str) -> Recording {
     };
     let mut recorder = Recorder::start(&home, agent, &folder).await;
     recorder
-        .hear_until(|event| matches!(event, AgentEvent::Ready { .. }))
+        .read_until(|event| matches!(event, AgentEvent::Ready { .. }))
         .await;
     for prompt in PROMPTS {
         recorder
@@ -72,15 +79,15 @@ async fn record(name: &str) -> Recording {
             }))
             .await;
         recorder
-            .hear_until(|event| *event == AgentEvent::Busy)
+            .read_until(|event| *event == AgentEvent::Busy)
             .await;
         recorder
-            .hear_until(|event| matches!(event, AgentEvent::Idle { .. }))
+            .read_until(|event| matches!(event, AgentEvent::Idle { .. }))
             .await;
     }
     recorder.command(AgentCommand::Ping(1)).await;
     recorder
-        .hear_until(|event| matches!(event, AgentEvent::PingFinished(..)))
+        .read_until(|event| matches!(event, AgentEvent::PingFinished(..)))
         .await;
     for command in [
         AgentCommand::Choose(Choice::Mode("plan".into())),
@@ -90,7 +97,7 @@ async fn record(name: &str) -> Recording {
         recorder.command(command).await;
     }
     recorder
-        .hear_until(|event| matches!(event, AgentEvent::Probed { .. }))
+        .read_until(|event| matches!(event, AgentEvent::Probed { .. }))
         .await;
     recorder.finish(&home).await
 }
@@ -99,10 +106,10 @@ impl Recorder {
     async fn start(home: &Home, agent: Arc<dyn Agent>, folder: &Path) -> Self {
         let id = uuid::Uuid::new_v4().to_string();
         let launch = crate::support::launch(agent.info().id.as_str(), &id, folder, Opening::New);
-        let (wanted, mut codec) = agent.launcher().host(&launch, None).unwrap();
-        let mut command = home.command(wanted.get_program());
-        command.args(wanted.get_args()).envs(
-            wanted
+        let (requested, mut codec) = agent.launcher().host(&launch, None).unwrap();
+        let mut command = home.command(requested.get_program());
+        command.args(requested.get_args()).envs(
+            requested
                 .get_envs()
                 .filter_map(|(name, value)| Some((name, value?))),
         );
@@ -111,22 +118,20 @@ impl Recorder {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
-        let (mut child, mut opening) = (command.spawn().unwrap(), CodecOutput::default());
+        let mut child = command.spawn().unwrap();
+        let input = child.stdin.take().unwrap();
+        let output = BufReader::new(child.stdout.take().unwrap()).lines();
+        let mut opening = CodecOutput::default();
         codec.open(1, &mut opening);
-        let (input, output) = (
-            child.stdin.take().unwrap(),
-            BufReader::new(child.stdout.take().unwrap()).lines(),
-        );
         tokio::spawn(async move { child.wait().await });
-        let (heard, commands, written, path, transcript) = Default::default();
         let recording = Recording {
             agent,
             launch,
-            heard,
-            commands,
-            written,
-            path,
-            transcript,
+            received: Vec::new(),
+            commands: Vec::new(),
+            written: Vec::new(),
+            path: PathBuf::new(),
+            transcript: Vec::new(),
         };
         let mut recorder = Self {
             codec,
@@ -142,20 +147,18 @@ impl Recorder {
         let mut out = CodecOutput::default();
         self.recording
             .commands
-            .push((self.recording.heard.len(), command.clone()));
+            .push((self.recording.received.len(), command.clone()));
         self.codec.encode(command, &mut out);
         self.write(out.lines).await;
     }
 
-    /// Whatever is asked is allowed.
-    async fn hear_until(&mut self, is_it: impl Fn(&AgentEvent) -> bool) {
+    /// Reads the agent's output until the codec reports an awaited event. Every prompt is allowed.
+    async fn read_until(&mut self, is_awaited: impl Fn(&AgentEvent) -> bool) {
         loop {
-            let (line, mut out) = (
-                self.output.next_line().await.unwrap().unwrap(),
-                CodecOutput::default(),
-            );
+            let line = self.output.next_line().await.unwrap().unwrap();
+            let mut out = CodecOutput::default();
             self.codec.decode(line.as_bytes(), &mut out);
-            self.recording.heard.push(line);
+            self.recording.received.push(line);
             self.write(out.lines).await;
             for event in &out.events {
                 if let AgentEvent::PromptOpened(prompt) = event {
@@ -166,7 +169,7 @@ impl Recorder {
                     .await;
                 }
             }
-            if out.events.iter().any(&is_it) {
+            if out.events.iter().any(&is_awaited) {
                 return;
             }
         }
@@ -182,7 +185,7 @@ impl Recorder {
         }
     }
 
-    /// The agent ends when its input does, and its transcript is then complete.
+    /// Closes the agent's input, which makes it exit, and then reads its complete transcript.
     async fn finish(mut self, home: &Home) -> Recording {
         drop(self.input);
         while self.output.next_line().await.unwrap().is_some() {}

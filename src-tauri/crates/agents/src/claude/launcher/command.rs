@@ -70,7 +70,12 @@ impl CommandBuilder<'_> {
     }
 
     /// The command that resumes a session in Claude Code's terminal UI.
-    pub(super) fn for_terminal(&self, id: &SessionId, folder: &Path, mode: Option<&str>) -> Command {
+    pub(super) fn for_terminal(
+        &self,
+        id: &SessionId,
+        folder: &Path,
+        mode: Option<&str>,
+    ) -> Command {
         let mut command = self.for_session(folder);
         add_option(&mut command, "--permission-mode", mode);
         add_option(&mut command, "--resume", Some(id.as_str()));

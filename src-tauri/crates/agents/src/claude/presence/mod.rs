@@ -167,7 +167,8 @@ mod tests {
     #[test]
     fn a_job_holds_its_session_but_a_standby_process_does_not() {
         let holder = own_process_as_holder(Location::Daemon { job: "j".into() }, Activity::Idle);
-        let (_home, presence) = home_with(&own_file_name(), &json!({"sessionId": "s", "jobId": "j"}));
+        let (_home, presence) =
+            home_with(&own_file_name(), &json!({"sessionId": "s", "jobId": "j"}));
         assert!(presence.was_killed(&holder));
         assert_eq!(presence.holders().unwrap(), [holder]);
 

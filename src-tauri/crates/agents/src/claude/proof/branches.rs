@@ -51,7 +51,9 @@ pub(super) fn unsent_messages(chain: &Chain, path: &ResumePath) -> Vec<UnsentMes
     // An abandoned branch begins with the prompt that was edited or rewound.
     let is_abandoned = |Branch { top, first_message }: Branch| {
         let begins_with_prompt = first_message.is_some_and(|first| chain[first].is_prompt());
-        let forks_from_path = chain.parent_of(top).is_some_and(|parent| path.is_sent(parent));
+        let forks_from_path = chain
+            .parent_of(top)
+            .is_some_and(|parent| path.is_sent(parent));
         let is_earlier_start = chain[top].parent.is_none() && may_have_started_over;
         begins_with_prompt && (forks_from_path || is_earlier_start)
     };

@@ -86,7 +86,11 @@ fn check_unreadable_lines(
             continue;
         }
         // A parallel call and its result are off the path, so both can be lost together.
-        if line.answered_call.as_ref().is_some_and(|call| !has_call(call)) {
+        if line
+            .answered_call
+            .as_ref()
+            .is_some_and(|call| !has_call(call))
+        {
             return Err(Fault::ResultWithoutCall.at(line.number));
         }
         notes.add(Note::UnreadableLine, 1);

@@ -113,7 +113,10 @@ fn count_turns(chain: &Chain, path: &ResumePath) -> (u32, u32) {
 /// The verdict for a fault. If a line was too long to read, that line is reported in its place,
 /// because whatever seems to be missing may be in it.
 fn damaged(chain: &Chain, fault: LineFault, loss: ResumeLoss) -> TranscriptVerdict {
-    let too_long = chain.unreadable_lines().iter().find(|line| line.is_too_long);
+    let too_long = chain
+        .unreadable_lines()
+        .iter()
+        .find(|line| line.is_too_long);
     let LineFault { fault, line } = match too_long {
         Some(line) => Fault::LineTooLong.at(line.number),
         None => fault,

@@ -155,7 +155,8 @@ impl ResumePath {
         results.retain(|&message| {
             !self.is_sent[message]
                 && answers_sent_call(&chain[message])
-                && parent_skipping_progress(chain, message).is_some_and(|parent| self.is_sent[parent])
+                && parent_skipping_progress(chain, message)
+                    .is_some_and(|parent| self.is_sent[parent])
         });
         for result in results {
             self.is_sent[result] = true;

@@ -1,7 +1,7 @@
 //! The models and slash commands that Claude Code offers.
 
 use serde_json::Value;
-use smoor_core::catalog::{Catalog, SlashCommand, Model};
+use smoor_core::catalog::{Catalog, Model, SlashCommand};
 use smoor_core::conversation::headline;
 
 use crate::common::json::{array_or_empty, str_or_empty, string_or_empty};

@@ -168,10 +168,16 @@ fn is_decoded(kind: &str) -> bool {
     let line = json!({"subtype": subtype});
     match family {
         "system" => !matches!(
-            (SystemFrame::deserialize(&line), SystemReport::deserialize(&line)),
+            (
+                SystemFrame::deserialize(&line),
+                SystemReport::deserialize(&line)
+            ),
             (Ok(SystemFrame::Other), Ok(SystemReport::Other))
         ),
-        _ => !matches!(IncomingRequest::deserialize(&line), Ok(IncomingRequest::Other)),
+        _ => !matches!(
+            IncomingRequest::deserialize(&line),
+            Ok(IncomingRequest::Other)
+        ),
     }
 }
 

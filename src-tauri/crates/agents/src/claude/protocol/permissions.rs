@@ -42,7 +42,8 @@ impl PermissionTracker {
         if let Some(mode) = self.restored_mode.take()
             && self.mode() == Some(&mode)
         {
-            out.events.push(AgentEvent::ChoiceApplied(Choice::Mode(mode)));
+            out.events
+                .push(AgentEvent::ChoiceApplied(Choice::Mode(mode)));
         }
     }
 
@@ -64,7 +65,8 @@ impl PermissionTracker {
         }
         self.set_mode(mode.clone(), out);
         if mode != modes::BYPASS || self.was_bypass_chosen {
-            out.events.push(AgentEvent::ChoiceApplied(Choice::Mode(mode)));
+            out.events
+                .push(AgentEvent::ChoiceApplied(Choice::Mode(mode)));
         } else {
             out.events.push(AgentEvent::ModeCleared);
         }

@@ -83,7 +83,10 @@ impl Pinger {
             number,
             ..RunningPing::default()
         });
-        requests.send(ControlRequest::Ping(number, PingStage::CheckMcpServers), out);
+        requests.send(
+            ControlRequest::Ping(number, PingStage::CheckMcpServers),
+            out,
+        );
     }
 
     /// Cancels a ping. A ping whose question has had its reply is left to measure its usage.
@@ -160,7 +163,8 @@ impl Pinger {
         if let Some(request_id) = ping.question_id() {
             control::cancel(request_id, out);
         }
-        out.events.push(AgentEvent::PingFinished(ping.number, outcome));
+        out.events
+            .push(AgentEvent::PingFinished(ping.number, outcome));
     }
 }
 

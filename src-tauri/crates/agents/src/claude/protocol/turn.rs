@@ -61,7 +61,8 @@ impl TurnTracker {
     /// Reports that Claude Code has fallen back to another model for the rest of the session.
     pub(super) fn switch_model(&mut self, model: String, out: &mut CodecOutput) {
         self.model.clone_from(&model);
-        out.events.push(AgentEvent::ChoiceApplied(Choice::Model(model)));
+        out.events
+            .push(AgentEvent::ChoiceApplied(Choice::Model(model)));
     }
 
     /// Reports that a hook blocked the turn, in Claude Code's own words.

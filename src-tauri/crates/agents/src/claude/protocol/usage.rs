@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use smoor_core::agent::AgentEvent;
-use smoor_core::usage::{UsageCounts, ResponseKey, UnixMillis, Speed, UsageRecord};
+use smoor_core::usage::{ResponseKey, Speed, UnixMillis, UsageCounts, UsageRecord};
 use uuid::Uuid;
 
 use super::frames::StreamEvent;

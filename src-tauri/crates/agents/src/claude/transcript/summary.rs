@@ -116,7 +116,9 @@ impl<'a> TranscriptScan<'a> {
         let facts = &mut self.state.facts;
         facts.add_folder(&record, line.bytes, &self.project_folder);
         facts.add(&record, line.bytes);
-        self.state.usage.add(&record, &self.file_stem, &mut self.usage);
+        self.state
+            .usage
+            .add(&record, &self.file_stem, &mut self.usage);
     }
 
     fn add_unparsed(&mut self, line: &[u8]) {
@@ -130,7 +132,9 @@ impl<'a> TranscriptScan<'a> {
         self.is_result_folder_pending = false;
         let line = &self.latest_result;
         if let Some(record) = json::parse_object::<RecordOutline>(line, &mut String::new()) {
-            self.state.facts.add_folder(&record, line, &self.project_folder);
+            self.state
+                .facts
+                .add_folder(&record, line, &self.project_folder);
         }
     }
 
@@ -141,9 +145,11 @@ impl<'a> TranscriptScan<'a> {
         let result = mem::take(&mut self.latest_result);
         match json::parse_object::<RecordOutline>(&result, &mut String::new()) {
             Some(record) => {
- self.state.facts.add_out_of_order(&record, &result);
- self.state.usage.add(&record, &self.file_stem, &mut self.usage);
-}
+                self.state.facts.add_out_of_order(&record, &result);
+                self.state
+                    .usage
+                    .add(&record, &self.file_stem, &mut self.usage);
+            }
             None if result.is_empty() => {}
             None => self.add_unparsed(&result),
         }

@@ -45,7 +45,10 @@ impl UsageCollector {
         batch: &mut UsageBatch,
     ) {
         let session = record.session_id.as_deref().unwrap_or(default_session);
-        let subagent_record = record.data.as_ref().and_then(|data| data.message.as_deref());
+        let subagent_record = record
+            .data
+            .as_ref()
+            .and_then(|data| data.message.as_deref());
         match (record.kind, subagent_record) {
             (RecordType::Progress, Some(copy)) => self.add_response(copy, session, true, batch),
             (RecordType::Attachment, _) => self.add_internal_call(record, session, batch),
@@ -71,7 +74,10 @@ impl UsageCollector {
             return;
         };
         let id = message.id.as_deref();
-        let Some(id) = id.or(record.request_id.as_deref()).or(record.uuid.as_deref()) else {
+        let Some(id) = id
+            .or(record.request_id.as_deref())
+            .or(record.uuid.as_deref())
+        else {
             return;
         };
         let key = self.key_for(id, record);
@@ -89,7 +95,12 @@ impl UsageCollector {
             .map(Ledger::fallback_label);
         let model = fallback_label.as_deref().or(message.model.as_deref());
         let response = || usage_record(key, record, message, usage);
-        batch.push(session, model.unwrap_or(UNKNOWN_MODEL), attribution, response());
+        batch.push(
+            session,
+            model.unwrap_or(UNKNOWN_MODEL),
+            attribution,
+            response(),
+        );
 
         // An advisor's iteration and a declined attempt are billed on top of the response. Every
         // other iteration is already included in the response's own counts.
@@ -227,7 +238,9 @@ fn usage_counts(usage: &UsageFields) -> UsageCounts {
     let cache_write_1h = saturating_count(writes.ephemeral_1h_input_tokens);
     let cache_write_5m = saturating_count(writes.ephemeral_5m_input_tokens);
     let stated_write_total = saturating_count(usage.cache_creation_input_tokens);
-    let web_searches = usage.server_tool_use.and_then(|tools| tools.web_search_requests);
+    let web_searches = usage
+        .server_tool_use
+        .and_then(|tools| tools.web_search_requests);
     UsageCounts {
         input: saturating_count(usage.input_tokens),
         output: saturating_count(usage.output_tokens),

@@ -78,9 +78,9 @@ impl RepairPlan {
 
     /// Whether a resume of the copy sends this link. A link that a compaction replaced is not sent.
     pub(super) fn is_resumed(&self, link: LinkId) -> bool {
-        self.compaction.as_ref().is_none_or(|compaction| {
-            link >= compaction.boundary || compaction.kept.contains(&link)
-        })
+        self.compaction
+            .as_ref()
+            .is_none_or(|compaction| link >= compaction.boundary || compaction.kept.contains(&link))
     }
 
     /// The messages that a compaction must now keep, if `link` is a compaction whose list must change.
@@ -154,7 +154,11 @@ impl RepairPlan {
     }
 
     fn find_last_compaction(&mut self, chain: &Chain) {
-        let Some(&boundary) = self.links.iter().rfind(|&&link| chain[link].is_compaction()) else {
+        let Some(&boundary) = self
+            .links
+            .iter()
+            .rfind(|&&link| chain[link].is_compaction())
+        else {
             return;
         };
         let original = KeptMessages::find(chain, boundary);
@@ -198,7 +202,11 @@ impl RepairPlan {
             if self.has_orphaned_result(&chain[link]) {
                 self.losses.results_without_call.push(link);
             }
-            if chain[link].calls().iter().any(|call| self.is_unanswered(call)) {
+            if chain[link]
+                .calls()
+                .iter()
+                .any(|call| self.is_unanswered(call))
+            {
                 self.losses.calls_without_result.push(link);
             }
         }

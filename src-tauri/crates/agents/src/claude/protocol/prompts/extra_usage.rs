@@ -21,7 +21,11 @@ pub(super) fn prompt(id: String, payload: &Value) -> Prompt {
          it, the session switches to a model that your plan includes."
     );
     if let Some(cents) = payload["balanceCents"].as_f64() {
-        let balance = format!("{:.2} {}", cents / 100.0, str_or_empty(&payload["currency"]));
+        let balance = format!(
+            "{:.2} {}",
+            cents / 100.0,
+            str_or_empty(&payload["currency"])
+        );
         text += &format!(" Your credit balance is {}.", balance.trim_end());
     }
 

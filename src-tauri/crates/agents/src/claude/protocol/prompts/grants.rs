@@ -86,7 +86,10 @@ fn allow_rule(rule: &Value) -> Grant {
             "behavior": "allow",
             "destination": "session",
         }),
-        description: describe_rule(str_or_empty(&rule["toolName"]), rule["ruleContent"].as_str()),
+        description: describe_rule(
+            str_or_empty(&rule["toolName"]),
+            rule["ruleContent"].as_str(),
+        ),
     }
 }
 
