@@ -24,7 +24,7 @@ async fn without_claude_code_history_is_shown_and_an_install_needs_no_restart() 
             &[
                 "Claude Code was not found",
                 "npm install -g",
-                "agents.claude.path",
+                "\"Claude Code executable\" in Settings",
             ],
         );
     }

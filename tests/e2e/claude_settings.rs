@@ -232,7 +232,10 @@ async fn a_skipped_rule_and_a_file_that_breaks_later_are_shown() {
     );
     let _engine = rig.serve().await;
     let started = rig.start("one").await;
-    assert_says(&notices(&started), &["skips the deny rule \"Bash(rm\""]);
+    assert_says(
+        &notices(&started),
+        &["could not parse the deny rule \"Bash(rm\""],
+    );
     assert_eq!(started.notices.len(), 1);
 
     set(&rig, json!({"model": 5}));
@@ -287,7 +290,7 @@ async fn a_prompt_has_the_reason_for_asking_and_all_that_always_grants() {
         (plain.warnings, plain.always_grants),
         (
             vec![],
-            vec!["Run any command that starts with `git init`".into()]
+            vec!["Run any command that starts with \"git init\"".into()]
         )
     );
 
@@ -296,7 +299,7 @@ async fn a_prompt_has_the_reason_for_asking_and_all_that_always_grants() {
     assert_says(
         &reading.always_grants.join("\n"),
         &[
-            "`cat ~/note.txt`",
+            "\"cat ~/note.txt\"",
             "Read every file in your whole home folder",
         ],
     );
@@ -342,6 +345,28 @@ async fn an_overwrite_shows_the_lines_that_it_deletes() {
         rig.home.files(".claude/file-history").any(is_backup),
         "/rewind in a terminal needs a checkpoint"
     );
+}
+
+#[tokio::test]
+async fn no_checkpoint_is_saved_if_the_settings_turn_checkpoints_off() {
+    let rig = Rig::new().await;
+    let path = rig.home.write("shop/list.txt", "old\n");
+    let settings = json!({
+        "fileCheckpointingEnabled": false,
+        "permissions": {"defaultMode": "acceptEdits"},
+    });
+    rig.home
+        .write(".claude/settings.json", settings.to_string());
+    let _engine = rig.serve().await;
+    let write = json!({"file_path": path, "content": "new\n"});
+    rig.model
+        .on("read", Reply::call("Read", json!({"file_path": path})));
+    rig.model.on("write", Reply::call("Write", write));
+
+    let id = rig.start("read").await.id;
+    rig.send(id.as_str(), "write").await;
+    assert_eq!(fs::read_to_string(&path).unwrap(), "new\n");
+    assert_eq!(rig.home.files(".claude/file-history").count(), 0);
 }
 
 #[tokio::test]

@@ -144,7 +144,7 @@ async fn the_demo_is_labelled_touches_nothing_and_leaves_nothing() {
     window.shows("[data-session]", ", verified").await;
     window.click("[data-session] button", "Restore").await;
     window
-        .shows("[data-reason=agent_missing]", "without --demo")
+        .shows("[data-reason=agent_missing]", "quit the demo")
         .await;
 
     let app = window.processes()[0];

@@ -60,7 +60,11 @@ async fn agents_behind_wrappers_that_leave_a_child_give_their_version_sign_in_an
     let _engine = rig.serve().await;
     assert_says(
         &rig.run(&["doctor"]).await.stdout,
-        &["(Claude Code), at", "codex-cli", "With an API key"],
+        &[
+            "(Claude Code), at",
+            "codex-cli",
+            "Signed in with an API key",
+        ],
     );
     for agent in AGENTS {
         let request = Request::Catalog {

@@ -126,7 +126,7 @@ async fn a_key_beside_a_login_stops_the_start_before_any_request() {
     );
     assert_says(
         &rig.run(&["doctor"]).await.stdout,
-        &["agents.claude.pay_with"],
+        &["\"Claude Code billing\" in Settings"],
     );
     assert!(rig.model.requests().is_empty());
 }

@@ -41,7 +41,7 @@ async fn a_repair_gives_a_new_session_with_an_account_and_counts_nothing_twice()
     );
     assert_says(
         &copy.verdict.unwrap().notes.join(" "),
-        &[damaged.id(), "could not be read at line 4"],
+        &[damaged.id(), "unreadable data at line 4"],
     );
     rig.send(copy.id.as_str(), "four").await;
     let sent = rig.model.last_request();

@@ -207,7 +207,7 @@ async fn doctor_reports_on_the_real_agents_and_a_price_of_the_users_settles_its_
     let report = rig.run(&["doctor"]).await.stdout;
     let topics = [
         "2.1.358",
-        "With an API key",
+        "Signed in with an API key",
         "after 30 days",
         "0.177.3",
         "codex login",

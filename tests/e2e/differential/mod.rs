@@ -375,7 +375,7 @@ impl Trial {
             || verdict
                 .notes
                 .iter()
-                .any(|note| note.contains("results that have no call")))
+                .any(|note| note.contains("no matching call and")))
             && !self.original.contains("\"ordinal\"")
             && self.original.contains("session_meta")
             && has(Damage::LinesDeleted)

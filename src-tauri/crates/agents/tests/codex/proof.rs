@@ -149,7 +149,7 @@ fn ordinals_must_be_consecutive() {
     assert_verified(
         prove_edited(&rollout, |lines| lines.insert(5, lines[4].clone())),
         2,
-        &["repeat a number"],
+        &["a number, as happens after a crash"],
     );
 }
 
@@ -209,7 +209,7 @@ fn an_unreadable_line_is_skipped_if_no_ordinal_is_missing() {
     assert_verified(
         prove_edited(&turns(&["one"]), |lines| lines.insert(3, b"rubbish".into())),
         1,
-        &["not need: 1"],
+        &["1 unreadable line that"],
     );
 }
 
@@ -219,7 +219,7 @@ fn without_numbers_only_a_display_event_that_was_cut_off_is_skipped() {
     assert_verified(
         prove_edited(&rollout, |lines| lines[5].truncate(80)),
         2,
-        &["not need: 1"],
+        &["1 unreadable line that"],
     );
     assert_damaged(
         prove_edited(&rollout, |lines| lines[5][80..].fill(0)),
@@ -243,7 +243,7 @@ fn a_truncated_last_line_is_skipped_unless_it_may_be_a_message() {
     assert_verified(
         prove_edited(&turns(&["one"]), |lines| lines[5].truncate(90)),
         1,
-        &["not need: 1"],
+        &["1 unreadable line that"],
     );
     for rollout in [
         turns(&["one"]).message("user", "two"),
@@ -402,11 +402,7 @@ fn unpaired_calls_and_turns_rolled_back_since_the_last_compaction_are_notes() {
     assert_verified(
         prove(&rollout),
         1,
-        &[
-            "rolled back, and are not resumed: 1",
-            "have no call",
-            "interrupted",
-        ],
+        &["1 turn was rolled back", "no matching call", "interrupted"],
     );
     assert_verified(
         prove(&rollout.line("compacted", json!({"message": "so far"}))),

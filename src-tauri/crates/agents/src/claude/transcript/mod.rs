@@ -30,7 +30,7 @@ use smoor_core::conversation::{ContextUse, Entry};
 pub(super) use self::entries::{entries, entry_id};
 pub(super) use self::hooks::turn_ended_by_hook;
 pub(super) use self::record::{
-    Block, CompactionMetadata, Record, RecordMessage, RecordType, SYNTHETIC_MODEL,
+    Block, CompactionMetadata, PreservedSegment, Record, RecordMessage, RecordType, SYNTHETIC_MODEL,
 };
 
 use self::view::TranscriptViewer;
