@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
-use smoor_api::{Alert, Alerts, ApiError, Mirror};
+use smoor_api::{Alert, AlertTracker, ApiError, BoardMirror, WatchRequest};
 use tauri::{AppHandle, Manager, async_runtime};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
@@ -21,10 +21,10 @@ const RECONNECT_DELAY: Duration = Duration::from_millis(200);
 
 /// The shell's copy of the board. The copy is empty while no engine is connected.
 #[derive(Default)]
-pub(crate) struct SharedBoard(Mutex<Mirror>);
+pub(crate) struct SharedBoard(Mutex<BoardMirror>);
 
 impl SharedBoard {
-    pub(crate) fn lock(&self) -> MutexGuard<'_, Mirror> {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, BoardMirror> {
         self.0.lock()
     }
 }
@@ -43,7 +43,7 @@ pub(crate) async fn run(app: AppHandle) {
     loop {
         let Err(error) = follow_board(&app, &tray, &alert_sender).await;
         tracing::debug!(%error, "the shell lost its connection to the engine");
-        *app.state::<SharedBoard>().lock() = Mirror::default();
+        *app.state::<SharedBoard>().lock() = BoardMirror::default();
         tray.request_update();
         // The user may have stopped the engine on purpose, so no new engine is started here. The
         // window's Reconnect button starts one.
@@ -62,12 +62,13 @@ async fn follow_board(
     tray: &tray::Updater,
     alert_sender: &mpsc::Sender<Alert>,
 ) -> Result<Infallible, ApiError> {
-    let mut updates = app.state::<EngineLink>().client().watch().await?;
-    let mut alerts = Alerts::default();
+    let client = app.state::<EngineLink>().client();
+    let mut updates = client.subscribe(WatchRequest {}).await?;
+    let mut alerts = AlertTracker::default();
     let board = app.state::<SharedBoard>();
     loop {
         let update = updates.next().await?;
-        for alert in alerts.of(&board.lock(), &update) {
+        for alert in alerts.alerts_for(&board.lock(), &update) {
             alert_sender.try_send(alert).ok();
         }
         board.lock().apply(update);

@@ -8,7 +8,7 @@ use std::time::Duration;
 use std::{io, mem};
 
 use jiff::Timestamp;
-use smoor_api::{Pass, Progress};
+use smoor_api::{Progress, ScanPass};
 use smoor_core::board::{ProofPurpose, ProofRequest};
 use smoor_core::{RefusalCode, SessionId, Verdict};
 use smoor_store::{FileStamp, ProofBaseline, StoreError};
@@ -196,7 +196,7 @@ impl Task {
         }
         let bytes = 2 * ids.iter().map(|id| self.bytes_of(id)).sum::<u64>();
         let mut progress = Progress {
-            pass: Pass::Deep,
+            pass: ScanPass::Deep,
             bytes_done: 0,
             bytes,
         };

@@ -8,7 +8,7 @@ use std::{fs, mem};
 
 use jiff::Timestamp;
 use smoor_agents::{Agent, Agents, FileSummary, is_compressed};
-use smoor_api::{Pass, Synced};
+use smoor_api::{ScanPass, Synced};
 use smoor_core::SessionId;
 use smoor_core::session::{Facts, FactsUpdate, SessionSummary};
 use smoor_store::{FileVersion, KnownFile, ScanBatch, ScanCheckpoint, SessionHome, StoreError};
@@ -150,7 +150,7 @@ impl Scanner {
             files_read: jobs.len(),
             ..Synced::default()
         };
-        let mut batches = Batches::read(Pass::Fast, jobs, read);
+        let mut batches = Batches::read(ScanPass::Fast, jobs, read);
         while let Some(batch) = batches.next().await {
             let mut changes = Changes::default();
             batch

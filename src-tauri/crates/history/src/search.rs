@@ -24,7 +24,7 @@ impl History {
         request: &SearchRequest,
         since: Option<Timestamp>,
     ) -> Result<Vec<Hit>, StoreError> {
-        let limit = request.limit.unwrap_or(SearchRequest::USUAL_LIMIT);
+        let limit = request.limit.unwrap_or(SearchRequest::DEFAULT_LIMIT);
         let records = self.store.records().await?;
         let moves = self.books().pending_moves(records);
         let sessions = self.books().in_scope(request, &moves);

@@ -33,7 +33,7 @@ impl History {
             let day = (is_bounded || by == Grouping::Day)
                 .then(|| Some(zone.to_datetime(at.timestamp()?).date()))
                 .flatten();
-            (!is_bounded || day.is_some_and(|day| days.include(day)))
+            (!is_bounded || day.is_some_and(|day| days.contains(day)))
                 .then(|| day.filter(|_| by == Grouping::Day))
         };
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{io, thread};
 
-use smoor_api::{Pass, Progress};
+use smoor_api::{Progress, ScanPass};
 use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep_until};
@@ -52,7 +52,7 @@ pub(crate) struct Batches<T> {
 
 impl<T: Send + 'static> Batches<T> {
     pub(crate) fn read<J: Send + 'static>(
-        pass: Pass,
+        pass: ScanPass,
         mut jobs: Vec<(File, J)>,
         read: fn(&File, J) -> T,
     ) -> Self {

@@ -3,7 +3,7 @@
   import { formatDistanceStrict } from "date-fns";
   import type { ContextUse } from "../../bindings/ContextUse";
   import type { Overview } from "../../bindings/Overview";
-  import type { Place } from "../../bindings/Place";
+  import type { EntryPosition } from "../../bindings/EntryPosition";
   import type { Session } from "../../bindings/Session";
   import DetailRow from "../../components/DetailRow.svelte";
   import { clock } from "../../lib/clock.svelte";
@@ -31,7 +31,7 @@
     session: Session;
     overview: Overview | null;
     context: ContextUse | null;
-    onshow: (place: Place) => void;
+    onshow: (place: EntryPosition) => void;
     /** Called when the overview is out of date. */
     onchange: () => void;
   }

@@ -5,7 +5,7 @@ use std::mem;
 use std::ops::{ControlFlow, Range};
 
 use smoor_agents::{Viewer, for_each_line, is_compressed};
-use smoor_api::{Page, Which};
+use smoor_api::{Page, PageSelector};
 use smoor_core::conversation::Entry;
 
 use crate::source::Lineage;
@@ -24,14 +24,14 @@ pub(super) struct Text {
 }
 
 impl Text {
-    pub(super) fn page(&self, which: Which) -> io::Result<Page> {
+    pub(super) fn page(&self, which: PageSelector) -> io::Result<Page> {
         match which {
-            Which::Last => self.before(self.length()?).map(|page| Page {
+            PageSelector::Last => self.before(self.length()?).map(|page| Page {
                 is_last: true,
                 ..page
             }),
-            Which::Before(end) => self.before(end),
-            Which::From(start) => self.after(start),
+            PageSelector::Before(end) => self.before(end),
+            PageSelector::From(start) => self.after(start),
         }
     }
 

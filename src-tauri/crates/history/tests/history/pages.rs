@@ -2,14 +2,14 @@
 
 use pretty_assertions::assert_eq;
 use serde_json::json;
-use smoor_api::{Page, Which};
+use smoor_api::{Page, PageSelector};
 use smoor_core::conversation::{Call, CallKind, Detail, Entry, Rejection, Role};
 use smoor_history::History;
 use smoor_testkit::{Rollout, Transcript};
 
 use crate::disk::Disk;
 
-async fn page(history: &History, agent: &str, id: &str, which: Which) -> Page {
+async fn page(history: &History, agent: &str, id: &str, which: PageSelector) -> Page {
     history
         .conversations()
         .page(agent.into(), id.into(), None, which)
@@ -19,21 +19,21 @@ async fn page(history: &History, agent: &str, id: &str, which: Which) -> Page {
 
 /// Read from its end, and from its start. The two must agree.
 async fn all(history: &History, agent: &str, id: &str) -> Vec<Entry> {
-    let mut backwards = vec![page(history, agent, id, Which::Last).await];
+    let mut backwards = vec![page(history, agent, id, PageSelector::Last).await];
     while backwards[0].start > 0 {
         backwards.insert(
             0,
-            page(history, agent, id, Which::Before(backwards[0].start)).await,
+            page(history, agent, id, PageSelector::Before(backwards[0].start)).await,
         );
     }
-    let mut forwards = vec![page(history, agent, id, Which::From(0)).await];
+    let mut forwards = vec![page(history, agent, id, PageSelector::From(0)).await];
     while let Some(&Page {
         end,
         is_last: false,
         ..
     }) = forwards.last()
     {
-        forwards.push(page(history, agent, id, Which::From(end)).await);
+        forwards.push(page(history, agent, id, PageSelector::From(end)).await);
     }
     let [backwards, forwards]: [Vec<Entry>; 2] =
         [backwards, forwards].map(|it| it.into_iter().flat_map(|it| it.entries).collect());
@@ -79,7 +79,7 @@ async fn pages_join_without_a_gap_across_long_lines_a_fork_and_the_vault() {
             .into_iter()
             .filter(|entry| entry.role == Role::User);
         assert!(prompts.map(|entry| entry.text).eq((0..600).map(prompt)));
-        let last = page(&history, "codex", fork.id(), Which::Last).await;
+        let last = page(&history, "codex", fork.id(), PageSelector::Last).await;
         assert_eq!(
             (last.entries.len() < 200, last.context.unwrap().used),
             (true, 1_050)
@@ -98,9 +98,15 @@ async fn a_line_that_is_still_being_written_is_read_once_it_is_whole() {
     )
     .unwrap();
     let history = disk.history().await;
-    let early = page(&history, "claude", whole.id(), Which::Last).await;
+    let early = page(&history, "claude", whole.id(), PageSelector::Last).await;
     disk.home.save(&whole);
-    let rest = page(&history, "claude", whole.id(), Which::From(early.end)).await;
+    let rest = page(
+        &history,
+        "claude",
+        whole.id(),
+        PageSelector::From(early.end),
+    )
+    .await;
     assert_eq!(
         [&early.entries[0].text, &rest.entries[0].text],
         ["one", "ONE"]
@@ -170,14 +176,19 @@ async fn an_overview_has_each_turns_cost_and_the_edits_that_were_made_with_the_s
         &history,
         "claude",
         transcript.id(),
-        Which::From(found.places[0].offset),
+        PageSelector::From(found.places[0].offset),
     )
     .await;
     assert_eq!(calls(&there.entries)[0].kind, CallKind::Subagent);
     assert!(
         history
             .conversations()
-            .page("claude".into(), id(), Some("../x".into()), Which::Last)
+            .page(
+                "claude".into(),
+                id(),
+                Some("../x".into()),
+                PageSelector::Last
+            )
             .await
             .is_err()
     );
@@ -385,7 +396,7 @@ async fn a_scripts_outcome_is_the_same_wherever_a_page_begins_and_only_applied_p
         &history,
         "codex",
         rollout.id(),
-        Which::From(early_output_at),
+        PageSelector::From(early_output_at),
     )
     .await
     .entries;
