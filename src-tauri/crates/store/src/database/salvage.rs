@@ -118,9 +118,9 @@ impl Store {
             sqlx::raw_sql(AssertSqlSafe(sql))
                 .execute(&self.pool)
                 .await?;
-            sqlx::Result::Ok(())
+            Ok::<(), sqlx::Error>(())
         };
-        let mut parts: Vec<&[String]> = vec![rows];
+        let mut parts = vec![rows];
         let mut has_kept_all = true;
         while let Some(part) = parts.pop() {
             run("SAVEPOINT part".to_owned()).await?;
