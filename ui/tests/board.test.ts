@@ -98,7 +98,12 @@ test("a project is named after its folder, wherever the transcript was written",
 
 test("a remedy keeps the folder and the other flags, and replaces another transcript remedy", () => {
   const refused = restore("s", { cwd: "/shop", from_vault: true, start_work: true });
-  expect(withRemedy(refused, "repair")).toEqual({ ...refused, from_vault: false, repair: true });
+  expect(withRemedy(refused, "repair")).toEqual({
+    ...refused,
+    accept: false,
+    from_vault: false,
+    repair: true,
+  });
   expect(withRemedy(restore("s", { accept: true }), "start_work")).toMatchObject({
     accept: true,
     start_work: true,

@@ -282,6 +282,20 @@ mod tests {
     }
 
     #[test]
+    fn enum_values_from_a_newer_engine_do_not_break_the_menu() {
+        let novel = json!({"state": "hibernating", "phase": "thawing", "attention": "lonely"});
+        let archived = json!({"at": "2026-03-01T12:00:00Z", "cause": "archived"});
+        let closed = json!({"state": "closed", "closed": archived});
+        let board = board([session("a", novel), session("b", closed)]);
+        assert_eq!(
+            park_idle_entry(&board),
+            MenuEntry::text("Park idle sessions")
+        );
+        let expected = [MenuEntry::button("b", MenuAction::Restore("b".into()))];
+        assert_eq!(section(&board, "Restore a closed session"), expected);
+    }
+
+    #[test]
     fn paused_keep_warm_can_be_resumed() {
         let paused = json!({"keep_warm": {"mode": "auto", "paused": true, "one_hour": false}});
         assert_eq!(

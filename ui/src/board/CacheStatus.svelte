@@ -45,7 +45,7 @@
       </div>
     {/if}
     {#if isStopped && warm.last_end_reason}<p class="dim">
-        Keep-warm stopped because {warm.last_end_reason}.
+        Pings stopped because {warm.last_end_reason}.
       </p>{/if}
   </div>
 {/if}

@@ -2,12 +2,6 @@
 
 import { lightFormat, startOfMonth, subDays } from "date-fns";
 
-/** A range of days in the engine's format. Both ends are included, and null means no limit. */
-export interface DateRange {
-  since: string | null;
-  until: string | null;
-}
-
 const FIRST_DAYS = {
   Today: (now) => now,
   "Last 7 days": (now) => subDays(now, 6),

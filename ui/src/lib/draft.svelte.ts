@@ -120,7 +120,7 @@ export class Draft {
     this.#loaded = this.#loaded.then((outcome) => ("ok" in outcome ? outcome : this.#load()));
     const loaded = await this.#loaded;
     if ("error" in loaded) return loaded;
-    return call({ type: "save_draft", key: this.key, text: null, images: null, ...part() });
+    return call({ type: "save_draft", key: this.key, ...part() });
   }
 }
 

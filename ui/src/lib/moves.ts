@@ -32,17 +32,9 @@ export function moveTo({ id, state, external }: Session, target: State): Move | 
   return state === "parked" ? { verb: "Wake", request: restore(id) } : null;
 }
 
-/** Builds a restore request in which every option that is not given is off. */
+/** Builds a restore request. Every option that is not given is off. */
 export function restore(id: string, options: Partial<RestoreRequest> = {}): RequestOf<"restore"> {
-  const defaults = { cwd: null, home: null, trust: false, parked: false, ...NO_TRANSCRIPT_REMEDY };
-  return {
-    ...defaults,
-    start_work: false,
-    ignore_invalid_settings: false,
-    ...options,
-    type: "restore",
-    id,
-  };
+  return { ...options, type: "restore", id };
 }
 
 /**

@@ -80,7 +80,7 @@
   }
 
   function started(session: Session, action: SessionAction): void {
-    if (action.type === "new") draft.removeSent(action);
+    if (action.type === "new") draft.removeSent({ text: action.text, images: action.images ?? [] });
     go(sessionPage(session.id));
   }
 </script>

@@ -28,7 +28,7 @@
       agent: query.agent,
       project: query.project,
       since,
-      tz: null,
+
       limit,
       wait: !isIndexing,
     };

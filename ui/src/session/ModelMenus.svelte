@@ -28,9 +28,7 @@
     choice: Partial<RequestOf<"set">>,
     hint?: string,
   ): Item {
-    const unchanged = { model: null, effort: null, permission_mode: null, skip_checks: false };
-    const onselect = (): void =>
-      void store.runAction({ ...unchanged, ...choice, type: "set", id: session.id });
+    const onselect = (): void => void store.runAction({ ...choice, type: "set", id: session.id });
     return { label, hint, isChosen, onselect };
   }
 

@@ -16,12 +16,13 @@
 <script lang="ts">
   import type { Advice } from "../bindings/Advice";
   import type { CacheSpend } from "../bindings/CacheSpend";
+  import type { DateRange } from "../bindings/DateRange";
   import type { Grouping } from "../bindings/Grouping";
   import type { Outcome } from "../bindings/Outcome";
   import type { SpendRow } from "../bindings/SpendRow";
   import { call } from "../lib/api";
   import { clock } from "../lib/clock.svelte";
-  import { day, firstDay, PERIODS, type DateRange } from "../lib/dateRange";
+  import { day, firstDay, PERIODS } from "../lib/dateRange";
   import { compactNumber, folderName, money, plural } from "../lib/format";
   import { LatestReply } from "../lib/latestReply.svelte";
   import { sessionPage, SETTINGS } from "../lib/route.svelte";
@@ -58,18 +59,18 @@
     const range = { since, until };
     void byDay.load(() => loadSpend("day", range));
     void bySession.load(() => loadSpend("session", range));
-    void caches.load(() => call({ type: "caches", ...range, tz: null }));
+    void caches.load(() => call({ type: "caches", ...range }));
   });
 
   // The advice replays a month of history, which one turn hardly changes, so it is not reloaded
   // with the spend.
   $effect(() => {
-    if (!isScanning) void advice.load(() => call({ type: "advise", days: null }));
+    if (!isScanning) void advice.load(() => call({ type: "advise" }));
   });
 
   /** Loads a report. Days are cut in the engine's time zone, as is the header's total for today. */
   function loadSpend(by: Grouping, range: DateRange): Promise<Outcome<SpendRow[]>> {
-    return call({ type: "spend", by, ...range, tz: null });
+    return call({ type: "spend", by, ...range });
   }
 
   function choose(period: typeof choice.period): void {

@@ -1,8 +1,9 @@
 // Adds up and groups the rows of a spend report.
 
 import { differenceInCalendarDays, eachDayOfInterval, parseISO } from "date-fns";
+import type { DateRange } from "../bindings/DateRange";
 import type { SpendRow } from "../bindings/SpendRow";
-import { day, type DateRange } from "../lib/dateRange";
+import { day } from "../lib/dateRange";
 
 /** The key of rows whose day, project or model is not known. */
 const UNKNOWN = "unknown";
@@ -70,7 +71,11 @@ export function hitRate({ cached, prompt }: Total): string {
 }
 
 /** Returns every day to draw, with or without spend, given the rows of a report by day. */
-export function chartDays(rows: SpendRow[], { since, until }: DateRange, today: string): string[] {
+export function chartDays(
+  rows: SpendRow[],
+  { since = null, until = null }: DateRange,
+  today: string,
+): string[] {
   const used = rows.map((row) => row.key).filter((key) => key !== UNKNOWN);
   const [firstUsed, lastUsed] = [used[0] ?? today, used.at(-1) ?? today];
   const isNear = (a: string, b: string): boolean =>

@@ -18,8 +18,7 @@
     request={() => ({
       type: "set",
       id: session.id,
-      model: null,
-      effort: null,
+
       permission_mode: mode.id,
       skip_checks: true,
     })}

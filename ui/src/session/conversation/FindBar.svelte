@@ -1,8 +1,8 @@
 <!-- The find bar. The engine searches the entire transcript, not only the rows that are drawn. -->
 <script lang="ts">
   import { untrack } from "svelte";
-  import type { Found } from "../../bindings/Found";
   import type { EntryPosition } from "../../bindings/EntryPosition";
+  import type { Found } from "../../bindings/Found";
   import { call } from "../../lib/api";
   import { LatestReply } from "../../lib/latestReply.svelte";
 

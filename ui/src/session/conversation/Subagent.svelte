@@ -5,8 +5,8 @@
   import { untrack } from "svelte";
   import { SvelteSet } from "svelte/reactivity";
   import type { Page } from "../../bindings/Page";
-  import type { Session } from "../../bindings/Session";
   import type { PageSelector } from "../../bindings/PageSelector";
+  import type { Session } from "../../bindings/Session";
   import { call, errorMessage } from "../../lib/api";
   import ConversationRow from "./ConversationRow.svelte";
   import { rowsOf } from "./rows";

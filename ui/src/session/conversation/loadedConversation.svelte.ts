@@ -3,8 +3,8 @@ import type { ContextUse } from "../../bindings/ContextUse";
 import type { Entry } from "../../bindings/Entry";
 import type { Outcome } from "../../bindings/Outcome";
 import type { Page } from "../../bindings/Page";
-import type { ReadingUpdate } from "../../bindings/ReadingUpdate";
 import type { PageSelector } from "../../bindings/PageSelector";
+import type { ReadingUpdate } from "../../bindings/ReadingUpdate";
 import { call, errorMessage, subscribe } from "../../lib/api";
 import { rowsOf, stillUnwritten } from "./rows";
 
@@ -83,7 +83,8 @@ export class LoadedConversation {
 
   /** Replaces the loaded pages with the pages around a byte offset, or with the last page. */
   async jumpTo(offset: number | "end"): Promise<void> {
-    const wanted: PageSelector[] = offset === "end" ? ["last"] : [{ before: offset }, { from: offset }];
+    const wanted: PageSelector[] =
+      offset === "end" ? ["last"] : [{ before: offset }, { from: offset }];
     const outcomes = await Promise.all(wanted.map((which) => this.#requestPage(which)));
     const pages = outcomes.flatMap((outcome) => ("ok" in outcome ? outcome.ok : []));
     this.problem = outcomes.find((outcome) => "error" in outcome)?.error.message ?? null;
@@ -153,7 +154,7 @@ export class LoadedConversation {
   }
 
   #requestPage(which: PageSelector): Promise<Outcome<Page>> {
-    return call({ type: "page", id: this.id, subagent: null, which });
+    return call({ type: "page", id: this.id, which });
   }
 
   /** Loads one page. Resolves with null after an error, or if another page is still loading. */

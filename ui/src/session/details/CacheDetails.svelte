@@ -49,7 +49,7 @@
       />
       <DetailRow name="Warm until" value={warm.until && timeOfDay(warm.until, clock.now)} />
       {#if warm.last_end_reason}<p class="dim">
-          Keep-warm last stopped because {warm.last_end_reason}.
+          Pings last stopped because {warm.last_end_reason}.
         </p>{/if}
       {#if warm.mode !== "off" && session.payer === "subscription"}
         <p class="dim">

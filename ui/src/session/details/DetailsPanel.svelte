@@ -2,8 +2,8 @@
 <script lang="ts">
   import { formatDistanceStrict } from "date-fns";
   import type { ContextUse } from "../../bindings/ContextUse";
-  import type { Overview } from "../../bindings/Overview";
   import type { EntryPosition } from "../../bindings/EntryPosition";
+  import type { Overview } from "../../bindings/Overview";
   import type { Session } from "../../bindings/Session";
   import DetailRow from "../../components/DetailRow.svelte";
   import { clock } from "../../lib/clock.svelte";
