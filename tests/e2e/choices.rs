@@ -293,6 +293,6 @@ async fn a_change_of_who_pays_is_a_warning_on_a_woken_session_and_on_a_new_one()
     }
     assert_says(
         &rig.run(&["show", first.id.as_str()]).await.stdout,
-        &["now paid by api key"],
+        &["now billed to your API key"],
     );
 }

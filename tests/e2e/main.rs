@@ -17,6 +17,7 @@ mod endings;
 mod exit_status;
 mod external;
 mod faults;
+mod following;
 mod forgetting;
 mod healthy;
 mod helper_programs;

@@ -304,7 +304,7 @@ async fn closing_a_new_session_that_waits_for_a_slot_keeps_its_message_as_a_draf
 
     assert_says(
         &rig.run(&["close", waiting.as_str()]).await.stdout,
-        &["kept as the draft"],
+        &["saved as the draft"],
     );
 
     let draft: Message = client.call(DraftRequest { key }).await.unwrap();

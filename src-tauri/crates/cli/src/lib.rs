@@ -1,9 +1,16 @@
-//! `smoorctl`: Smoor from a terminal or a script.
+//! `smoorctl`, which does from a terminal or a script everything that Smoor's window does.
+//!
+//! This crate holds no rules. Each command in [`commands`] becomes one or two API requests, and
+//! its result is printed either as the engine's JSON or as the text that [`text`] renders.
+//!
+//! Command names, flags, JSON output and exit statuses are a released interface. The wording of
+//! the text output is not. Text from a transcript is untrusted, and is always passed through
+//! [`text::sanitize`] before it reaches the terminal.
 
 mod arguments;
 mod commands;
+mod context;
 mod output;
-mod reader;
 mod text;
 
 use std::env;
@@ -15,19 +22,22 @@ use smoor_api::Failure;
 use self::arguments::Arguments;
 use self::output::Output;
 
+/// Runs `smoorctl` with this process's arguments.
 #[tokio::main]
 pub async fn main() -> ExitCode {
     let Arguments { json, command } = match Arguments::try_parse() {
         Ok(arguments) => arguments,
+        // A script that asked for JSON gets its usage error as JSON too.
         Err(error) if error.use_stderr() && env::args_os().any(|argument| argument == "--json") => {
-            return Output { json: true }
-                .error(&Failure::Usage(error.to_string().trim().to_owned()).into());
+            let failure = Failure::Usage(error.to_string().trim().to_owned());
+            return Output::Json.print_error(&failure.into()).into();
         }
         Err(error) => error.exit(),
     };
     smoor_engine::init_logging();
-    let output = Output { json };
-    commands::run(command, output)
-        .await
-        .unwrap_or_else(|error| output.error(&error))
+    let output = if json { Output::Json } else { Output::Text };
+    match command.run(output).await {
+        Ok(status) => status.into(),
+        Err(error) => output.print_error(&error).into(),
+    }
 }

@@ -1,72 +1,95 @@
-//! Where results and errors go, and the exit status of each.
+//! Prints results and errors, and decides the exit status.
 
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
 use serde::Serialize;
-use smoor_api::{ApiError, ErrorCode, FailureCode, Outcome, Verbatim};
+use smoor_api::{ApiError, ErrorCode, FailureCode, Outcome};
 
 use crate::text;
 
-pub(crate) const FAILED: u8 = 1;
-const WRONG_USAGE: u8 = 2;
-pub(crate) const REFUSED: u8 = 3;
+/// How a command ended. The numbers are the documented exit statuses.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum CommandStatus {
+    Success = 0,
+    Failed = 1,
+    WrongUsage = 2,
+    Refused = 3,
+}
 
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Output {
-    pub json: bool,
+impl CommandStatus {
+    /// Returns the status after stdout could not be written, and reports the error on stderr. A
+    /// closed pipe is not an error, because a reader such as `head` stops when it has seen enough.
+    pub(crate) fn after_write_error(error: &io::Error) -> Self {
+        if error.kind() == ErrorKind::BrokenPipe {
+            return Self::Success;
+        }
+        print_note(&format!("Could not write the output: {error}."));
+        Self::Failed
+    }
+}
+
+impl From<CommandStatus> for ExitCode {
+    fn from(status: CommandStatus) -> Self {
+        Self::from(status as u8)
+    }
+}
+
+/// The format in which results and errors are printed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Output {
+    /// Text for people. Errors go to stderr.
+    Text,
+    /// Indented JSON. Errors go to stdout.
+    Json,
+    /// One JSON value per line, for streams. Errors go to stdout.
+    JsonLines,
 }
 
 impl Output {
-    pub(crate) fn print<T: Serialize>(
+    /// Prints a command's result: `value` as JSON, or the text that `render` returns.
+    pub(crate) fn print(
         self,
-        value: &T,
-        as_text: impl FnOnce(&T) -> String,
-    ) -> ExitCode {
-        let written = if self.json {
-            write_json(value)
-        } else {
-            writeln!(anstream::stdout(), "{}", as_text(value))
-        };
-        match written {
-            // A reader such as `head` may stop when it has seen enough.
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-                note(&format!("The result could not be written: {error}."));
-                FAILED.into()
-            }
-            _ => ExitCode::SUCCESS,
+        value: &impl Serialize,
+        render: impl FnOnce() -> String,
+    ) -> CommandStatus {
+        match self.write(value, render) {
+            Ok(()) => CommandStatus::Success,
+            Err(error) => CommandStatus::after_write_error(&error),
         }
     }
 
-    /// Prints a reply. With `--json`, this is the engine's own JSON, including anything that this
-    /// version does not know.
-    pub(crate) fn print_reply<T>(
+    /// Like [`print`](Self::print), but returns a failure to write, so that a stream can stop.
+    pub(crate) fn write(
         self,
-        reply: &Verbatim<T>,
-        as_text: impl FnOnce(&T) -> String,
-    ) -> ExitCode {
-        self.print(reply, |reply| as_text(reply))
-    }
-
-    pub(crate) fn error(self, error: &ApiError) -> ExitCode {
-        if self.json {
-            write_json(&Outcome::<()>::Error(error.clone())).ok();
-        } else {
-            writeln!(anstream::stderr(), "{}", text::error(error)).ok();
+        value: &impl Serialize,
+        render: impl FnOnce() -> String,
+    ) -> io::Result<()> {
+        match self {
+            // `anstream` drops the colours if stdout is not a terminal.
+            Self::Text => writeln!(anstream::stdout(), "{}", render()),
+            Self::Json => writeln!(io::stdout(), "{}", serde_json::to_string_pretty(value)?),
+            Self::JsonLines => writeln!(io::stdout(), "{}", serde_json::to_string(value)?),
         }
-        ExitCode::from(match error.code {
-            ErrorCode::Refused(_) => REFUSED,
-            ErrorCode::Failed(FailureCode::Usage) => WRONG_USAGE,
-            ErrorCode::Failed(_) | ErrorCode::Unknown(_) => FAILED,
-        })
+    }
+
+    /// Prints an error, and returns the exit status for its code.
+    pub(crate) fn print_error(self, error: &ApiError) -> CommandStatus {
+        if self == Self::Text {
+            writeln!(anstream::stderr(), "{}", text::errors::error(error)).ok();
+        } else {
+            self.write(&Outcome::<()>::Error(error.clone()), String::new)
+                .ok();
+        }
+        match error.code {
+            ErrorCode::Refused(_) => CommandStatus::Refused,
+            ErrorCode::Failed(FailureCode::Usage) => CommandStatus::WrongUsage,
+            ErrorCode::Failed(_) => CommandStatus::Failed,
+        }
     }
 }
 
-/// A remark that is no part of the result.
-pub(crate) fn note(remark: &str) {
-    writeln!(io::stderr(), "{}", text::safe(remark)).ok();
-}
-
-fn write_json(value: &impl Serialize) -> io::Result<()> {
-    writeln!(io::stdout(), "{}", serde_json::to_string_pretty(value)?)
+/// Prints a remark that is not part of the result. It goes to stderr in every format.
+pub(crate) fn print_note(note: &str) {
+    writeln!(io::stderr(), "{}", text::sanitize(note)).ok();
 }

@@ -1,86 +1,39 @@
-//! Queued messages, background tasks and models.
+//! Renders background tasks and detached processes.
 
-use smoor_api::{DetachedProcess, Session};
-use smoor_core::catalog::Model;
+use smoor_api::DetachedProcess;
 use smoor_core::conversation::headline;
-use smoor_core::session::{Queued, WaitsFor};
 use smoor_core::tasks::Task;
 
-use super::{NOTABLE, lines, plain, safe, table};
-
-pub(crate) fn queued(Session { queued, unsent, .. }: &Session, are_withdrawn: bool) -> String {
-    if queued.is_empty() && unsent.is_empty() {
-        return "No message is waiting.".to_owned();
-    }
-    let label = |message: &Queued| match message.waits_for {
-        WaitsFor::Slot => "Waits for a slot",
-        WaitsFor::Confirmation => "Waits for `smoorctl queued ID confirm`",
-        WaitsFor::Unknown => "Waits",
-    };
-    let messages = queued
-        .iter()
-        .map(|it| (label(it), &it.text))
-        .chain(unsent.iter().map(|text| ("Not sent", text)));
-    lines(messages.map(|(label, text)| {
-        format!(
-            "{NOTABLE}{}:{NOTABLE:#} {}",
-            if are_withdrawn { "Withdrawn" } else { label },
-            safe(text)
-        )
-    }))
-}
+use super::{sanitize, tables};
 
 pub(crate) fn tasks(tasks: &[Task]) -> String {
     if tasks.is_empty() {
-        return "No command has outlived its turn.".to_owned();
+        return "This session has no background tasks.".to_owned();
     }
-    let mut table = table(["TASK", "STATUS", "COMMAND", "LAST OUTPUT"]);
-    for Task {
-        id,
-        command,
-        status,
-        output,
-        ..
-    } in tasks
-    {
-        let last = output
-            .lines()
-            .rfind(|line| !line.trim().is_empty())
-            .unwrap_or_default();
+    let mut table = tables::with_headings(["TASK", "STATUS", "COMMAND", "LAST OUTPUT"]);
+    for task in tasks {
+        let last_line = task.output.lines().rfind(|line| !line.trim().is_empty());
         table.add_row([
-            safe(id),
-            status.to_string(),
-            safe(&headline(command)),
-            safe(&headline(last)),
+            sanitize(&task.id),
+            task.status.to_string(),
+            sanitize(&headline(&task.command)),
+            sanitize(&headline(last_line.unwrap_or_default())),
         ]);
     }
-    plain(table)
+    tables::render(table)
 }
 
 pub(crate) fn detached(processes: &[DetachedProcess]) -> String {
     if processes.is_empty() {
-        return "No process that detached from this session is running.".to_owned();
+        return "This session has no detached processes running.".to_owned();
     }
-    let mut table = table(["PID", "UNDER IT", "COMMAND"]);
-    for DetachedProcess {
-        pid,
-        command,
-        descendants,
-    } in processes
-    {
-        table.add_row([pid.to_string(), descendants.to_string(), safe(command)]);
-    }
-    plain(table)
-}
-
-pub(crate) fn models(models: &[Model]) -> String {
-    let mut table = table(["MODEL", "NAME", "EFFORT"]);
-    for model in models {
+    let mut table = tables::with_headings(["PID", "SUBPROCESSES", "COMMAND"]);
+    for process in processes {
         table.add_row([
-            safe(&model.id),
-            safe(&model.label),
-            safe(&model.efforts.join(" ")),
+            process.pid.to_string(),
+            process.descendants.to_string(),
+            sanitize(&process.command),
         ]);
     }
-    plain(table)
+    tables::render(table)
 }

@@ -1,87 +1,81 @@
-//! Searches, syncs and check-ups.
+//! Renders search results, and the results of the other commands on history.
 
-use comfy_table::{Cell, Color, Table};
 use indicatif::DecimalBytes;
-use smoor_api::{Hit, SnippetPart, Synced};
-use smoor_core::checkup::{Check, CheckLevel};
+use smoor_api::{Hit, Session, SnippetPart, Synced};
 
-use super::{BOLD, DIM, NOTABLE, local, plain, project, safe};
+use super::{BOLD, DIM, HIGHLIGHT, count_of, local_time, project_name, sanitize};
 
+/// Renders search results. `limit` is the most that were asked for.
 pub(crate) fn hits(hits: &[Hit], limit: usize) -> String {
     if hits.is_empty() {
-        return "No session has all of those words. Try fewer, or leave out the filters."
+        return "No session contains all of these words. Try fewer words or fewer filters."
             .to_owned();
     }
-    let part = |SnippetPart { text, matches }: &SnippetPart| {
-        if *matches {
-            format!("{NOTABLE}{}{NOTABLE:#}", safe(text))
-        } else {
-            safe(text)
-        }
-    };
-    let hit = |hit: &Hit| {
-        let about = [
-            hit.id.to_string(),
-            hit.agent.to_string(),
-            project(hit.cwd.as_deref()),
-            hit.last_activity.map(local).unwrap_or_default(),
-        ];
-        let snippet: String = hit.parts.iter().map(part).collect();
-        format!(
-            "{BOLD}{}{BOLD:#}\n{DIM}{}{DIM:#}\n{snippet}",
-            safe(&hit.title),
-            safe(&about.join("  "))
-        )
-        .trim_end()
-        .to_owned()
-    };
-    let more =
-        (hits.len() == limit).then(|| format!("These are the best {limit}. `--limit` shows more."));
-    hits.iter()
-        .map(hit)
-        .chain(more)
-        .collect::<Vec<_>>()
-        .join("\n\n")
-}
-
-pub(crate) fn synced(
-    &Synced {
-        sessions,
-        files,
-        files_read,
-        bytes_read,
-        files_indexed,
-        files_flawed,
-        sessions_proved,
-        bytes_vaulted,
-    }: &Synced,
-) -> String {
-    let flawed = match files_flawed {
-        0 => String::new(),
-        count => format!(" {count} could not be read in full: `smoorctl doctor` names them."),
-    };
-    let (bytes, vaulted) = (DecimalBytes(bytes_read), DecimalBytes(bytes_vaulted));
-    format!(
-        "Sessions: {sessions}. Files: {files}. Read {bytes} from {files_read} of them, and indexed {files_indexed}. \
-         Proved {sessions_proved}, and added {vaulted} to the vault.{flawed}"
-    )
-}
-
-pub(crate) fn checks(checks: &[Check]) -> String {
-    let mut table = Table::new();
-    for Check {
-        topic,
-        level,
-        message,
-        ..
-    } in checks
-    {
-        let level = match level {
-            CheckLevel::Fine => Cell::new("fine").fg(Color::Green),
-            CheckLevel::Warning => Cell::new("warning").fg(Color::Yellow),
-            CheckLevel::Problem => Cell::new("problem").fg(Color::Red),
-        };
-        table.add_row([level, Cell::new(topic), Cell::new(safe(message))]);
+    let mut paragraphs: Vec<String> = hits.iter().map(hit).collect();
+    if hits.len() == limit {
+        let shown = count_of(limit, "result");
+        paragraphs.push(format!("Stopped at {shown}. Use `--limit N` to see more."));
     }
-    plain(table)
+    paragraphs.join("\n\n")
+}
+
+fn hit(hit: &Hit) -> String {
+    let title = sanitize(&hit.title);
+    let details = [
+        hit.id.to_string(),
+        hit.agent.to_string(),
+        project_name(hit.cwd.as_deref()),
+        hit.last_activity.map(local_time).unwrap_or_default(),
+    ];
+    let details = sanitize(&details.join("  "));
+    let snippet: String = hit.parts.iter().map(snippet_part).collect();
+    let text = format!("{BOLD}{title}{BOLD:#}\n{DIM}{details}{DIM:#}\n{snippet}");
+    text.trim_end().to_owned()
+}
+
+fn snippet_part(part: &SnippetPart) -> String {
+    let text = sanitize(&part.text);
+    if part.matches {
+        format!("{HIGHLIGHT}{text}{HIGHLIGHT:#}")
+    } else {
+        text
+    }
+}
+
+pub(crate) fn synced(synced: &Synced) -> String {
+    let files = |count| count_of(count, "file");
+    let sessions = |count| count_of(count, "session");
+    let mut lines = vec![
+        format!(
+            "Found {} in {}.",
+            sessions(synced.sessions),
+            files(synced.files)
+        ),
+        format!(
+            "Read {} from {}, and indexed {}.",
+            DecimalBytes(synced.bytes_read),
+            files(synced.files_read),
+            files(synced.files_indexed)
+        ),
+        format!(
+            "Checked {}, and added {} to the vault.",
+            sessions(synced.sessions_proved),
+            DecimalBytes(synced.bytes_vaulted)
+        ),
+    ];
+    if synced.files_flawed > 0 {
+        lines.push(format!(
+            "{} could not be read completely. Run `smoorctl doctor` for details.",
+            files(synced.files_flawed)
+        ));
+    }
+    lines.join("\n")
+}
+
+pub(crate) fn forgotten(session: &Session) -> String {
+    format!(
+        "Removed session {} from Smoor. Its spend still counts, and the agent's own transcript was \
+         not deleted.",
+        sanitize(session.id.as_str())
+    )
 }

@@ -1,138 +1,127 @@
-//! Caches, keep-warm and budgets.
+//! Renders the state of a session's prompt cache and keep-warm, and the advice on keep-warm modes.
 
-use comfy_table::{Attribute, Cell, CellAlignment};
+use comfy_table::{Attribute, Cell};
 use jiff::Timestamp;
-use smoor_api::{Advice, Session, Trial, Warm};
+use smoor_api::{Advice, Trial, Warm};
 use smoor_core::warm::WarmMode;
 
-use super::{cost, lines, local, plain, table};
+use super::tables::{self, FieldList, number_cell};
+use super::{cost, count_of, local_time};
 
-pub(crate) fn warming(session: &Session) -> String {
-    let facts = [
-        ("Keep-warm", Some(keep_warm(&session.warm))),
-        ("Cache", cache(&session.warm)),
-        ("Pings", pings(&session.warm)),
-    ];
-    lines(
-        facts
-            .into_iter()
-            .filter_map(|(name, fact)| Some(format!("{name}: {}.", fact?))),
-    )
+/// Renders a session's keep-warm schedule, cache and pings.
+pub(crate) fn summary(warm: &Warm) -> String {
+    let mut fields = FieldList::default();
+    fields.add("Keep-warm", schedule(warm));
+    fields.add_optional("Cache", cache(warm));
+    fields.add_optional("Pings", pings(warm));
+    fields.render()
 }
 
-pub(crate) fn budget(session: &Session) -> String {
-    session.budget.as_ref().map_or_else(
-        || "This session has no budget.".to_owned(),
-        |budget| budget.message.clone(),
-    )
+/// Renders the keep-warm mode, and when the next ping is sent.
+pub(super) fn schedule(warm: &Warm) -> String {
+    let mode = warm.mode;
+    if let (Some(next), Some(until)) = (warm.next_ping_at, warm.until) {
+        format!(
+            "{mode}, until {}; next ping at {}",
+            local_time(until),
+            local_time(next)
+        )
+    } else if let Some(reason) = &warm.last_end_reason {
+        format!("{mode}; stopped because {reason}")
+    } else if mode == WarmMode::Off {
+        mode.to_string()
+    } else {
+        format!("{mode}; starts after the next turn")
+    }
 }
 
-pub(crate) fn advice(advice: &Advice, is_applied: bool) -> String {
-    let mut table = table([
+/// Renders when the prompt cache expires, if the session has had one.
+pub(super) fn cache(warm: &Warm) -> Option<String> {
+    let expiry = warm.expires_at?;
+    let verb = if expiry > Timestamp::now() {
+        "expires"
+    } else {
+        "expired"
+    };
+    let rebuild = match warm.rebuild_usd {
+        Some(_) => format!("rebuilding it costs {}", cost(warm.rebuild_usd, false)),
+        None => "the cost of rebuilding it is unknown".to_owned(),
+    };
+    Some(format!("{verb} at {}; {rebuild}", local_time(expiry)))
+}
+
+/// Renders what the session's pings have cost and saved, if any were sent.
+pub(super) fn pings(warm: &Warm) -> Option<String> {
+    let Warm {
+        pings,
+        cost_usd,
+        saved_usd,
+        ..
+    } = warm;
+    (*pings > 0).then(|| format!("{pings} sent, costing ${cost_usd:.4} and saving ${saved_usd:.4}"))
+}
+
+/// Renders a table of what each mode would have cost and saved, and names the best mode.
+pub(crate) fn advice(advice: &Advice) -> String {
+    let mut table = tables::with_headings([
         "MODE",
-        "LIFETIME",
+        "CACHE LIFETIME",
         "PINGS",
         "PING COST",
-        "1 H WRITES",
+        "1H SURCHARGE",
         "SAVED",
         "NET",
     ]);
     for trial in &advice.trials {
-        let labels = [
-            trial.mode.to_string(),
-            (if trial.one_hour { "1h" } else { "as it was" }).to_owned(),
-        ]
-        .map(Cell::new);
-        let money = [
-            trial.ping_usd,
-            trial.premium_usd,
-            trial.saved_usd,
-            trial.net_usd,
-        ]
-        .map(signed);
-        let figures = [trial.pings.to_string()]
-            .into_iter()
-            .chain(money)
-            .map(|it| Cell::new(it).set_alignment(CellAlignment::Right));
-        let emphasis = Vec::from_iter((*trial == advice.best).then_some(Attribute::Bold));
-        table.add_row(
-            labels
-                .into_iter()
-                .chain(figures)
-                .map(|cell| cell.add_attributes(emphasis.clone())),
+        let mut cells = trial_cells(trial);
+        if *trial == advice.best {
+            cells = cells.map(|cell| cell.add_attribute(Attribute::Bold));
+        }
+        table.add_row(cells);
+    }
+    format!(
+        "{}\n\n\
+         These figures replay all your sessions at list prices. Smoor can ping only the sessions \
+         that it hosts.\n{}",
+        tables::render(table),
+        recommendation(advice)
+    )
+}
+
+fn trial_cells(trial: &Trial) -> [Cell; 7] {
+    [
+        Cell::new(trial.mode),
+        Cell::new(if trial.one_hour { "1h" } else { "unchanged" }),
+        number_cell(trial.pings.to_string()),
+        number_cell(signed_cost(trial.ping_usd)),
+        number_cell(signed_cost(trial.premium_usd)),
+        number_cell(signed_cost(trial.saved_usd)),
+        number_cell(signed_cost(trial.net_usd)),
+    ]
+}
+
+fn recommendation(advice: &Advice) -> String {
+    let best = &advice.best;
+    let period = count_of(advice.days.into(), "day");
+    if best.mode == WarmMode::Off && !best.one_hour {
+        return format!(
+            "Best mode: off. Keep-warm would not have saved money in the last {period}."
         );
     }
-    let Trial {
-        mode,
-        one_hour,
-        net_usd,
-        ..
-    } = advice.best;
-    let (days, lifetime) = (
-        advice.days,
-        if one_hour {
-            " with the 1h cache lifetime"
-        } else {
-            ""
-        },
-    );
-    let verdict = match (mode, one_hour) {
-        (WarmMode::Off, false) => {
-            format!("Best over your last {days} days: off. Nothing else would have paid.")
-        }
-        _ => format!(
-            "Best over your last {days} days: {mode}{lifetime}, which would have saved {}.",
-            signed(net_usd)
-        ),
-    };
-    let next = if is_applied {
-        "It is now the default."
+    let lifetime = if best.one_hour {
+        ", with a 1-hour cache lifetime"
     } else {
-        "`smoorctl advise --apply` makes it the default."
+        ""
     };
-    let limits = "This replays all your sessions at list prices, but pings reach only those that Smoor hosts.";
-    format!("{}\n\n{verdict} {next}\n{limits}", plain(table))
+    format!(
+        "Best mode: {}{lifetime}. It would have saved {} in the last {period}.",
+        best.mode,
+        signed_cost(best.net_usd)
+    )
 }
 
-pub(super) fn cache(warm: &Warm) -> Option<String> {
-    let end = warm.expires_at?;
-    let verb = if end > Timestamp::now() {
-        "ends"
-    } else {
-        "ended"
-    };
-    Some(format!(
-        "{verb} at {}, and a rebuild costs {}",
-        local(end),
-        cost(warm.rebuild_usd, false)
-    ))
-}
-
-pub(super) fn keep_warm(warm: &Warm) -> String {
-    match (warm.next_ping_at.zip(warm.until), &warm.last_end_reason) {
-        (Some((next, until)), _) => {
-            format!(
-                "{}, with the next ping at {}, until {}",
-                warm.mode,
-                local(next),
-                local(until)
-            )
-        }
-        (None, Some(reason)) => format!("{}, stopped as {reason}", warm.mode),
-        (None, None) if warm.mode == WarmMode::Off => warm.mode.to_string(),
-        (None, None) => format!("{}, from the end of its next turn", warm.mode),
-    }
-}
-
-pub(super) fn pings(warm: &Warm) -> Option<String> {
-    (warm.pings > 0).then(|| {
-        format!(
-            "{}, which cost ${:.4} and saved ${:.4}",
-            warm.pings, warm.cost_usd, warm.saved_usd
-        )
-    })
-}
-
-fn signed(usd: f64) -> String {
-    format!("{}${:.2}", if usd <= -0.005 { "-" } else { "" }, usd.abs())
+/// Renders an amount that may be negative. An amount that rounds to zero gets no minus sign.
+fn signed_cost(usd: f64) -> String {
+    let sign = if usd <= -0.005 { "-" } else { "" };
+    format!("{sign}${:.2}", usd.abs())
 }

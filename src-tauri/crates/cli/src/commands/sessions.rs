@@ -1,0 +1,249 @@
+//! The commands that list, start, configure, park and close sessions.
+
+use std::path::PathBuf;
+
+use clap::builder::BoolishValueParser;
+use clap::{ArgAction, Args, Subcommand};
+use smoor_api::{
+    CatalogRequest, CloseRequest, FocusRequest, KeepRequest, ListRequest, NewRequest,
+    ParkIdleRequest, ParkRequest, RemoveWorktreeRequest, RenameRequest, SetRequest, ShowRequest,
+};
+use smoor_core::session::State;
+
+use super::{CommandResult, print_bulk, print_session, print_turn, read_images};
+use crate::arguments::{ID_HELP, parsers};
+use crate::context::Context;
+use crate::output::Output;
+use crate::text;
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum SessionCommand {
+    /// List sessions, most recently active first
+    Ls(ListArguments),
+    /// Show the details of a session
+    Show {
+        #[arg(help = ID_HELP)]
+        id: String,
+    },
+    /// Start a new session and send its first message
+    New(NewArguments),
+    /// Change a session's model, effort or permission mode
+    Set {
+        #[arg(help = ID_HELP)]
+        id: String,
+        #[command(flatten)]
+        options: AgentOptions,
+    },
+    /// List an agent's models and their effort levels
+    Models {
+        /// The agent's id, as shown by `smoorctl status`
+        agent: String,
+    },
+    /// Change a session's title
+    Rename {
+        #[arg(help = ID_HELP)]
+        id: String,
+        /// The new title, or "" to go back to the agent's own title
+        title: String,
+    },
+    /// Pin or unpin a session
+    ///
+    /// Smoor never parks or closes a pinned session for inactivity. When the pool
+    /// is full, pinned sessions are the last to be parked.
+    #[command(verbatim_doc_comment)]
+    Keep {
+        #[arg(help = ID_HELP)]
+        id: String,
+        /// `on` pins the session, and `off` unpins it
+        #[arg(
+            action = ArgAction::Set,
+            value_name = "on|off",
+            value_parser = BoolishValueParser::new(),
+            hide_possible_values = true
+        )]
+        pinned: bool,
+    },
+    /// Switch to an external session's tmux pane, or locate it
+    Focus {
+        #[arg(help = ID_HELP)]
+        id: String,
+    },
+    /// Stop an idle session's process until its next message
+    Park {
+        #[arg(help = ID_HELP)]
+        id: String,
+    },
+    /// Park all idle sessions that are not pinned
+    ParkIdle,
+    /// Close a session, which you can restore later
+    Close {
+        #[arg(help = ID_HELP)]
+        id: String,
+    },
+    /// Remove a closed session's git worktree
+    ///
+    /// The worktree's branch is kept. The command is refused if the worktree has
+    /// uncommitted changes, or commits that are on no branch.
+    #[command(verbatim_doc_comment)]
+    RemoveWorktree {
+        #[arg(help = ID_HELP)]
+        id: String,
+        /// Also delete files that git ignores
+        #[arg(long)]
+        with_ignored: bool,
+    },
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ListArguments {
+    /// List only sessions in this state
+    #[arg(long, value_parser = parsers::state())]
+    state: Option<State>,
+    /// List only this agent's sessions
+    #[arg(long)]
+    agent: Option<String>,
+    /// List only sessions in this folder or its subfolders
+    #[arg(long, value_name = "DIR", value_parser = parsers::folder())]
+    project: Option<PathBuf>,
+    /// List at most N sessions
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct NewArguments {
+    /// The agent to run, as shown by `smoorctl status`
+    #[arg(long)]
+    agent: String,
+    /// The folder to work in. Smoor marks this folder as trusted
+    #[arg(long, value_name = "DIR", default_value = ".", value_parser = parsers::folder())]
+    cwd: PathBuf,
+    /// Work in a new git worktree of the folder, on a new branch
+    #[arg(long)]
+    worktree: bool,
+    #[command(flatten)]
+    options: AgentOptions,
+    /// Start even if the agent would ignore one of its settings files as invalid
+    #[arg(long)]
+    ignore_invalid_settings: bool,
+    /// Attach an image. Repeat this flag to attach several
+    #[arg(long, value_name = "FILE")]
+    image: Vec<PathBuf>,
+    /// Wait until the turn ends or needs your input
+    #[arg(long)]
+    wait: bool,
+    /// The first message
+    text: String,
+}
+
+/// The options that `new` and `set` pass on to the agent.
+#[derive(Debug, Args)]
+pub(crate) struct AgentOptions {
+    /// The model to use, as listed by `smoorctl models AGENT`
+    #[arg(long)]
+    model: Option<String>,
+    /// The reasoning effort, as listed by `smoorctl models AGENT`
+    #[arg(long)]
+    effort: Option<String>,
+    /// One of the agent's permission modes, to use instead of its configured mode
+    #[arg(long, value_name = "MODE")]
+    permission_mode: Option<String>,
+    /// Confirm a permission mode that has neither prompts nor a sandbox
+    #[arg(long, requires = "permission_mode")]
+    skip_checks: bool,
+}
+
+impl SessionCommand {
+    pub(super) async fn run(self, context: &Context, output: Output) -> CommandResult {
+        Ok(match self {
+            Self::Ls(arguments) => list(arguments, context, output).await?,
+            Self::Show { id } => {
+                let session = context.query(ShowRequest { id }).await?;
+                output.print(&session, || text::sessions::details(&session))
+            }
+            Self::New(arguments) => start(arguments, context, output).await?,
+            Self::Set { id, options } => {
+                let request = SetRequest {
+                    id,
+                    model: options.model,
+                    effort: options.effort,
+                    permission_mode: options.permission_mode,
+                    skip_checks: options.skip_checks,
+                };
+                print_session(&context.call(request).await?, output)
+            }
+            Self::Models { agent } => {
+                let agent = agent.into();
+                let catalog = context.query(CatalogRequest { agent, cwd: None }).await?;
+                output.print(&catalog.models, || text::sessions::models(&catalog.models))
+            }
+            Self::Rename { id, title } => {
+                print_session(&context.call(RenameRequest { id, title }).await?, output)
+            }
+            Self::Keep { id, pinned } => print_session(
+                &context.call(KeepRequest { id, kept: pinned }).await?,
+                output,
+            ),
+            Self::Focus { id } => {
+                let focus = context.query(FocusRequest { id }).await?;
+                output.print(&focus, || text::sanitize(&focus.message))
+            }
+            Self::Park { id } => print_session(&context.call(ParkRequest { id }).await?, output),
+            Self::ParkIdle => {
+                let sessions = context.call(ParkIdleRequest {}).await?;
+                print_bulk(&sessions, "There are no idle sessions to park.", output)
+            }
+            Self::Close { id } => print_session(&context.call(CloseRequest { id }).await?, output),
+            Self::RemoveWorktree { id, with_ignored } => {
+                let session = context
+                    .call(RemoveWorktreeRequest { id, with_ignored })
+                    .await?;
+                output.print(&session, || {
+                    "Removed the worktree. Its branch was kept.".to_owned()
+                })
+            }
+        })
+    }
+}
+
+async fn list(arguments: ListArguments, context: &Context, output: Output) -> CommandResult {
+    let request = ListRequest {
+        state: arguments.state,
+        agent: arguments.agent.map(Into::into),
+        project: arguments.project,
+        limit: arguments.limit,
+    };
+    let if_empty = if request == ListRequest::default() {
+        "No sessions yet: Smoor found no agent history. Start a session with `smoorctl new`."
+    } else {
+        "No sessions match these filters. Run `smoorctl ls` to see all sessions."
+    };
+    let sessions = context.query(request).await?;
+    Ok(output.print(&sessions, || {
+        if sessions.is_empty() {
+            if_empty.to_owned()
+        } else {
+            text::sessions::list(&sessions)
+        }
+    }))
+}
+
+async fn start(arguments: NewArguments, context: &Context, output: Output) -> CommandResult {
+    let request = NewRequest {
+        agent: arguments.agent.into(),
+        cwd: arguments.cwd,
+        text: arguments.text,
+        images: read_images(&arguments.image)?,
+        model: arguments.options.model,
+        effort: arguments.options.effort,
+        permission_mode: arguments.options.permission_mode,
+        skip_checks: arguments.options.skip_checks,
+        ignore_invalid_settings: arguments.ignore_invalid_settings,
+        worktree: arguments.worktree,
+        // Naming a folder on the command line counts as trusting it.
+        trust: true,
+        wait: arguments.wait,
+    };
+    let session = context.call(request).await?;
+    Ok(print_turn(&session, arguments.wait, output))
+}
