@@ -94,7 +94,7 @@ impl AnyEngine {
     ) -> Result<Verbatim<R::Reply>, ApiError> {
         match self {
             Self::Running(client) => client.call_verbatim(request).await,
-            Self::Temporary(engine) => engine.call(request).await,
+            Self::Temporary(engine) => Verbatim::parse(engine.call_raw(request.into()).await?),
         }
     }
 

@@ -84,7 +84,7 @@ impl Output {
         match error.code {
             ErrorCode::Refused(_) => CommandStatus::Refused,
             ErrorCode::Failed(FailureCode::Usage) => CommandStatus::WrongUsage,
-            ErrorCode::Failed(_) => CommandStatus::Failed,
+            ErrorCode::Failed(_) | ErrorCode::Unknown(_) => CommandStatus::Failed,
         }
     }
 }

@@ -7,7 +7,7 @@ use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
 use smoor_api::{
     AnswerRequest, ConfirmRequest, DismissNoticesRequest, Failure, InterruptRequest, LogRequest,
-    SendRequest, ShowRequest, WithdrawRequest, markdown,
+    SendRequest, Session, ShowRequest, Verbatim, WithdrawRequest, markdown,
 };
 use smoor_core::agent::Answer;
 
@@ -200,10 +200,12 @@ async fn queued(
     context: &Context,
     output: Output,
 ) -> CommandResult {
+    // Taking the field from the engine's JSON keeps any values that this version does not know.
+    let messages = |session: &Verbatim<Session>| json!(session)["queued"].take();
     Ok(match decision {
         None => {
             let session = context.call(ShowRequest { id }).await?;
-            output.print(&session.queued, || text::conversation::queued(&session))
+            output.print(&messages(&session), || text::conversation::queued(&session))
         }
         Some(QueueDecision::Confirm) => {
             print_session(&context.call(ConfirmRequest { id }).await?, output)
@@ -212,7 +214,9 @@ async fn queued(
             // The messages are fetched first and printed, so that their text is not lost.
             let session = context.call(ShowRequest { id: id.clone() }).await?;
             context.call(WithdrawRequest { id }).await?;
-            output.print(&session.queued, || text::conversation::withdrawn(&session))
+            output.print(&messages(&session), || {
+                text::conversation::withdrawn(&session)
+            })
         }
     })
 }

@@ -11,7 +11,7 @@ use super::{BAD, GOOD, labelled, sanitize};
 pub(crate) fn error(error: &ApiError) -> String {
     let label = match error.code {
         ErrorCode::Refused(_) => "Refused",
-        ErrorCode::Failed(_) => "Error",
+        ErrorCode::Failed(_) | ErrorCode::Unknown(_) => "Error",
     };
     let mut lines = vec![labelled(BAD, label, &error.message)];
     lines.extend(error_hints(error));
@@ -39,7 +39,7 @@ pub(super) fn verdict_notes(verdict: &Verdict) -> impl Iterator<Item = String> {
 
 /// Returns the hints for an error's remedies and for its code.
 pub(super) fn error_hints(error: &ApiError) -> impl Iterator<Item = String> {
-    remedy_hints(&error.remedies).chain(code_hint(error.code).map(str::to_owned))
+    remedy_hints(&error.remedies).chain(code_hint(&error.code).map(str::to_owned))
 }
 
 pub(super) fn remedy_hints(remedies: &[Remedy]) -> impl Iterator<Item = String> {
@@ -85,13 +85,13 @@ fn remedy_hint(remedy: Remedy) -> &'static str {
 }
 
 /// Returns the next step for an error that is resolved by another command, not by a remedy.
-fn code_hint(code: ErrorCode) -> Option<&'static str> {
+fn code_hint(code: &ErrorCode) -> Option<&'static str> {
     let refusal = match code {
         ErrorCode::Refused(refusal) => refusal,
         ErrorCode::Failed(FailureCode::NotFound) => {
             return Some("To list the sessions and their ids, run `smoorctl ls`.");
         }
-        ErrorCode::Failed(_) => return None,
+        ErrorCode::Failed(_) | ErrorCode::Unknown(_) => return None,
     };
     Some(match refusal {
         RefusalCode::NotRunning => "To run Smoor without a window, use `smoorctl serve`.",
