@@ -1,7 +1,8 @@
 //! Which credential pays for Claude Code, and a subscription's paid extra usage.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use pretty_assertions::assert_eq;
 use serde_json::json;
 use smoor_core::catalog::Payer;
@@ -81,7 +82,7 @@ impl Relay {
                     if bytes.is_empty() {
                         return Ok(());
                     }
-                    self.sent.lock().unwrap().push_str(&String::from_utf8_lossy(bytes));
+                    self.sent.lock().push_str(&String::from_utf8_lossy(bytes));
                     model.write_all(bytes).await?;
                 }
                 length = model.read(&mut response) => {
@@ -98,7 +99,7 @@ impl Relay {
 
     /// Returns the payers whose credentials have been sent.
     fn payers(&self) -> Vec<Payer> {
-        let sent = self.sent.lock().unwrap();
+        let sent = self.sent.lock();
         let credentials = [
             ("sk-ant-made-up", Payer::ApiKey),
             ("sk-ant-oat01-made-up", Payer::Subscription),

@@ -20,8 +20,8 @@ use smoor_core::{
     CustomPrice, Ledger, Money, Prices, Rate, Rates, SessionId, Spend, Tokens, Total,
 };
 
-/// A model that costs, per million tokens: $3 for input, $15 for output, $0.30 for a cache read, and
-/// $3.75 or $6 for a cache write.
+/// A model that costs, per million tokens: $3 for input, $15 for output, $0.30 for a cache read,
+/// and $3.75 or $6 for a cache write.
 const MODEL: &str = "claude-sonnet-4-5";
 const NONE: UsageCounts = UsageCounts {
     input: 0,

@@ -27,9 +27,9 @@ fn damage_is_reported_with_its_line_its_loss_and_its_remedies() {
         recovery: RecoveryOptions::default(),
     }
     .with_recovery(VAULT_AND_REPAIR);
-    let expected = "The transcript is damaged at line 4: it is torn. Resuming would lose 2 of 3 turns. \
-        The vault has a verified copy with 3 turns. Restore from the vault, or let Smoor repair \
-        the transcript.\nt.jsonl";
+    let expected = "The transcript is damaged at line 4: it is torn. Resuming would lose 2 of 3 \
+        turns. The vault has a verified copy with 3 turns. Restore from the vault, or let Smoor \
+        repair the transcript.\nt.jsonl";
     assert_eq!(
         (&*refusal.to_string(), refusal.remedies()),
         (expected, vec![Remedy::FromVault, Remedy::Repair])

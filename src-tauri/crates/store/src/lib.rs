@@ -4,9 +4,9 @@
 //! - The [`SearchIndex`] is a second database, which can be rebuilt from the transcripts.
 //! - The [`Vault`] holds compressed copies of transcripts, and needs neither database.
 //!
-//! This crate only stores and loads; its callers decide what is stored. All files are private to the
-//! user. Whatever a released version has written must stay readable, so stored names and formats
-//! never change without a migration or a new format number.
+//! This crate only stores and loads; its callers decide what is stored. All files are private to
+//! the user. Whatever a released version has written must stay readable, so stored names and
+//! formats never change without a migration or a new format number.
 
 mod cursor;
 mod database;

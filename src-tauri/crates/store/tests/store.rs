@@ -1,4 +1,5 @@
-//! Tests of the main database against real SQLite files: round trips, migrations and stored formats.
+//! Tests of the main database against real SQLite files: round trips, migrations and stored
+//! formats.
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 

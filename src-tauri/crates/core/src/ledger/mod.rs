@@ -1,8 +1,9 @@
 //! The ledger, which counts each billed response once, however many lines and files repeat it.
 //!
 //! Totals depend neither on the order in which usage is added nor on how often the same usage is
-//! added. Files can therefore be read in any order, and a file that was moved or replaced can simply
-//! be read again. The ledger holds tokens and no money, so a change of prices applies to all of it.
+//! added. Files can therefore be read in any order, and a file that was moved or replaced can
+//! simply be read again. The ledger holds tokens and no money, so a change of prices applies to all
+//! of it.
 
 mod merge;
 mod models;
@@ -104,8 +105,8 @@ impl Ledger {
         }
     }
 
-    /// Reduces `batch` to the part that would change the ledger, which is all that has to be stored.
-    /// Returns `None` if nothing is left.
+    /// Reduces `batch` to the part that would change the ledger, which is all that has to be
+    /// stored. Returns `None` if nothing is left.
     pub fn retain_new(&self, mut batch: UsageBatch) -> Option<UsageBatch> {
         batch.origin = batch.origin.filter(|origin| !self.spenders.knows(origin));
         for group in &mut batch.groups {

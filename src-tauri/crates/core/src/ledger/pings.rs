@@ -1,4 +1,5 @@
-//! The ledger's table of pings. No transcript records a ping, so pings are kept apart from responses.
+//! The ledger's table of pings. No transcript records a ping, so pings are kept apart from
+//! responses.
 
 use std::collections::BTreeMap;
 

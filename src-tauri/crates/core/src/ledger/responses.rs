@@ -83,8 +83,8 @@ impl Responses {
         (0..self.rows.len()).map(|index| self.row(index))
     }
 
-    /// Adds records from one source. If a response has a row already, `merge` is called with the old
-    /// and the new record, and its result replaces that row.
+    /// Adds records from one source. If a response has a row already, `merge` is called with the
+    /// old and the new record, and its result replaces that row.
     pub(super) fn add(
         &mut self,
         source: Source,

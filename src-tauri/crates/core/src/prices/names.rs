@@ -17,7 +17,8 @@ impl ModelName {
         static DECORATED: LazyLock<Regex> = LazyLock::new(|| {
             let pattern = r"(?sx) ^ (?:.*/)?
                 (?: (?: (?<region>[a-z-]+) \. )? (?:anthropic|openai) \. )?
-                (?<model>.*?) (?: -v\d+(?::\d+)? )? (?: @ (?<date>\d{8})? [^\[]* )? (?: \[\w+\] )? $";
+                (?<model>.*?) (?: -v\d+(?::\d+)? )?
+                (?: @ (?<date>\d{8})? [^\[]* )? (?: \[\w+\] )? $";
             Regex::new(pattern).expect("the pattern is tested")
         });
         let recorded = recorded.trim().to_lowercase();

@@ -371,7 +371,8 @@ impl Refusal {
         self.into()
     }
 
-    /// Whether the transcript is at fault, rather than the folder, the agent or a passing condition.
+    /// Whether the transcript is at fault, rather than the folder, the agent or a passing
+    /// condition.
     pub(crate) fn is_about_transcript(&self) -> bool {
         matches!(
             self,

@@ -82,7 +82,8 @@ impl Epoch {
         }
     }
 
-    /// Reconstructs an epoch from the ledger. Returns `None` if the ledger has no dated cache entry.
+    /// Reconstructs an epoch from the ledger. Returns `None` if the ledger has no dated cache
+    /// entry.
     pub(super) fn from_history(history: &CacheHistory, now: Now) -> Option<Self> {
         let cache = history.cache.as_ref()?;
         let sent = cache.request.at.timestamp()?;

@@ -103,13 +103,13 @@ async fn neither_a_report_nor_the_wait_for_it_occupies_a_worker_of_the_runtime()
     // This report keeps the books until `finish` is dropped.
     let ((finish, finished), (begin, mut begun)) = (mpsc::channel::<()>(), unbounded_channel());
     let (finished, reporter, waiter) = (
-        std::sync::Mutex::new(finished),
+        parking_lot::Mutex::new(finished),
         history.clone(),
         begin.clone(),
     );
     let slow_report = move |_| {
         begin.send(()).ok();
-        finished.lock().unwrap().recv().ok();
+        finished.lock().recv().ok();
     };
     let reporting =
         tokio::spawn(async move { reporter.usage().book_ping(&booking, slow_report).await });

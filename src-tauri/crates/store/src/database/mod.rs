@@ -1,7 +1,7 @@
 //! The main database: how it is opened and migrated.
 //!
-//! The queries are in [`tables`], with one file for each subject. [`erasure`] and [`salvage`] work on
-//! the database as a whole.
+//! The queries are in [`tables`], with one file for each subject. [`erasure`] and [`salvage`] work
+//! on the database as a whole.
 
 mod erasure;
 pub(crate) mod salvage;

@@ -130,9 +130,9 @@ impl SearchIndex {
 
     /// Finds up to `limit` sessions that contain all the words of `text`.
     ///
-    /// First come the sessions that have the words in one passage, then those in which the last word
-    /// matches only as a prefix, and then those that have the words in different passages. Each of
-    /// these groups is ordered by BM25.
+    /// First come the sessions that have the words in one passage, then those in which the last
+    /// word matches only as a prefix, and then those that have the words in different passages.
+    /// Each of these groups is ordered by BM25.
     pub async fn search(
         &mut self,
         text: &str,

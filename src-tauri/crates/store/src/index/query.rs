@@ -152,8 +152,8 @@ impl Search<'_> {
     }
 }
 
-/// Quotes a word as an FTS5 phrase, so that nothing in the word is query syntax and punctuation only
-/// separates. A camelCase word also matches its parts. `suffix` is `*` for a prefix search.
+/// Quotes a word as an FTS5 phrase, so that nothing in the word is query syntax and punctuation
+/// only separates. A camelCase word also matches its parts. `suffix` is `*` for a prefix search.
 fn term(word: &str, suffix: &str) -> String {
     let mut phrase = String::new();
     words::push_tokenizable(&mut phrase, &word.replace('"', " "));

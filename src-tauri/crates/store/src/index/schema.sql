@@ -22,6 +22,7 @@ CREATE TABLE IF NOT EXISTS passages (
 
 CREATE INDEX IF NOT EXISTS passages_by_path ON passages (path);
 
--- The text of each passage, under the passage's id. `humps` repeats the text's camelCase words, split
--- into their parts.
-CREATE VIRTUAL TABLE IF NOT EXISTS texts USING fts5(text, humps, tokenize = 'unicode61 remove_diacritics 2');
+-- The text of each passage, under the passage's id. `humps` repeats the text's camelCase words,
+-- split into their parts.
+CREATE VIRTUAL TABLE IF NOT EXISTS texts
+USING fts5(text, humps, tokenize = 'unicode61 remove_diacritics 2');

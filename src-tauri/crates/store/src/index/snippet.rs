@@ -208,7 +208,10 @@ mod tests {
 
     proptest::proptest! {
         #[test]
-        fn any_text_gives_an_odd_number_of_parts(text in "[aAé日 _\n]{0,400}", word in "[aé日_]{1,3}") {
+        fn any_text_gives_an_odd_number_of_parts(
+            text in "[aAé日 _\n]{0,400}",
+            word in "[aé日_]{1,3}",
+        ) {
             proptest::prop_assert_eq!(Highlighter::new(&[&word]).snippet(&text).len() % 2, 1);
         }
     }

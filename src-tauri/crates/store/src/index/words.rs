@@ -50,7 +50,8 @@ fn is_written_without_spaces(character: char) -> bool {
     matches!(character,
         '\u{0e00}'..='\u{0eff}' // Thai and Lao
         | '\u{3005}'..='\u{3007}' | '\u{3040}'..='\u{30ff}' | '\u{ff66}'..='\u{ff9f}' // kana
-        | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{3ffff}' // ideographs
+        | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' // ideographs
+        | '\u{20000}'..='\u{3ffff}' // rare ideographs
         | '\u{ac00}'..='\u{d7af}' // Hangul, whose particles join their word
     )
 }

@@ -1,7 +1,7 @@
 //! The label that describes a vault copy, and its encoding in the copy's file.
 //!
-//! A label is JSON inside a zstd skippable frame, which zstd tools ignore. The JSON keys are part of
-//! the vault's format, so fields must keep their serialized names.
+//! A label is JSON inside a zstd skippable frame, which zstd tools ignore. The JSON keys are part
+//! of the vault's format, so fields must keep their serialized names.
 
 use std::io;
 use std::path::PathBuf;

@@ -96,8 +96,8 @@ impl Vault {
         self.summarize(|id, _| Some(id.clone()))
     }
 
-    /// Calls `summarize` with the copies of each session, and collects its results. The closure runs
-    /// under the vault's lock, so it must be quick and must not use the vault.
+    /// Calls `summarize` with the copies of each session, and collects its results. The closure
+    /// runs under the vault's lock, so it must be quick and must not use the vault.
     pub fn summarize<T>(
         &self,
         summarize: impl Fn(&SessionId, &[VaultCopy]) -> Option<T>,

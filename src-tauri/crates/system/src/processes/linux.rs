@@ -118,7 +118,8 @@ pub fn signal_and_wait(timeout: Duration, signal: StopSignal, processes: &[Handl
         StopSignal::Kill => Signal::KILL,
     };
     for Handle(pidfd) in processes {
-        // A process that has ended already cannot be signalled, and the wait shows any other failure.
+        // A process that has ended already cannot be signalled, and the wait shows any other
+        // failure.
         pidfd_send_signal(pidfd, signal).ok();
     }
     let deadline = Instant::now() + timeout;

@@ -48,7 +48,8 @@ impl Listener {
     }
 }
 
-/// Connects to the listener at `path`. Fails with `NotFound` or `ConnectionRefused` if there is none.
+/// Connects to the listener at `path`. Fails with `NotFound` or `ConnectionRefused` if there is
+/// none.
 pub async fn connect(path: &Path) -> io::Result<Connection> {
     let address = Address::for_client(path)?;
     Connection::connect(address.as_path().to_fs_name::<GenericFilePath>()?).await

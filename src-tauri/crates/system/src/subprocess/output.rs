@@ -1,8 +1,8 @@
 //! Collects a program's output without waiting for the end of its pipes.
 //!
 //! A pipe ends only when every process has closed it, and a daemon that the program started never
-//! does. So Smoor keeps a write end of each pipe, and writes a random marker into it once the program
-//! has exited. Everything that the program printed comes before that marker.
+//! does. So Smoor keeps a write end of each pipe, and writes a random marker into it once the
+//! program has exited. Everything that the program printed comes before that marker.
 
 use std::io::{self, BufRead, BufReader, PipeReader, PipeWriter, Read, Write};
 use std::process::{Command, ExitStatus, Output};

@@ -31,7 +31,7 @@ impl Watchdog {
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(Stdio::null());
-        // In a process group of its own, it outlives a signal to Smoor's group.
+        // The shell gets its own process group, so that it survives a signal to Smoor's group.
         let mut shell = command.process_group(0).kill_on_drop(true).spawn()?;
         let pids = shell.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
         Ok(Self { shell, pids })
