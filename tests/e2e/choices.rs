@@ -96,7 +96,7 @@ async fn an_image_reaches_the_model_whatever_its_name_and_another_file_is_refuse
             .await;
         assert_says(
             failure["error"]["message"].as_str().unwrap(),
-            &["notes.png is no PNG"],
+            &["notes.png is not a PNG"],
         );
     }
 }
@@ -293,6 +293,6 @@ async fn a_change_of_who_pays_is_a_warning_on_a_woken_session_and_on_a_new_one()
     }
     assert_says(
         &rig.run(&["show", first.id.as_str()]).await.stdout,
-        &["now paid by api key"],
+        &["now billed to your API key"],
     );
 }

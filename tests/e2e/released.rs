@@ -10,9 +10,9 @@ use std::{env, fs};
 use jiff::Timestamp;
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
-use smoor_api::Request;
-use smoor_core::usage::{Counts, Extent, Key, Speed, UsageRecord};
-use smoor_core::warm::{Booking, BookingKind};
+use smoor_api::{Request, SaveDraftRequest};
+use smoor_core::usage::{Completeness, ResponseKey, Speed, UsageCounts, UsageRecord};
+use smoor_core::warm::{PingRecord, PingRecordKind};
 use smoor_store::Store;
 use smoor_testkit::{Rollout, Transcript};
 use walkdir::WalkDir;
@@ -102,7 +102,7 @@ async fn answer(rig: &Rig, command: &Value) -> Value {
                 0,
                 rig.listening()
                     .await
-                    .call::<Value>(&request)
+                    .call_raw(request)
                     .await
                     .unwrap()
                     .to_string(),
@@ -270,12 +270,12 @@ async fn store_a_little(version: &Path) -> [String; 4] {
     for step in steps {
         rig.session(step).await;
     }
-    let draft = Request::SaveDraft {
+    let draft = SaveDraftRequest {
         key: parked.clone(),
         text: Some("Not sent yet".into()),
         images: None,
     };
-    rig.listening().await.call::<()>(&draft).await.unwrap();
+    rig.listening().await.call(draft).await.unwrap();
     engine.terminate().await;
 
     let store = Store::open(&rig.home.path(DATA).join("smoor.db"))
@@ -283,17 +283,17 @@ async fn store_a_little(version: &Path) -> [String; 4] {
         .unwrap();
     let (at, counts) = (
         "2026-03-01T13:00:00Z".parse::<Timestamp>().unwrap().into(),
-        Counts {
+        UsageCounts {
             input: 400,
             output: 100,
-            ..Counts::default()
+            ..UsageCounts::default()
         },
     );
     let request = UsageRecord {
-        key: Key::of("ping"),
+        key: ResponseKey::of("ping"),
         at,
         counts,
-        extent: Extent::Whole,
+        completeness: Completeness::Complete,
         speed: Speed::default(),
         is_regional: false,
     };
@@ -303,11 +303,11 @@ async fn store_a_little(version: &Path) -> [String; 4] {
         "claude-opus-5-6".into(),
     );
     store
-        .book(&Booking {
+        .save_ping(&PingRecord {
             session,
             agent,
             model,
-            kind: BookingKind::Hit,
+            kind: PingRecordKind::Hit,
             request,
         })
         .await

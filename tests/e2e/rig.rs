@@ -7,7 +7,7 @@ use std::thread;
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use smoor_api::{ApiError, Client, Mirror, Outcome, Session, Status, Synced};
+use smoor_api::{ApiError, BoardMirror, Client, Outcome, Session, Status, Synced, WatchRequest};
 use smoor_core::Verdict;
 use smoor_core::session::State;
 use smoor_testkit::{
@@ -333,11 +333,15 @@ impl Rig {
     pub(crate) async fn pushed<T>(
         &self,
         description: &str,
-        find: impl Fn(&Mirror) -> Option<T>,
+        find: impl Fn(&BoardMirror) -> Option<T>,
     ) -> T {
         let (mut updates, mut board) = (
-            self.listening().await.watch().await.unwrap(),
-            Mirror::default(),
+            self.listening()
+                .await
+                .subscribe(WatchRequest {})
+                .await
+                .unwrap(),
+            BoardMirror::default(),
         );
         let watching = async {
             loop {
@@ -351,7 +355,7 @@ impl Rig {
     }
 
     pub(crate) async fn becomes(&self, id: &str, condition: impl Fn(&Session) -> bool) -> Session {
-        let find = |board: &Mirror| {
+        let find = |board: &BoardMirror| {
             board
                 .sessions
                 .get(&id.into())

@@ -62,7 +62,7 @@ async fn a_session_that_the_real_sweep_deleted_comes_back_whole_and_is_not_swept
     rig.becomes(&id, |it| {
         it.verdict
             .as_ref()
-            .is_some_and(|it| it.message == "Whole in the vault, 1 turn")
+            .is_some_and(|it| it.message == "1 turn, verified in the vault")
     })
     .await;
     assert!(
@@ -214,7 +214,7 @@ async fn a_full_vault_says_so_and_blocks_no_park() {
     );
     assert_says(
         &rig.run(&["sync"]).await.stderr,
-        &["vault is full at 1.0 kB", "vault.max_size"],
+        &["vault is full (its limit is 1.0 kB)", "Maximum vault size"],
     );
     assert!(!rig.home.path(VAULT).join("claude").exists());
 }

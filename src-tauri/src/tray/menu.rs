@@ -1,94 +1,306 @@
-//! The tray's menu, computed from the board.
+//! Computes the tray's menu from the board. Nothing here touches Tauri.
 
 use serde::{Deserialize, Serialize};
-use smoor_api::{Mirror, Session, as_label};
+use smoor_api::{BoardMirror, Session, Status, sanitize_label};
 use smoor_core::SessionId;
 use smoor_core::conversation::clip;
 use smoor_core::session::State;
 
-const SESSIONS_IN_A_GROUP: usize = 8;
-const TITLE_CHARACTERS: usize = 48;
+const MAX_SESSIONS_PER_SECTION: usize = 8;
+const MAX_TITLE_CHARS: usize = 48;
 
+/// One line of the tray's menu.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum Item {
+pub(super) enum MenuEntry {
+    /// A line that cannot be clicked: a heading, a figure or a disabled command.
     Text(String),
-    Button(String, Click),
+    Button(String, MenuAction),
     Separator,
 }
 
+/// What a click on a menu item does.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) enum Click {
-    Show(SessionId),
+pub(super) enum MenuAction {
+    ShowSession(SessionId),
     Restore(SessionId),
     NewSession,
     ParkIdle,
-    PauseWarm(bool),
-    Open,
+    SetKeepWarmPaused(bool),
+    ShowWindow,
     Quit,
 }
 
-pub(super) fn items(board: &Mirror) -> Vec<Item> {
-    let mut items = vec![Item::Text(match &board.status {
-        None => "Not connected".to_owned(),
-        Some(status) if !status.today_lower_bound => format!("${:.2} today", status.today_usd),
-        Some(status) => format!("At least ${:.2} today", status.today_usd),
-    })];
+impl MenuEntry {
+    fn text(label: &str) -> Self {
+        Self::Text(label.to_owned())
+    }
 
+    fn button(label: &str, action: MenuAction) -> Self {
+        Self::Button(label.to_owned(), action)
+    }
+}
+
+/// Returns whether any session needs the user.
+pub(super) fn needs_attention(board: &BoardMirror) -> bool {
+    !waiting_sessions(board).is_empty()
+}
+
+/// Returns the menu's entries, from top to bottom.
+pub(super) fn entries(board: &BoardMirror) -> Vec<MenuEntry> {
+    let status = board.status.as_ref();
+    let mut entries = vec![MenuEntry::Text(headline(status))];
+    entries.extend(session_section(
+        "Needs you",
+        &waiting_sessions(board),
+        MenuAction::ShowSession,
+    ));
+    entries.extend(session_section(
+        "Restore a closed session",
+        &board.closed(),
+        MenuAction::Restore,
+    ));
+    entries.extend([
+        MenuEntry::Separator,
+        MenuEntry::button("New session", MenuAction::NewSession),
+        park_idle_entry(board),
+        keep_warm_entry(status),
+        MenuEntry::Separator,
+        MenuEntry::button("Open Smoor", MenuAction::ShowWindow),
+        MenuEntry::button("Quit", MenuAction::Quit),
+    ]);
+    entries
+}
+
+fn headline(status: Option<&Status>) -> String {
+    match status {
+        None => "Not connected".to_owned(),
+        Some(status) if status.today_lower_bound => {
+            format!("At least ${:.2} today", status.today_usd)
+        }
+        Some(status) => format!("${:.2} today", status.today_usd),
+    }
+}
+
+/// Returns the sessions that need the user, longest wait first.
+fn waiting_sessions(board: &BoardMirror) -> Vec<&Session> {
     let mut waiting: Vec<_> = board
         .sessions
         .values()
         .filter(|session| session.attention.is_some())
         .collect();
     waiting.sort_by_key(|session| session.attention_since);
-    items.extend(group("Needs you", &waiting, Click::Show));
-
-    items.extend(group(
-        "Restore a closed session",
-        &board.closed(),
-        Click::Restore,
-    ));
-
-    let has_idle = board
-        .sessions
-        .values()
-        .any(|it| it.state == State::Idle && it.hosted && !it.kept);
-    let park_idle = "Park idle sessions".to_owned();
-    let is_paused = board
-        .status
-        .as_ref()
-        .is_some_and(|status| status.keep_warm.paused);
-    items.extend([
-        Item::Separator,
-        Item::Button("New session".to_owned(), Click::NewSession),
-        if has_idle {
-            Item::Button(park_idle, Click::ParkIdle)
-        } else {
-            Item::Text(park_idle)
-        },
-        Item::Button(
-            format!("{} keep-warm", if is_paused { "Resume" } else { "Pause" }),
-            Click::PauseWarm(!is_paused),
-        ),
-        Item::Separator,
-        Item::Button("Open Smoor".to_owned(), Click::Open),
-        Item::Button("Quit".to_owned(), Click::Quit),
-    ]);
-    items
+    waiting
 }
 
-fn group(heading: &str, sessions: &[&Session], click: fn(SessionId) -> Click) -> Vec<Item> {
+/// Returns a heading and a button for each of the first sessions, or nothing without sessions.
+fn session_section(
+    heading: &str,
+    sessions: &[&Session],
+    action: fn(SessionId) -> MenuAction,
+) -> Vec<MenuEntry> {
     if sessions.is_empty() {
         return Vec::new();
     }
-    let button = |session: &&Session| {
-        Item::Button(
-            clip(&as_label(&session.title), TITLE_CHARACTERS),
-            click(session.id.clone()),
-        )
-    };
-    let buttons = sessions.iter().take(SESSIONS_IN_A_GROUP).map(button);
-    [Item::Separator, Item::Text(heading.to_owned())]
-        .into_iter()
-        .chain(buttons)
-        .collect()
+    let mut entries = vec![MenuEntry::Separator, MenuEntry::text(heading)];
+    for session in sessions.iter().take(MAX_SESSIONS_PER_SECTION) {
+        let title = clip(&sanitize_label(&session.title), MAX_TITLE_CHARS);
+        entries.push(MenuEntry::Button(title, action(session.id.clone())));
+    }
+    entries
+}
+
+/// Returns the Park idle sessions command, which is disabled while it would park nothing.
+fn park_idle_entry(board: &BoardMirror) -> MenuEntry {
+    const LABEL: &str = "Park idle sessions";
+    let is_parkable =
+        |session: &Session| session.state == State::Idle && session.hosted && !session.kept;
+    if board.sessions.values().any(is_parkable) {
+        MenuEntry::button(LABEL, MenuAction::ParkIdle)
+    } else {
+        MenuEntry::text(LABEL)
+    }
+}
+
+fn keep_warm_entry(status: Option<&Status>) -> MenuEntry {
+    if status.is_some_and(|status| status.keep_warm.paused) {
+        MenuEntry::button("Resume keep-warm", MenuAction::SetKeepWarmPaused(false))
+    } else {
+        MenuEntry::button("Pause keep-warm", MenuAction::SetKeepWarmPaused(true))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use pretty_assertions::assert_eq;
+    use serde::de::DeserializeOwned;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// Parses `base` with the fields of `overrides` put in, as if the engine had sent the result.
+    fn parse<T: DeserializeOwned>(mut base: Value, overrides: Value) -> T {
+        for (name, value) in overrides.as_object().unwrap() {
+            base[name] = value.clone();
+        }
+        serde_json::from_value(base).unwrap()
+    }
+
+    /// Builds an idle, hosted session whose title is its id.
+    fn session(id: &str, overrides: Value) -> Session {
+        let mut base = json!({
+            "id": id, "title": id, "agent": "claude", "state": "idle", "hosted": true,
+            "last_activity": "2026-03-01T12:00:00Z", "background": 0,
+            "warm": {
+                "mode": "off", "is_own_mode": false, "active": false,
+                "pings": 0, "cost_usd": 0, "saved_usd": 0,
+            },
+        });
+        let flags = "ran_unchecked in_overage external kept is_new in_turn stalled lower_bound";
+        for name in flags.split(' ') {
+            base[name] = json!(false);
+        }
+        let lists = "notices usage_windows prompts queued held unsent unpriced_models";
+        for name in lists.split(' ') {
+            base[name] = json!([]);
+        }
+        parse(base, overrides)
+    }
+
+    fn status(overrides: Value) -> Status {
+        let base = json!({
+            "version": "0.1.0", "pid": 1, "settings_revision": 0, "scanning": false,
+            "pool": {"used": 0, "cap": 16, "waiting": 0, "live": 0, "memory_bytes": 0},
+            "today_usd": 1.5, "today_unpriced_models": [], "today_lower_bound": false,
+            "keep_warm": {"mode": "off", "paused": false, "one_hour": false},
+            "notifications": {"needs_you": true, "finished": true, "failed": true, "limits": true},
+            "agents": [], "notices": [],
+        });
+        parse(base, overrides)
+    }
+
+    fn board(sessions: impl IntoIterator<Item = Session>) -> BoardMirror {
+        BoardMirror {
+            sessions: sessions
+                .into_iter()
+                .map(|session| (session.id.clone(), session))
+                .collect(),
+            status: Some(status(json!({}))),
+        }
+    }
+
+    /// Returns the entries between a heading and the next separator.
+    fn section(board: &BoardMirror, heading: &str) -> Vec<MenuEntry> {
+        entries(board)
+            .into_iter()
+            .skip_while(|entry| *entry != MenuEntry::text(heading))
+            .skip(1)
+            .take_while(|entry| *entry != MenuEntry::Separator)
+            .collect()
+    }
+
+    #[test]
+    fn without_an_engine_the_menu_says_so_and_lists_no_sessions() {
+        let expected = [
+            MenuEntry::text("Not connected"),
+            MenuEntry::Separator,
+            MenuEntry::button("New session", MenuAction::NewSession),
+            MenuEntry::text("Park idle sessions"),
+            MenuEntry::button("Pause keep-warm", MenuAction::SetKeepWarmPaused(true)),
+            MenuEntry::Separator,
+            MenuEntry::button("Open Smoor", MenuAction::ShowWindow),
+            MenuEntry::button("Quit", MenuAction::Quit),
+        ];
+        assert_eq!(entries(&BoardMirror::default()), expected);
+    }
+
+    #[test]
+    fn the_headline_marks_spend_that_is_a_lower_bound() {
+        assert_eq!(headline(Some(&status(json!({})))), "$1.50 today");
+        let lower_bound = status(json!({"today_lower_bound": true}));
+        assert_eq!(headline(Some(&lower_bound)), "At least $1.50 today");
+    }
+
+    #[test]
+    fn sessions_that_need_the_user_are_listed_longest_wait_first() {
+        let waiting = |id, since| {
+            session(
+                id,
+                json!({"attention": "finished", "attention_since": since}),
+            )
+        };
+        let quiet = session("quiet", json!({}));
+        assert!(!needs_attention(&board([quiet.clone()])));
+
+        let board = board([
+            waiting("a", "2026-03-01T12:05:00Z"),
+            waiting("b", "2026-03-01T12:01:00Z"),
+            quiet,
+        ]);
+        assert!(needs_attention(&board));
+        let expected =
+            ["b", "a"].map(|id| MenuEntry::button(id, MenuAction::ShowSession(id.into())));
+        assert_eq!(section(&board, "Needs you"), expected);
+    }
+
+    #[test]
+    fn only_the_eight_newest_closed_sessions_are_offered() {
+        let board = board((1..=9).map(|day| {
+            let at = format!("2026-03-0{day}T12:00:00Z");
+            let closed = json!({"state": "closed", "closed": {"at": at, "cause": "user"}});
+            session(&day.to_string(), closed)
+        }));
+        let expected = ["9", "8", "7", "6", "5", "4", "3", "2"]
+            .map(|id| MenuEntry::button(id, MenuAction::Restore(id.into())));
+        assert_eq!(section(&board, "Restore a closed session"), expected);
+    }
+
+    #[test]
+    fn a_long_title_is_shortened_to_one_line() {
+        let title = format!("first\nsecond {}", "x".repeat(100));
+        let board = board([session("a", json!({"state": "closed", "title": title}))]);
+        let [MenuEntry::Button(label, _)] = &section(&board, "Restore a closed session")[..] else {
+            panic!("expected one button");
+        };
+        assert!(
+            label.starts_with("first") && !label.contains('\n'),
+            "{label}"
+        );
+        // The ellipsis is one more character.
+        assert!(label.chars().count() <= MAX_TITLE_CHARS + 1, "{label}");
+    }
+
+    #[test]
+    fn park_idle_is_enabled_only_by_an_idle_hosted_session_that_is_not_pinned() {
+        let is_enabled = |overrides| {
+            let entry = park_idle_entry(&board([session("a", overrides)]));
+            matches!(entry, MenuEntry::Button(_, MenuAction::ParkIdle))
+        };
+        assert!(is_enabled(json!({})));
+        assert!(!is_enabled(json!({"kept": true})));
+        assert!(!is_enabled(json!({"hosted": false})));
+        assert!(!is_enabled(json!({"state": "live"})));
+    }
+
+    #[test]
+    fn enum_values_from_a_newer_engine_do_not_break_the_menu() {
+        let novel = json!({"state": "hibernating", "phase": "thawing", "attention": "lonely"});
+        let archived = json!({"at": "2026-03-01T12:00:00Z", "cause": "archived"});
+        let closed = json!({"state": "closed", "closed": archived});
+        let board = board([session("a", novel), session("b", closed)]);
+        assert_eq!(
+            park_idle_entry(&board),
+            MenuEntry::text("Park idle sessions")
+        );
+        let expected = [MenuEntry::button("b", MenuAction::Restore("b".into()))];
+        assert_eq!(section(&board, "Restore a closed session"), expected);
+    }
+
+    #[test]
+    fn paused_keep_warm_can_be_resumed() {
+        let paused = json!({"keep_warm": {"mode": "auto", "paused": true, "one_hour": false}});
+        assert_eq!(
+            keep_warm_entry(Some(&status(paused))),
+            MenuEntry::button("Resume keep-warm", MenuAction::SetKeepWarmPaused(false))
+        );
+    }
 }

@@ -7,7 +7,7 @@ use std::process::Stdio;
 
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
-use smoor_api::Request;
+use smoor_api::SaveDraftRequest;
 use smoor_core::session::State;
 use smoor_testkit::{TestProcess, Transcript, poll_until};
 use sqlx::Connection;
@@ -70,16 +70,13 @@ impl Board {
             );
             assert_eq!(choices(rig).await, before, "{step:?}");
         }
-        let draft = Request::SaveDraft {
+        let draft = SaveDraftRequest {
             key: "new".into(),
             text: Some("draft".into()),
             images: None,
         };
         let client = smoor_api::Client::new(rig.socket());
-        assert_says(
-            &client.call::<()>(&draft).await.unwrap_err().message,
-            &[cause],
-        );
+        assert_says(&client.call(draft).await.unwrap_err().message, &[cause]);
         assert_eq!(rig.model.requests().len(), requests);
     }
 
@@ -172,7 +169,7 @@ async fn a_full_disk_refuses_each_step_and_loses_nothing() {
     assert_says(&rig.run(&["sync"]).await.stderr, &["full"]);
     fs::remove_file(filler).unwrap();
     board.assert_all_is_well(&rig).await;
-    assert_says(&rig.run(&["doctor"]).await.stdout, &["is sound"]);
+    assert_says(&rig.run(&["doctor"]).await.stdout, &["is intact"]);
 }
 
 #[tokio::test]
@@ -261,7 +258,7 @@ async fn a_data_folder_that_turns_read_only_is_named_and_what_was_held_back_is_k
         fs::remove_file(rig.home.transcript(id)).unwrap();
         assert_says(
             &rig.verdict(id).await.message,
-            &["Whole in the vault", turns],
+            &["verified in the vault", turns],
         );
     }
     assert_sound(&rig.home.path(DATABASE)).await;

@@ -1,4 +1,4 @@
-//! Limits on what a session, or a day, may spend.
+//! Limits on what one session, or all sessions in one day, may spend.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,8 +8,10 @@ use ts_rs::TS;
 
 use crate::Money;
 
+/// The share of a budget from which the user is warned.
 const WARNING_PERCENT: u128 = 80;
 
+/// A spending limit, or none. The text form is "off" or an amount in US dollars.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub enum Budget {
     #[default]
@@ -17,53 +19,60 @@ pub enum Budget {
     Of(Money),
 }
 
-/// The `[budget]` settings.
+/// The budgets from the `[budget]` section of the settings.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub struct Budgets {
-    /// For the sessions that have none of their own.
+    /// The budget of each session that has none of its own.
     pub session: Budget,
     pub day: Budget,
-    /// A mistake in the settings may hide a budget, so nothing may be spent until it is corrected.
+    /// Whether an error in the settings may hide a budget. If so, nothing may be spent until the
+    /// error is corrected.
     pub are_unknown: bool,
 }
 
+/// How close spend is to its budget: `near` from 80%, and `over` from 100%.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default, Serialize, Deserialize, TS,
 )]
 #[serde(rename_all = "snake_case")]
-#[ts(rename = "BudgetLevel")]
-pub enum Level {
+pub enum BudgetLevel {
     #[default]
     Within,
     Near,
     Over,
 }
 
+/// Whether a budget limits one session or one day.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Scope {
+pub enum BudgetScope {
     Session,
     Day,
 }
 
-/// A budget, and how much of it is gone.
+/// A budget together with the amount spent against it. The text form is a message for the user.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Gauge {
-    pub scope: Scope,
+    pub scope: BudgetScope,
     pub limit: Money,
     pub spent: Money,
 }
 
-/// Why Smoor cannot tell whether a budget holds.
+/// Why Smoor cannot tell whether spend is within its budgets. The message continues a sentence
+/// after "because".
 #[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
-pub enum Uncertainty {
-    #[error("a mistake in config.toml may hide one. Correct the file")]
+pub enum BudgetUncertainty {
+    #[error("an error in the settings file, config.toml, may hide a budget. Correct the file")]
     Settings,
-    #[error("new spend cannot be stored. Check that Smoor's data folder has room and is writable")]
+    #[error(
+        "new spend cannot be saved. Check that Smoor's data folder is writable and that its disk \
+         has free space"
+    )]
     Spend,
 }
 
 impl Budget {
-    pub fn gauge(self, scope: Scope, spent: Money) -> Option<Gauge> {
+    /// Compares `spent` with this budget. Returns `None` if the budget is off.
+    pub fn gauge(self, scope: BudgetScope, spent: Money) -> Option<Gauge> {
         match self {
             Self::Off => None,
             Self::Of(limit) => Some(Gauge {
@@ -79,19 +88,20 @@ impl FromStr for Budget {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        if text.trim().eq_ignore_ascii_case("off") {
+        let text = text.trim();
+        if text.eq_ignore_ascii_case("off") {
             return Ok(Self::Off);
         }
-        let usd = text
-            .trim()
-            .trim_start_matches('$')
-            .parse()
-            .ok()
-            .filter(|usd: &f64| (1e-6..=1e9).contains(usd));
-        let money = usd.map(|usd| Money((usd * 1e6).round() as u128 * 1_000_000));
-        money
-            .map(Self::Of)
-            .ok_or("a budget is off, or US dollars above 0 with no comma, as in 20 or 7.50")
+        match text.trim_start_matches('$').parse::<f64>() {
+            Ok(usd) if (1e-6..=1e9).contains(&usd) => {
+                let millionths = (usd * 1e6).round() as u128;
+                Ok(Self::Of(Money(millionths * 1_000_000)))
+            }
+            _ => Err(
+                "a budget is \"off\", or an amount in US dollars above 0 with no comma, such as 20 \
+                 or 7.50",
+            ),
+        }
     }
 }
 
@@ -105,38 +115,37 @@ impl fmt::Display for Budget {
 }
 
 impl Gauge {
-    pub fn level(&self) -> Level {
+    pub fn level(&self) -> BudgetLevel {
         match self.spent.0 {
-            spent if spent >= self.limit.0 => Level::Over,
-            spent if spent * 100 >= self.limit.0 * WARNING_PERCENT => Level::Near,
-            _ => Level::Within,
+            spent if spent >= self.limit.0 => BudgetLevel::Over,
+            spent if spent * 100 >= self.limit.0 * WARNING_PERCENT => BudgetLevel::Near,
+            _ => BudgetLevel::Within,
         }
     }
 
+    /// Whether `more` can be spent without exceeding the budget.
     pub(crate) fn has_room_for(&self, more: Money) -> bool {
-        self.level() < Level::Over && self.spent.0 + more.0 <= self.limit.0
+        self.level() < BudgetLevel::Over && self.spent.0 + more.0 <= self.limit.0
     }
 }
 
 impl fmt::Display for Gauge {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (who, how) = match self.scope {
-            Scope::Session => ("This session has", "in the window or with smoorctl budget"),
-            Scope::Day => (
+        let (spender, advice) = match self.scope {
+            BudgetScope::Session => (
+                "This session has",
+                "Raise the session's budget to continue.",
+            ),
+            BudgetScope::Day => (
                 "Today's sessions have",
-                "in the settings, as budget.day_usd",
+                "Raise the daily budget in Settings to continue.",
             ),
         };
-        write!(
-            f,
-            "{who} spent ${:.2} of a budget of ${:.2}.",
-            self.spent.usd(),
-            self.limit.usd()
-        )?;
-        if self.level() == Level::Over {
-            write!(f, " Raise it {how}.")
-        } else {
-            Ok(())
+        let (spent, limit) = (self.spent.usd(), self.limit.usd());
+        write!(f, "{spender} spent ${spent:.2} of a ${limit:.2} budget.")?;
+        if self.level() == BudgetLevel::Over {
+            write!(f, " {advice}")?;
         }
+        Ok(())
     }
 }

@@ -1,19 +1,29 @@
+//! The findings of the health check, which `smoorctl doctor` and the welcome panel show.
+
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-/// One finding of `smoorctl doctor`.
+use crate::fallback::or_fallback;
+
+/// One finding of the health check.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[ts(export)]
 pub struct Check {
+    /// The name of what was checked, for display.
     pub topic: String,
-    pub level: Level,
-    /// Unless all is fine, it ends with the next step.
+    #[serde(deserialize_with = "or_fallback")]
+    pub level: CheckLevel,
+    /// The finding. For a warning or a problem, the message ends with the next step.
     pub message: String,
+    /// The agent whose installation, sign-in or settings were checked, if the check is about those.
+    #[serde(default)]
+    pub agent: Option<crate::AgentId>,
 }
 
+/// How serious a finding of the health check is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
-pub enum Level {
+pub enum CheckLevel {
     Fine,
     Warning,
     Problem,
@@ -23,21 +33,22 @@ impl Check {
     pub fn fine(topic: &str, message: impl ToString) -> Self {
         Self {
             topic: topic.to_owned(),
-            level: Level::Fine,
+            level: CheckLevel::Fine,
             message: message.to_string(),
+            agent: None,
         }
     }
 
     pub fn warning(topic: &str, message: impl ToString) -> Self {
         Self {
-            level: Level::Warning,
+            level: CheckLevel::Warning,
             ..Self::fine(topic, message)
         }
     }
 
     pub fn problem(topic: &str, message: impl ToString) -> Self {
         Self {
-            level: Level::Problem,
+            level: CheckLevel::Problem,
             ..Self::fine(topic, message)
         }
     }

@@ -2,10 +2,18 @@
 
 use jiff::Timestamp;
 use pretty_assertions::assert_eq;
-use smoor_core::session::{Attention, CloseCause, ParkCause, Record, Rest, Unseen};
-use smoor_core::usage::{Counts, Extent, Key, Origin, Speed, Standing, Usage, UsageRecord};
+use smoor_core::session::{
+    Attention, CloseCause, InactiveState, ParkCause, SessionRecord, UnseenResult,
+};
+use smoor_core::usage::{
+    Attribution, Completeness, ResponseKey, SessionOrigin, Speed, UsageBatch, UsageCounts,
+    UsageRecord,
+};
 use smoor_core::{Fingerprint, SessionId};
-use smoor_store::{Bookmark, Cursor, Mark, Proved, Readings, Scans, Stamp, Store, StoreError};
+use smoor_store::{
+    FileCursor, FilePosition, FileStamp, FurthestUpdate, ProofRecord, ScanBatch, ScanCheckpoint,
+    Store, StoreError,
+};
 use sqlx::{Connection, SqliteConnection};
 
 #[tokio::test]
@@ -13,10 +21,9 @@ async fn the_latest_record_of_a_session_comes_back_whole_after_a_reopening() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a?b#c 日本.db");
     let at = Timestamp::from_millisecond(1_700_000_000_123).unwrap();
-    let record = Record {
+    let record = SessionRecord {
         first_message: Some("hello".into()),
-        allowed_unpriced: vec!["novel".into()],
-        unseen: Some(Unseen::new(
+        unseen: Some(UnseenResult::new(
             Attention::Error,
             Some("failed".into()),
             Timestamp::UNIX_EPOCH,
@@ -25,28 +32,31 @@ async fn the_latest_record_of_a_session_comes_back_whole_after_a_reopening() {
         provisional_id: Some("p".into()),
         agent: "agent".into(),
         title: Some("'); DROP TABLE sessions; --".into()),
-        name: Some("Mine".into()),
-        is_kept: true,
+        preferences: smoor_core::session::Preferences {
+            name: Some("Mine".into()),
+            is_pinned: true,
+            warm_mode: "2h".parse().ok(),
+            budget: "7.05".parse().ok(),
+            allowed_unpriced: vec!["novel".into()],
+            model: Some("large".into()),
+            effort: Some("high".into()),
+            permission_mode: Some("plan".into()),
+        },
         is_new: true,
         queued: vec!["later".into()],
         folder: Some("/my shop".into()),
-        permission_mode: Some("plan".into()),
         former_mode: Some("careful".into()),
         ran_unchecked: true,
         has_used_model: true,
-        effort: Some("high".into()),
         payer: Some(smoor_core::catalog::Payer::ApiKey),
-        model: Some("large".into()),
         unsent: vec!["and \"this\"".into()],
-        warm_mode: "2h".parse().ok(),
-        spoiled_at: Some(at),
-        budget: "7.05".parse().ok(),
-        rest: Rest::closed(at, CloseCause::Cleared),
+        cache_invalidated_at: Some(at),
+        inactive_state: InactiveState::closed(at, CloseCause::Cleared),
     };
     let store = Store::open(&path).await.unwrap();
     store
-        .save_record(&Record {
-            rest: Rest::parked(at, ParkCause::User),
+        .save_record(&SessionRecord {
+            inactive_state: InactiveState::parked(at, ParkCause::User),
             ..record.clone()
         })
         .await
@@ -63,29 +73,32 @@ async fn the_latest_record_of_a_session_comes_back_whole_after_a_reopening() {
 async fn a_scan_does_not_put_back_a_mark_that_a_proof_has_overruled() {
     let (folder, id) = (tempfile::tempdir().unwrap(), SessionId::from("s"));
     let store = Store::open(&folder.path().join("smoor.db")).await.unwrap();
-    let (long, cut) = (Mark::after(b"one two", 7), Mark::after(b"one", 3));
-    let scan = async |mark: Mark, furthest| {
-        let cursor = Cursor {
-            stamp: Stamp {
+    let (long, cut) = (
+        FilePosition::after(b"one two", 7),
+        FilePosition::after(b"one", 3),
+    );
+    let scan = async |mark: FilePosition, furthest| {
+        let cursor = FileCursor {
+            stamp: FileStamp {
                 length: mark.offset,
                 changed: 1,
             },
             mark,
         };
-        let bookmark = Bookmark {
+        let bookmark = ScanCheckpoint {
             cursor,
             furthest,
             session: Some(id.clone()),
             skipped_line: false,
             memo: String::new(),
         };
-        let readings = Readings {
-            bookmarks: vec![("/s.jsonl".into(), bookmark)],
-            ..Readings::default()
+        let readings = ScanBatch {
+            checkpoints: vec![("/s.jsonl".into(), bookmark)],
+            ..ScanBatch::default()
         };
-        store.save_readings(&readings).await.unwrap();
+        store.save_scan_batch(&readings).await.unwrap();
         store
-            .bookmark("/s.jsonl".as_ref())
+            .checkpoint("/s.jsonl".as_ref())
             .await
             .unwrap()
             .unwrap()
@@ -93,9 +106,9 @@ async fn a_scan_does_not_put_back_a_mark_that_a_proof_has_overruled() {
             .offset
     };
     assert_eq!((scan(long, long).await, scan(cut, long).await), (7, 7));
-    let proved = Proved {
-        scans: Scans::AreOverruled,
-        ..Proved::new(id.clone())
+    let proved = ProofRecord {
+        furthest: FurthestUpdate::Reset,
+        ..ProofRecord::new(id.clone())
     };
     store.save_proofs(&[proved]).await.unwrap();
     assert_eq!((scan(cut, long).await, scan(cut, cut).await), (0, 3));
@@ -139,9 +152,13 @@ async fn a_database_of_the_first_schema_is_copied_and_then_brought_up_to_date_wi
 
     let (store, id) = (Store::open(&path).await.unwrap(), SessionId::from("s"));
     let record = store.records().await.unwrap().remove(0);
-    let rest = Rest::parked(Timestamp::from_millisecond(5).unwrap(), ParkCause::Quit);
+    let rest = InactiveState::parked(Timestamp::from_millisecond(5).unwrap(), ParkCause::Quit);
     assert_eq!(
-        (record.title.as_deref(), record.unsent, record.rest),
+        (
+            record.title.as_deref(),
+            record.unsent,
+            record.inactive_state
+        ),
         (Some("Title"), vec!["hi".to_owned()], rest)
     );
     assert!(store.facts().await.unwrap()[&id].1.has_card());
@@ -154,7 +171,11 @@ async fn a_database_of_the_first_schema_is_copied_and_then_brought_up_to_date_wi
         edition: None,
     };
     assert_eq!(
-        store.seen(std::slice::from_ref(&id)).await.unwrap()[&id].fingerprint,
+        store
+            .proof_baselines(std::slice::from_ref(&id))
+            .await
+            .unwrap()[&id]
+            .fingerprint,
         Some(fingerprint)
     );
     assert_eq!(store.hosted().await.unwrap(), [id]);
@@ -178,14 +199,14 @@ async fn a_page_of_format_1_is_read_as_it_was_written() {
     let at = Timestamp::from_millisecond(1_700_000_000_123)
         .unwrap()
         .into();
-    let mut usage = Usage::new("agent".into());
-    usage.origin = Some(Origin {
+    let mut usage = UsageBatch::new("agent".into());
+    usage.origin = Some(SessionOrigin {
         session: "s".into(),
         began: at,
         parent: Some("p".into()),
         is_subagent: true,
     });
-    let counts = Counts {
+    let counts = UsageCounts {
         input: 1,
         output: 2,
         cache_read: 3,
@@ -193,16 +214,16 @@ async fn a_page_of_format_1_is_read_as_it_was_written() {
         cache_write_1h: 4,
         web_searches: 6,
     };
-    let key = Key::of("id").and("more");
+    let key = ResponseKey::of("id").and("more");
     let sighting = UsageRecord {
         key,
         at,
         counts,
-        extent: Extent::Whole,
+        completeness: Completeness::Complete,
         speed: Speed::Ultrafast,
         is_regional: true,
     };
-    usage.push("s", "m", Standing::Anonymous, sighting);
+    usage.push("s", "m", Attribution::Anonymous, sighting);
 
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("smoor.db");

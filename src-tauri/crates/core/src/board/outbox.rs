@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::change::{Change, Goal, Run};
 use super::{Caller, Context, Effect, Session, Ticket};
 use crate::agent::AgentCommand;
-use crate::session::{ParkCause, Queued, Rest, WaitsFor};
+use crate::session::{InactiveState, ParkCause, Queued, WaitsFor};
 use crate::{Message, Refusal};
 
 /// A message, with who waits for it and where it is kept.
@@ -32,7 +32,7 @@ pub(super) enum Storage {
 }
 
 impl Session {
-    pub fn queued(&self) -> impl Iterator<Item = Queued> {
+    pub fn queued_messages(&self) -> impl Iterator<Item = Queued> {
         let from_before = self
             .record
             .queued
@@ -46,7 +46,7 @@ impl Session {
         from_before
             .chain(of_now)
             .map(|(message, waits_for)| Queued {
-                text: message.in_words(),
+                text: message.display_text(),
                 waits_for,
             })
     }
@@ -133,7 +133,7 @@ impl Session {
             );
         }
         if self.record.is_new {
-            self.record.rest = Rest::parked(cx.now.wall, ParkCause::Queued);
+            self.record.inactive_state = InactiveState::parked(cx.now.wall, ParkCause::Queued);
         }
         let ticket = cx.ticket();
         self.outbox
@@ -190,7 +190,7 @@ impl Session {
             return;
         };
         for letter in self.outbox.drain(..) {
-            cx.emit(Effect::Tell {
+            cx.emit(Effect::SendCommand {
                 generation: process.generation,
                 command: AgentCommand::Send(letter.message.clone()),
             });
@@ -226,7 +226,7 @@ impl Session {
         match (letter.is_in_queue(), cx.quitting) {
             (false, _) => {}
             (true, true) => self.record.queued.push(letter.message),
-            (true, false) => self.record.unsent.push(letter.message.in_words()),
+            (true, false) => self.record.unsent.push(letter.message.display_text()),
         }
     }
 

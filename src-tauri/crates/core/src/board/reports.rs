@@ -7,8 +7,8 @@ use super::{Context, Effect, Session, Ticket};
 use crate::Refusal;
 use crate::agent::{AgentCommand, AgentEvent, Choice};
 use crate::conversation::{Role, headline};
-use crate::session::{Attention, TurnOutcome, Unseen};
-use crate::warm::End;
+use crate::session::{Attention, TurnOutcome, UnseenResult};
+use crate::warm::WarmEnd;
 
 impl Session {
     pub(super) fn heard(&mut self, event: AgentEvent, cx: &mut Context) {
@@ -41,8 +41,8 @@ impl Session {
                     self.give_one_back(message, &refusal, cx);
                 }
             }
-            AgentEvent::Holding(messages) => process.held = messages,
-            AgentEvent::GivenBack(text) => self.record.unsent.push(text),
+            AgentEvent::UnsavedMessages(messages) => process.held = messages,
+            AgentEvent::MessageReturned(text) => self.record.unsent.push(text),
             AgentEvent::Busy => {
                 let was_in_turn = process.in_turn();
                 (process.busy, self.verdict) = (true, None);
@@ -56,21 +56,21 @@ impl Session {
                 (process.requested_at, process.is_request_stale) = (Some(cx.now), false);
                 self.allowance.note_more_work();
             }
-            AgentEvent::Billed { model, request } => {
+            AgentEvent::Usage { model, request } => {
                 self.notices.end_retries();
                 self.allowance.note_billed(&model);
                 self.billed(&model, request, cx);
             }
-            AgentEvent::PrefixChanged => self.spoil(End::Changed, cx),
-            AgentEvent::Compacted => self.spoil(End::Compacted, cx),
-            AgentEvent::Pinged(number, outcome) => self.land(Ticket(number), outcome, cx),
-            AgentEvent::Speaking { id, model } if id == self.record.id => {
+            AgentEvent::PrefixChanged => self.spoil(WarmEnd::Changed, cx),
+            AgentEvent::Compacted => self.spoil(WarmEnd::Compacted, cx),
+            AgentEvent::PingFinished(number, outcome) => self.land(Ticket(number), outcome, cx),
+            AgentEvent::TurnInfo { id, model } if id == self.record.id => {
                 self.facts.model = Some(model)
             }
-            AgentEvent::Speaking { id, .. } => {
+            AgentEvent::TurnInfo { id, .. } => {
                 self.give_up_on_process(Refusal::opened_another(&id), cx)
             }
-            AgentEvent::Chosen(choice) => {
+            AgentEvent::ChoiceApplied(choice) => {
                 let asked = Asked::Choice(choice.clone());
                 process
                     .asks
@@ -78,7 +78,7 @@ impl Session {
                     .for_each(|ask| cx.done(ask.caller, &self.record.id));
                 self.choose(choice, cx);
             }
-            AgentEvent::NotChosen(choice, cause) => {
+            AgentEvent::ChoiceRejected(choice, cause) => {
                 let (asked, refusal) = (
                     Asked::Choice(choice),
                     Refusal::Unsupported(format!("The agent refused that: {cause}")),
@@ -92,13 +92,13 @@ impl Session {
                 self.record.ran_unchecked = permissions.skips_checks;
                 process.permissions = Some(permissions);
             }
-            AgentEvent::ModeUnchosen => self.record.permission_mode = None,
+            AgentEvent::ModeCleared => self.record.preferences.permission_mode = None,
             AgentEvent::Notice(notice) => self.notices.add(notice),
             AgentEvent::Overage(is_in_overage) => {
                 process.is_in_overage = is_in_overage;
                 cx.accounts.note_overage(&self.record.agent, is_in_overage);
             }
-            AgentEvent::Pays(payer) => {
+            AgentEvent::Payer(payer) => {
                 process.former_payer = self
                     .record
                     .payer
@@ -117,20 +117,24 @@ impl Session {
                 }
             }
             AgentEvent::ContextSize(tokens) => process.context_size = Some(tokens),
-            AgentEvent::Said(entry) if entry.role == Role::Assistant => {
+            AgentEvent::Entry(entry) if entry.role == Role::Assistant => {
                 self.notices.end_retries();
                 self.last_reply = Some(headline(&entry.text));
-                self.record.has_used_model = self.record.model.is_some();
+                self.record.has_used_model = self.record.preferences.model.is_some();
             }
-            AgentEvent::Saved(texts) => (process.saved, self.record.first_message) = (texts, None),
-            AgentEvent::Asked(prompt) => {
+            AgentEvent::ReplyMarker(texts) => {
+                (process.saved, self.record.first_message) = (texts, None)
+            }
+            AgentEvent::PromptOpened(prompt) => {
                 if process.prompts.is_empty() {
                     process.asking_since = Some(cx.now.wall);
                 }
                 process.prompts.push(prompt);
                 self.release_waiting(cx);
             }
-            AgentEvent::Withdrawn { prompt } => process.prompts.retain(|open| open.id != prompt),
+            AgentEvent::PromptWithdrawn { prompt } => {
+                process.prompts.retain(|open| open.id != prompt)
+            }
             AgentEvent::TurnFailed(error) => {
                 self.last_turn = Some(TurnOutcome::Failed);
                 self.report_error(error, cx);
@@ -142,9 +146,13 @@ impl Session {
             }
             AgentEvent::LimitReached(error) => {
                 self.last_turn = Some(TurnOutcome::Limit);
-                self.record.unseen = Some(Unseen::new(Attention::Limit, Some(error), cx.now.wall));
+                self.record.unseen = Some(UnseenResult::new(
+                    Attention::Limit,
+                    Some(error),
+                    cx.now.wall,
+                ));
             }
-            AgentEvent::Quiet { background } => {
+            AgentEvent::Idle { background } => {
                 process.background = background;
                 let was_interrupted = process.asks.iter().any(|ask| ask.what == Asked::Interrupt);
                 if mem::take(&mut process.busy) && !process.in_turn() {
@@ -156,7 +164,7 @@ impl Session {
                         TurnOutcome::Finished
                     };
                     if *self.last_turn.get_or_insert(outcome) == TurnOutcome::Finished {
-                        self.record.unseen.get_or_insert(Unseen::new(
+                        self.record.unseen.get_or_insert(UnseenResult::new(
                             Attention::Finished,
                             None,
                             cx.now.wall,
@@ -167,7 +175,7 @@ impl Session {
                     self.release_waiting(cx);
                 }
             }
-            AgentEvent::Task { id, news } => self.tasks.learn(id, news),
+            AgentEvent::Task { id, event: news } => self.tasks.apply(id, news),
             AgentEvent::Probed { has_work } => {
                 process.unanswered_probes = 0;
                 process
@@ -177,14 +185,14 @@ impl Session {
                 self.work_known(if has_work { Err(Refusal::Live) } else { Ok(()) }, cx);
             }
             AgentEvent::Memory(bytes) => process.memory = Some(bytes),
-            AgentEvent::Said(_)
-            | AgentEvent::Elided
-            | AgentEvent::Streamed(_)
+            AgentEvent::Entry(_)
+            | AgentEvent::TranscriptOnly
+            | AgentEvent::TextDelta(_)
             | AgentEvent::Progress => {}
-            AgentEvent::Named(_)
+            AgentEvent::IdAssigned(_)
             | AgentEvent::Cleared(_)
-            | AgentEvent::BrokenOff
-            | AgentEvent::Offers(_) => {}
+            | AgentEvent::ReplyAborted
+            | AgentEvent::Catalog(_) => {}
         }
     }
 
@@ -192,7 +200,7 @@ impl Session {
     pub(super) fn choose(&mut self, choice: Choice, cx: &Context) {
         let is_another = match &choice {
             Choice::Model(model) => {
-                self.model() != Some(model) && self.record.model.as_ref() != Some(model)
+                self.model() != Some(model) && self.record.preferences.model.as_ref() != Some(model)
             }
             Choice::Effort(effort) => self.effort() != Some(effort),
             Choice::DefaultEffort => self.effort().is_some(),
@@ -200,17 +208,17 @@ impl Session {
         };
         // An agent that is starting only says what is in force.
         if is_another && self.process.as_ref().is_none_or(|process| process.hosting) {
-            self.spoil(End::Changed, cx);
+            self.spoil(WarmEnd::Changed, cx);
         }
         match choice {
             Choice::Model(model) => {
-                (self.record.model, self.record.has_used_model) = (Some(model), false)
+                (self.record.preferences.model, self.record.has_used_model) = (Some(model), false)
             }
-            Choice::Effort(effort) => self.record.effort = Some(effort),
-            Choice::DefaultEffort => self.record.effort = None,
+            Choice::Effort(effort) => self.record.preferences.effort = Some(effort),
+            Choice::DefaultEffort => self.record.preferences.effort = None,
             Choice::Mode(mode) => {
-                if self.record.permission_mode.as_ref() != Some(&mode) {
-                    self.record.former_mode = self.record.permission_mode.replace(mode);
+                if self.record.preferences.permission_mode.as_ref() != Some(&mode) {
+                    self.record.former_mode = self.record.preferences.permission_mode.replace(mode);
                 }
                 self.record.ran_unchecked &= self.process.is_some();
             }
@@ -219,7 +227,7 @@ impl Session {
 
     pub(super) fn tell(&self, command: AgentCommand, cx: &mut Context) {
         cx.effects
-            .extend(self.process.as_ref().map(|process| Effect::Tell {
+            .extend(self.process.as_ref().map(|process| Effect::SendCommand {
                 generation: process.generation,
                 command,
             }));

@@ -1,13 +1,17 @@
-//! Keep-warm: pings that refresh a prompt cache, for no more than one rewrite of it would cost.
+//! Keep-warm, which refreshes a session's prompt cache with small requests called pings.
 //!
-//! An *epoch* is the cache entry of one real request, and a *period* a stretch of it in which pings
-//! are sent. The [`Scheduler`] has the rules. The board runs it for each session, and [`advise`]
-//! runs it over the past.
+//! An *epoch* is the life of the cache entry that one real request wrote. A *period* is a stretch
+//! of an epoch during which pings are sent. A ping is sent only if its estimate keeps the epoch's
+//! pings within the *cost bound*, which is what rewriting the entry once would cost.
+//!
+//! The [`PingScheduler`] has these rules. The board runs a scheduler for each session, and
+//! [`advise`] runs one over past usage to estimate what keep-warm would have saved.
 
 mod advice;
-mod booking;
 mod cache;
 mod epoch;
+mod ping;
+mod records;
 mod scheduler;
 
 use std::fmt;
@@ -17,95 +21,105 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-pub use self::advice::{Gap, Replay, Trial, advise, best, replay};
-pub use self::booking::{Booking, BookingKind, PingTotal, Warming};
-pub use self::cache::{Cache, Caching, Terms};
-pub use self::scheduler::{Forecast, Ping, PingOutcome, PingSize, Scheduler};
+use crate::fallback::or_fallback;
 
+pub use self::advice::{GapReplay, PolicyEstimate, RequestGap, advise, best, replay};
+pub use self::cache::{BillingTerms, CacheEntry, Caching};
+pub use self::epoch::Forecast;
+pub use self::ping::{PingOutcome, PingSize, ScheduledPing};
+pub use self::records::{CacheHistory, PingRecord, PingRecordKind, PingTotal};
+pub use self::scheduler::PingScheduler;
+
+/// The message that a ping sends to the model.
 pub const PING_TEXT: &str = "This only keeps the prompt cache warm. Reply with the letter k.";
+/// The time limit of [`WarmMode::Auto`].
 const AUTO_HOURS: u8 = 24;
-const MOST_HOURS: u8 = 48;
+const MAX_HOURS: u8 = 48;
 
-/// For how long after a turn its cache is kept warm. The bound can end that sooner.
+/// How long a session's cache is kept warm after a turn. The cost bound can end the pings sooner.
+/// The text form is "off", "auto" or a number of hours, such as "2h".
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, TS)]
 #[serde(try_from = "String", into = "String")]
 #[ts(type = "string")]
-pub enum Mode {
+pub enum WarmMode {
     #[default]
     Off,
     Auto,
     Hours(u8),
+    /// A value from a newer engine. Only a client can have it; see [`crate::fallback`].
+    #[serde(skip)]
+    Unknown,
 }
 
-/// The `[keep_warm]` settings.
+/// The `[keep_warm]` section of the settings.
 #[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize, TS)]
-#[ts(rename = "WarmPolicy")]
-pub struct Policy {
-    /// For the sessions that have none of their own.
-    pub mode: Mode,
+pub struct WarmPolicy {
+    /// The mode of each session that has none of its own.
+    #[serde(deserialize_with = "or_fallback")]
+    pub mode: WarmMode,
     pub paused: bool,
-    /// Agents that can are started so that their cache entries last an hour.
+    /// Whether agents that support the one-hour cache lifetime are started with it.
     pub one_hour: bool,
 }
 
-/// Why a period ended, or did not begin.
+/// Why a period of pings ended, or did not begin. The message is a clause for the user.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
-#[ts(rename = "WarmEnd")]
-pub enum End {
-    #[error("a turn began")]
+pub enum WarmEnd {
+    #[error("a new turn started")]
     Turn,
-    #[error("its model, effort, tools or prompt changed")]
+    #[error("the session's model, effort, tools or prompt changed")]
     Changed,
-    #[error("it was compacted")]
+    #[error("the conversation was compacted")]
     Compacted,
-    #[error("it was turned off")]
+    #[error("keep-warm was turned off")]
     Off,
     #[error("keep-warm is paused")]
     Paused,
-    #[error("its process ended")]
+    #[error("the agent's process ended")]
     Parked,
-    #[error("its slot was needed")]
+    #[error("another session needed its slot")]
     Evicted,
-    #[error("it is open elsewhere")]
+    #[error("the session is open in another program")]
     OpenElsewhere,
-    #[error("more pings would cost more than a rebuild")]
+    #[error("more pings would cost more than rebuilding the cache")]
     Bound,
-    #[error("its time was up")]
+    #[error("the keep-warm time limit was reached")]
     TimeLimit,
-    #[error("a ping could pass a budget")]
+    #[error("a ping could exceed a budget")]
     Budget,
     #[error("the account is near its usage limit")]
     UsageLimit,
-    #[error("the subscription is paying for extra usage")]
+    #[error("the subscription is being billed for extra usage")]
     Overage,
     #[error("a ping missed the cache")]
     Missed,
-    #[error("the cache ended before a ping could be sent")]
+    #[error("the cache expired before a ping could be sent")]
     Expired,
-    #[error("pings failed until it was too late")]
+    #[error("pings kept failing until the cache expired")]
     Failed,
-    #[error("a ping hung, or its usage is unknown")]
+    #[error("a ping timed out or reported no usage")]
     Unaccounted,
-    #[error("this version of the agent cannot be pinged")]
+    #[error("this version of the agent does not support pings")]
     Unsupported,
-    #[error("its model has no price")]
+    #[error("Smoor has no price for the model")]
     Unpriced,
-    #[error("at its prices a warm cache saves nothing")]
+    #[error("a warm cache saves nothing at the model's prices")]
     NothingToSave,
 }
 
-impl Mode {
+impl WarmMode {
+    /// Returns the time limit for pings, or `None` if keep-warm is off.
     pub fn limit(self) -> Option<Duration> {
         match self {
-            Self::Off => None,
+            Self::Off | Self::Unknown => None,
             Self::Auto => Some(Duration::from_hours(AUTO_HOURS.into())),
             Self::Hours(hours) => Some(Duration::from_hours(hours.into())),
         }
     }
 }
 
-impl FromStr for Mode {
+impl FromStr for WarmMode {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
@@ -116,26 +130,27 @@ impl FromStr for Mode {
                 let hours = other
                     .strip_suffix('h')
                     .and_then(|number| number.trim_end().parse().ok());
-                let hours = hours.filter(|hours| (1..=MOST_HOURS).contains(hours));
-                hours
-                    .map(Self::Hours)
-                    .ok_or("a mode is off, auto, or whole hours from 1h to 48h")
+                match hours {
+                    Some(hours @ 1..=MAX_HOURS) => Ok(Self::Hours(hours)),
+                    _ => Err("keep-warm is \"off\", \"auto\", or whole hours from 1h to 48h"),
+                }
             }
         }
     }
 }
 
-impl fmt::Display for Mode {
+impl fmt::Display for WarmMode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Off => f.write_str("off"),
             Self::Auto => f.write_str("auto"),
             Self::Hours(hours) => write!(f, "{hours}h"),
+            Self::Unknown => f.write_str("unknown"),
         }
     }
 }
 
-impl TryFrom<String> for Mode {
+impl TryFrom<String> for WarmMode {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
@@ -143,8 +158,8 @@ impl TryFrom<String> for Mode {
     }
 }
 
-impl From<Mode> for String {
-    fn from(mode: Mode) -> Self {
+impl From<WarmMode> for String {
+    fn from(mode: WarmMode) -> Self {
         mode.to_string()
     }
 }

@@ -1,15 +1,17 @@
+use smoor_core::session::Preference;
 use std::time::Duration;
 
 use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Prompt};
-use smoor_core::board::{Action, Consent, Input, Limits, Restore};
-use smoor_core::budget::{Budgets, Gauge, Scope};
+use smoor_core::board::{Action, Consent, Input, Limits, RestoreOptions};
+use smoor_core::budget::{BudgetScope, Budgets, Gauge};
 use smoor_core::session::{
-    Activity, Attention, Holder, Location, ParkCause, Rest, Sign, State, Summary,
+    Activity, ActivitySource, Attention, Holder, InactiveState, Location, ParkCause,
+    SessionSummary, State,
 };
-use smoor_core::usage::Counts;
-use smoor_core::warm::{End, PingOutcome, Terms, Warming};
-use smoor_core::{Money, OwnPrice, Prices, Rate, Rates, RefusalCode, Spend};
+use smoor_core::usage::UsageCounts;
+use smoor_core::warm::{BillingTerms, CacheHistory, PingOutcome, WarmEnd};
+use smoor_core::{CustomPrice, Money, Prices, Rate, Rates, RefusalCode, Spend};
 
 use crate::world::{QUIET, World, billed, send};
 
@@ -18,7 +20,7 @@ fn cents(count: u128) -> Money {
 }
 
 fn budget(usd: &str) -> Action {
-    Action::Budget(Some(usd.parse().unwrap()))
+    Action::SetPreference(Preference::Budget(Some(usd.parse().unwrap())))
 }
 
 impl World {
@@ -30,8 +32,8 @@ impl World {
                 ..Spend::default()
             },
         );
-        let (id, agent, warming) = ("s".into(), "agent".into(), Warming::default());
-        self.step(Input::Found(vec![Summary {
+        let (id, agent, warming) = ("s".into(), "agent".into(), CacheHistory::default());
+        self.step(Input::SessionsScanned(vec![SessionSummary {
             id,
             agent,
             facts,
@@ -47,7 +49,7 @@ impl World {
             day: day.parse().unwrap(),
             are_unknown: false,
         };
-        self.step(Input::Configured(Limits {
+        self.step(Input::LimitsChanged(Limits {
             budgets,
             ..Limits::default()
         }));
@@ -87,7 +89,10 @@ fn a_session_is_warned_once_at_four_fifths_and_stopped_at_all_until_it_is_raised
     world.perform("s", budget("2")).unwrap();
     world.perform("s", send("more")).unwrap();
     assert_eq!(
-        (world.standing(), &world.store[&"s".into()].budget),
+        (
+            world.standing(),
+            &world.store[&"s".into()].preferences.budget
+        ),
         ((None, 1), &"2".parse().ok())
     );
 }
@@ -101,14 +106,14 @@ fn a_sessions_own_budget_goes_before_the_usual_one_and_the_days_before_both() {
     world.perform("s", budget("off")).unwrap();
     world.perform("s", send("more")).unwrap();
 
-    world.step(Input::Today(cents(500)));
+    world.step(Input::SpentToday(cents(500)));
     let new = world.start("other");
     assert_eq!(world.standing(), (Some(Attention::Budget), 1));
     assert_eq!(
         world.reply(new).unwrap().unwrap_err().code(),
         RefusalCode::OverBudget
     );
-    world.step(Input::Today(cents(0)));
+    world.step(Input::SpentToday(cents(0)));
     assert_eq!(
         world.session("s").budget_alert().unwrap(),
         "A budget stopped its turn."
@@ -124,7 +129,7 @@ fn a_message_that_was_on_its_way_is_given_back() {
     let mut world = World::with(State::Parked);
     world.set_budgets("off", "5");
     let caller = world.ask("s", send("late"));
-    world.step(Input::Today(cents(500)));
+    world.step(Input::SpentToday(cents(500)));
     world.settle();
     assert_eq!(
         (world.reply(caller).unwrap().unwrap_err().code(), world.sent),
@@ -136,12 +141,12 @@ fn a_message_that_was_on_its_way_is_given_back() {
 fn an_external_session_is_only_warned() {
     let mut world = World::new(1);
     world.find("s");
-    world.step(Input::OpenElsewhere(vec![Holder {
+    world.step(Input::ExternalProcessesListed(vec![Holder {
         agent: "agent".into(),
         session: "s".into(),
         pid: Some(7),
         location: Location::Local,
-        sign: Sign::Says(Activity::Busy),
+        activity_source: ActivitySource::Reported(Activity::Busy),
     }]));
     world.perform("s", budget("1")).unwrap();
     world.spend(cents(200));
@@ -153,7 +158,10 @@ fn an_external_session_is_only_warned() {
 
 #[test]
 fn pings_stop_where_a_miss_would_pass_a_budget() {
-    for (usd, period) in [("0.08", (true, None)), ("0.07", (false, Some(End::Budget)))] {
+    for (usd, period) in [
+        ("0.08", (true, None)),
+        ("0.07", (false, Some(WarmEnd::Budget))),
+    ] {
         let mut world = World::warming();
         world.perform("s", budget(usd)).unwrap();
         assert_eq!(world.period("s"), period);
@@ -167,7 +175,10 @@ fn pings_in_flight_count_against_the_day_as_misses() {
     world.idle(&["other"]);
     world.hear("other", billed(2));
     world
-        .perform("other", Action::Warm("auto".parse().ok()))
+        .perform(
+            "other",
+            Action::SetPreference(Preference::WarmMode("auto".parse().ok())),
+        )
         .unwrap();
     world.ask("s", Action::Ping);
     assert_eq!(
@@ -176,7 +187,7 @@ fn pings_in_flight_count_against_the_day_as_misses() {
     );
     assert_eq!(
         [world.period("s"), world.period("other")],
-        [(true, None), (false, Some(End::Budget))]
+        [(true, None), (false, Some(WarmEnd::Budget))]
     );
 }
 
@@ -185,7 +196,7 @@ fn a_message_that_is_refused_leaves_open_the_plan_that_it_would_answer() {
     let mut world = World::with(State::Idle);
     world.hear(
         "s",
-        AgentEvent::Asked(Prompt {
+        AgentEvent::PromptOpened(Prompt {
             by_message: true,
             ..Prompt::plan("p".into(), "Do it".into())
         }),
@@ -216,7 +227,7 @@ fn a_warning_shows_its_figures_and_goes_when_the_budget_is_raised() {
     let (card, gauge) = (
         world.session("s"),
         Gauge {
-            scope: Scope::Session,
+            scope: BudgetScope::Session,
             limit: cents(100),
             spent: cents(90),
         },
@@ -227,7 +238,7 @@ fn a_warning_shows_its_figures_and_goes_when_the_budget_is_raised() {
     );
     assert_eq!(
         gauge.to_string(),
-        "This session has spent $0.90 of a budget of $1.00."
+        "This session has spent $0.90 of a $1.00 budget."
     );
     world.set_budgets("2", "off");
     assert_eq!(world.session("s").budget_alert(), None);
@@ -239,7 +250,9 @@ fn no_process_is_started_for_a_message_that_a_budget_refuses() {
     world.set_budgets("1", "off");
     world.spend(cents(100));
     let refusal = world.perform("s", send("more")).unwrap_err();
-    assert!(refusal.to_string().contains("Raise it") && world.processes.is_empty());
+    assert!(
+        refusal.to_string().contains("Raise the session's budget") && world.processes.is_empty()
+    );
 
     let consent = Consent {
         start_work: true,
@@ -248,9 +261,9 @@ fn no_process_is_started_for_a_message_that_a_budget_refuses() {
     assert_eq!(
         world.perform(
             "s",
-            Action::Restore(Restore {
+            Action::Restore(RestoreOptions {
                 consent,
-                ..Restore::default()
+                ..RestoreOptions::default()
             })
         ),
         Err(refusal)
@@ -265,11 +278,11 @@ fn a_ping_that_missed_counts_against_the_day_at_once_and_one_that_hit_frees_its_
         let ping = world.ping_in_flight();
         world.hear(
             "s",
-            AgentEvent::Pinged(
+            AgentEvent::PingFinished(
                 ping,
-                PingOutcome::Used(Counts {
+                PingOutcome::Used(UsageCounts {
                     cache_read,
-                    ..Counts::default()
+                    ..UsageCounts::default()
                 }),
             ),
         );
@@ -285,7 +298,7 @@ fn a_ping_that_missed_counts_against_the_day_at_once_and_one_that_hit_frees_its_
 fn an_agent_that_works_on_past_a_budget_loses_its_process() {
     let ways_to_work_on: [fn(&mut World); 3] = [
         |world| {
-            world.hear("s", AgentEvent::Quiet { background: 1 });
+            world.hear("s", AgentEvent::Idle { background: 1 });
             world.hear("s", AgentEvent::Busy);
         },
         |world| {
@@ -307,7 +320,7 @@ fn an_agent_that_works_on_past_a_budget_loses_its_process() {
         world.settle();
 
         assert!(
-            matches!(world.session("s").rest(), Some(Rest::Parked(parked)) if parked.cause == ParkCause::Budget)
+            matches!(world.session("s").inactive_state(), Some(InactiveState::Parked(parked)) if parked.cause == ParkCause::Budget)
         );
         assert_eq!(
             (world.standing().0, world.processes.len()),
@@ -321,7 +334,7 @@ fn a_background_command_that_starts_no_turn_runs_on_past_a_budget() {
     let mut world = World::with(State::Live);
     world.perform("s", budget("1")).unwrap();
     world.spend(cents(100));
-    world.hear("s", AgentEvent::Quiet { background: 1 });
+    world.hear("s", AgentEvent::Idle { background: 1 });
 
     world.pass(Duration::from_hours(1));
 
@@ -332,10 +345,10 @@ fn a_background_command_that_starts_no_turn_runs_on_past_a_budget() {
 }
 
 fn billed_for(model: &str) -> AgentEvent {
-    let AgentEvent::Billed { request, .. } = billed(1) else {
+    let AgentEvent::Usage { request, .. } = billed(1) else {
         unreachable!()
     };
-    AgentEvent::Billed {
+    AgentEvent::Usage {
         model: model.into(),
         request,
     }
@@ -359,9 +372,14 @@ fn with_a_budget_an_unpriced_model_waits_for_the_users_decision() {
         RefusalCode::UnpricedModel
     );
 
-    world.perform("s", Action::AllowUnpriced).unwrap();
+    world
+        .perform("s", Action::SetPreference(Preference::AllowUnpriced))
+        .unwrap();
     world.perform("s", send("more")).unwrap();
-    assert_eq!(world.store[&"s".into()].allowed_unpriced, ["novel"]);
+    assert_eq!(
+        world.store[&"s".into()].preferences.allowed_unpriced,
+        ["novel"]
+    );
 
     world.hear("s", billed_for("another"));
     assert_eq!(
@@ -388,13 +406,13 @@ fn giving_the_model_a_price_is_a_decision_too() {
         web_search: None,
     };
     let prices = Prices {
-        own: vec![OwnPrice {
+        custom: vec![CustomPrice {
             model: "novel".into(),
             since: None,
             rates,
         }],
     };
-    world.step(Input::Priced(Terms::new(prices, [].into())));
+    world.step(Input::PricesChanged(BillingTerms::new(prices, [].into())));
 
     assert_eq!(world.session("s").budget_block(), None);
 }
@@ -408,7 +426,7 @@ fn a_budget_that_cannot_be_checked_stops_turns_messages_and_pings() {
         },
         ..Limits::default()
     };
-    for doubt in [Input::SpendIsCurrent(false), Input::Configured(unknown)] {
+    for doubt in [Input::SpendIsCurrent(false), Input::LimitsChanged(unknown)] {
         let mut world = World::warming();
         world.set_budgets("off", "5");
         world.start("busy");
@@ -427,7 +445,7 @@ fn a_budget_that_cannot_be_checked_stops_turns_messages_and_pings() {
         );
         assert_eq!(
             (world.standing().1, world.period("s")),
-            (1, (false, Some(End::Budget)))
+            (1, (false, Some(WarmEnd::Budget)))
         );
 
         world.step(Input::SpendIsCurrent(true));

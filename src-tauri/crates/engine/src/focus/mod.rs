@@ -34,12 +34,15 @@ fn focus_background_job(history: &History, holder: &Holder, job: &str) -> Result
         .homes()
         .of_agent(&holder.agent)
         .into_iter()
-        .find(|home| home.holders().is_ok_and(has_job))
+        .find(|home| home.presence().holders().is_ok_and(has_job))
         .ok_or(Refusal::NotExternal)?;
-    let command = home.attach_command(job)?.ok_or(Refusal::NotExternal)?;
+    let command = home
+        .launcher()
+        .attach_command(job)?
+        .ok_or(Refusal::NotExternal)?;
     let attach = Terminal::new(holder.session.clone(), Vec::new(), &command);
     let command_line =
-        shlex::try_join(attach.words().iter().map(String::as_str)).map_err(|error| {
+        shlex::try_join(attach.argv().iter().map(String::as_str)).map_err(|error| {
             Refusal::AgentRefused {
                 cause: format!("the background job has an invalid ID ({error})"),
             }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use pretty_assertions::assert_eq;
-use smoor_core::board::Subject;
+use smoor_core::board::ProofRequest;
 use smoor_core::{Refusal, RefusalCode, Remedy};
 use smoor_testkit::{Rollout, Transcript};
 
@@ -24,7 +24,7 @@ impl Disk {
 
     /// Restores a session, and returns the home that its agent would be started in.
     async fn home_of_restore(&self, id: &str, chosen: Option<&str>) -> Result<PathBuf, Refusal> {
-        let subject = Subject {
+        let subject = ProofRequest {
             home: chosen.map(|home| self.home.path(home)),
             ..self.subject(id, UNASKED).await
         };
@@ -35,9 +35,11 @@ impl Disk {
             .proved_transcript(&subject.agent, &subject.id)
             .await?;
         let folder = self.home.path("");
-        let command = proved
-            .agent
-            .ready_for_terminal(&subject.id, &proved.path, &folder, None)?;
+        let command =
+            proved
+                .agent
+                .launcher()
+                .prepare_terminal(&subject.id, &proved.path, &folder, None)?;
         let (_, home) = command
             .get_envs()
             .find(|(name, _)| *name == "CLAUDE_CONFIG_DIR")
@@ -258,7 +260,7 @@ async fn a_stale_copy_in_another_home_is_never_resumed_silently() {
     disk.scan().await;
     fs::remove_dir_all(disk.home.path("work")).unwrap();
     disk.save_in(PERSONAL, &transcript);
-    disk.assert_refused(transcript.id(), "cut or changed", &[Remedy::Accept])
+    disk.assert_refused(transcript.id(), "shortened or changed", &[Remedy::Accept])
         .await;
 }
 
@@ -367,7 +369,7 @@ async fn a_forks_base_is_not_put_into_another_home_unasked() {
     disk.account = disk.home.path("");
     disk.home.save_rollout(&fork);
     fs::remove_dir_all(disk.home.path("work")).unwrap();
-    disk.assert_refused(fork.id(), "which is gone", &[Remedy::ChooseHome])
+    disk.assert_refused(fork.id(), "which no longer exists", &[Remedy::ChooseHome])
         .await;
     assert_eq!(disk.home.files(".codex").count(), 1);
 }
@@ -377,7 +379,7 @@ async fn a_repaired_copy_is_found_in_a_chosen_home_that_is_not_configured() {
     let (disk, transcript, _) = found_at_work().await;
     fs::rename(disk.home.path(WORK), disk.home.path("moved")).unwrap();
     disk.save_in("moved", &transcript.clone().truncated("ONE"));
-    let subject = Subject {
+    let subject = ProofRequest {
         home: Some(disk.home.path("moved")),
         ..disk.subject(transcript.id(), UNASKED).await
     };

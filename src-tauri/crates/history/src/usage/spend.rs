@@ -1,0 +1,179 @@
+//! Groups spend into rows by session, day, project or model.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use smoor_api::{Grouping, SpendRequest, SpendRow};
+use smoor_core::session::Facts;
+use smoor_core::usage::UnixMillis;
+use smoor_core::{AgentId, SpendLine, Total};
+
+use crate::state::ScanState;
+
+/// The key of the row for requests whose day or project is not known.
+const UNKNOWN_KEY: &str = "unknown";
+
+/// The part of a request's time that decides its row.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct TimeBucket {
+    /// The request's day. It is set only when grouping by day.
+    day: Option<Date>,
+    /// The last time before the request at which any session moved to another folder. It is set
+    /// only when grouping by project.
+    last_move: Timestamp,
+}
+
+/// Assigns requests to [`TimeBucket`]s.
+struct Bucketing<'a> {
+    request: &'a SpendRequest,
+    zone: &'a TimeZone,
+    /// The times at which sessions moved. No session changes its folder between one and the next.
+    moves: BTreeSet<Timestamp>,
+}
+
+/// What identifies a row. Rows are sorted in this order.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct RowKey<'a> {
+    /// The session, day, project or model.
+    group: String,
+    agent: &'a AgentId,
+    model: &'a str,
+}
+
+/// A row while it is being added up.
+struct RowTotal<'a> {
+    total: Total,
+    /// The row's first ledger line, which gives the row's session.
+    first_line: SpendLine<'a, TimeBucket>,
+}
+
+/// Returns one row for each group, agent and model.
+pub(super) fn rows(state: &ScanState, request: &SpendRequest, zone: &TimeZone) -> Vec<SpendRow> {
+    let bucketing = Bucketing::new(state, request, zone);
+    let partly_read = state.partly_read_sessions();
+    let mut rows: BTreeMap<RowKey, RowTotal> = BTreeMap::new();
+    for line in state
+        .ledger()
+        .lines(|_| true, |time| bucketing.bucket(time))
+    {
+        let key = RowKey {
+            group: group_of(state, &line, request.by).unwrap_or_else(|| UNKNOWN_KEY.to_owned()),
+            agent: line.agent,
+            model: line.model,
+        };
+        let mut total = line.total;
+        total.lower_bound |= partly_read.contains(line.session);
+        let row = rows.entry(key).or_insert(RowTotal {
+            total: Total::default(),
+            first_line: line,
+        });
+        row.total.add(&total);
+    }
+
+    // A row without requests only marks a lower bound. It is not shown, so the other rows of its
+    // group and agent carry the mark.
+    let lower_bounds: BTreeSet<_> = rows
+        .extract_if(.., |_, row| row.total.requests == 0)
+        .filter(|(_, row)| row.total.lower_bound)
+        .map(|(key, _)| (key.group, key.agent))
+        .collect();
+    for (key, row) in &mut rows {
+        row.total.lower_bound |= lower_bounds.contains(&(key.group.clone(), key.agent));
+    }
+    rows.into_iter()
+        .map(|(key, row)| to_spend_row(state, request.by, key, row))
+        .collect()
+}
+
+impl<'a> Bucketing<'a> {
+    fn new(state: &ScanState, request: &'a SpendRequest, zone: &'a TimeZone) -> Self {
+        let mut moves = BTreeSet::new();
+        if request.by == Grouping::Project {
+            for (_, facts) in state.sessions() {
+                moves.extend(facts.folder_history.moves());
+            }
+        }
+        Self {
+            request,
+            zone,
+            moves,
+        }
+    }
+
+    /// Returns the bucket of a request that was made at `time`, or `None` if the request is outside
+    /// the wanted days.
+    fn bucket(&self, time: UnixMillis) -> Option<TimeBucket> {
+        let SpendRequest { by, days } = self.request;
+        let is_bounded = days.since.is_some() || days.until.is_some();
+        let is_by_day = *by == Grouping::Day;
+        // Converting to a date is slow enough to be worth skipping when no date is needed.
+        let day = if is_bounded || is_by_day {
+            time.timestamp()
+                .map(|time| self.zone.to_datetime(time).date())
+        } else {
+            None
+        };
+        if is_bounded && !day.is_some_and(|day| days.contains(day)) {
+            return None;
+        }
+        let mut earlier_moves = self
+            .moves
+            .range(..=time.timestamp().unwrap_or(Timestamp::MAX));
+        Some(TimeBucket {
+            day: day.filter(|_| is_by_day),
+            last_move: earlier_moves.next_back().copied().unwrap_or(Timestamp::MIN),
+        })
+    }
+}
+
+fn group_of(state: &ScanState, line: &SpendLine<TimeBucket>, by: Grouping) -> Option<String> {
+    match by {
+        Grouping::Session => Some(line.session.to_string()),
+        Grouping::Day => line.slot.day.map(|day| day.to_string()),
+        Grouping::Project => {
+            let facts = owner_facts(state, line)?;
+            let folder_then = facts.folder_history.at(line.slot.last_move);
+            Some(
+                folder_then
+                    .or(facts.folder.as_deref())?
+                    .display()
+                    .to_string(),
+            )
+        }
+        Grouping::Model => Some(line.model.to_owned()),
+    }
+}
+
+fn to_spend_row(state: &ScanState, by: Grouping, key: RowKey, row: RowTotal) -> SpendRow {
+    let RowTotal {
+        total,
+        first_line: line,
+    } = row;
+    let mut row = SpendRow {
+        agent: key.agent.clone(),
+        key: key.group,
+        model: key.model.to_owned(),
+        keep_warm: line.is_ping_spend,
+        tokens: total.tokens,
+        requests: total.requests,
+        cost_usd: total.usd(),
+        lower_bound: total.lower_bound || total.unpriced > 0,
+        parent: None,
+        title: None,
+        project: None,
+    };
+    if by == Grouping::Session {
+        let title = state.title_of(line.owner).or(state.title_of(line.session));
+        row.title = title.map(str::to_owned);
+        row.parent = (line.owner != line.session).then(|| line.owner.clone());
+        row.project = owner_facts(state, &line).and_then(|facts| facts.folder.clone());
+    }
+    row
+}
+
+/// Returns the facts of the top-level session that a line belongs to, or else of its own session.
+fn owner_facts<'a>(state: &'a ScanState, line: &SpendLine<TimeBucket>) -> Option<&'a Facts> {
+    state.facts_of(line.owner).or(state.facts_of(line.session))
+}
