@@ -26,13 +26,17 @@ async fn each_reply_keeps_its_fields() {
     let past = rig.past_session(&["one"]);
     let prefix = &past.id()[..8];
     let session = json!({
-        "id": past.id(), "agent": "claude", "title": "one", "cwd": rig.project, "model": "claude-opus-5-6",
-        "state": "closed", "hosted": false, "pid": null, "attention": null, "prompts": [], "verdict": null,
+        "id": past.id(), "agent": "claude", "title": "one", "cwd": rig.project,
+        "model": "claude-opus-5-6", "state": "closed", "hosted": false, "pid": null,
+        "attention": null, "prompts": [], "verdict": null,
         "last_activity": "2026-03-01T12:00:02Z", "cost_usd": 0.044,
         "closed": {"at": "2026-03-01T12:00:02Z", "cause": "found"},
     });
     assert_fields(&rig.json(0, &["show", prefix]).await, session);
-    let verdict = json!({"restorable": true, "reason": null, "message": "1 turn, verified", "notes": [], "remedies": []});
+    let verdict = json!({
+        "restorable": true, "reason": null, "message": "1 turn, verified",
+        "notes": [], "remedies": [],
+    });
     assert_fields(&rig.json(0, &["check", prefix]).await, verdict);
     let verdict =
         json!({"restorable": false, "reason": "folder_missing", "remedies": ["choose_folder"]});
@@ -42,8 +46,9 @@ async fn each_reply_keeps_its_fields() {
     );
 
     let row = json!({
-        "agent": "claude", "key": "2026-03-01", "model": "claude-opus-5-6", "input": 1000, "output": 2000,
-        "cache_read": 0, "cache_write_5m": 0, "cache_write_1h": 0, "requests": 1, "cost_usd": 0.044,
+        "agent": "claude", "key": "2026-03-01", "model": "claude-opus-5-6",
+        "input": 1000, "output": 2000, "cache_read": 0, "cache_write_5m": 0, "cache_write_1h": 0,
+        "requests": 1, "cost_usd": 0.044,
     });
     assert_fields(
         &rig.json::<Value>(0, &["spend", "--by", "day"]).await[0],

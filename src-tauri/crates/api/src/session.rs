@@ -12,7 +12,7 @@ use smoor_core::session::{
     Attention, Closed, InactiveState, Location, Parked, Phase, Preferences, Queued, State,
     TurnOutcome,
 };
-use smoor_core::{AgentId, SessionId, Verdict, board};
+use smoor_core::{AgentId, Message, SessionId, Verdict, board};
 use ts_rs::TS;
 
 use crate::{ApiError, BudgetUse, Warm};
@@ -207,10 +207,7 @@ impl From<&board::Session> for Session {
             error: session.error().map(str::to_owned),
             refusal: session.refusal().cloned().map(ApiError::from),
             unsent: session.unsent_messages().to_vec(),
-            withdrawable_texts: (session.unsent_messages().iter().cloned())
-                .chain(session.queued_messages().map(|queued| queued.text))
-                .map(|text| smoor_core::Message::typed_text(&text).to_owned())
-                .collect(),
+            withdrawable_texts: withdrawable_texts(session),
             last_reply: session.last_reply().map(str::to_owned),
             last_activity: session.last_activity(),
             cost_usd: session.spend().usd(),
@@ -225,4 +222,13 @@ impl From<&board::Session> for Session {
             verdict: session.verdict().cloned(),
         }
     }
+}
+
+fn withdrawable_texts(session: &board::Session) -> Vec<String> {
+    let unsent = session.unsent_messages().iter().cloned();
+    let queued = session.queued_messages().map(|queued| queued.text);
+    unsent
+        .chain(queued)
+        .map(|text| Message::typed_text(&text).to_owned())
+        .collect()
 }

@@ -103,8 +103,10 @@ impl Advice {
 
 impl From<&board::Session> for Warm {
     fn from(session: &board::Session) -> Self {
-        let (scheduler, total) = (session.keep_warm(), session.ping_total());
-        let (expires_at, forecast) = (scheduler.expires_at(), scheduler.forecast());
+        let scheduler = session.keep_warm();
+        let total = session.ping_total();
+        let expires_at = scheduler.expires_at();
+        let forecast = scheduler.forecast();
         let cache = scheduler.cache().filter(|_| expires_at.is_some());
         Self {
             mode: session.warm_mode(),

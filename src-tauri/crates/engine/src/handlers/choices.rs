@@ -49,8 +49,8 @@ impl ChoiceValidator {
         }
     }
 
-    /// Fails unless the agent offers every choice. Returns the catalog that the choices were checked
-    /// against, which is empty if they name neither a model nor an effort.
+    /// Fails unless the agent offers every choice. Returns the catalog that the choices were
+    /// checked against, which is empty if they name neither a model nor an effort.
     pub(super) async fn validate(
         &self,
         agent: &AgentId,

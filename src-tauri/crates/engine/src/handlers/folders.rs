@@ -45,7 +45,8 @@ impl Folders {
         typed.map(|typed| self.absolute(typed)).transpose()
     }
 
-    /// Returns the canonical path, or `None` if it does not exist, as when the user is still typing.
+    /// Returns the canonical path, or `None` if the path does not exist, as happens while the user
+    /// is still typing it.
     pub(super) fn canonical(&self, typed: &Path) -> Option<PathBuf> {
         self.absolute(typed).ok()?.canonicalize().ok()
     }

@@ -139,8 +139,8 @@ impl StreamHandlers {
         Ok(())
     }
 
-    /// Sends the pages that cover a byte range of a transcript. Returns the offset at which the last
-    /// page ended, or `None` if a page could not be read.
+    /// Sends the pages that cover a byte range of a transcript. Returns the offset at which the
+    /// last page ended, or `None` if a page could not be read.
     async fn send_pages(
         &self,
         agent: &AgentId,
@@ -201,7 +201,7 @@ impl StreamHandlers {
     }
 }
 
-/// Converts an update of the `follow` stream to its counterpart in the `read` stream, if it has one.
+/// Converts an update of the `follow` stream to its counterpart in the `read` stream, if any.
 fn to_reading_update(update: ConversationUpdate) -> Option<ReadingUpdate> {
     match update {
         ConversationUpdate::Text { text } => Some(ReadingUpdate::Text { text }),
