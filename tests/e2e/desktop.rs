@@ -64,7 +64,7 @@ async fn an_external_session_is_notified_when_it_asks() {
             &json!({"type": "user", "message": {"role": "user", "content": "make it"}}).to_string(),
         )
         .await;
-    assert_eq!(daemon.until("waits for you").await.len(), 1);
+    assert_eq!(daemon.until("Waiting for you outside Smoor").await.len(), 1);
 }
 
 #[tokio::test]

@@ -156,13 +156,13 @@ async fn a_request_of_any_shape_takes_memory_in_proportion_to_its_size() {
             r#"{"type":"send","id":"a","text":"\n"#,
             "a",
             r#""}"#,
-            "over 10 MB",
+            "larger than 10 MB",
         ),
         (
             r#"{"type":"send","id":"a","text":"","images":["data:image/png;base64,"#,
             "AAAA",
             r#""]}"#,
-            "over 10 MB",
+            "larger than 10 MB",
         ),
     ];
     let rig = Rig::new().await;

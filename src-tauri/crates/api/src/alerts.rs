@@ -144,7 +144,7 @@ fn attention_alert(old: Option<&Session>, new: &Session, enabled: Notifications)
     let body = match new.attention? {
         // Only an external session waits for the user without listing a prompt.
         Attention::Permission | Attention::Question if enabled.needs_you => {
-            "Waiting for your input in its terminal or editor.".to_owned()
+            "Waiting for you outside Smoor.".to_owned()
         }
         Attention::Finished if enabled.finished => match &new.last_reply {
             Some(reply) => format!("Finished: {reply}"),
