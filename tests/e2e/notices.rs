@@ -2,7 +2,8 @@
 
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
-use smoor_api::Session;
+use smoor_api::{ConversationUpdate, FollowRequest, Session};
+use smoor_core::conversation::Role;
 use smoor_core::notices::NoticeKind;
 use smoor_core::session::TurnOutcome;
 use smoor_testkit::Reply;
@@ -112,4 +113,28 @@ async fn retries_are_one_notice_that_goes_when_the_turn_ends() {
             .notices,
         []
     );
+}
+
+#[tokio::test]
+async fn a_blocked_message_appears_once_inside_the_notice_of_the_block() {
+    let rig = Rig::new().await;
+    let block = r#"echo '{"decision": "block", "reason": "Name a ticket"}'"#;
+    let on_deploy = hook(&format!("case $(cat) in *deploy*) {block};; esac"));
+    let settings = json!({"hooks": {"UserPromptSubmit": on_deploy}});
+    rig.home
+        .write(".claude/settings.json", settings.to_string());
+    let _engine = rig.serve().await;
+    let id = rig.start("one").await.id.to_string();
+    let blocked: Session = rig.json(1, &["send", &id, "--wait", "deploy"]).await;
+
+    let client = rig.listening().await;
+    let mut conversation = client.subscribe(FollowRequest { id }).await.unwrap();
+    let Ok(ConversationUpdate::Snapshot { entries, .. }) = conversation.next().await else {
+        panic!("no snapshot")
+    };
+    let roles: Vec<Role> = entries.iter().map(|entry| entry.role).collect();
+    assert_eq!(roles, [Role::User, Role::Assistant, Role::Notice]);
+    assert_says(&entries[2].text, &["blocked", "Name a ticket", "deploy"]);
+    // The window shows the session's error only if the last notice does not already say it.
+    assert_eq!(blocked.error.unwrap(), entries[2].text);
 }

@@ -82,7 +82,7 @@ fn both_sides_of_a_gap_are_joined() {
 fn a_record_that_follows_zeros_or_another_record_on_its_line_is_recovered() {
     let two = turns(&["one", "two"]);
     // Claude Code writes `parentUuid` first, and the repair looks for that to find a record's
-    /// start.
+    // start.
     let ordered: Vec<String> = two
         .text()
         .lines()

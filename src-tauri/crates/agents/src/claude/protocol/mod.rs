@@ -50,7 +50,7 @@ use self::messages::SentMessages;
 use self::permissions::PermissionTracker;
 use self::ping::Pinger;
 use self::prompts::OpenPrompts;
-use self::startup::{Readiness, Startup};
+use self::startup::{Startup, StartupProgress};
 use self::tasks::TaskTracker;
 use self::turn::TurnTracker;
 use self::usage::UsageTracker;
@@ -430,9 +430,9 @@ impl ClaudeCodec {
             return;
         };
         match self.startup.check_status(&status, out) {
-            Readiness::NotReady => return,
-            Readiness::JustReady => self.report_ready(&status, out),
-            Readiness::AlreadyReady => self.permissions.note_status(&status, out),
+            StartupProgress::Incomplete => return,
+            StartupProgress::BecameReady => self.report_ready(&status, out),
+            StartupProgress::AlreadyReady => self.permissions.note_status(&status, out),
         }
         self.report_activity(&status, is_probe, out);
         if !self.is_catalog_current {

@@ -32,11 +32,11 @@ enum StartupPhase {
 }
 
 /// The result of [`Startup::check_status`].
-pub(super) enum Readiness {
+pub(super) enum StartupProgress {
     /// The settings have yet to be checked, or the process has been refused.
-    NotReady,
+    Incomplete,
     /// This status completed the checks.
-    JustReady,
+    BecameReady,
     AlreadyReady,
 }
 
@@ -86,26 +86,26 @@ impl Startup {
         &mut self,
         status: &ProcessStatus,
         out: &mut CodecOutput,
-    ) -> Readiness {
+    ) -> StartupProgress {
         match self.phase {
             StartupPhase::AwaitingSettings { .. } => {
                 self.phase = StartupPhase::AwaitingSettings {
                     missed_status: true,
                 };
-                Readiness::NotReady
+                StartupProgress::Incomplete
             }
             StartupPhase::AwaitingStatus => match self.validate(status) {
                 Ok(()) => {
                     self.phase = StartupPhase::Ready;
-                    Readiness::JustReady
+                    StartupProgress::BecameReady
                 }
                 Err(refusal) => {
                     self.refuse(refusal, out);
-                    Readiness::NotReady
+                    StartupProgress::Incomplete
                 }
             },
-            StartupPhase::Ready => Readiness::AlreadyReady,
-            StartupPhase::Refused => Readiness::NotReady,
+            StartupPhase::Ready => StartupProgress::AlreadyReady,
+            StartupPhase::Refused => StartupProgress::Incomplete,
         }
     }
 
