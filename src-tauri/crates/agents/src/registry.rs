@@ -1,5 +1,5 @@
-//! The set of agents that Smoor works with. There is one [`Agent`] for each home, and this is the only
-//! place that lists the supported vendors.
+//! The set of agents that Smoor works with. There is one [`Agent`] for each home, and this is the
+//! only place that lists the supported vendors.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsString;
@@ -47,7 +47,7 @@ const VENDORS: [Vendor; 2] = [
 /// *remembered* if it is neither, but Smoor has found sessions there before.
 #[derive(Debug, Clone)]
 pub struct Agents {
-    /// For each vendor, the agent in its own home comes first.
+    /// The agents in the configured homes. Each agent's own home comes before its extra homes.
     configured: Vec<Arc<dyn Agent>>,
     remembered: Vec<Arc<dyn Agent>>,
     settings: BTreeMap<AgentId, AgentSettings>,
@@ -89,8 +89,8 @@ impl Agents {
         Self::find(user_home, settings, |variable| env::var_os(variable))
     }
 
-    /// Like [`discover`](Self::discover), but ignores the environment, so that each agent's own home
-    /// is its default home under `user_home`.
+    /// Like [`discover`](Self::discover), but ignores the environment, so that each agent's own
+    /// home is its default home under `user_home`.
     pub fn with_settings(user_home: &Path, settings: &BTreeMap<AgentId, AgentSettings>) -> Self {
         Self::find(user_home, settings, |_| None)
     }

@@ -146,8 +146,8 @@ pub(super) fn has_jsonl_extension(path: &Path) -> bool {
         .is_some_and(|extension| extension == "jsonl")
 }
 
-/// The path of a subagent's transcript, if `path` is that subagent's `.meta.json` file and says that
-/// the tool call `call_id` started the subagent.
+/// The path of a subagent's transcript, if `path` is that subagent's `.meta.json` file and says
+/// that the tool call `call_id` started the subagent.
 fn subagent_started_by(path: &Path, call_id: &str) -> Option<PathBuf> {
     let stem = path.to_str()?.strip_suffix(".meta.json")?;
     let metadata: Value = serde_json::from_slice(&fs::read(path).ok()?).ok()?;

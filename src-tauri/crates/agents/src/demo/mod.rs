@@ -38,7 +38,8 @@ pub struct DemoTurn {
 }
 
 /// Writes each conversation as a transcript in an agent's default home under `user_home`, and
-/// creates its working folder. Of every three conversations, two go to Claude Code and one to Codex.
+/// creates its working folder. Of every three conversations, two go to Claude Code and one to
+/// Codex.
 pub fn write_conversations(
     user_home: &Path,
     conversations: impl IntoIterator<Item = DemoConversation>,

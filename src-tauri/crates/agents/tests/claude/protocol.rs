@@ -1,5 +1,5 @@
-//! The codec's handling of scripted frames. These are mostly frames that the real Claude Code cannot
-//! be made to send offline. The end-to-end tests cover the rest.
+//! The codec's handling of scripted frames. These are mostly frames that the real Claude Code
+//! cannot be made to send offline. The end-to-end tests cover the rest.
 
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};

@@ -91,7 +91,8 @@ impl CommandBuilder<'_> {
         command
     }
 
-    /// Claude Code uses only the last `--settings` argument, so all of Smoor's settings go into one.
+    /// Claude Code uses only the last `--settings` argument, so all of Smoor's settings go into
+    /// one.
     fn with_settings(&self, mut settings: Value) -> Command {
         let mut command = in_home(&self.program, self.home);
         settings["cleanupPeriodDays"] = NEVER_CLEAN_UP_DAYS.into();
@@ -122,8 +123,8 @@ pub(super) fn in_home(program: &Path, home: &Path) -> Command {
     command
 }
 
-/// Adds an option if it has a value. The two are joined by `=`, so that the value can never be taken
-/// for an option itself.
+/// Adds an option if it has a value. The two are joined by `=`, so that the value can never be
+/// taken for an option itself.
 fn add_option(command: &mut Command, name: &str, value: Option<&str>) {
     if let Some(value) = value {
         command.arg(format!("{name}={value}"));

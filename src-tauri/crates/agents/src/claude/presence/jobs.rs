@@ -1,8 +1,9 @@
 //! Sessions that the user has moved to Claude Code's background daemon.
 //!
 //! The daemon continues the conversation as a *job*, under a new session id, and writes the new
-//! session's transcript only at its first turn. The old transcript ends with a `continued-in` record.
-//! Claude Code would resume the old id without a warning, and so run the conversation twice.
+//! session's transcript only at its first turn. The old transcript ends with a `continued-in`
+//! record. Claude Code would resume the old id without a warning, and so run the conversation
+//! twice.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -30,8 +31,8 @@ const MODIFIED_TIME_TOLERANCE: Duration = Duration::from_secs(5);
 pub(super) struct BackgroundJobs {
     jobs_folder: PathBuf,
     projects_folder: PathBuf,
-    /// For each job's session, the transcript that it continues, if any. Finding that transcript
-    /// lists every transcript in the home, so the result is cached.
+    /// The transcript that each job continues, if any, by the job's session id. Finding that
+    /// transcript lists every transcript in the home, so the result is cached.
     predecessors: Mutex<HashMap<SessionId, Option<PathBuf>>>,
 }
 
@@ -93,8 +94,9 @@ impl BackgroundJobs {
         serde_json::from_slice(&fs::read(path).ok()?).ok()
     }
 
-    /// Searches for the transcript that `successor` continues. Its `continued-in` record was written
-    /// when the job was created, so a transcript that was last modified earlier is not opened.
+    /// Searches for the transcript that `successor` continues. Its `continued-in` record was
+    /// written when the job was created, so a transcript that was last modified earlier is not
+    /// opened.
     fn find_predecessor(
         &self,
         successor: &SessionId,

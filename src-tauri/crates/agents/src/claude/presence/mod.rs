@@ -1,8 +1,8 @@
 //! Finds the Claude Code processes that have a conversation open.
 //!
-//! Claude Code holds no lock on a conversation, and will resume one in two processes at once without
-//! a warning. But each process keeps an entry in a registry, the folder `<home>/sessions`. Smoor
-//! reads those entries and checks that the process behind each is still running.
+//! Claude Code holds no lock on a conversation, and will resume one in two processes at once
+//! without a warning. But each process keeps an entry in a registry, the folder `<home>/sessions`.
+//! Smoor reads those entries and checks that the process behind each is still running.
 
 mod jobs;
 mod pid_domain;

@@ -31,8 +31,8 @@ pub(super) struct RegistryEntry {
     waiting_for: Option<String>,
     /// The background job that this process runs.
     pub job_id: Option<String>,
-    /// The background job to which this terminal has handed its session. Once this is set, the other
-    /// fields are no longer updated.
+    /// The background job to which this terminal has handed its session. Once this is set, the
+    /// other fields are no longer updated.
     pub parked_job_id: Option<String>,
     /// Whether the daemon keeps this process ready for a future job. It has no conversation yet.
     #[serde(default, rename = "spare")]
@@ -99,8 +99,8 @@ pub(super) fn running_processes(folder: &Path) -> io::Result<Vec<RunningProcess>
     Ok(running)
 }
 
-/// Whether a former holder's entry is still there and still names its session. Every exit but a kill
-/// removes the entry, and `/clear` puts another session in it.
+/// Whether a former holder's entry is still there and still names its session. Every exit but a
+/// kill removes the entry, and `/clear` puts another session in it.
 pub(super) fn has_leftover_entry(folder: &Path, holder: &Holder) -> bool {
     let names_session = |path: &Path| match read_entry(path) {
         Ok(Some(entry)) => entry.session_id == holder.session && entry.parked_job_id.is_none(),

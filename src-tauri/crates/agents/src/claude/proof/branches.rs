@@ -93,7 +93,8 @@ fn may_have_started_over(chain: &Chain, path: &ResumePath) -> bool {
     root.parent.is_none() && begins_with_prompt && (root.predates_rewind_marks || has_rewind_mark)
 }
 
-/// For each link, the branch that it is on. A link that is sent, or was compacted away, is on none.
+/// Finds the branch that each link is on. A link that is sent, or that a compaction replaced, is on
+/// none.
 fn find_branches(chain: &Chain, path: &ResumePath) -> Vec<Option<Branch>> {
     let mut branches: Vec<Option<Branch>> = vec![None; chain.ids().len()];
     for link in chain.ids() {

@@ -43,7 +43,8 @@ pub(super) struct Chain {
 /// A line that could not be parsed as a record, and what can still be told from its bytes.
 pub(super) struct UnreadableLine {
     pub number: u64,
-    /// Whether the line was skipped for being longer than [`MAX_LINE_BYTES`](crate::MAX_LINE_BYTES).
+    /// Whether the line was skipped for being longer than
+    /// [`MAX_LINE_BYTES`](crate::MAX_LINE_BYTES).
     pub is_too_long: bool,
     pub may_be_link: bool,
     /// The id of the tool call, if the line appears to hold a call's result.
@@ -122,8 +123,8 @@ impl Chain {
         ancestry
     }
 
-    /// The link that a resume starts from if there is no leaf pointer. That is the last link written,
-    /// unless that only repeats an ancestor of the newest link.
+    /// The link that a resume starts from if there is no leaf pointer. That is the last link
+    /// written, unless that only repeats an ancestor of the newest link.
     pub(super) fn natural_end(&self) -> Option<LinkId> {
         let last_written = self.last_written?;
         match self.last_new {
@@ -132,7 +133,8 @@ impl Chain {
         }
     }
 
-    /// The line number of the newest link that could be the conversation's end, or 0 if there is none.
+    /// The line number of the newest link that could be the conversation's end, or 0 if there is
+    /// none.
     pub(super) fn last_link_line(&self) -> u64 {
         self.last_new.map_or(0, |link| self[link].line)
     }

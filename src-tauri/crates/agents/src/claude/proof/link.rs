@@ -1,4 +1,5 @@
-//! What the proof keeps of each record in a transcript's tree: its place and its shape, but no text.
+//! What the proof keeps of each record in a transcript's tree: its place and its shape, but no
+//! text.
 
 use std::rc::Rc;
 
@@ -7,7 +8,8 @@ use crate::claude::transcript::{Block, CompactionMetadata, Record, RecordMessage
 /// The first version of Claude Code that marks a rewind in the transcript.
 const FIRST_VERSION_TO_MARK_REWINDS: [u32; 3] = [2, 1, 358];
 
-/// A record that has a place in the tree. Links make up most of a proof's memory, so they are small.
+/// A record that has a place in the tree. Links make up most of a proof's memory, so they are
+/// small.
 pub(super) struct Link {
     pub uuid: Rc<str>,
     pub parent: Option<Rc<str>>,

@@ -1,12 +1,13 @@
 //! The proof for Claude Code: would a resume send the model the complete conversation?
 //!
 //! A transcript is a tree. Each record that is part of the tree is a *link*, and names its parent.
-//! On a resume, Claude Code picks an end, follows the parents back to a start, and sends the messages
-//! on that *path*. If a parent is missing, Claude Code gives no warning and simply sends less.
+//! On a resume, Claude Code picks an end, follows the parents back to a start, and sends the
+//! messages on that *path*. If a parent is missing, Claude Code gives no warning and simply sends
+//! less.
 //!
-//! The proof reads the tree (`chain`) and takes the same path (`path`). It then checks that the path
-//! is unbroken (`integrity`), that every message off the path was abandoned on purpose (`branches`),
-//! and that tool calls and results are paired (`calls`).
+//! The proof reads the tree (`chain`) and takes the same path (`path`). It then checks that the
+//! path is unbroken (`integrity`), that every message off the path was abandoned on purpose
+//! (`branches`), and that tool calls and results are paired (`calls`).
 
 mod branches;
 mod calls;

@@ -1,5 +1,5 @@
-//! The path that Claude Code takes through a transcript's tree on a resume, and the messages that it
-//! sends as a result.
+//! The path that Claude Code takes through a transcript's tree on a resume, and the messages that
+//! it sends as a result.
 
 use std::collections::HashSet;
 use std::iter;
@@ -17,9 +17,9 @@ pub(super) struct ResumePath {
     root: LinkId,
     compaction_line: u64,
     has_all_kept_messages: bool,
-    /// For each link of the chain, whether it is on the path.
+    /// Whether each link of the chain is on the path, by link id.
     is_on_path: Vec<bool>,
-    /// For each link of the chain, whether a resume sends it.
+    /// Whether a resume sends each link of the chain, by link id.
     is_sent: Vec<bool>,
 }
 
@@ -32,8 +32,9 @@ pub(super) struct KeptMessages {
 }
 
 impl ResumePath {
-    /// Chooses between the chain's natural end and its leaf pointer, as Claude Code does. The pointer
-    /// wins if it is explicit or lies on another branch. Otherwise it is merely out of date.
+    /// Chooses between the chain's natural end and its leaf pointer, as Claude Code does. The
+    /// pointer wins if it is explicit or lies on another branch. Otherwise it is merely out of
+    /// date.
     pub(super) fn choose(chain: &Chain, natural_end: LinkId) -> Self {
         let natural = Self::ending_at(chain, natural_end);
         if let Some(pointer) = chain.leaf_pointer()
@@ -93,8 +94,8 @@ impl ResumePath {
         self.root
     }
 
-    /// The line number of the compaction that the path starts at, or 0 if it starts at none. A resume
-    /// needs nothing from before that line except the messages that the compaction kept.
+    /// The line number of the compaction that the path starts at, or 0 if it starts at none. A
+    /// resume needs nothing from before that line except the messages that the compaction kept.
     pub(super) fn compaction_line(&self) -> u64 {
         self.compaction_line
     }
@@ -116,8 +117,8 @@ impl ResumePath {
         })
     }
 
-    /// Whether the file continues an older session, so that its first link may have a parent that is
-    /// in the older session's file.
+    /// Whether the file continues an older session, so that its first link may have a parent that
+    /// is in the older session's file.
     pub(super) fn continues_older_session(&self, chain: &Chain) -> bool {
         let root = &chain[self.root];
         let is_parent_missing = root.parent.is_some() && chain.parent_of(self.root).is_none();
@@ -130,8 +131,8 @@ impl ResumePath {
             && unreadable.all(|line| line.number > root.line)
     }
 
-    /// Parallel tool calls make branches in the tree. So besides the path, Claude Code sends the other
-    /// records of each response on the path, and then the results of the calls that it sends.
+    /// Parallel tool calls make branches in the tree. So besides the path, Claude Code sends the
+    /// other records of each response on the path, and then the results of the calls that it sends.
     fn add_parallel_calls(&mut self, chain: &Chain) {
         let current: Vec<LinkId> = self.current_messages(chain).collect();
         let replies_on_path: HashSet<&str> = self

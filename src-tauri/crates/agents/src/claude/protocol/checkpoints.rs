@@ -1,9 +1,10 @@
 //! Makes a hosted session follow the user's `fileCheckpointingEnabled` setting.
 //!
 //! Checkpoints are the backups of edited files that `/rewind` restores. The terminal UI saves them
-//! unless that setting is false. Headless Claude Code ignores the setting, and saves them only while
-//! an environment variable is set. So Smoor sets the variable at launch, and changes it whenever
-//! Claude Code reports that the setting differs. The first report comes before any message is sent.
+//! unless that setting is false. Headless Claude Code ignores the setting, and saves them only
+//! while an environment variable is set. So Smoor sets the variable at launch, and changes it
+//! whenever Claude Code reports that the setting differs. The first report comes before any message
+//! is sent.
 
 use serde_json::Value;
 

@@ -1,4 +1,5 @@
-//! The control requests that Smoor sends to Claude Code, and the record of which still await a reply.
+//! The control requests that Smoor sends to Claude Code, and the record of which still await a
+//! reply.
 
 use std::collections::HashMap;
 use std::path::PathBuf;

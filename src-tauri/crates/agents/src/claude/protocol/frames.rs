@@ -360,7 +360,7 @@ pub(super) struct CronJob {
 }
 
 impl HookResponse {
-    /// The hook's instructions to Claude Code, or null if the hook printed something else than JSON.
+    /// The hook's instructions to Claude Code, or null if the hook's output is not JSON.
     pub(super) fn json_output(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_default()
     }
@@ -395,7 +395,8 @@ impl Account {
         }
     }
 
-    /// Whether the user is signed in to a subscription, but an API key in the environment is billed.
+    /// Whether the user is signed in to a subscription, but an API key in the environment is
+    /// billed.
     pub(super) fn key_overrides_subscription(&self) -> bool {
         let is_login = |source: &str| source == "claude.ai" || source.contains("OAUTH_TOKEN");
         self.payer() == Payer::ApiKey

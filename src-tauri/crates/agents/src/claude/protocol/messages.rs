@@ -118,8 +118,8 @@ impl SentMessages {
     }
 
     /// Stops holding the message that a hook blocked, without reporting it as part of the
-    /// conversation. `notice` is Claude Code's notice of the block. It ends with the message, unless
-    /// the hook hides that; the oldest started message is then taken to be the blocked one.
+    /// conversation. `notice` is Claude Code's notice of the block. It ends with the message,
+    /// unless the hook hides that; the oldest started message is then taken to be the blocked one.
     pub(super) fn discard_blocked(&mut self, notice: &str, out: &mut CodecOutput) {
         let started = || {
             let messages = self.messages.iter().enumerate();

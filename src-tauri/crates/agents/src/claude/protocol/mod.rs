@@ -1,8 +1,8 @@
 //! The `stream-json` protocol of a hosted Claude Code process.
 //!
-//! Each line in either direction is one JSON *frame*. Besides the conversation itself, the two sides
-//! exchange *control requests*: Smoor asks for the process's status or changes its model, and Claude
-//! Code asks for permission to run a tool.
+//! Each line in either direction is one JSON *frame*. Besides the conversation itself, the two
+//! sides exchange *control requests*: Smoor asks for the process's status or changes its model, and
+//! Claude Code asks for permission to run a tool.
 //!
 //! [`ClaudeCodec`] only routes frames and commands. Each of its parts owns one piece of state and
 //! the rules for that state. Together they keep three invariants:
@@ -340,7 +340,8 @@ impl ClaudeCodec {
     /// Handles Claude Code's notice that a hook blocked a message or ended the turn.
     ///
     /// The transcript records a blocked message only as this notice, which quotes the message. So
-    /// the codec reports the notice under its id in the transcript, and does not report the message.
+    /// the codec reports the notice under its id in the transcript, and does not report the
+    /// message.
     fn handle_hook_block(&mut self, notice: Informational, out: &mut CodecOutput) {
         let text = strip_ansi(&notice.content);
         if let Some(outcome) = notice.prompt_submit_outcome {

@@ -126,7 +126,8 @@ fn show_hook_response(hook: &HookResponse, out: &mut CodecOutput) {
         stderr,
         ..
     } = hook;
-    // For every other event, Claude Code repeats the hook's message in an `informational` frame.
+    // Claude Code repeats a hook's message in an `informational` frame, except at a session's
+    // start.
     if hook_event == "SessionStart"
         && let Some(message) = hook.json_output()["systemMessage"].as_str()
     {

@@ -57,8 +57,8 @@ impl PermissionTracker {
     /// Handles a mode that Claude Code reports by itself, as it does after a plan is approved.
     ///
     /// The mode that a process starts in is not a choice, but a change of mode is. The exception is
-    /// a return to a bypass that came from the settings: as a choice, the bypass would outlast those
-    /// settings without the user's confirmation.
+    /// a return to a bypass that came from the settings: as a choice, the bypass would outlast
+    /// those settings without the user's confirmation.
     pub(super) fn note_reported_mode(&mut self, mode: String, out: &mut CodecOutput) {
         if self.mode().is_none_or(|current| current == mode) {
             return;

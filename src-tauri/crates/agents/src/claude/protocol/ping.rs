@@ -205,7 +205,8 @@ impl RunningPing {
                 AfterStage::Continue(PingStage::AskQuestion)
             }
             PingStage::AskQuestion => {
-                // A synthetic reply is an error message that Claude Code wrote in the model's place.
+                // A synthetic reply is an error message that Claude Code wrote in the model's
+                // place.
                 if reply.error.is_some() || body["synthetic"] == true {
                     self.question = QuestionState::Failed;
                     let error = reply.error.as_deref();

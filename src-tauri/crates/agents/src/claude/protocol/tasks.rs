@@ -1,8 +1,8 @@
 //! Background tasks: commands and subagents that outlive a turn, and scheduled prompts.
 //!
 //! Claude Code describes a background command in three frames. The tool call has the command line,
-//! the list of background tasks shows that the command outlives the turn, and a `task_started` frame
-//! links the call to the task. A task is reported once the last two have both arrived.
+//! the list of background tasks shows that the command outlives the turn, and a `task_started`
+//! frame links the call to the task. A task is reported once the last two have both arrived.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::mem;

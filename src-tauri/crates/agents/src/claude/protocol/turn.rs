@@ -72,7 +72,8 @@ impl TurnTracker {
     }
 
     /// Reports how the turn ended. A process that fails to start also writes a failed result, but
-    /// then exits and gives the cause on stderr, so a failure counts only if the process `is_ready`.
+    /// then exits and gives the cause on stderr, so a failure counts only if the process
+    /// `is_ready`.
     pub(super) fn end(&mut self, result: TurnResult, is_ready: bool, out: &mut CodecOutput) {
         if let Some(size) = result.model_usage[&self.model]["contextWindow"].as_u64() {
             out.events.push(AgentEvent::ContextSize(size));

@@ -1,5 +1,5 @@
-//! Turns records into conversation entries. A hosted process sends its messages in the same shape as
-//! it writes them, so the codec uses this too, and an entry has the same id either way.
+//! Turns records into conversation entries. A hosted process sends its messages in the same shape
+//! as it writes them, so the codec uses this too, and an entry has the same id either way.
 
 use serde::Deserialize;
 use serde_json::value::RawValue;

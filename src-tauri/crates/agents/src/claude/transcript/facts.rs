@@ -67,8 +67,8 @@ impl FactsCollector {
         }
     }
 
-    /// Adds a record that the scan skipped earlier. Its branch is ignored, because later records may
-    /// have named another.
+    /// Adds a record that the scan skipped earlier. Its branch is ignored, because later records
+    /// may have named another.
     pub(super) fn add_out_of_order(&mut self, record: &RecordOutline, line: &[u8]) {
         let branch = self.branch.clone();
         self.add(record, line);
@@ -81,8 +81,8 @@ impl FactsCollector {
             .add(record, line, project_folder, self.last_message);
     }
 
-    /// Notes a line that is not JSON. A file with nothing but such lines is still a session, and the
-    /// user should see it.
+    /// Notes a line that is not JSON. A file with nothing but such lines is still a session, and
+    /// the user should see it.
     pub(super) fn add_unreadable_line(&mut self) {
         self.has_begun = true;
     }
@@ -92,8 +92,8 @@ impl FactsCollector {
         self.folders.is_in_another_folder(record)
     }
 
-    /// Whether the scan may skip tool results. It may not while a summary waits for its record, which
-    /// could be a tool result.
+    /// Whether the scan may skip tool results. It may not while a summary waits for its record,
+    /// which could be a tool result.
     pub(super) fn can_skip_results(&self) -> bool {
         self.summaries.is_empty()
     }

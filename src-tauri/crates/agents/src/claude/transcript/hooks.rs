@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::{Record, RecordType};
 use crate::common::json::{array_or_empty, str_or_empty};
 
-/// The text of a notice that says what a hook blocked and why, if the record is about that. A blocked
-/// tool call has no such record, because its result gives the reason.
+/// The text of a notice that says what a hook blocked and why, if the record is about that. A
+/// blocked tool call has no such record, because its result gives the reason.
 pub(super) fn block_notice(record: &Record, line: &str) -> Option<String> {
     match (record.kind, record.subtype.as_deref()) {
         (RecordType::System, Some("informational")) => {

@@ -1,11 +1,12 @@
 //! Reads Claude Code's transcripts, and the subagents' transcripts beside them.
 //!
-//! A transcript is an append-only JSONL file with one *record* on each line. It is read in two ways:
+//! A transcript is an append-only JSONL file with one *record* on each line. It is read in two
+//! ways:
 //!
-//! - `summary` scans every transcript for its title, folder and token usage. That must be fast, so it
-//!   parses only a `RecordOutline` of each line, and continues where its last scan stopped.
-//! - `entries` and `view` parse a whole [`Record`] and turn it into conversation entries, for search
-//!   and for display.
+//! - `summary` scans every transcript for its title, folder and token usage. That must be fast, so
+//!   it parses only a `RecordOutline` of each line, and continues where its last scan stopped.
+//! - `entries` and `view` parse a whole [`Record`] and turn it into conversation entries, for
+//!   search and for display.
 
 mod context;
 mod entries;
@@ -103,8 +104,8 @@ fn searchable_entries(line: &[u8]) -> Vec<Entry> {
     entries
 }
 
-/// Whether a line is a tool result that records no usage, judged without parsing the line. The search
-/// cannot match inside a JSON string, where the quotes around the key would be escaped.
+/// Whether a line is a tool result that records no usage, judged without parsing the line. The
+/// search cannot match inside a JSON string, where the quotes around the key would be escaped.
 fn is_tool_result(line: &[u8]) -> bool {
     static KEY: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"tool_use_id\""));
     KEY.find(line).is_some() && !has_usage(line)

@@ -1,8 +1,8 @@
 //! Finds the billed model responses in a transcript.
 //!
 //! Claude Code writes one line for each block of a response, and repeats the response's usage on
-//! each. Forks and subagents' files can repeat whole responses. So each usage record gets a key that
-//! is the same for every copy of its response, and the ledger counts each key once.
+//! each. Forks and subagents' files can repeat whole responses. So each usage record gets a key
+//! that is the same for every copy of its response, and the ledger counts each key once.
 
 use std::collections::HashMap;
 
@@ -16,8 +16,8 @@ use super::RecordType;
 use super::outline::{MessageOutline, RecordOutline, UsageFields};
 use crate::common::json::saturating_count;
 
-/// How many of the latest responses are remembered between scans. The lines of one response are close
-/// together, so few are needed. A response whose key is not just its id is always remembered.
+/// How many of the latest responses are remembered between scans. The lines of one response are
+/// close together, so few are needed. A response whose key is not just its id is always remembered.
 const REMEMBERED_RESPONSES: u64 = 16;
 const UNKNOWN_MODEL: &str = "unknown";
 
@@ -25,19 +25,20 @@ const UNKNOWN_MODEL: &str = "unknown";
 /// change.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct UsageCollector {
-    /// For each message id, the key that its first line in this file gave it, and its position among
-    /// the file's responses.
+    /// The key that each response's first line in this file gave it, and the response's position in
+    /// the file, by message id.
     keys: HashMap<ResponseKey, (ResponseKey, u64)>,
     /// How many responses the file has had.
     responses: u64,
-    /// The model of the latest call that Claude Code made for itself. The record of the call's reply
-    /// does not name the model.
+    /// The model of the latest call that Claude Code made for itself. The record of the call's
+    /// reply does not name the model.
     #[serde(rename = "called")]
     internal_call_model: Option<String>,
 }
 
 impl UsageCollector {
-    /// Adds a record's usage to `batch`. `default_session` is billed if the record names no session.
+    /// Adds a record's usage to `batch`. `default_session` is billed if the record names no
+    /// session.
     pub(super) fn add(
         &mut self,
         record: &RecordOutline,
@@ -84,8 +85,8 @@ impl UsageCollector {
         let attribution = attribution(record, is_subagent);
         let session = record.request_session_id.as_deref().unwrap_or(session);
 
-        // After a fallback to another model in mid-stream, the message can still name the model that
-        // declined. The fallback's iteration names the model that answered.
+        // After a fallback to another model in mid-stream, the message can still name the model
+        // that declined. The fallback's iteration names the model that answered.
         let iterations = usage.iterations.as_deref().unwrap_or_default();
         let fallback = iterations
             .iter()
@@ -140,8 +141,9 @@ impl UsageCollector {
 
     /// The key of the response with this message id.
     ///
-    /// A gateway that sends no request id may reuse a message id for another response, whereas a true
-    /// copy of a line keeps its uuid. So without a request id, the first line's uuid joins the key.
+    /// A gateway that sends no request id may reuse a message id for another response, whereas a
+    /// true copy of a line keeps its uuid. So without a request id, the first line's uuid joins the
+    /// key.
     fn key_for(&mut self, message_id: &str, record: &RecordOutline) -> ResponseKey {
         let id = ResponseKey::of(message_id);
         let (key, _) = self.keys.entry(id).or_insert_with(|| {
@@ -193,9 +195,9 @@ fn outside_conversation(attribution: Attribution) -> Attribution {
 
 /// The usage of an attempt that one model declined before another model gave `answer`.
 ///
-/// The API bills an attempt that produced output. Whether it bills an attempt without output depends
-/// on the category of the refusal, which Claude Code does not record. Such an attempt therefore only
-/// makes the total a lower bound.
+/// The API bills an attempt that produced output. Whether it bills an attempt without output
+/// depends on the category of the refusal, which Claude Code does not record. Such an attempt
+/// therefore only makes the total a lower bound.
 fn declined_attempt(attempt: UsageRecord, answer: &UsageRecord) -> UsageRecord {
     if attempt.counts.output == 0 {
         return UsageRecord {

@@ -126,7 +126,8 @@ fn detailed_content(
     Some(content)
 }
 
-/// The part of a tool result's outcome that says whether the call succeeded, failed or was rejected.
+/// The part of a tool result's outcome that says whether the call succeeded, failed or was
+/// rejected.
 fn call_status(result: &Block, line: &str) -> Option<CallOutcome> {
     let mut outcome = CallOutcome {
         call: result.tool_use_id.clone()?,

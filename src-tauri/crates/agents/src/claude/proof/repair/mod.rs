@@ -1,8 +1,8 @@
 //! Builds a transcript that passes the proof from what can be saved of a damaged one.
 //!
-//! A repair has four steps. It recovers every readable record (`salvage`), decides which of them the
-//! copy keeps (`plan`), writes those as one unbranched chain (`writer`), and ends the copy with a
-//! report of what was lost.
+//! A repair has four steps. It recovers every readable record (`salvage`), decides which of them
+//! the copy keeps (`plan`), writes those as one unbranched chain (`writer`), and ends the copy with
+//! a report of what was lost.
 
 mod plan;
 mod salvage;

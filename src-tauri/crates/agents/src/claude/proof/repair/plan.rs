@@ -29,7 +29,8 @@ struct LastCompaction {
     kept: Vec<LinkId>,
 }
 
-/// The places where the copy has less than the conversation had. Each list is in the order of the file.
+/// The places where the copy has less than the conversation had. Each list is in the order of the
+/// file.
 #[derive(Default)]
 pub(super) struct RepairLosses {
     /// The links whose parent was lost.
@@ -83,7 +84,8 @@ impl RepairPlan {
             .is_none_or(|compaction| link >= compaction.boundary || compaction.kept.contains(&link))
     }
 
-    /// The messages that a compaction must now keep, if `link` is a compaction whose list must change.
+    /// The messages that the copy's compaction keeps, if `link` is a compaction whose list must
+    /// change.
     pub(super) fn revised_kept_messages(&self, link: LinkId) -> Option<&[LinkId]> {
         let compaction = self.compaction.as_ref()?;
         (self.losses.incomplete_compaction == Some(link)).then_some(&compaction.kept)
@@ -102,8 +104,8 @@ impl RepairPlan {
         message.results().iter().any(|call| self.is_orphaned(call))
     }
 
-    /// Attaches each link whose parent is missing, or comes later in the file, to the link before it.
-    /// That also breaks every loop.
+    /// Attaches each link whose parent is missing, or comes later in the file, to the link before
+    /// it. That also breaks every loop.
     fn bridge_gaps(&mut self, chain: &mut Chain, main_links: &[LinkId]) {
         let mut previous = None;
         for &link in main_links {

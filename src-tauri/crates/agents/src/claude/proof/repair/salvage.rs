@@ -12,8 +12,8 @@ use crate::common::lines::{Line, Lines};
 
 /// The text with which Claude Code begins the record of every link.
 const LINK_PREFIX: &str = r#"{"parentUuid":"#;
-/// How many attempts to parse a record may fail on one line. Each attempt can read to the end of the
-/// line, so without a limit the time would be quadratic.
+/// How many attempts to parse a record may fail on one line. Each attempt can read to the end of
+/// the line, so without a limit the time would be quadratic.
 const MAX_FAILURES_PER_LINE: usize = 16;
 
 /// The readable records of a damaged file.

@@ -1,8 +1,8 @@
 //! What the answer "Allow for this session" grants.
 //!
-//! Claude Code suggests the permissions to grant, and its suggestions can be far wider than the call
-//! that it asks about. So Smoor grants only the suggestions that it can describe to the user, and
-//! only for the session, even if a suggestion names a settings file.
+//! Claude Code suggests the permissions to grant, and its suggestions can be far wider than the
+//! call that it asks about. So Smoor grants only the suggestions that it can describe to the user,
+//! and only for the session, even if a suggestion names a settings file.
 
 use std::env;
 use std::path::Path;
@@ -27,7 +27,8 @@ pub(super) fn from_suggestions(
     mode: Option<&str>,
     folder: &Path,
 ) -> Vec<Grant> {
-    // For a command, Claude Code suggests both a rule and accepting every edit. The rule is enough.
+    // Claude Code can suggest both a rule for a command and accepting every edit. The rule is
+    // enough.
     let has_rules = suggestions
         .iter()
         .any(|suggestion| suggestion["type"] == "addRules");
