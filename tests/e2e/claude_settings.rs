@@ -366,7 +366,7 @@ async fn no_checkpoint_is_saved_if_the_settings_turn_checkpoints_off() {
     let id = rig.start("read").await.id;
     rig.send(id.as_str(), "write").await;
     assert_eq!(fs::read_to_string(&path).unwrap(), "new\n");
-    assert_eq!(rig.home.files(".claude/file-history").count(), 0);
+    assert!(!rig.home.path(".claude/file-history").exists());
 }
 
 #[tokio::test]

@@ -79,7 +79,7 @@ async fn failed_servers_and_the_errors_and_messages_of_hooks_are_notices() {
         "\"tickets\" failed. ENOENT",
         "Welcome back",
         "Mind the freeze",
-        "Stop failed with code 1. lint broke",
+        "The Stop hook failed with code 1. lint broke",
     ];
     assert_says(&notices(&session), &expected);
     assert_eq!(

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use pretty_assertions::assert_eq;
-use serde_json::json;
+use serde_json::{Value, json};
 use smoor_agents::{Agent, FileSummary};
 use smoor_core::Ledger;
 use smoor_core::session::{Facts, FactsUpdate};
@@ -240,4 +240,26 @@ fn an_image_is_the_title_only_until_the_user_writes_something() {
         title(&transcript.turn("[Image #2] why is it red?")),
         "why is it red?"
     );
+}
+
+/// The state is stored in the database, so a renamed field would make the next scan fail or forget.
+#[test]
+fn the_reader_state_keeps_the_field_names_of_version_0_1_0() {
+    let summary = summarize(&Transcript::of("/shop", &["one"]));
+    let state: Value = summary.reader_state.parse().unwrap();
+    let field_names = |object: &Value| {
+        let fields = object.as_object().unwrap();
+        let mut names: Vec<&str> = fields.keys().map(String::as_str).collect();
+        names.sort_unstable();
+        names.join(" ")
+    };
+    assert_eq!(
+        field_names(&state["facts"]),
+        "begun branch ends_at folders last_aside last_message model session summaries title"
+    );
+    assert_eq!(
+        field_names(&state["facts"]["folders"]),
+        "has_seen_project history shell_folder"
+    );
+    assert_eq!(field_names(&state["usage"]), "called keys responses");
 }
