@@ -63,3 +63,55 @@ fn write_jsonl(path: &Path, records: &[Value]) -> io::Result<()> {
     let text: String = records.iter().map(|record| format!("{record}\n")).collect();
     fs::write(path, text)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use uuid::Uuid;
+
+    use super::*;
+    use crate::{Agents, TranscriptPart, TranscriptVerdict, open_transcript};
+
+    fn conversation(id: &SessionId, user_home: &Path) -> DemoConversation {
+        let turn = DemoTurn {
+            at: Timestamp::UNIX_EPOCH,
+            prompt: "Run the tests".to_owned(),
+            command: "cargo test".to_owned(),
+            printed: "ok".to_owned(),
+            reply: "They pass.".to_owned(),
+            context: 2_000,
+            cached: 1_000,
+            output: 10,
+        };
+        DemoConversation {
+            id: id.clone(),
+            folder: user_home.join("shop"),
+            branch: "main".to_owned(),
+            turns: vec![turn],
+        }
+    }
+
+    #[test]
+    fn each_agent_finds_and_verifies_its_demo_conversations() {
+        let home = tempfile::tempdir().unwrap();
+        let ids = [(); 3].map(|()| SessionId::from(Uuid::new_v4().to_string()));
+        let conversations = ids.iter().map(|id| conversation(id, home.path()));
+        write_conversations(home.path(), conversations).unwrap();
+
+        let agents = Agents::with_settings(home.path(), &BTreeMap::new());
+        for (id, agent) in ids.iter().zip(["claude", "claude", "codex"]) {
+            let agent = agents.get(&agent.into()).unwrap();
+            let path = agent.layout().transcripts(id).unwrap().remove(0);
+            let part = TranscriptPart {
+                name: &agent.layout().stable_name(&path).unwrap(),
+                input: &mut open_transcript(&path).unwrap(),
+            };
+            let verdict = agent.verifier().verify(&mut [part]).unwrap();
+            let TranscriptVerdict::Verified(verified, _) = &verdict else {
+                panic!("{verdict:?}")
+            };
+            assert_eq!(verified.turns, 1);
+        }
+    }
+}

@@ -92,8 +92,8 @@ mod tests {
         let script = r#"
             text(await tools.exec_command({"cmd": "cd .\nterraform \"apply\"", "login": false}));
             await tools.exec_command({cmd: 'ls'});
-            await tools.apply_patch("*** Begin Patch\n*** Add File: a b.txt\n+hello\n*** \
-                End Patch")"#;
+            await tools.apply_patch(
+                "*** Begin Patch\n*** Add File: a b.txt\n+hello\n*** End Patch")"#;
         assert_eq!(subjects(script), "cd .\nterraform \"apply\"\nls\na b.txt");
         assert_eq!(subjects("text(1 + 1)"), "text(1 + 1)");
         assert_eq!(
