@@ -97,6 +97,8 @@ pub struct Session {
     pub unsent: Vec<String>,
     /// The text that the user typed in each message of `unsent` and then of `queued`, for a client
     /// that offers withdrawn messages for editing. The text of an image-only message is empty.
+    // An engine of version 0.1.0 does not send this field.
+    #[serde(default)]
     pub withdrawable_texts: Vec<String>,
     /// The beginning of the latest reply that Smoor received.
     pub last_reply: Option<String>,
