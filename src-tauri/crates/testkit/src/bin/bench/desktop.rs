@@ -19,6 +19,8 @@ const MANY_CARDS: usize = 20_000;
 /// The x coordinate of a line of pixels down the right edge of the Closed column's cards. On a
 /// session's page, the same line crosses the details panel.
 const PROBE_X: i16 = 1_236;
+/// The x coordinate of the click on a card. At `PROBE_X`, the overlay scrollbar would take it.
+const CLICK_X: i16 = 1_150;
 /// The y coordinate where the board's columns begin, below the header and the toolbar.
 const COLUMNS_TOP: i16 = 110;
 /// The background of a card, in the light theme.
@@ -155,7 +157,7 @@ async fn click_first_closed_card(screen: &Screen) {
         .position(|pixel| pixel[..3] == CARD_COLOUR.to_le_bytes()[..3])
         .expect("the board shows a card");
     let input = screen.input().await;
-    input.point_at((PROBE_X, COLUMNS_TOP + card_top as i16 + 4));
+    input.point_at((CLICK_X, COLUMNS_TOP + card_top as i16 + 4));
     input.click();
 }
 
