@@ -1,16 +1,9 @@
-//! Scanning real files into a real database. Most of these tests are mistakes that other tools have
-//! made, each with the right value.
+//! Tests of the history crate on real files and a real database.
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
-mod caches;
-mod claude;
-mod codex;
-mod disk;
-mod files;
-mod pages;
-mod prices;
-mod reading;
+mod conversation;
+mod fixture;
 mod search;
-mod today;
+mod usage;
 mod vault;

@@ -9,7 +9,7 @@ use smoor_api::SearchRequest;
 use smoor_history::Depth;
 use smoor_testkit::{Rollout, Transcript};
 
-use crate::disk::Disk;
+use crate::fixture::Disk;
 
 fn words(text: &str) -> SearchRequest {
     SearchRequest {

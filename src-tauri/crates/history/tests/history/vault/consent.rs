@@ -5,7 +5,7 @@ use smoor_history::Depth;
 use smoor_testkit::Transcript;
 
 use super::UNASKED;
-use crate::disk::Disk;
+use crate::fixture::Disk;
 
 const ROUNDS: usize = 40;
 

@@ -7,7 +7,7 @@ use smoor_history::Depth;
 use smoor_testkit::{Rollout, Transcript};
 
 use super::{ACCEPT, FROM_VAULT, UNASKED, noise, text};
-use crate::disk::Disk;
+use crate::fixture::Disk;
 
 async fn synced(prompts: &[&str]) -> (Disk, Transcript, std::path::PathBuf) {
     let (disk, transcript) = (Disk::new().await, Transcript::of("/shop", prompts));

@@ -9,7 +9,7 @@ use smoor_history::{Depth, VaultScope};
 use smoor_testkit::{Rollout, Transcript};
 
 use super::{ACCEPT, FROM_VAULT, UNASKED, text};
-use crate::disk::Disk;
+use crate::fixture::Disk;
 
 const SECRET: &str = "hunter2";
 /// A shorter text, one of the same length, a longer one, and the loss of the secret's whole turn.

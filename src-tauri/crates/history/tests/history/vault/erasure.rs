@@ -9,7 +9,7 @@ use smoor_testkit::{Rollout, Transcript};
 use sqlx::{AssertSqlSafe, Connection, SqliteConnection};
 
 use super::{FROM_VAULT, noise};
-use crate::disk::Disk;
+use crate::fixture::Disk;
 
 /// No other word begins like it, so the index stores it whole.
 const SECRET: &str = "0kapisecret";

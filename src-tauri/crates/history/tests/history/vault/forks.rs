@@ -9,7 +9,7 @@ use smoor_history::VaultScope;
 use smoor_testkit::Rollout;
 
 use super::{FROM_VAULT, UNASKED, text};
-use crate::disk::Disk;
+use crate::fixture::Disk;
 
 fn family() -> (Rollout, Rollout) {
     let parent = Rollout::new("/shop").turn("one").turn("two");

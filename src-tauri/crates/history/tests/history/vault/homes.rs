@@ -9,7 +9,7 @@ use smoor_core::{Refusal, RefusalCode, Remedy};
 use smoor_testkit::{Rollout, Transcript};
 
 use super::{FROM_VAULT, UNASKED, text};
-use crate::disk::Disk;
+use crate::fixture::Disk;
 
 const WORK: &str = "work/.claude";
 const PERSONAL: &str = ".claude";

@@ -12,7 +12,7 @@ use smoor_history::Depth;
 use smoor_testkit::{Rollout, Transcript, eventually, poll_until};
 
 use super::{ACCEPT, UNASKED};
-use crate::disk::Disk;
+use crate::fixture::Disk;
 
 fn make_pipe(path: &std::path::Path) {
     assert!(Command::new("mkfifo").arg(path).status().unwrap().success());

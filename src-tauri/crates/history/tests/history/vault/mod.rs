@@ -8,7 +8,7 @@ mod forks;
 mod homes;
 mod isolation;
 mod replies;
-mod room;
+mod space;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use smoor_core::board::{Consent, ProofPurpose, ProofRequest};
 use smoor_core::{Refusal, Remedy, Verified};
 
-use crate::disk::Disk;
+use crate::fixture::Disk;
 
 const FROM_VAULT: Consent = Consent {
     from_vault: true,

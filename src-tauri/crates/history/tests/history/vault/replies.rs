@@ -9,7 +9,7 @@ use smoor_core::{Refusal, RefusalCode, Remedy};
 use smoor_testkit::{Rollout, Transcript};
 
 use super::{ACCEPT, FROM_VAULT, UNASKED};
-use crate::disk::Disk;
+use crate::fixture::Disk;
 
 fn marker(transcript: &Transcript, reply: &str) -> Vec<String> {
     vec![format!("\"uuid\":\"{}\"", transcript.uuid(reply))]

@@ -12,7 +12,7 @@ use smoor_core::checkup::CheckLevel;
 use smoor_history::Depth;
 use smoor_testkit::{Rollout, Transcript};
 
-use crate::disk::Disk;
+use crate::fixture::Disk;
 
 fn of_both_agents() -> (Transcript, Rollout) {
     let transcript = Transcript::of("/my shop/项目", &["caf? one"])

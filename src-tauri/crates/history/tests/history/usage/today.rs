@@ -12,7 +12,7 @@ use smoor_testkit::{Transcript, eventually};
 use sqlx::Connection;
 use tokio::sync::mpsc::unbounded_channel;
 
-use crate::disk::Disk;
+use crate::fixture::Disk;
 
 #[tokio::test]
 async fn a_day_counts_its_own_requests_and_none_that_are_dated_later() {

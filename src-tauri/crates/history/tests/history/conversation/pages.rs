@@ -7,7 +7,7 @@ use smoor_core::conversation::{Call, CallKind, Detail, Entry, Rejection, Role};
 use smoor_history::History;
 use smoor_testkit::{Rollout, Transcript};
 
-use crate::disk::Disk;
+use crate::fixture::Disk;
 
 async fn page(history: &History, agent: &str, id: &str, which: PageSelector) -> Page {
     history

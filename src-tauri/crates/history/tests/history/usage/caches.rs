@@ -8,7 +8,7 @@ use smoor_core::usage::{ResponseKey, UsageCounts, UsageRecord};
 use smoor_core::warm::{PingRecord, PingRecordKind, WarmMode};
 use smoor_testkit::Transcript;
 
-use crate::disk::Disk;
+use crate::fixture::Disk;
 
 const PREFIX: u32 = 100_000;
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use smoor_api::Grouping;
 use smoor_testkit::Transcript;
 
-use crate::disk::{Disk, tokens};
+use crate::fixture::{Disk, tokens};
 
 fn aside(of: &Transcript) -> Transcript {
     of.clone().reply("aside").edited("aside", |it| {

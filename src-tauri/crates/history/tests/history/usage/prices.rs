@@ -8,7 +8,7 @@ use smoor_api::{DateRange, Grouping, SpendRequest, SpendRow};
 use smoor_core::{CustomPrice, Rate, Rates};
 use smoor_testkit::{Rollout, Transcript};
 
-use crate::disk::{Disk, tokens};
+use crate::fixture::{Disk, tokens};
 
 const MILLION: u64 = 1_000_000;
 

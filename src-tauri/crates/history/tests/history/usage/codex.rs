@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use smoor_api::Grouping;
 use smoor_testkit::Rollout;
 
-use crate::disk::{Disk, tokens};
+use crate::fixture::{Disk, tokens};
 
 /// As versions with no usage records wrote it.
 fn old_thread(requests: usize) -> Rollout {

@@ -6,7 +6,7 @@ use smoor_core::Refusal;
 use smoor_core::conversation::Role;
 use smoor_testkit::Rollout;
 
-use crate::disk::Disk;
+use crate::fixture::Disk;
 
 async fn conversation(disk: &Disk, id: &str) -> Result<Vec<(Role, String)>, Refusal> {
     let excerpt = disk

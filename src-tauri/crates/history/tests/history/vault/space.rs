@@ -10,7 +10,7 @@ use smoor_history::{Depth, RunMode, VaultPolicy, VaultScope};
 use smoor_testkit::{Transcript, poll_until};
 
 use super::{UNASKED, noise};
-use crate::disk::Disk;
+use crate::fixture::Disk;
 
 /// Its copy takes about three quarters of these kilobytes.
 fn unused_for(disk: &Disk, days: u64, kilobytes: usize) -> Transcript {

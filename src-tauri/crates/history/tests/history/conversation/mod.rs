@@ -1,0 +1,4 @@
+//! How conversations are read for display.
+
+mod codex;
+mod pages;
