@@ -55,8 +55,8 @@ impl OverviewBuilder {
         }
     }
 
-    /// Returns the total usage and the cost of each turn. A turn's cost is everything that was spent
-    /// from its prompt until the next prompt.
+    /// Returns the total usage and the cost of each turn. A turn's cost is everything that was
+    /// spent from its prompt until the next prompt.
     fn usage(&self, state: &ScanState, id: &SessionId) -> (Total, Vec<TurnCost>) {
         let ids = state.with_subagents(id);
         let turn_at = |time: UnixMillis| {

@@ -252,7 +252,7 @@ impl VaultWriter {
         })
     }
 
-    /// Whether a file is a transcript that gets proofs of its own. A subagent's transcript does not.
+    /// Whether a file is a transcript that gets proofs of its own. A subagent's does not.
     fn gets_proofs(&self, file: &SessionFile) -> bool {
         let is_subagent = |id| {
             self.state
@@ -278,8 +278,8 @@ impl VaultWriter {
         self.vault().remove(copy)
     }
 
-    /// Removes the copies of the forgotten sessions among `ids` and their relatives. A copy stays if
-    /// a fork that is not forgotten still continues from it.
+    /// Removes the copies of the forgotten sessions among `ids` and their relatives. A copy stays
+    /// if a fork that is not forgotten still continues from it.
     pub(crate) fn remove_forgotten(&self, ids: BTreeSet<SessionId>) -> io::Result<()> {
         let (forgotten, remaining): (Vec<_>, Vec<_>) = {
             let state = self.state.lock();

@@ -1,3 +1,5 @@
+//! The scratch home and database that every test runs on.
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -12,19 +14,20 @@ use smoor_store::Store;
 use smoor_testkit::{Home, Rollout, Transcript};
 use sqlx::{Connection, SqliteConnection};
 
-/// A home with Smoor's database in it. Each look starts from the database, as after a restart.
-pub(crate) struct Disk {
+/// A scratch home that holds the agents' files and Smoor's data. Each method that scans opens a new
+/// [`History`] from the database, as a restart of Smoor does.
+pub(crate) struct Fixture {
     pub home: Home,
     pub prices: Prices,
     pub policy: VaultPolicy,
     /// The folder whose `.claude` and `.codex` are the agents' main homes.
     pub account: PathBuf,
-    /// More of Claude Code's homes, as the settings would name them.
+    /// The extra homes of Claude Code that the settings name.
     pub extra_homes: Vec<PathBuf>,
     pub store: Store,
 }
 
-impl Disk {
+impl Fixture {
     pub(crate) async fn new() -> Self {
         let home = Home::empty();
         Self {
@@ -38,19 +41,19 @@ impl Disk {
     }
 
     pub(crate) async fn with(transcripts: &[&Transcript]) -> Self {
-        let disk = Self::new().await;
-        transcripts
-            .iter()
-            .for_each(|transcript| drop(disk.home.save(transcript)));
-        disk
+        let fixture = Self::new().await;
+        for transcript in transcripts {
+            fixture.home.save(transcript);
+        }
+        fixture
     }
 
     pub(crate) async fn with_rollouts(rollouts: &[&Rollout]) -> Self {
-        let disk = Self::new().await;
-        rollouts
-            .iter()
-            .for_each(|rollout| drop(disk.home.save_rollout(rollout)));
-        disk
+        let fixture = Self::new().await;
+        for rollout in rollouts {
+            fixture.home.save_rollout(rollout);
+        }
+        fixture
     }
 
     pub(crate) fn paths(&self) -> Paths {
@@ -61,11 +64,17 @@ impl Disk {
         }
     }
 
-    pub(crate) async fn read_through(&self, depth: Depth) -> (History, Synced) {
-        let (history, follower) = self.start().await;
-        (history, follower.refresh(depth).await.unwrap())
+    pub(crate) async fn scan_to(&self, depth: Depth) -> (History, Synced) {
+        let (history, worker) = self.start().await;
+        (history, worker.refresh(depth).await.unwrap())
     }
 
+    /// Opens the history, and returns only its scan worker.
+    pub(crate) async fn worker(&self) -> ScanWorker {
+        self.start().await.1
+    }
+
+    /// Opens the history, with a scan worker that runs only on request.
     pub(crate) async fn start(&self) -> (History, ScanWorker) {
         self.start_with(RunMode::OnRequest, Arc::new(drop)).await
     }
@@ -101,29 +110,32 @@ impl Disk {
         )
     }
 
-    /// Goes on with an empty database, and with all other files as they are.
+    /// Replaces the database with an empty one, and leaves all other files as they are.
     pub(crate) async fn lose_database(&mut self) {
         self.store.close().await;
         std::fs::remove_file(self.paths().database()).unwrap();
         self.store = Store::open(&self.paths().database()).await.unwrap();
     }
 
-    /// A connection of another program's to the database.
+    /// Opens a separate connection to the database, as another program would.
     pub(crate) async fn connect(&self) -> SqliteConnection {
         SqliteConnection::connect(self.paths().database().to_str().unwrap())
             .await
             .unwrap()
     }
 
+    /// Runs both passes to the end, so that the vault and the verdicts are up to date.
     pub(crate) async fn sync(&self) -> Synced {
-        self.read_through(Depth::Vault).await.1
+        self.scan_to(Depth::Vault).await.1
     }
 
+    /// Runs the fast pass, and returns the history.
     pub(crate) async fn history(&self) -> History {
-        self.read_through(Depth::Fast).await.0
+        self.scan_to(Depth::Fast).await.0
     }
 
-    pub(crate) async fn scan(&self) -> BTreeMap<String, SessionSummary> {
+    /// Runs the fast pass, and returns every session's summary by its id.
+    pub(crate) async fn summaries(&self) -> BTreeMap<String, SessionSummary> {
         self.history()
             .await
             .scan_state()
@@ -133,6 +145,7 @@ impl Disk {
             .collect()
     }
 
+    /// Runs the fast pass, and returns the spend rows of all time.
     pub(crate) async fn rows(&self, by: Grouping) -> Vec<SpendRow> {
         self.history().await.usage().spend(
             &SpendRequest {
@@ -143,7 +156,7 @@ impl Disk {
         )
     }
 
-    /// There must be exactly one, by model.
+    /// Returns the spend row of the only model that was used. Panics unless there is exactly one.
     pub(crate) async fn row(&self) -> SpendRow {
         let [row] = <[_; 1]>::try_from(self.rows(Grouping::Model).await).unwrap();
         row
@@ -157,7 +170,7 @@ impl Disk {
         requests
     }
 
-    /// Of each of these sessions. No other may have any.
+    /// Returns the number of requests of each of these sessions. Panics if another session has any.
     pub(crate) async fn requests_of<const N: usize>(&self, ids: [&str; N]) -> [u64; N] {
         let mut requests = self.requests_by(Grouping::Session).await;
         let own = ids.map(|id| requests.remove(id).unwrap_or(0));
@@ -169,7 +182,7 @@ impl Disk {
         let since = request
             .since
             .map(|day| TimeZone::UTC.to_timestamp(day.into()).unwrap());
-        self.read_through(Depth::Search)
+        self.scan_to(Depth::Search)
             .await
             .0
             .search()
@@ -179,7 +192,7 @@ impl Disk {
     }
 }
 
-/// In the order of the fields.
+/// Builds token counts from an array in the order of the fields.
 pub(crate) fn tokens(
     [input, output, cache_read, cache_write_5m, cache_write_1h]: [u64; 5],
 ) -> Tokens {

@@ -9,7 +9,7 @@ use smoor_api::SearchRequest;
 use smoor_history::Depth;
 use smoor_testkit::{Rollout, Transcript};
 
-use crate::fixture::Disk;
+use crate::fixture::Fixture;
 
 fn words(text: &str) -> SearchRequest {
     SearchRequest {
@@ -22,8 +22,9 @@ fn session(title: &str, said: &str) -> Transcript {
     Transcript::new("/shop").prompt(title).reply(said)
 }
 
-async fn titles(disk: &Disk, request: SearchRequest) -> Vec<String> {
-    disk.search(request)
+async fn titles(fixture: &Fixture, request: SearchRequest) -> Vec<String> {
+    fixture
+        .search(request)
         .await
         .into_iter()
         .map(|hit| hit.title)
@@ -32,8 +33,9 @@ async fn titles(disk: &Disk, request: SearchRequest) -> Vec<String> {
 
 #[tokio::test]
 async fn identifiers_paths_and_text_without_spaces_are_found_and_marked() {
-    let said = "See parseHTTPHeader and max_retry_count in src/net/pool.rs. 请修复数据库连接。テストを確認して, Größe café ошибка";
-    let disk = Disk::with(&[
+    let said = "See parseHTTPHeader and max_retry_count in src/net/pool.rs. \
+     请修复数据库连接。テストを確認して, Größe café ошибка";
+    let fixture = Fixture::with(&[
         &session("wanted", said),
         &session("other", "max count, retry; 数字 据说 pool net"),
     ])
@@ -52,16 +54,18 @@ async fn identifiers_paths_and_text_without_spaces_are_found_and_marked() {
         ("ОШИБКА", "ошибка"),
     ];
     for (query, marked) in cases {
-        let hits = disk.search(words(query)).await;
+        let hits = fixture.search(words(query)).await;
         let marks = |hit: &smoor_api::Hit| {
             hit.parts
                 .iter()
                 .filter(|part| part.matches)
-                .map(|it| it.text.clone())
+                .map(|part| part.text.clone())
                 .collect::<String>()
         };
         assert_eq!(
-            Vec::from_iter(hits.iter().map(|hit| (hit.title.as_str(), marks(hit)))),
+            hits.iter()
+                .map(|hit| (hit.title.as_str(), marks(hit)))
+                .collect::<Vec<_>>(),
             [("wanted", marked.into())],
             "{query}"
         );
@@ -70,29 +74,32 @@ async fn identifiers_paths_and_text_without_spaces_are_found_and_marked() {
 
 #[tokio::test]
 async fn prompts_replies_commands_and_file_names_are_searched_but_not_what_tools_print() {
-    let read = json!([{"type": "tool_use", "id": "b", "name": "Read", "input": {"file_path": "/shop/invoice.rs"}}]);
+    let read = json!([
+        {"type": "tool_use", "id": "b", "name": "Read", "input": {"file_path": "/shop/invoice.rs"}},
+    ]);
     let transcript = Transcript::new("/shop")
         .turn("claude")
         .prompt("asked")
         .reply("answered")
         .call("r", "migrate")
         .result("printed");
-    let disk = Disk::with(&[&transcript.reply_line("s", read)]).await;
+    let fixture = Fixture::with(&[&transcript.reply_line("s", read)]).await;
     let rollout = Rollout::new("/shop")
         .turn("codex")
         .message("user", "asked")
         .message("assistant", "answered");
-    disk.home
+    fixture
+        .home
         .save_rollout(&rollout.command("migrate invoice.rs", "printed"));
     for word in ["asked", "answered", "migrate", "invoice.rs"] {
-        assert_eq!(disk.search(words(word)).await.len(), 2, "{word}");
+        assert_eq!(fixture.search(words(word)).await.len(), 2, "{word}");
     }
-    assert_eq!(disk.search(words("printed")).await, []);
+    assert_eq!(fixture.search(words("printed")).await, []);
 }
 
 #[tokio::test]
-async fn nothing_that_is_typed_is_syntax() {
-    let disk = Disk::with(&[
+async fn nothing_in_a_query_is_treated_as_syntax() {
+    let fixture = Fixture::with(&[
         &session("wanted", "cats OR dogs NOT near text: (this)"),
         &session("other", "cats"),
     ])
@@ -107,10 +114,10 @@ async fn nothing_that_is_typed_is_syntax() {
         "dogs* ^(this)",
         "{text}: \0 '",
     ] {
-        assert_eq!(titles(&disk, words(query)).await, ["wanted"], "{query}");
+        assert_eq!(titles(&fixture, words(query)).await, ["wanted"], "{query}");
     }
     for query in ["", "*", "\"\"", "%"] {
-        assert_eq!(disk.search(words(query)).await, [], "{query}");
+        assert_eq!(fixture.search(words(query)).await, [], "{query}");
     }
 }
 
@@ -130,7 +137,7 @@ async fn a_title_comes_first_then_words_close_together_then_words_far_apart() {
             .line(json!({"type": "custom-title", "customTitle": "Checkout is flaky"})),
     ];
     let found = titles(
-        &Disk::with(&sessions.each_ref()).await,
+        &Fixture::with(&sessions.each_ref()).await,
         words("flaky checkout"),
     )
     .await;
@@ -152,15 +159,15 @@ async fn filters_narrow_by_agent_project_and_day() {
         .at("2026-06-01T00:00:00Z".parse().unwrap())
         .prompt("late")
         .reply("needle");
-    let disk = Disk::with(&[&session("early", "needle"), &late]).await;
-    disk.home.save_rollout(
+    let fixture = Fixture::with(&[&session("early", "needle"), &late]).await;
+    fixture.home.save_rollout(
         &Rollout::new("/site-2")
             .message("user", "codex")
             .message("assistant", "needle"),
     );
     assert_eq!(
         titles(
-            &disk,
+            &fixture,
             SearchRequest {
                 agent: Some("codex".into()),
                 ..words("needle")
@@ -171,7 +178,7 @@ async fn filters_narrow_by_agent_project_and_day() {
     );
     assert_eq!(
         titles(
-            &disk,
+            &fixture,
             SearchRequest {
                 project: Some("/site".into()),
                 ..words("needle")
@@ -182,7 +189,7 @@ async fn filters_narrow_by_agent_project_and_day() {
     );
     assert_eq!(
         titles(
-            &disk,
+            &fixture,
             SearchRequest {
                 since: Some(date(2026, 6, 1)),
                 ..words("needle")
@@ -192,12 +199,13 @@ async fn filters_narrow_by_agent_project_and_day() {
         ["late"]
     );
     assert_eq!(
-        disk.search(SearchRequest {
-            limit: Some(2),
-            ..words("needle")
-        })
-        .await
-        .len(),
+        fixture
+            .search(SearchRequest {
+                limit: Some(2),
+                ..words("needle")
+            })
+            .await
+            .len(),
         2
     );
 }
@@ -208,25 +216,26 @@ async fn what_a_subagent_said_is_a_hit_on_its_session() {
         Transcript::new("/shop"),
         Rollout::new("/shop").turn("codex"),
     );
-    let disk = Disk::with(&[&start.clone().turn("claude")]).await;
+    let fixture = Fixture::with(&[&start.clone().turn("claude")]).await;
     let aside = start
         .clone()
         .reply("needle")
-        .edited("needle", |it| it["isSidechain"] = true.into());
-    disk.home.write(
-        disk.home
+        .edited("needle", |line| line["isSidechain"] = true.into());
+    fixture.home.write(
+        fixture
+            .home
             .transcript(start.id())
             .with_extension("")
             .join("subagents/agent-a.jsonl"),
         aside.text(),
     );
-    disk.home.save_rollout(&parent);
-    disk.home.save_rollout(
+    fixture.home.save_rollout(&parent);
+    fixture.home.save_rollout(
         &parent
             .child(json!({"parent_thread_id": parent.id()}))
             .turn("needle"),
     );
-    let mut found = titles(&disk, words("needle")).await;
+    let mut found = titles(&fixture, words("needle")).await;
     found.sort();
     assert_eq!(found, ["claude", "codex"]);
 }
@@ -235,35 +244,37 @@ async fn what_a_subagent_said_is_a_hit_on_its_session() {
 async fn the_index_follows_a_file_that_grows_or_is_replaced_and_outlives_it() {
     let start = Transcript::of("/shop", &["title"]);
     let first = start.clone().reply("alpha");
-    let disk = Disk::with(&[&first]).await;
-    let finds = async |text| disk.search(words(text)).await.len();
+    let fixture = Fixture::with(&[&first]).await;
+    let finds = async |text| fixture.search(words(text)).await.len();
     assert_eq!(finds("alpha").await, 1);
-    disk.home.save(&first.reply("beta"));
+    fixture.home.save(&first.reply("beta"));
     assert_eq!(
-        disk.search(words("beta")).await[0].snippet,
+        fixture.search(words("beta")).await[0].snippet,
         "title TITLE alpha beta"
     );
-    disk.home.save(&start.clone().reply("gamma"));
+    fixture.home.save(&start.clone().reply("gamma"));
     assert_eq!([finds("alpha").await, finds("gamma").await], [0, 1]);
-    assert_eq!(disk.read_through(Depth::Search).await.1.files_indexed, 0);
-    fs::remove_file(disk.home.transcript(start.id())).unwrap();
+    assert_eq!(fixture.scan_to(Depth::Search).await.1.files_indexed, 0);
+    fs::remove_file(fixture.home.transcript(start.id())).unwrap();
     assert_eq!(finds("gamma").await, 1);
 }
 
 #[tokio::test]
 async fn a_damaged_index_is_rebuilt() {
-    let disk = Disk::with(&[&session("wanted", "needle")]).await;
-    disk.home.write("search.db", "not a database ".repeat(100));
-    assert_eq!(titles(&disk, words("needle")).await, ["wanted"]);
+    let fixture = Fixture::with(&[&session("wanted", "needle")]).await;
+    fixture
+        .home
+        .write("search.db", "not a database ".repeat(100));
+    assert_eq!(titles(&fixture, words("needle")).await, ["wanted"]);
 }
 
 #[tokio::test]
 async fn subagents_do_not_use_up_the_limit() {
     let parent = Rollout::new("/shop").turn("parent");
-    let disk = Disk::with(&[&session("other", "a needle among many other words")]).await;
-    disk.home.save_rollout(&parent);
+    let fixture = Fixture::with(&[&session("other", "a needle among many other words")]).await;
+    fixture.home.save_rollout(&parent);
     for _ in 0..3 {
-        disk.home.save_rollout(
+        fixture.home.save_rollout(
             &parent
                 .child(json!({"parent_thread_id": parent.id()}))
                 .turn("needle"),
@@ -271,7 +282,7 @@ async fn subagents_do_not_use_up_the_limit() {
     }
     assert_eq!(
         titles(
-            &disk,
+            &fixture,
             SearchRequest {
                 limit: Some(2),
                 ..words("needle")
@@ -290,22 +301,23 @@ async fn a_searched_path_a_plan_and_the_texts_of_an_unknown_tool_are_found() {
         call("ExitPlanMode", json!({"plan": "migrate first"})),
         call("mcp__files__open", json!({"filename": "notes.txt"})),
     ]);
-    let disk = Disk::with(&[&Transcript::of("/shop", &["wanted"]).reply_line("r", calls)]).await;
+    let fixture =
+        Fixture::with(&[&Transcript::of("/shop", &["wanted"]).reply_line("r", calls)]).await;
     assert_eq!(
-        titles(&disk, words("billing migrate notes.txt")).await,
+        titles(&fixture, words("billing migrate notes.txt")).await,
         ["wanted"]
     );
 }
 
 #[tokio::test]
 async fn a_prompt_that_was_cut_inside_an_emoji_keeps_its_title_and_is_found() {
-    let (disk, transcript) = (Disk::new().await, session("needle ?", "done"));
+    let (fixture, transcript) = (Fixture::new().await, session("needle ?", "done"));
     fs::write(
-        disk.home.save(&transcript),
+        fixture.home.save(&transcript),
         transcript.text().replace('?', r"\ud83d"),
     )
     .unwrap();
-    let hits = disk.search(words("needle")).await;
+    let hits = fixture.search(words("needle")).await;
     let seen: Vec<_> = hits
         .iter()
         .map(|hit| (hit.title.as_str(), hit.snippet.as_str()))

@@ -1,4 +1,4 @@
-//! Codex's titles and conversations, in each version's form.
+//! Reading Codex's titles and conversations, in the format of each Codex version.
 
 use pretty_assertions::assert_eq;
 use serde_json::json;
@@ -6,10 +6,10 @@ use smoor_core::Refusal;
 use smoor_core::conversation::Role;
 use smoor_testkit::Rollout;
 
-use crate::fixture::Disk;
+use crate::fixture::Fixture;
 
-async fn conversation(disk: &Disk, id: &str) -> Result<Vec<(Role, String)>, Refusal> {
-    let excerpt = disk
+async fn conversation(fixture: &Fixture, id: &str) -> Result<Vec<(Role, String)>, Refusal> {
+    let excerpt = fixture
         .history()
         .await
         .conversations()
@@ -22,8 +22,8 @@ async fn conversation(disk: &Disk, id: &str) -> Result<Vec<(Role, String)>, Refu
         .collect())
 }
 
-async fn prompts(disk: &Disk, id: &str) -> Vec<String> {
-    conversation(disk, id)
+async fn prompts(fixture: &Fixture, id: &str) -> Vec<String> {
+    conversation(fixture, id)
         .await
         .unwrap()
         .into_iter()
@@ -33,7 +33,7 @@ async fn prompts(disk: &Disk, id: &str) -> Vec<String> {
 }
 
 #[tokio::test]
-async fn what_codex_adds_in_the_users_name_is_neither_title_nor_prompt() {
+async fn context_that_codex_adds_as_a_user_message_is_neither_title_nor_prompt() {
     let patch = "*** Begin Patch\n*** Update File: src/cart.rs\n+secret\n*** End Patch";
     let rollout = Rollout::new("/shop")
         .message("developer", "rules")
@@ -45,7 +45,7 @@ async fn what_codex_adds_in_the_users_name_is_neither_title_nor_prompt() {
             json!({"type": "custom_tool_call", "name": "apply_patch", "input": patch}),
         )
         .message("assistant", "Fixed");
-    let disk = Disk::with_rollouts(&[&rollout]).await;
+    let fixture = Fixture::with_rollouts(&[&rollout]).await;
     let said = [
         (Role::User, "fix it"),
         (Role::ToolCall, "exec_command cargo test"),
@@ -54,43 +54,50 @@ async fn what_codex_adds_in_the_users_name_is_neither_title_nor_prompt() {
         (Role::Assistant, "Fixed"),
     ];
     assert_eq!(
-        conversation(&disk, rollout.id()).await.unwrap(),
+        conversation(&fixture, rollout.id()).await.unwrap(),
         said.map(|(role, text)| (role, text.to_owned()))
     );
     assert_eq!(
-        disk.scan().await[rollout.id()].facts.title(),
+        fixture.summaries().await[rollout.id()].facts.title(),
         Some("fix it")
     );
 }
 
 #[tokio::test]
-async fn a_threads_latest_name_goes_before_its_first_prompt() {
+async fn a_threads_latest_name_takes_precedence_over_its_first_prompt() {
     let rollout = Rollout::new("/shop").turn("one");
-    let disk = Disk::with_rollouts(&[&rollout]).await;
+    let fixture = Fixture::with_rollouts(&[&rollout]).await;
     let naming = |name| format!("{}\n", json!({"id": rollout.id(), "thread_name": name}));
-    disk.home.write(
+    fixture.home.write(
         ".codex/session_index.jsonl",
         naming("Draft") + &naming("Final"),
     );
-    disk.scan().await;
-    disk.home.save_rollout(&rollout.clone().turn("two"));
-    assert_eq!(disk.scan().await[rollout.id()].facts.title(), Some("Final"));
+    fixture.summaries().await;
+    fixture.home.save_rollout(&rollout.clone().turn("two"));
+    assert_eq!(
+        fixture.summaries().await[rollout.id()].facts.title(),
+        Some("Final")
+    );
 }
 
 #[tokio::test]
-async fn the_oldest_rollouts_have_no_record_around_their_lines() {
-    let (disk, rollout) = (Disk::new().await, Rollout::new("/shop"));
+async fn the_oldest_rollout_format_without_envelopes_is_read() {
+    let (fixture, rollout) = (Fixture::new().await, Rollout::new("/shop"));
     let header =
         json!({"id": rollout.id(), "timestamp": "2025-08-01T00:00:00Z", "instructions": null});
-    let prompt = json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": "one"}]});
+    let prompt = json!({
+        "type": "message",
+        "role": "user",
+        "content": [{"type": "input_text", "text": "one"}],
+    });
     std::fs::write(
-        disk.home.save_rollout(&rollout),
+        fixture.home.save_rollout(&rollout),
         format!("{header}\n{{\"record_type\":\"state\"}}\n{prompt}\n"),
     )
     .unwrap();
-    assert_eq!(prompts(&disk, rollout.id()).await, ["one"]);
+    assert_eq!(prompts(&fixture, rollout.id()).await, ["one"]);
     assert_eq!(
-        disk.scan().await[rollout.id()].facts.last_activity,
+        fixture.summaries().await[rollout.id()].facts.last_activity,
         "2025-08-01T00:00:00Z".parse().ok()
     );
 }
@@ -102,23 +109,23 @@ async fn a_fork_that_points_into_its_parent_is_read_from_there_and_says_when_tha
     let fork = parent
         .child(json!({"forked_from_id": parent.id(), "history_base": base}))
         .turn("other");
-    let disk = Disk::with_rollouts(&[&fork]).await;
+    let fixture = Fixture::with_rollouts(&[&fork]).await;
     assert!(
-        conversation(&disk, fork.id())
+        conversation(&fixture, fork.id())
             .await
             .unwrap_err()
             .to_string()
             .contains(parent.id())
     );
-    disk.home.save_rollout(&parent.turn("two"));
-    assert_eq!(prompts(&disk, fork.id()).await, ["one", "other"]);
+    fixture.home.save_rollout(&parent.turn("two"));
+    assert_eq!(prompts(&fixture, fork.id()).await, ["one", "other"]);
 }
 
 #[tokio::test]
 async fn a_reverted_thread_is_one_session_that_has_paid_for_the_turns_it_undid() {
     let kept = Rollout::new("/shop").turn("one");
-    let disk = Disk::with_rollouts(&[&kept.clone().turn("undone")]).await;
-    disk.scan().await;
+    let fixture = Fixture::with_rollouts(&[&kept.clone().turn("undone")]).await;
+    fixture.summaries().await;
     let sequel = kept
         .child(
             json!({"history_base": {"thread_id": kept.id(), "end_byte_offset": kept.text().len()}}),
@@ -129,13 +136,14 @@ async fn a_reverted_thread_is_one_session_that_has_paid_for_the_turns_it_undid()
         kept.id(),
         sequel.id()
     );
-    disk.home
+    fixture
+        .home
         .write(name, sequel.text().replace(sequel.id(), kept.id()));
-    assert_eq!(prompts(&disk, kept.id()).await, ["one", "better"]);
+    assert_eq!(prompts(&fixture, kept.id()).await, ["one", "better"]);
     assert_eq!(
         (
-            disk.scan().await[kept.id()].facts.title(),
-            disk.requests_of([kept.id()]).await
+            fixture.summaries().await[kept.id()].facts.title(),
+            fixture.requests_of([kept.id()]).await
         ),
         (Some("one"), [3])
     );

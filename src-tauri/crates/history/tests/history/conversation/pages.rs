@@ -1,4 +1,4 @@
-//! A conversation as a view reads it.
+//! The pages, overviews and searches that the conversation view reads.
 
 use pretty_assertions::assert_eq;
 use serde_json::json;
@@ -7,7 +7,7 @@ use smoor_core::conversation::{Call, CallKind, Detail, Entry, Rejection, Role};
 use smoor_history::History;
 use smoor_testkit::{Rollout, Transcript};
 
-use crate::fixture::Disk;
+use crate::fixture::Fixture;
 
 async fn page(history: &History, agent: &str, id: &str, which: PageSelector) -> Page {
     history
@@ -17,8 +17,8 @@ async fn page(history: &History, agent: &str, id: &str, which: PageSelector) -> 
         .unwrap()
 }
 
-/// Read from its end, and from its start. The two must agree.
-async fn all(history: &History, agent: &str, id: &str) -> Vec<Entry> {
+/// Reads a conversation page by page, both backwards and forwards, and asserts that the two agree.
+async fn all_entries(history: &History, agent: &str, id: &str) -> Vec<Entry> {
     let mut backwards = vec![page(history, agent, id, PageSelector::Last).await];
     while backwards[0].start > 0 {
         backwards.insert(
@@ -35,8 +35,8 @@ async fn all(history: &History, agent: &str, id: &str) -> Vec<Entry> {
     {
         forwards.push(page(history, agent, id, PageSelector::From(end)).await);
     }
-    let [backwards, forwards]: [Vec<Entry>; 2] =
-        [backwards, forwards].map(|it| it.into_iter().flat_map(|it| it.entries).collect());
+    let [backwards, forwards]: [Vec<Entry>; 2] = [backwards, forwards]
+        .map(|pages| pages.into_iter().flat_map(|page| page.entries).collect());
     assert_eq!(backwards, forwards);
     forwards
 }
@@ -70,11 +70,11 @@ async fn pages_join_without_a_gap_across_long_lines_a_fork_and_the_vault() {
         all.turn(&prompt(number))
     });
     let fork = (300..600).fold(parent.fork(), |all, number| all.turn(&prompt(number)));
-    let disk = Disk::with_rollouts(&[&parent, &fork]).await;
-    disk.sync().await;
+    let fixture = Fixture::with_rollouts(&[&parent, &fork]).await;
+    fixture.sync().await;
     for _ in ["in the home", "in the vault"] {
-        let history = disk.history().await;
-        let prompts = all(&history, "codex", fork.id())
+        let history = fixture.history().await;
+        let prompts = all_entries(&history, "codex", fork.id())
             .await
             .into_iter()
             .filter(|entry| entry.role == Role::User);
@@ -84,26 +84,26 @@ async fn pages_join_without_a_gap_across_long_lines_a_fork_and_the_vault() {
             (last.entries.len() < 200, last.context.unwrap().used),
             (true, 1_050)
         );
-        std::fs::remove_dir_all(disk.home.path(".codex")).ok();
+        std::fs::remove_dir_all(fixture.home.path(".codex")).ok();
     }
 }
 
 #[tokio::test]
-async fn a_line_that_is_still_being_written_is_read_once_it_is_whole() {
-    let whole = Transcript::of("/shop", &["one"]);
-    let disk = Disk::with(&[&whole]).await;
+async fn a_line_that_is_still_being_written_is_read_once_it_is_complete() {
+    let complete = Transcript::of("/shop", &["one"]);
+    let fixture = Fixture::with(&[&complete]).await;
     std::fs::write(
-        disk.home.transcript(whole.id()),
-        &whole.text()[..whole.text().len() - 20],
+        fixture.home.transcript(complete.id()),
+        &complete.text()[..whole.text().len() - 20],
     )
     .unwrap();
-    let history = disk.history().await;
-    let early = page(&history, "claude", whole.id(), PageSelector::Last).await;
-    disk.home.save(&whole);
+    let history = fixture.history().await;
+    let early = page(&history, "claude", complete.id(), PageSelector::Last).await;
+    fixture.home.save(&complete);
     let rest = page(
         &history,
         "claude",
-        whole.id(),
+        complete.id(),
         PageSelector::From(early.end),
     )
     .await;
@@ -115,8 +115,19 @@ async fn a_line_that_is_still_being_written_is_read_once_it_is_whole() {
 
 #[tokio::test]
 async fn an_overview_has_each_turns_cost_and_the_edits_that_were_made_with_the_subagents() {
-    let edit = |id: &str, path: &str| json!([{"type": "tool_use", "id": id, "name": "Edit", "input": {"file_path": path, "old_string": "a\nb\n", "new_string": "a\nc\nd\n"}}]);
-    let failure = json!([{"type": "tool_result", "tool_use_id": "refused", "content": "no", "is_error": true}]);
+    let edit = |id: &str, path: &str| {
+        json!([
+            {
+                "type": "tool_use",
+                "id": id,
+                "name": "Edit",
+                "input": {"file_path": path, "old_string": "a\nb\n", "new_string": "a\nc\nd\n"},
+            },
+        ])
+    };
+    let failure = json!([
+        {"type": "tool_result", "tool_use_id": "refused", "content": "no", "is_error": true},
+    ]);
     let transcript = Transcript::new("/shop")
         .turn("one")
         .prompt("two")
@@ -124,9 +135,19 @@ async fn an_overview_has_each_turns_cost_and_the_edits_that_were_made_with_the_s
         .result("made")
         .reply_line("2", edit("refused", "/shop/b"))
         .link(json!({"type": "user", "message": {"role": "user", "content": failure}}))
-        .reply_line("3", json!([{"type": "tool_use", "id": "sub", "name": "Agent", "input": {"description": "part", "prompt": "go"}}]));
-    let disk = Disk::with(&[&transcript]).await;
-    let beside = disk
+        .reply_line(
+            "3",
+            json!([
+                {
+                    "type": "tool_use",
+                    "id": "sub",
+                    "name": "Agent",
+                    "input": {"description": "part", "prompt": "go"},
+                },
+            ]),
+        );
+    let fixture = Fixture::with(&[&transcript]).await;
+    let beside = fixture
         .home
         .transcript(transcript.id())
         .with_extension("")
@@ -136,14 +157,15 @@ async fn an_overview_has_each_turns_cost_and_the_edits_that_were_made_with_the_s
         .prompt("a walrus")
         .reply_line("4", edit("own", "/shop/a"))
         .result("own");
-    disk.home.write(
+    fixture.home.write(
         beside.join("agent-x.jsonl"),
         subagent.text().replace(subagent.id(), transcript.id()),
     );
-    disk.home
+    fixture
+        .home
         .write(beside.join("agent-x.meta.json"), r#"{"toolUseId": "sub"}"#);
 
-    let (history, id) = (disk.history().await, || transcript.id().into());
+    let (history, id) = (fixture.history().await, || transcript.id().into());
     let overview = history
         .conversations()
         .overview("claude".into(), id())
@@ -199,26 +221,41 @@ async fn codexs_plans_to_dos_reasoning_and_failures_are_told_apart() {
     let plan = json!({"plan": [{"step": "test", "status": "in_progress"}]}).to_string();
     let rollout = Rollout::new("/shop")
         .message("user", "go")
-        .line("response_item", json!({"type": "reasoning", "summary": [{"type": "summary_text", "text": "hmm"}]}))
         .line(
             "response_item",
-            json!({"type": "function_call", "call_id": "p", "name": "update_plan", "arguments": plan}),
+            json!({
+                "type": "reasoning",
+                "summary": [{"type": "summary_text", "text": "hmm"}],
+            }),
+        )
+        .line(
+            "response_item",
+            json!({
+                "type": "function_call",
+                "call_id": "p",
+                "name": "update_plan",
+                "arguments": plan,
+            }),
         )
         .command(
             "make",
-            "Chunk ID: 1\nWall time: 0 seconds\nProcess exited with code 2\nOutput:\n\u{1b}[31mno\u{1b}[0m",
+            "Chunk ID: 1\nWall time: 0 seconds\nProcess exited with code 2\n\
+             Output:\n\u{1b}[31mno\u{1b}[0m",
         )
         .command("cat log", "Exit code: 0\nOutput:\nExit code: 1")
-        .message("assistant", "Here:\n<proposed_plan>\n# Do it\n</proposed_plan>");
-    let entries = all(
-        &Disk::with_rollouts(&[&rollout]).await.history().await,
+        .message(
+            "assistant",
+            "Here:\n<proposed_plan>\n# Do it\n</proposed_plan>",
+        );
+    let entries = all_entries(
+        &Fixture::with_rollouts(&[&rollout]).await.history().await,
         "codex",
         rollout.id(),
     )
     .await;
     let outcome = |entry: &Entry| {
-        if let Some(Detail::Outcome(it)) = &entry.detail {
-            Some(it.is_error)
+        if let Some(Detail::Outcome(outcome)) = &entry.detail {
+            Some(outcome.is_error)
         } else {
             None
         }
@@ -226,7 +263,7 @@ async fn codexs_plans_to_dos_reasoning_and_failures_are_told_apart() {
     assert_eq!(
         (
             entries[1].role,
-            Vec::from_iter(entries.iter().filter_map(outcome))
+            entries.iter().filter_map(outcome).collect::<Vec<_>>()
         ),
         (Role::Thinking, vec![true, false])
     );
@@ -242,7 +279,7 @@ async fn codexs_plans_to_dos_reasoning_and_failures_are_told_apart() {
     );
 }
 
-fn spoken(entries: &[Entry]) -> Vec<(Role, &str)> {
+fn non_assistant_entries(entries: &[Entry]) -> Vec<(Role, &str)> {
     entries
         .iter()
         .filter(|entry| entry.role != Role::Assistant)
@@ -250,12 +287,16 @@ fn spoken(entries: &[Entry]) -> Vec<(Role, &str)> {
         .collect()
 }
 
-/// Checks what a page, the log, the title and a search show of a session whose wrapping has the word `wrapping`.
-async fn assert_unwrapped(disk: &Disk, agent: &str, id: &str, expected: &[(Role, &str)]) {
-    let history = disk.history().await;
-    assert_eq!(spoken(&all(&history, agent, id).await), expected);
+/// Asserts that pages, the excerpt, the title and search all show messages without the markup that
+/// the agent wrapped them in. That markup contains the word `wrapping`.
+async fn assert_unwrapped(fixture: &Fixture, agent: &str, id: &str, expected: &[(Role, &str)]) {
+    let history = fixture.history().await;
     assert_eq!(
-        spoken(
+        non_assistant_entries(&all_entries(&history, agent, id).await),
+        expected
+    );
+    assert_eq!(
+        non_assistant_entries(
             &history
                 .conversations()
                 .excerpt(&agent.into(), &id.into(), usize::MAX)
@@ -266,12 +307,12 @@ async fn assert_unwrapped(disk: &Disk, agent: &str, id: &str, expected: &[(Role,
         expected
     );
     assert_eq!(
-        disk.scan().await[id].facts.title.as_deref(),
+        fixture.summaries().await[id].facts.title.as_deref(),
         Some("fix the cart")
     );
     for (word, hits) in [("cart", 1), ("wrapping", 0), ("attached", 0)] {
         let request = serde_json::from_value(json!({"text": word, "limit": 10})).unwrap();
-        assert_eq!(disk.search(request).await.len(), hits, "{word}");
+        assert_eq!(fixture.search(request).await.len(), hits, "{word}");
     }
 }
 
@@ -280,7 +321,8 @@ async fn claude_codes_messages_are_shown_as_they_were_typed() {
     let quoted = "why is <system-reminder>this</system-reminder> here?";
     let cases = [
         (
-            "<ide_opened_file>wrapping</ide_opened_file>\n<ide_selection>wrapping</ide_selection>\nfix the cart",
+            "<ide_opened_file>wrapping</ide_opened_file>\n\
+             <ide_selection>wrapping</ide_selection>\nfix the cart",
             Role::User,
             "fix the cart",
         ),
@@ -296,7 +338,8 @@ async fn claude_codes_messages_are_shown_as_they_were_typed() {
             "see\nthe log",
         ),
         (
-            "<command-message>wrapping</command-message>\n<command-name>/review</command-name>\n<command-args>12</command-args>",
+            "<command-message>wrapping</command-message>\n\
+             <command-name>/review</command-name>\n<command-args>12</command-args>",
             Role::User,
             "/review 12",
         ),
@@ -307,7 +350,8 @@ async fn claude_codes_messages_are_shown_as_they_were_typed() {
             "no <in>",
         ),
         (
-            "<task-notification><task-id>wrapping</task-id><summary>Built</summary></task-notification>",
+            "<task-notification><task-id>wrapping</task-id>\
+             <summary>Built</summary></task-notification>",
             Role::Notice,
             "Built",
         ),
@@ -325,7 +369,7 @@ async fn claude_codes_messages_are_shown_as_they_were_typed() {
         .reply("ok");
     let expected = cases.map(|(_, role, shown)| (role, shown));
     assert_unwrapped(
-        &Disk::with(&[&transcript]).await,
+        &Fixture::with(&[&transcript]).await,
         "claude",
         transcript.id(),
         &expected,
@@ -335,13 +379,37 @@ async fn claude_codes_messages_are_shown_as_they_were_typed() {
 
 #[tokio::test]
 async fn codexs_messages_are_shown_as_they_were_typed() {
-    let image = json!([{"type": "input_image", "image_url": "data:image/png;base64,"}, {"type": "input_text", "text": "[Image #1]"}]);
+    let image = json!([
+        {"type": "input_image", "image_url": "data:image/png;base64,"},
+        {"type": "input_text", "text": "[Image #1]"},
+    ]);
     let rollout = Rollout::new("/shop")
-        .line("response_item", json!({"type": "message", "role": "user", "content": image}))
-        .message("user", "# Context from my IDE setup:\n\n## Open tabs:\n- wrapping\n\n## My request for Codex:\nfix the cart\n")
-        .message("user", "# Files mentioned by the user:\n\n## wrapping\n\n## My request for Codex:\n# Plan")
-        .message("user", r#"<hook_prompt hook_run_id="wrapping">a &amp; b</hook_prompt>"#)
-        .message("user", r#"<send_user_message_question_reply>[{"question":"wrapping","answer":"Red"}]</send_user_message_question_reply>"#);
+        .line(
+            "response_item",
+            json!({"type": "message", "role": "user", "content": image}),
+        )
+        .message(
+            "user",
+            "# Context from my IDE setup:\n\n## Open tabs:\n- wrapping\n\n\
+         ## My request for Codex:\nfix the cart\n",
+        )
+        .message(
+            "user",
+            "# Files mentioned by the user:\n\n## wrapping\n\n\
+         ## My request for Codex:\n# Plan",
+        )
+        .message(
+            "user",
+            r#"<hook_prompt hook_run_id="wrapping">a &amp; b</hook_prompt>"#,
+        )
+        .message(
+            "user",
+            concat!(
+                "<send_user_message_question_reply>",
+                r#"[{"question":"wrapping","answer":"Red"}]"#,
+                "</send_user_message_question_reply>"
+            ),
+        );
     let expected = [
         (Role::User, "Attached image"),
         (Role::User, "fix the cart"),
@@ -350,7 +418,7 @@ async fn codexs_messages_are_shown_as_they_were_typed() {
         (Role::User, "Red"),
     ];
     assert_unwrapped(
-        &Disk::with_rollouts(&[&rollout]).await,
+        &Fixture::with_rollouts(&[&rollout]).await,
         "codex",
         rollout.id(),
         &expected,
@@ -363,9 +431,8 @@ async fn a_scripts_outcome_is_the_same_wherever_a_page_begins_and_only_applied_p
 {
     let script = |rollout: Rollout, call: &str, files: &[&str]| {
         let patch = |file| {
-            format!(
-                r#"await tools.apply_patch("*** Begin Patch\n*** Add File: {file}\n+x\n*** End Patch");"#
-            )
+            let patch = format!(r"*** Begin Patch\n*** Add File: {file}\n+x\n*** End Patch");
+            format!(r#"await tools.apply_patch("{patch}");"#)
         };
         let input: String = files.iter().map(patch).collect();
         rollout.line(
@@ -374,10 +441,21 @@ async fn a_scripts_outcome_is_the_same_wherever_a_page_begins_and_only_applied_p
         )
     };
     let change = |file: &str, status: &str| {
-        let item = json!({"type": "FileChange", "id": "exec-1", "status": status, "changes": {format!("/shop/{file}"): {}}});
+        let item = json!({
+            "type": "FileChange",
+            "id": "exec-1",
+            "status": status,
+            "changes": {format!("/shop/{file}"): {}},
+        });
         json!({"type": "item_completed", "item": item})
     };
-    let output = |call: &str| json!({"type": "custom_tool_call_output", "call_id": call, "output": "Script running"});
+    let output = |call: &str| {
+        json!({
+            "type": "custom_tool_call_output",
+            "call_id": call,
+            "output": "Script running",
+        })
+    };
     let early =
         script(Rollout::new("/shop").turn("go"), "early", &["a"]).event(change("a", "declined"));
     let early_output_at = early.text().len() as u64;
@@ -389,8 +467,8 @@ async fn a_scripts_outcome_is_the_same_wherever_a_page_begins_and_only_applied_p
         .event(change("c", "completed"))
         .event(change("d", "declined"));
     let rollout = mixed.line("response_item", output("mixed"));
-    let disk = Disk::with_rollouts(&[&rollout]).await;
-    let history = disk.history().await;
+    let fixture = Fixture::with_rollouts(&[&rollout]).await;
+    let history = fixture.history().await;
 
     let entries = page(
         &history,
@@ -413,14 +491,17 @@ async fn a_scripts_outcome_is_the_same_wherever_a_page_begins_and_only_applied_p
         ("late", true, denied),
         ("mixed", true, None),
     ];
-    assert_eq!(Vec::from_iter(outcomes), expected);
+    assert_eq!(outcomes.collect::<Vec<_>>(), expected);
     let files = history
         .conversations()
         .overview("codex".into(), rollout.id().into())
         .await
         .files;
     assert_eq!(
-        Vec::from_iter(files.iter().map(|file| file.path.as_str())),
+        files
+            .iter()
+            .map(|file| file.path.as_str())
+            .collect::<Vec<_>>(),
         ["c"]
     );
 }
@@ -438,15 +519,22 @@ async fn results_of_older_claude_code_versions_are_labelled_by_their_opening_wor
         ),
         ("Exit code 1\nPermission to use Bash has been denied.", None),
     ];
-    let transcript = cases.iter().fold(Transcript::of("/shop", &["go"]), |all, (text, _)| {
-        let result = json!({"type": "tool_result", "tool_use_id": text, "is_error": true, "content": text});
-        all.link(json!({"type": "user", "message": {"content": [result]}}))
-    });
-    let disk = Disk::with(&[&transcript]).await;
-    let entries = all(&disk.history().await, "claude", transcript.id()).await;
+    let transcript = cases
+        .iter()
+        .fold(Transcript::of("/shop", &["go"]), |all, (text, _)| {
+            let result = json!({
+                "type": "tool_result",
+                "tool_use_id": text,
+                "is_error": true,
+                "content": text,
+            });
+            all.link(json!({"type": "user", "message": {"content": [result]}}))
+        });
+    let fixture = Fixture::with(&[&transcript]).await;
+    let entries = all_entries(&fixture.history().await, "claude", transcript.id()).await;
     let labels = entries.iter().filter_map(|entry| match &entry.detail {
         Some(Detail::Outcome(outcome)) => Some((entry.text.as_str(), outcome.rejection)),
         _ => None,
     });
-    assert_eq!(Vec::from_iter(labels), cases);
+    assert_eq!(labels.collect::<Vec<_>>(), cases);
 }

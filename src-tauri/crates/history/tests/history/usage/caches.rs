@@ -1,4 +1,7 @@
-//! Opus 5.6 costs $0.20 a million to read, $5 to write and $8 to write for an hour.
+//! Prompt-cache spend, pings and keep-warm advice.
+//!
+//! Per million tokens, Opus 5.6 costs $0.20 to read from the cache, $5 to write to it for five
+//! minutes, and $8 to write to it for an hour.
 
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
@@ -8,7 +11,7 @@ use smoor_core::usage::{ResponseKey, UsageCounts, UsageRecord};
 use smoor_core::warm::{PingRecord, PingRecordKind, WarmMode};
 use smoor_testkit::Transcript;
 
-use crate::fixture::Disk;
+use crate::fixture::Fixture;
 
 const PREFIX: u32 = 100_000;
 
@@ -16,8 +19,8 @@ fn minute(number: i64) -> Timestamp {
     "2026-03-01T12:00:00Z".parse::<Timestamp>().unwrap() + SignedDuration::from_mins(number)
 }
 
-/// Each turn finds the cache expired.
-fn returning_at(minutes: &[i64]) -> Transcript {
+/// Builds a transcript with a turn at each of these minutes. Every turn writes the whole cache.
+fn turns_at_minutes(minutes: &[i64]) -> Transcript {
     minutes.iter().fold(Transcript::new("/shop"), |all, &at| {
         all.at(minute(at)).prompt("go").cached_reply(0, PREFIX)
     })
@@ -28,7 +31,7 @@ fn cents(usd: f64) -> i64 {
 }
 
 async fn advice(transcript: &Transcript, now: i64) -> Advice {
-    Disk::with(&[transcript])
+    Fixture::with(&[transcript])
         .await
         .history()
         .await
@@ -38,8 +41,8 @@ async fn advice(transcript: &Transcript, now: i64) -> Advice {
 }
 
 #[tokio::test]
-async fn advice_is_a_mode_for_short_pauses_off_where_nobody_returns_and_forgets_old_history() {
-    let often = advice(&returning_at(&[0, 8, 16, 24]), 25).await;
+async fn advice_favors_pings_for_short_pauses_and_off_without_returns_and_ignores_old_history() {
+    let often = advice(&turns_at_minutes(&[0, 8, 16, 24]), 25).await;
     let hourly = often.trials[1];
     assert_eq!(
         (
@@ -62,7 +65,7 @@ async fn advice_is_a_mode_for_short_pauses_off_where_nobody_returns_and_forgets_
     );
     assert_eq!(often.best, hourly);
 
-    let never = advice(&returning_at(&[0]), 3_000).await;
+    let never = advice(&turns_at_minutes(&[0]), 3_000).await;
     assert_eq!(
         (
             never.best.mode,
@@ -72,7 +75,7 @@ async fn advice_is_a_mode_for_short_pauses_off_where_nobody_returns_and_forgets_
         (WarmMode::Off, false, true)
     );
     assert!(
-        advice(&returning_at(&[0, 8]), 31 * 24 * 60)
+        advice(&turns_at_minutes(&[0, 8]), 31 * 24 * 60)
             .await
             .trials
             .iter()
@@ -82,11 +85,11 @@ async fn advice_is_a_mode_for_short_pauses_off_where_nobody_returns_and_forgets_
 
 #[tokio::test]
 async fn only_a_late_return_to_the_same_prefix_is_a_rebuild() {
-    let transcript = returning_at(&[0, 2, 20])
+    let transcript = turns_at_minutes(&[0, 2, 20])
         .at(minute(40))
         .prompt("compacted")
         .cached_reply(0, 5_000);
-    let history = Disk::with(&[&transcript
+    let history = Fixture::with(&[&transcript
         .at(minute(60))
         .prompt("shared")
         .cached_reply(5_000, 0)])
@@ -108,10 +111,10 @@ async fn only_a_late_return_to_the_same_prefix_is_a_rebuild() {
 }
 
 #[tokio::test]
-async fn a_ping_is_in_every_total_once_under_its_label_and_outlives_the_engine() {
-    let transcript = returning_at(&[0]);
-    let disk = Disk::with(&[&transcript]).await;
-    let history = disk.history().await;
+async fn a_ping_counts_once_in_every_total_in_its_own_row_and_survives_a_restart() {
+    let transcript = turns_at_minutes(&[0]);
+    let fixture = Fixture::with(&[&transcript]).await;
+    let history = fixture.history().await;
     let booked = [
         (1, PingRecordKind::Estimate, 9),
         (1, PingRecordKind::Hit, PREFIX),
@@ -142,16 +145,16 @@ async fn a_ping_is_in_every_total_once_under_its_label_and_outlives_the_engine()
         Grouping::Project,
         Grouping::Model,
     ] {
-        let rows = disk
+        let rows = fixture
             .rows(by)
             .await
             .into_iter()
             .map(|row| (row.keep_warm, row.requests, cents(row.cost_usd.unwrap())));
-        assert_eq!(Vec::from_iter(rows), [(false, 1, 50), (true, 1, 2)]);
+        assert_eq!(rows.collect::<Vec<_>>(), [(false, 1, 50), (true, 1, 2)]);
     }
-    let summary = disk.scan().await.remove(transcript.id()).unwrap();
+    let summary = fixture.summaries().await.remove(transcript.id()).unwrap();
     assert_eq!(
-        [summary.spend.priced, summary.warming.spent].map(|it| cents(it.usd())),
+        [summary.spend.priced, summary.warming.spent].map(|money| cents(money.usd())),
         [52, 2]
     );
     assert_eq!(summary.warming.refreshed_at, Some(minute(4)));

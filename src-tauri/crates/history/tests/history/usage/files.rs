@@ -12,9 +12,9 @@ use smoor_core::checkup::CheckLevel;
 use smoor_history::Depth;
 use smoor_testkit::{Rollout, Transcript};
 
-use crate::fixture::Disk;
+use crate::fixture::Fixture;
 
-fn of_both_agents() -> (Transcript, Rollout) {
+fn one_session_per_agent() -> (Transcript, Rollout) {
     let transcript = Transcript::of("/my shop/项目", &["caf? one"])
         .call("r", "a")
         .result("a")
@@ -39,7 +39,7 @@ fn with_keys_reversed(value: &Value) -> String {
                     fields
                         .iter()
                         .rev()
-                        .map(|(key, it)| format!("{key:?}: {}", with_keys_reversed(it)))
+                        .map(|(key, field)| format!("{key:?}: {}", with_keys_reversed(field)))
                         .collect()
                 )
             )
@@ -52,7 +52,7 @@ fn with_keys_reversed(value: &Value) -> String {
 }
 
 #[tokio::test]
-async fn a_file_as_editors_and_tools_save_it_has_the_totals_of_a_clean_one() {
+async fn a_file_reformatted_by_an_editor_or_a_tool_has_the_same_totals() {
     let ways: [fn(&str) -> Vec<u8>; 9] = [
         |text| text.replace('\n', "\r\n").into(),
         |text| format!("\u{feff}{text}").into(),
@@ -83,15 +83,18 @@ async fn a_file_as_editors_and_tools_save_it_has_the_totals_of_a_clean_one() {
                 .into()
         },
     ];
-    let (transcript, rollout) = of_both_agents();
+    let (transcript, rollout) = one_session_per_agent();
     let look = async |save: fn(&str) -> Vec<u8>| {
-        let disk = Disk::new().await;
-        fs::write(disk.home.save(&transcript), save(&transcript.text())).unwrap();
-        fs::write(disk.home.save_rollout(&rollout), save(&rollout.text())).unwrap();
-        disk.rows(Grouping::Project).await
+        let fixture = Fixture::new().await;
+        fs::write(fixture.home.save(&transcript), save(&transcript.text())).unwrap();
+        fs::write(fixture.home.save_rollout(&rollout), save(&rollout.text())).unwrap();
+        fixture.rows(Grouping::Project).await
     };
     let clean = look(|text| text.into()).await;
-    assert_eq!(Vec::from_iter(clean.iter().map(|row| row.requests)), [3, 3]);
+    assert_eq!(
+        clean.iter().map(|row| row.requests).collect::<Vec<_>>(),
+        [3, 3]
+    );
     for (index, way) in ways.into_iter().enumerate() {
         assert_eq!(look(way).await, clean, "way {index}");
     }
@@ -99,15 +102,15 @@ async fn a_file_as_editors_and_tools_save_it_has_the_totals_of_a_clean_one() {
 
 #[tokio::test]
 async fn lines_that_arrive_in_pieces_add_up_to_the_same() {
-    let (transcript, rollout) = of_both_agents();
-    let (whole, disk) = (Disk::with(&[&transcript]).await, Disk::new().await);
-    whole.home.save_rollout(&rollout);
+    let (transcript, rollout) = one_session_per_agent();
+    let (complete, fixture) = (Fixture::with(&[&transcript]).await, Fixture::new().await);
+    complete.home.save_rollout(&rollout);
     for (path, text) in [
-        (disk.home.save(&transcript), transcript.text()),
-        (disk.home.save_rollout(&rollout), rollout.text()),
+        (fixture.home.save(&transcript), transcript.text()),
+        (fixture.home.save_rollout(&rollout), rollout.text()),
     ] {
         let mut file = fs::File::create(path).unwrap();
-        // Each line also comes complete but for its line end.
+        // Each line's last piece is its newline, so a scan also sees the line without one.
         for piece in text
             .as_bytes()
             .split_inclusive(|&byte| byte == b'\n')
@@ -115,66 +118,69 @@ async fn lines_that_arrive_in_pieces_add_up_to_the_same() {
         {
             for part in piece.chunks(170) {
                 file.write_all(part).unwrap();
-                disk.scan().await;
+                fixture.summaries().await;
             }
         }
     }
     assert_eq!(
-        (disk.scan().await, disk.rows(Grouping::Day).await),
-        (whole.scan().await, whole.rows(Grouping::Day).await)
+        (fixture.summaries().await, fixture.rows(Grouping::Day).await),
+        (
+            complete.summaries().await,
+            complete.rows(Grouping::Day).await
+        )
     );
 }
 
 #[tokio::test]
 async fn only_what_was_appended_is_read() {
     let first = Transcript::of("/shop", &["one"]);
-    let (disk, second) = (Disk::with(&[&first]).await, first.clone().turn("two"));
-    let bytes_read = async || disk.read_through(Depth::Fast).await.1.bytes_read as usize;
+    let (fixture, second) = (Fixture::with(&[&first]).await, first.clone().turn("two"));
+    let bytes_read = async || fixture.scan_to(Depth::Fast).await.1.bytes_read as usize;
     assert_eq!(
         [bytes_read().await, bytes_read().await],
         [first.text().len(), 0]
     );
-    disk.home.save(&second);
+    fixture.home.save(&second);
     assert_eq!(bytes_read().await, second.text().len() - first.text().len());
 }
 
 #[tokio::test]
 async fn a_file_that_is_replaced_shortened_moved_or_deleted_neither_doubles_nor_loses_spend() {
     let start = Transcript::new("/shop");
-    let disk = Disk::with(&[&start.clone().turn("one")]).await;
-    let path = disk.home.transcript(start.id());
-    disk.scan().await;
+    let fixture = Fixture::with(&[&start.clone().turn("one")]).await;
+    let path = fixture.home.transcript(start.id());
+    fixture.summaries().await;
 
     let other = start.clone().turn("other");
-    disk.home.save(&other.clone().turn("more"));
-    assert_eq!(disk.requests_of([start.id()]).await, [3]);
-    disk.home.save(&other);
-    let after = disk.scan().await;
+    fixture.home.save(&other.clone().turn("more"));
+    assert_eq!(fixture.requests_of([start.id()]).await, [3]);
+    fixture.home.save(&other);
+    let after = fixture.summaries().await;
     assert_eq!(
         (
             after[start.id()].facts.title(),
-            disk.requests_of([start.id()]).await
+            fixture.requests_of([start.id()]).await
         ),
         (Some("other"), [3])
     );
 
-    let moved = disk
+    let moved = fixture
         .home
         .folder(".claude/projects/elsewhere")
         .join(path.file_name().unwrap());
     fs::rename(path, &moved).unwrap();
-    assert_eq!(disk.scan().await, after);
+    assert_eq!(fixture.summaries().await, after);
     fs::remove_file(moved).unwrap();
-    assert_eq!(disk.scan().await, after);
+    assert_eq!(fixture.summaries().await, after);
 }
 
 #[tokio::test]
 async fn linked_folders_are_followed_and_count_once_even_in_a_loop() {
     let transcript = Transcript::of("/shop", &["one"]);
-    let disk = Disk::with(&[&transcript]).await;
+    let fixture = Fixture::with(&[&transcript]).await;
     fs::rename(
-        disk.home.path(".claude/projects"),
-        disk.home.path("other disk"),
+        fixture.home.path(".claude/projects"),
+        fixture.home.path("other disk"),
     )
     .unwrap();
     for (target, link) in [
@@ -182,17 +188,17 @@ async fn linked_folders_are_followed_and_count_once_even_in_a_loop() {
         ("other disk/-shop", "other disk/alias"),
         ("other disk", "other disk/loop"),
     ] {
-        symlink(disk.home.path(target), disk.home.path(link)).unwrap();
+        symlink(fixture.home.path(target), fixture.home.path(link)).unwrap();
     }
-    let row = disk.row().await;
+    let row = fixture.row().await;
     assert_eq!((row.requests, row.lower_bound), (1, false));
 }
 
 #[tokio::test]
-async fn a_line_past_the_limit_is_named_and_makes_a_lower_bound_and_the_rest_is_counted() {
+async fn an_overlong_line_is_reported_and_makes_a_lower_bound_and_the_rest_is_counted() {
     let start = Transcript::new("/shop");
-    let disk = Disk::with(&[&start.clone().turn("one")]).await;
-    let path = disk.home.transcript(start.id());
+    let fixture = Fixture::with(&[&start.clone().turn("one")]).await;
+    let path = fixture.home.transcript(start.id());
     let rest = format!(
         "{}\n{}",
         "x".repeat(MAX_LINE_BYTES + 1),
@@ -204,18 +210,18 @@ async fn a_line_past_the_limit_is_named_and_makes_a_lower_bound_and_the_rest_is_
         .unwrap()
         .write_all(rest.as_bytes())
         .unwrap();
-    disk.scan().await;
+    fixture.summaries().await;
 
-    let row = disk.row().await;
+    let row = fixture.row().await;
     assert_eq!(
         (
             row.requests,
             row.lower_bound,
-            disk.scan().await[start.id()].spend.lower_bound
+            fixture.summaries().await[start.id()].spend.lower_bound
         ),
         (2, true, true)
     );
-    let named = disk
+    let named = fixture
         .history()
         .await
         .doctor()
@@ -228,20 +234,24 @@ async fn a_line_past_the_limit_is_named_and_makes_a_lower_bound_and_the_rest_is_
 }
 
 #[tokio::test]
-async fn a_file_that_is_not_a_record_to_a_line_is_named() {
-    let (transcript, rollout) = of_both_agents();
-    let disk = Disk::new().await;
+async fn a_file_that_is_not_json_lines_is_reported() {
+    let (transcript, rollout) = one_session_per_agent();
+    let fixture = Fixture::new().await;
     fs::write(
-        disk.home.save(&transcript),
+        fixture.home.save(&transcript),
         transcript.text().replace('\n', "\r"),
     )
     .unwrap();
     fs::write(
-        disk.home.save_rollout(&rollout),
+        fixture.home.save_rollout(&rollout),
         format!("[{}]", rollout.text().trim().replace('\n', ",")),
     )
     .unwrap();
-    let checks = disk.history().await.doctor().transcript_and_price_checks();
+    let checks = fixture
+        .history()
+        .await
+        .doctor()
+        .transcript_and_price_checks();
     assert_eq!(
         checks
             .iter()
@@ -250,7 +260,8 @@ async fn a_file_that_is_not_a_record_to_a_line_is_named() {
         2
     );
     assert!(
-        disk.scan()
+        fixture
+            .summaries()
             .await
             .values()
             .all(|session| session.spend.lower_bound)

@@ -8,7 +8,7 @@ use smoor_api::{DateRange, Grouping, SpendRequest, SpendRow};
 use smoor_core::{CustomPrice, Rate, Rates};
 use smoor_testkit::{Rollout, Transcript};
 
-use crate::fixture::{Disk, tokens};
+use crate::fixture::{Fixture, tokens};
 
 const MILLION: u64 = 1_000_000;
 
@@ -16,19 +16,19 @@ fn response(model: &str, day: &str, usage: Value) -> Transcript {
     let transcript = Transcript::new("/shop")
         .at(format!("{day}T12:00:00Z").parse().unwrap())
         .reply("reply");
-    transcript.edited("reply", |it| {
-        (it["message"]["model"], it["message"]["usage"]) = (model.into(), usage)
+    transcript.edited("reply", |line| {
+        (line["message"]["model"], line["message"]["usage"]) = (model.into(), usage)
     })
 }
 
 async fn row(model: &str, day: &str, usage: Value) -> SpendRow {
-    Disk::with(&[&response(model, day, usage)])
+    Fixture::with(&[&response(model, day, usage)])
         .await
         .row()
         .await
 }
 
-/// Of a million tokens of output, which is the model's output rate.
+/// Returns the cost of a million output tokens, which is the model's output rate.
 async fn output_rate(model: &str) -> Option<f64> {
     row(model, "2026-12-01", json!({"output_tokens": MILLION}))
         .await
@@ -55,7 +55,10 @@ fn own_price(model: &str, since: Option<&str>, usd: f64) -> CustomPrice {
 #[tokio::test]
 async fn each_cache_lifetime_has_its_own_rate_and_an_unrecorded_one_is_five_minutes() {
     let usage = json!({
-        "input_tokens": 1, "output_tokens": 10, "cache_read_input_tokens": 100, "cache_creation_input_tokens": 11_000,
+        "input_tokens": 1,
+        "output_tokens": 10,
+        "cache_read_input_tokens": 100,
+        "cache_creation_input_tokens": 11_000,
         "cache_creation": {"ephemeral_1h_input_tokens": 10_000},
     });
     let row = row("claude-opus-5-6", "2026-12-01", usage).await;
@@ -68,7 +71,13 @@ async fn each_cache_lifetime_has_its_own_rate_and_an_unrecorded_one_is_five_minu
 
 #[tokio::test]
 async fn a_long_prompt_raises_every_bucket_but_only_for_models_and_days_with_a_tier() {
-    let usage = |read: u64| json!({"output_tokens": 1_000, "cache_read_input_tokens": read, "cache_creation_input_tokens": 100_000});
+    let usage = |read: u64| {
+        json!({
+            "output_tokens": 1_000,
+            "cache_read_input_tokens": read,
+            "cache_creation_input_tokens": 100_000,
+        })
+    };
     let cost = async |day, read| {
         row("claude-opus-4-6", day, usage(read))
             .await
@@ -115,7 +124,7 @@ async fn speed_and_region_multiply() {
 }
 
 #[tokio::test]
-async fn a_clouds_id_has_its_models_price_and_is_shown_as_recorded() {
+async fn a_cloud_providers_model_id_has_the_models_price_and_is_shown_as_recorded() {
     let ids = [
         ("anthropic.claude-opus-4-5-20251101-v1:0", 25.0),
         ("global.anthropic.claude-opus-5-v1", 25.0),
@@ -154,29 +163,33 @@ async fn a_new_model_is_unpriced_and_never_borrows_an_older_ones_price() {
 
 #[tokio::test]
 async fn the_users_price_applies_to_tokens_that_were_stored_before_it() {
-    let mut disk = Disk::with(&[&response(
+    let mut fixture = Fixture::with(&[&response(
         "local-llama",
         "2026-12-01",
         json!({"output_tokens": MILLION}),
     )])
     .await;
-    let card = disk.scan().await.pop_first().unwrap().1.spend;
+    let card = fixture.summaries().await.pop_first().unwrap().1.spend;
     assert_eq!(
         (card.usd(), card.unpriced_models),
         (None, ["local-llama".into()].into())
     );
-    disk.prices.custom.push(own_price("local-llama", None, 0.0));
-    assert_eq!(disk.row().await.cost_usd, Some(0.0));
+    fixture
+        .prices
+        .custom
+        .push(own_price("local-llama", None, 0.0));
+    assert_eq!(fixture.row().await.cost_usd, Some(0.0));
 }
 
 #[tokio::test]
 async fn the_users_dated_price_leaves_the_days_before_it_alone() {
     let on = |day| response("claude-opus-5", day, json!({"output_tokens": MILLION}));
-    let mut disk = Disk::with(&[&on("2026-05-31"), &on("2026-06-01")]).await;
-    disk.prices
+    let mut fixture = Fixture::with(&[&on("2026-05-31"), &on("2026-06-01")]).await;
+    fixture
+        .prices
         .custom
         .push(own_price("claude-opus-5", Some("2026-06-01"), 7.0));
-    let costs: Vec<_> = disk
+    let costs: Vec<_> = fixture
         .rows(Grouping::Day)
         .await
         .iter()
@@ -198,7 +211,7 @@ async fn each_request_has_the_price_of_its_own_day_also_when_it_is_fast() {
     let rollout = days.iter().fold(start, |rollout, day| {
         rollout.at(day.parse().unwrap()).turn("more")
     });
-    let costs: Vec<_> = Disk::with_rollouts(&[&rollout])
+    let costs: Vec<_> = Fixture::with_rollouts(&[&rollout])
         .await
         .rows(Grouping::Day)
         .await
@@ -217,7 +230,7 @@ async fn days_and_ranges_are_cut_in_the_one_zone_that_is_asked_for() {
             .turn("one")
     };
     // In New York these are the last minute of a day of 23 hours, and the first of the next.
-    let history = Disk::with(&[&at("2026-03-09T03:59:00Z"), &at("2026-03-09T04:00:00Z")])
+    let history = Fixture::with(&[&at("2026-03-09T03:59:00Z"), &at("2026-03-09T04:00:00Z")])
         .await
         .history()
         .await;
@@ -230,13 +243,12 @@ async fn days_and_ranges_are_cut_in_the_one_zone_that_is_asked_for() {
                 tz: None,
             },
         };
-        Vec::from_iter(
-            history
-                .usage()
-                .spend(&request, &TimeZone::get(zone).unwrap())
-                .into_iter()
-                .map(|row| (row.key, row.requests)),
-        )
+        history
+            .usage()
+            .spend(&request, &TimeZone::get(zone).unwrap())
+            .into_iter()
+            .map(|row| (row.key, row.requests))
+            .collect::<Vec<_>>()
     };
     assert_eq!(days("UTC", None), [("2026-03-09".into(), 2)]);
     assert_eq!(
@@ -250,10 +262,10 @@ async fn days_and_ranges_are_cut_in_the_one_zone_that_is_asked_for() {
 }
 
 #[tokio::test]
-async fn flex_is_half_also_where_the_table_does_not_list_it() {
+async fn the_flex_tier_is_half_price_even_if_the_table_does_not_list_it() {
     let flex =
         json!({"type": "thread_settings_applied", "thread_settings": {"service_tier": "flex"}});
-    let row = Disk::with_rollouts(&[&Rollout::new("/shop").event(flex).turn("one")])
+    let row = Fixture::with_rollouts(&[&Rollout::new("/shop").event(flex).turn("one")])
         .await
         .row()
         .await;

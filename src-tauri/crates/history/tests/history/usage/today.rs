@@ -12,7 +12,7 @@ use smoor_testkit::{Transcript, eventually};
 use sqlx::Connection;
 use tokio::sync::mpsc::unbounded_channel;
 
-use crate::fixture::Disk;
+use crate::fixture::Fixture;
 
 #[tokio::test]
 async fn a_day_counts_its_own_requests_and_none_that_are_dated_later() {
@@ -25,11 +25,11 @@ async fn a_day_counts_its_own_requests_and_none_that_are_dated_later() {
         .at(at(1))
         .turn("early")
         .turn("more");
-    let disk = Disk::with(&[&transcript
+    let fixture = Fixture::with(&[&transcript
         .at(Timestamp::now() + SignedDuration::from_hours(48))
         .turn("future")])
     .await;
-    let history = disk.history().await;
+    let history = fixture.history().await;
     let requests_on_day_of = |minutes| {
         (history
             .usage()
@@ -48,15 +48,17 @@ async fn a_day_counts_its_own_requests_and_none_that_are_dated_later() {
 
 #[tokio::test]
 async fn spend_is_reported_as_stale_while_it_cannot_be_stored_and_as_current_once_it_is() {
-    let disk = Disk::new().await;
+    let fixture = Fixture::new().await;
     let (sender, mut reports) = unbounded_channel();
-    let (_history, follower) = disk
+    let (_history, worker) = fixture
         .start_with(
             RunMode::Continuous,
-            Arc::new(move |report| drop(sender.send(report))),
+            Arc::new(move |report| {
+                sender.send(report).ok();
+            }),
         )
         .await;
-    follower.refresh(Depth::Vault).await.unwrap();
+    worker.refresh(Depth::Vault).await.unwrap();
     let mut sessions_until = async |is_current: bool| {
         let mut sessions = Vec::new();
         loop {
@@ -73,10 +75,10 @@ async fn spend_is_reported_as_stale_while_it_cannot_be_stored_and_as_current_onc
         }
     };
 
-    let mut other_program = disk.connect().await;
+    let mut other_program = fixture.connect().await;
     let lock = other_program.begin_with("BEGIN IMMEDIATE").await.unwrap();
     let transcript = Transcript::of("/shop", &["one"]);
-    disk.home.save(&transcript);
+    fixture.home.save(&transcript);
     assert_eq!(sessions_until(false).await, []);
     lock.rollback().await.unwrap();
     assert_eq!(sessions_until(true).await, [transcript.id().into()]);
@@ -84,8 +86,8 @@ async fn spend_is_reported_as_stale_while_it_cannot_be_stored_and_as_current_onc
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn neither_a_report_nor_the_wait_for_it_occupies_a_worker_of_the_runtime() {
-    let disk = Disk::new().await;
-    let history = disk.history().await;
+    let fixture = Fixture::new().await;
+    let history = fixture.history().await;
     let request = UsageRecord::complete(
         ResponseKey(1),
         Timestamp::now().into(),
@@ -100,16 +102,16 @@ async fn neither_a_report_nor_the_wait_for_it_occupies_a_worker_of_the_runtime()
         request,
     };
 
-    // This report keeps the books until `finish` is dropped.
+    // This report holds the scan state's lock until `finish` is dropped.
     let ((finish, finished), (begin, mut begun)) = (mpsc::channel::<()>(), unbounded_channel());
     let (finished, reporter, waiter) = (
-        std::sync::Mutex::new(finished),
+        parking_lot::Mutex::new(finished),
         history.clone(),
         begin.clone(),
     );
     let slow_report = move |_| {
         begin.send(()).ok();
-        finished.lock().unwrap().recv().ok();
+        finished.lock().recv().ok();
     };
     let reporting =
         tokio::spawn(async move { reporter.usage().book_ping(&booking, slow_report).await });

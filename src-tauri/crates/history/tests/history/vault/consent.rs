@@ -1,51 +1,54 @@
-//! What the user has accepted stays accepted.
+//! Once the user has accepted a change to a transcript, no background work undoes that.
 
-use smoor_core::board::{Consent, ProofRequest};
+use pretty_assertions::assert_eq;
+use smoor_core::RefusalCode;
 use smoor_history::Depth;
 use smoor_testkit::Transcript;
 
-use super::UNASKED;
-use crate::fixture::Disk;
+use super::{ACCEPT, NO_CONSENT};
+use crate::fixture::Fixture;
 
 const ROUNDS: usize = 40;
 
 #[tokio::test]
-async fn a_pass_that_is_under_way_does_not_undo_an_accepted_cut() {
+async fn a_pass_in_progress_does_not_undo_an_accepted_cut() {
     let cut = Transcript::of("/shop", &["one"]);
-    let disk = Disk::with(&[&cut]).await;
-    let subject = disk.subject(cut.id(), UNASKED).await;
-    let accepting = ProofRequest {
-        consent: Consent {
-            accept: true,
-            ..UNASKED
-        },
-        ..subject.clone()
+    let fixture = Fixture::with(&[&cut]).await;
+    let plain = fixture.restore_request(cut.id(), NO_CONSENT).await;
+    let accepting = fixture.restore_request(cut.id(), ACCEPT).await;
+    let (history, worker) = fixture.start().await;
+    let prover = history.prover();
+    let check = async || {
+        let result = prover.check(plain.clone()).await;
+        result
+            .map(|verified| verified.turns)
+            .map_err(|refusal| refusal.code())
     };
-    let (history, follower) = disk.start().await;
+
     for round in 0..ROUNDS {
-        disk.home.save(&cut.clone().turn("two"));
-        follower.refresh(Depth::Vault).await.unwrap();
-        disk.home.save(&cut);
-        // Each round, the pass gets further before the user accepts.
+        fixture.home.save(&cut.clone().turn("two"));
+        worker.refresh(Depth::Vault).await.unwrap();
+        fixture.home.save(&cut);
+        assert_eq!(check().await, Err(RefusalCode::Truncated), "round {round}");
+
+        // The extra checks vary how far the pass gets before the user accepts.
         let accept = async {
             for _ in 0..round % 8 {
-                history.prover().check(subject.clone()).await.unwrap_err();
+                assert_eq!(check().await, Err(RefusalCode::Truncated), "round {round}");
             }
-            history.prover().prove(accepting.clone()).await
+            prover.prove(accepting.clone()).await
         };
-        let (passed, accepted) = tokio::join!(follower.refresh(Depth::Vault), accept);
-        assert_eq!((passed.err(), accepted.err()), (None, None));
-        assert_eq!(
-            history.prover().check(subject.clone()).await.err(),
-            None,
-            "round {round}"
-        );
-        follower.refresh(Depth::Vault).await.unwrap();
-        let cached = history
-            .prover()
-            .cached_verdicts(&[cut.id().into()])
-            .await
-            .unwrap();
-        assert!(cached[&subject.id].restorable, "round {round}: {cached:?}");
+        let (pass, accepted) = tokio::join!(worker.refresh(Depth::Vault), accept);
+        pass.unwrap();
+        assert_eq!(accepted.unwrap().turns, 1, "round {round}");
+        assert_eq!(check().await, Ok(1), "round {round}");
+
+        worker.refresh(Depth::Vault).await.unwrap();
+        let cached = prover.cached_verdicts(&[cut.id().into()]).await.unwrap();
+        let cached: Vec<_> = cached
+            .iter()
+            .map(|(id, verdict)| (id.as_str(), verdict.restorable))
+            .collect();
+        assert_eq!(cached, [(cut.id(), true)], "round {round}");
     }
 }

@@ -8,14 +8,14 @@ use smoor_api::SearchRequest;
 use smoor_testkit::{Rollout, Transcript};
 use sqlx::{AssertSqlSafe, Connection, SqliteConnection};
 
-use super::{FROM_VAULT, noise};
-use crate::fixture::Disk;
+use super::{FROM_VAULT, incompressible_text};
+use crate::fixture::Fixture;
 
-/// No other word begins like it, so the index stores it whole.
+/// A word that shares no prefix with another word, so the index stores all of its letters.
 const SECRET: &str = "0kapisecret";
 
-impl Disk {
-    /// The names of Smoor's files that have the secret, looking inside the vault's copies too.
+impl Fixture {
+    /// Returns the names of Smoor's files that contain the secret, even in compressed form.
     fn files_with_secret(&self) -> Vec<String> {
         let is_smoors = |file: &PathBuf| {
             [".claude", ".codex"]
@@ -26,7 +26,8 @@ impl Disk {
             let bytes = fs::read(file).unwrap();
             String::from_utf8_lossy(&zstd::decode_all(&bytes[..]).unwrap_or(bytes)).contains(SECRET)
         };
-        // Closing the shared memory file would drop this process's locks. It holds only page numbers.
+        // SQLite's shared-memory file is skipped, because closing it would release this process's
+        // locks. That file holds only page numbers.
         let files = self
             .home
             .files("")
@@ -48,36 +49,45 @@ impl Disk {
     }
 }
 
-/// Returns a session with the secret in every place where Smoor keeps text, and a session without it.
-async fn with_secret_everywhere() -> (Disk, String, String) {
+/// Creates a session that has the secret in every place where Smoor keeps text, and a session
+/// without the secret. Returns their ids.
+async fn with_secret_everywhere() -> (Fixture, String, String) {
     let first = Transcript::of("/shop", &[&format!("the password is {SECRET}")]);
     let other = Transcript::of("/shop", &["zebra"]);
-    let (disk, id) = (Disk::with(&[&first, &other]).await, first.id().to_owned());
-    let path = disk.home.transcript(&id);
-    disk.home.write(
+    let (fixture, id) = (
+        Fixture::with(&[&first, &other]).await,
+        first.id().to_owned(),
+    );
+    let path = fixture.home.transcript(&id);
+    fixture.home.write(
         path.with_extension("").join("subagents/agent-a.jsonl"),
         first.text(),
     );
-    disk.home
+    fixture
+        .home
         .write(path.with_extension("").join("tool-results/a.txt"), SECRET);
-    disk.sync().await;
-    let longer = first.turn(&format!("{} {SECRET}", noise(20_000)));
-    disk.home.save(&longer);
-    disk.sync().await;
-    disk.home
+    fixture.sync().await;
+    let longer = first.turn(&format!("{} {SECRET}", incompressible_text(20_000)));
+    fixture.home.save(&longer);
+    fixture.sync().await;
+    fixture
+        .home
         .save(&longer.truncated(&format!("THE PASSWORD IS {}", SECRET.to_uppercase())));
-    disk.restore(&id, FROM_VAULT).await.unwrap();
+    fixture.restore(&id, FROM_VAULT).await.unwrap();
 
-    disk.store
-        .save_draft_text(&id, &format!("{} {SECRET}", noise(20_000)))
+    fixture
+        .store
+        .save_draft_text(&id, &format!("{} {SECRET}", incompressible_text(20_000)))
         .await
         .unwrap();
-    disk.store.save_draft_text(&id, SECRET).await.unwrap();
-    disk.store
+    fixture.store.save_draft_text(&id, SECRET).await.unwrap();
+    fixture
+        .store
         .save_draft_images(&id, &[SECRET.into()])
         .await
         .unwrap();
-    disk.history()
+    fixture
+        .history()
         .await
         .prover()
         .expect_reply(&id.as_str().into(), vec![SECRET.into()])
@@ -85,28 +95,30 @@ async fn with_secret_everywhere() -> (Disk, String, String) {
         .unwrap();
     let rows = format!(
         "ALTER TABLE sessions ADD COLUMN added_later TEXT;
-         INSERT INTO sessions (id, agent, title, name, unsent, queued, added_later, state, cause, at)
-         VALUES ('{id}', 'claude', '{SECRET}', '{SECRET}', '[\"{SECRET}\"]', '[\"{SECRET}\"]', '{SECRET}', 'closed', 'user', 0);
+         INSERT INTO sessions
+             (id, agent, title, name, unsent, queued, added_later, state, cause, at)
+         VALUES ('{id}', 'claude', '{SECRET}', '{SECRET}', '[\"{SECRET}\"]', '[\"{SECRET}\"]',
+             '{SECRET}', 'closed', 'user', 0);
          UPDATE facts SET branch = '{SECRET}' WHERE session_id = '{id}';
          INSERT OR REPLACE INTO verdicts VALUES ('{id}', '{SECRET}')"
     );
     sqlx::raw_sql(AssertSqlSafe(rows))
-        .execute(&mut disk.connect().await)
+        .execute(&mut fixture.connect().await)
         .await
         .unwrap();
-    disk.back_up_as("smoor.schema-6.db").await;
-    let damaged = disk.back_up_as("smoor.damaged-1.db").await;
+    fixture.back_up_as("smoor.schema-6.db").await;
+    let damaged = fixture.back_up_as("smoor.damaged-1.db").await;
     fs::write(
         &damaged,
         [&[7; 100], &fs::read(&damaged).unwrap()[100..]].concat(),
     )
     .unwrap();
-    disk.home.write(
+    fixture.home.write(
         "smoor.damaged-2.db",
         "no database, and nothing of the session",
     );
 
-    let before = disk.files_with_secret().join(" ");
+    let before = fixture.files_with_secret().join(" ");
     for name in [
         "smoor.db",
         "search.db",
@@ -118,72 +130,76 @@ async fn with_secret_everywhere() -> (Disk, String, String) {
     ] {
         assert!(before.contains(name), "{name} is not in {before}");
     }
-    (disk, id, other.id().to_owned())
+    (fixture, id, other.id().to_owned())
 }
 
 #[tokio::test]
 async fn no_byte_of_a_forgotten_sessions_text_is_left_and_other_sessions_keep_theirs() {
-    let (disk, id, other) = with_secret_everywhere().await;
-    let (_history, follower) = disk.start().await;
-    follower.forget(id.as_str().into()).await.unwrap();
-    assert_eq!(disk.files_with_secret(), [""; 0]);
+    let (fixture, id, other) = with_secret_everywhere().await;
+    let (_history, worker) = fixture.start().await;
+    worker.forget(id.as_str().into()).await.unwrap();
+    assert_eq!(fixture.files_with_secret(), [""; 0]);
 
-    let path = disk.home.transcript(&id);
+    let path = fixture.home.transcript(&id);
     fs::write(&path, fs::read_to_string(&path).unwrap().repeat(2)).unwrap();
-    disk.sync().await;
-    assert_eq!(disk.files_with_secret(), [""; 0]);
+    fixture.sync().await;
+    assert_eq!(fixture.files_with_secret(), [""; 0]);
 
     let request: SearchRequest =
         serde_json::from_value(serde_json::json!({"text": "zebra"})).unwrap();
     assert_eq!(
-        (disk.search(request).await.len(), disk.has_copy(&other)),
+        (
+            fixture.search(request).await.len(),
+            fixture.has_copy(&other)
+        ),
         (1, true)
     );
     let mut backup =
-        SqliteConnection::connect(disk.home.path("smoor.schema-6.db").to_str().unwrap())
+        SqliteConnection::connect(fixture.home.path("smoor.schema-6.db").to_str().unwrap())
             .await
             .unwrap();
     let titles = sqlx::query_scalar::<_, String>("SELECT title FROM facts WHERE title IS NOT NULL");
     assert_eq!(titles.fetch_all(&mut backup).await.unwrap(), ["zebra"]);
-    assert!(disk.home.path("smoor.damaged-2.db").exists());
+    assert!(fixture.home.path("smoor.damaged-2.db").exists());
 }
 
 #[tokio::test]
 async fn an_erasure_that_a_kill_interrupted_is_finished_by_the_next_run() {
-    let (disk, id, _) = with_secret_everywhere().await;
-    disk.store.erase(&[id.into()]).await.unwrap();
-    disk.sync().await;
+    let (fixture, id, _) = with_secret_everywhere().await;
+    fixture.store.erase(&[id.into()]).await.unwrap();
+    fixture.sync().await;
     assert_eq!(
         (
-            disk.files_with_secret(),
-            disk.store.pending_erasures().await.unwrap()
+            fixture.files_with_secret(),
+            fixture.store.pending_erasures().await.unwrap()
         ),
         (Vec::new(), Vec::new())
     );
 }
 
 #[tokio::test]
-async fn a_codex_threads_name_and_its_subagents_text_go_too() {
+async fn a_codex_threads_name_and_its_subagents_text_are_erased_too() {
     let parent = Rollout::new("/shop").turn(SECRET);
     let helper = parent
         .child(serde_json::json!({"parent_thread_id": parent.id()}))
         .turn(SECRET);
-    let disk = Disk::with_rollouts(&[&parent, &helper]).await;
+    let fixture = Fixture::with_rollouts(&[&parent, &helper]).await;
     let naming = serde_json::json!({"id": parent.id(), "thread_name": SECRET});
-    disk.home
+    fixture
+        .home
         .write(".codex/session_index.jsonl", format!("{naming}\n"));
-    disk.sync().await;
-    assert!(!disk.files_with_secret().is_empty());
-    disk.start()
+    fixture.sync().await;
+    assert!(!fixture.files_with_secret().is_empty());
+    fixture
+        .worker()
         .await
-        .1
         .forget(parent.id().into())
         .await
         .unwrap();
-    disk.home.write(
+    fixture.home.write(
         ".codex/session_index.jsonl",
         format!("{naming}\n{naming}\n"),
     );
-    disk.sync().await;
-    assert_eq!(disk.files_with_secret(), [""; 0]);
+    fixture.sync().await;
+    assert_eq!(fixture.files_with_secret(), [""; 0]);
 }

@@ -11,8 +11,8 @@ use smoor_core::board::{ProofPurpose, ProofRequest};
 use smoor_history::Depth;
 use smoor_testkit::{Rollout, Transcript, eventually, poll_until};
 
-use super::{ACCEPT, UNASKED};
-use crate::fixture::Disk;
+use super::{ACCEPT, NO_CONSENT};
+use crate::fixture::Fixture;
 
 fn make_pipe(path: &std::path::Path) {
     assert!(Command::new("mkfifo").arg(path).status().unwrap().success());
@@ -24,21 +24,23 @@ async fn a_wake_and_a_park_do_not_wait_while_the_vault_copies_another_session() 
         Transcript::of("/shop", &["one"]),
         Transcript::of("/shop", &["other"]),
     );
-    let disk = Disk::with(&[&small.clone().turn("two")]).await;
-    disk.sync().await;
-    let wake = disk.subject(small.id(), UNASKED).await;
+    let fixture = Fixture::with(&[&small.clone().turn("two")]).await;
+    fixture.sync().await;
+    let wake = fixture.restore_request(small.id(), NO_CONSENT).await;
 
-    // The vault copies the tool result, and then cannot open the transcript's copy until the pipe has a reader.
-    let path = disk.home.save(&stuck);
-    disk.home
+    // The vault copies the tool result. It then blocks in opening the transcript's copy, which is a
+    // named pipe, until that pipe has a reader.
+    let path = fixture.home.save(&stuck);
+    fixture
+        .home
         .write(path.with_extension("").join("tool-results/a.txt"), "result");
-    let pipe = disk
+    let pipe = fixture
         .home
         .path(format!("vault/claude/{}.jsonl.part", stuck.id()));
     make_pipe(&pipe);
-    let (history, follower) = disk.start().await;
-    let copying = tokio::spawn(async move { follower.refresh(Depth::Vault).await });
-    let first_copy = disk.home.path(format!(
+    let (history, worker) = fixture.start().await;
+    let copying = tokio::spawn(async move { worker.refresh(Depth::Vault).await });
+    let first_copy = fixture.home.path(format!(
         "vault/claude/{}/tool-results/a.txt.zst",
         stuck.id()
     ));
@@ -50,7 +52,7 @@ async fn a_wake_and_a_park_do_not_wait_while_the_vault_copies_another_session() 
     eventually("the wake", history.prover().prove(wake.clone()))
         .await
         .unwrap();
-    disk.home.save(&small);
+    fixture.home.save(&small);
     eventually(
         "the accepted cut",
         history.prover().prove(ProofRequest {
@@ -60,7 +62,7 @@ async fn a_wake_and_a_park_do_not_wait_while_the_vault_copies_another_session() 
     )
     .await
     .unwrap();
-    disk.home.save(&small.clone().turn("three"));
+    fixture.home.save(&small.clone().turn("three"));
     eventually(
         "the park",
         history.prover().prove(ProofRequest {
@@ -70,7 +72,7 @@ async fn a_wake_and_a_park_do_not_wait_while_the_vault_copies_another_session() 
     )
     .await
     .unwrap();
-    fs::remove_file(disk.home.transcript(small.id())).unwrap();
+    fs::remove_file(fixture.home.transcript(small.id())).unwrap();
     assert_eq!(
         eventually("the wake from the vault", history.prover().prove(wake))
             .await
@@ -85,21 +87,24 @@ async fn a_wake_and_a_park_do_not_wait_while_the_vault_copies_another_session() 
 }
 
 #[tokio::test]
-async fn a_folder_whose_name_is_not_utf8_is_named_and_every_session_is_proved_and_indexed() {
+async fn a_folder_whose_name_is_not_utf8_is_reported_and_every_session_is_proved_and_indexed() {
     let [good, odd] = ["/shop", "/latin"].map(|folder| Transcript::of(folder, &["zebra"]));
-    let disk = Disk::with(&[&good, &odd]).await;
-    let folder = disk.home.path(".claude/projects/-latin");
+    let fixture = Fixture::with(&[&good, &odd]).await;
+    let folder = fixture.home.path(".claude/projects/-latin");
     fs::rename(
         &folder,
         folder.with_file_name(OsStr::from_bytes(b"-latin\xe9")),
     )
     .unwrap();
     assert_eq!(
-        (disk.sync().await.sessions_proved, disk.has_copy(good.id())),
+        (
+            fixture.sync().await.sessions_proved,
+            fixture.has_copy(good.id())
+        ),
         (2, true)
     );
 
-    let named = disk
+    let named = fixture
         .history()
         .await
         .doctor()
@@ -114,29 +119,33 @@ async fn a_folder_whose_name_is_not_utf8_is_named_and_every_session_is_proved_an
         serde_json::from_value(serde_json::json!({"text": "zebra"})).unwrap();
     assert_eq!(
         (
-            disk.search(request).await.len(),
-            disk.requests_of([good.id(), odd.id()]).await
+            fixture.search(request).await.len(),
+            fixture.requests_of([good.id(), odd.id()]).await
         ),
         (2, [1, 1])
     );
-    assert_eq!(disk.restore(odd.id(), UNASKED).await.unwrap().turns, 1);
+    assert_eq!(
+        fixture.restore(odd.id(), NO_CONSENT).await.unwrap().turns,
+        1
+    );
 }
 
 #[tokio::test]
-async fn a_file_that_cannot_be_copied_is_named_and_the_rest_of_its_session_is_copied() {
+async fn a_file_that_cannot_be_copied_is_reported_and_the_rest_of_its_session_is_copied() {
     let transcript = Transcript::of("/shop", &["one"]);
-    let disk = Disk::with(&[&transcript]).await;
+    let fixture = Fixture::with(&[&transcript]).await;
     let longest_name = "a".repeat(255);
-    disk.home.write(
-        disk.home
+    fixture.home.write(
+        fixture
+            .home
             .transcript(transcript.id())
             .with_extension("")
             .join(&longest_name),
         "result",
     );
-    let (history, follower) = disk.start().await;
+    let (history, worker) = fixture.start().await;
     assert!(
-        follower
+        worker
             .refresh(Depth::Vault)
             .await
             .unwrap_err()
@@ -152,7 +161,8 @@ async fn a_file_that_cannot_be_copied_is_named_and_the_rest_of_its_session_is_co
         1
     );
     assert!(
-        disk.home
+        fixture
+            .home
             .path(format!("vault/claude/{}.jsonl.zst", transcript.id()))
             .exists()
     );
@@ -161,15 +171,15 @@ async fn a_file_that_cannot_be_copied_is_named_and_the_rest_of_its_session_is_co
 #[tokio::test]
 async fn a_pipe_with_a_transcripts_name_is_never_opened() {
     let rollout = Rollout::new("/shop").turn("one");
-    let disk = Disk::with_rollouts(&[&rollout]).await;
+    let fixture = Fixture::with_rollouts(&[&rollout]).await;
     make_pipe(
-        &disk
+        &fixture
             .home
             .path(".codex/sessions")
             .join(rollout.name().replace("2026", "2027")),
     );
     assert_eq!(
-        eventually("the restore", disk.restore(rollout.id(), UNASKED))
+        eventually("the restore", fixture.restore(rollout.id(), NO_CONSENT))
             .await
             .unwrap()
             .turns,

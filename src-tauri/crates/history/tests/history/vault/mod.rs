@@ -16,25 +16,25 @@ use std::path::{Path, PathBuf};
 use smoor_core::board::{Consent, ProofPurpose, ProofRequest};
 use smoor_core::{Refusal, Remedy, Verified};
 
-use crate::fixture::Disk;
+use crate::fixture::Fixture;
 
 const FROM_VAULT: Consent = Consent {
     from_vault: true,
     accept: false,
     start_work: false,
 };
-const UNASKED: Consent = Consent {
+const NO_CONSENT: Consent = Consent {
     from_vault: false,
     ..FROM_VAULT
 };
 const ACCEPT: Consent = Consent {
     accept: true,
-    ..UNASKED
+    ..NO_CONSENT
 };
 
-impl Disk {
-    async fn subject(&self, id: &str, consent: Consent) -> ProofRequest {
-        let agent = self.scan().await.remove(id).unwrap().agent;
+impl Fixture {
+    async fn restore_request(&self, id: &str, consent: Consent) -> ProofRequest {
+        let agent = self.summaries().await.remove(id).unwrap().agent;
         ProofRequest {
             folder: Some(self.home.path("")),
             consent,
@@ -46,13 +46,14 @@ impl Disk {
         self.history()
             .await
             .prover()
-            .prove(self.subject(id, consent).await)
+            .prove(self.restore_request(id, consent).await)
             .await
     }
 
-    /// Asserts that a plain restore is refused in these words, with these remedies.
+    /// Asserts that a restore without consent is refused with these remedies, and with a message
+    /// that contains `words`.
     async fn assert_refused(&self, id: &str, words: &str, remedies: &[Remedy]) {
-        let refusal = self.restore(id, UNASKED).await.unwrap_err();
+        let refusal = self.restore(id, NO_CONSENT).await.unwrap_err();
         assert!(
             refusal.to_string().contains(words) && refusal.remedies() == remedies,
             "{refusal}: {:?}",
@@ -60,6 +61,7 @@ impl Disk {
         );
     }
 
+    /// Lists the files in the vault.
     fn copies(&self) -> Vec<PathBuf> {
         if self.home.path("vault").exists() {
             self.home.files("vault").collect()
@@ -79,8 +81,8 @@ fn text(path: &Path) -> String {
     fs::read_to_string(path).unwrap()
 }
 
-/// Text that compresses by no more than a quarter.
-fn noise(bytes: usize) -> String {
+/// Returns random text that compresses by no more than a quarter.
+fn incompressible_text(bytes: usize) -> String {
     std::iter::repeat_with(fastrand::alphanumeric)
         .take(bytes)
         .collect()

@@ -1,4 +1,4 @@
-//! A reply that the agent gave and did not save is missed by every proof, until the user accepts the loss.
+//! If an agent gave a reply but did not save it, every proof fails until the user accepts the loss.
 
 use std::fs;
 
@@ -8,14 +8,14 @@ use smoor_core::board::{ProofPurpose, ProofRequest};
 use smoor_core::{Refusal, RefusalCode, Remedy};
 use smoor_testkit::{Rollout, Transcript};
 
-use super::{ACCEPT, FROM_VAULT, UNASKED};
-use crate::fixture::Disk;
+use super::{ACCEPT, FROM_VAULT, NO_CONSENT};
+use crate::fixture::Fixture;
 
 fn marker(transcript: &Transcript, reply: &str) -> Vec<String> {
     vec![format!("\"uuid\":\"{}\"", transcript.uuid(reply))]
 }
 
-impl Disk {
+impl Fixture {
     async fn expect(&self, id: &str, marker: Vec<String>) {
         self.history()
             .await
@@ -41,76 +41,87 @@ impl Disk {
 async fn a_lost_reply_is_refused_after_every_restart_until_it_is_accepted() {
     for is_deleted in [false, true] {
         let saved = Transcript::of("/shop", &["one"]);
-        let disk = Disk::with(&[&saved]).await;
-        assert_eq!(disk.cached_reason(saved.id()).await, None);
-        disk.expect(saved.id(), marker(&saved.clone().turn("two"), "TWO"))
+        let fixture = Fixture::with(&[&saved]).await;
+        assert_eq!(fixture.cached_reason(saved.id()).await, None);
+        fixture
+            .expect(saved.id(), marker(&saved.clone().turn("two"), "TWO"))
             .await;
         if is_deleted {
-            fs::remove_file(disk.home.transcript(saved.id())).unwrap();
+            fs::remove_file(fixture.home.transcript(saved.id())).unwrap();
         }
         assert_eq!(
-            disk.cached_reason(saved.id()).await,
+            fixture.cached_reason(saved.id()).await,
             Some(RefusalCode::ReplyLost)
         );
-        disk.assert_refused(saved.id(), "did not save its last reply", &[Remedy::Accept])
+        fixture
+            .assert_refused(saved.id(), "did not save its last reply", &[Remedy::Accept])
             .await;
         assert_eq!(
-            disk.restore(saved.id(), FROM_VAULT)
+            fixture
+                .restore(saved.id(), FROM_VAULT)
                 .await
                 .unwrap_err()
                 .code(),
             RefusalCode::ReplyLost
         );
 
-        disk.restore(saved.id(), ACCEPT).await.unwrap();
-        assert_eq!(disk.cached_reason(saved.id()).await, None);
-        assert_eq!(disk.restore(saved.id(), UNASKED).await.unwrap().turns, 1);
+        fixture.restore(saved.id(), ACCEPT).await.unwrap();
+        assert_eq!(fixture.cached_reason(saved.id()).await, None);
+        assert_eq!(
+            fixture.restore(saved.id(), NO_CONSENT).await.unwrap().turns,
+            1
+        );
     }
 }
 
 #[tokio::test]
-async fn a_reply_that_a_park_missed_is_not_wiped_by_a_later_one_and_is_settled_once_it_is_found() {
+async fn a_reply_that_a_park_missed_stays_expected_after_later_replies_until_it_is_found() {
     let one = Transcript::of("/shop", &["one"]);
     let (two, later) = (one.clone().turn("two"), one.clone().turn("later"));
-    let disk = Disk::with(&[&one]).await;
-    let subject = disk.subject(one.id(), UNASKED).await;
+    let fixture = Fixture::with(&[&one]).await;
+    let request = fixture.restore_request(one.id(), NO_CONSENT).await;
     let park = |last_reply| ProofRequest {
         purpose: ProofPurpose::Stop,
         last_reply,
-        ..subject.clone()
+        ..request.clone()
     };
-    let history = disk.history().await;
+    let history = fixture.history().await;
     assert_eq!(
         history.prover().prove(park(marker(&two, "TWO"))).await,
         Err(Refusal::ReplyNotSaved)
     );
 
-    disk.home.save(&later);
-    disk.expect(one.id(), marker(&later, "LATER")).await;
+    fixture.home.save(&later);
+    fixture.expect(one.id(), marker(&later, "LATER")).await;
     assert_eq!(
         history.prover().prove(park(marker(&later, "LATER"))).await,
         Err(Refusal::ReplyNotSaved)
     );
-    disk.assert_refused(one.id(), "did not save its last reply", &[Remedy::Accept])
+    fixture
+        .assert_refused(one.id(), "did not save its last reply", &[Remedy::Accept])
         .await;
 
-    disk.home
+    fixture
+        .home
         .save(&later.line(two.record("two")).line(two.record("TWO")));
-    disk.restore(one.id(), UNASKED).await.unwrap();
-    let seen = disk
+    fixture.restore(one.id(), NO_CONSENT).await.unwrap();
+    let seen = fixture
         .store
         .proof_baselines(&[one.id().into()])
         .await
         .unwrap();
-    assert_eq!(seen[&subject.id].replies, []);
+    assert_eq!(seen[&request.id].replies, []);
 }
 
 #[tokio::test]
 async fn a_check_waits_for_a_running_agent_to_write_the_turn_that_has_just_ended() {
     let one = Transcript::of("/shop", &["one"]);
-    let (disk, two) = (Disk::with(&[&one]).await, one.clone().turn("two"));
-    disk.expect(one.id(), marker(&two, "TWO")).await;
-    let (history, at_rest) = (disk.history().await, disk.subject(one.id(), UNASKED).await);
+    let (fixture, two) = (Fixture::with(&[&one]).await, one.clone().turn("two"));
+    fixture.expect(one.id(), marker(&two, "TWO")).await;
+    let (history, at_rest) = (
+        fixture.history().await,
+        fixture.restore_request(one.id(), NO_CONSENT).await,
+    );
     let running = ProofRequest {
         own_pid: Some(std::process::id()),
         ..at_rest.clone()
@@ -120,7 +131,7 @@ async fn a_check_waits_for_a_running_agent_to_write_the_turn_that_has_just_ended
             history.prover().check(at_rest).await.unwrap_err().code(),
             RefusalCode::ReplyLost
         );
-        disk.home.save(&two);
+        fixture.home.save(&two);
     };
     assert_eq!(
         tokio::join!(history.prover().check(running), write_late)
@@ -137,19 +148,25 @@ async fn a_reply_that_a_revert_took_back_or_a_migration_rewrote_is_not_lost() {
         |rollout: Rollout| rollout.event(json!({"type": "task_complete", "turn_id": "turn-2"}));
     let marker = || vec!["\"task_complete\"".to_owned(), "turn-2".to_owned()];
     let first = Rollout::new("/shop").turn("one");
-    let disk = Disk::with_rollouts(&[&completed(first.clone().turn("two"))]).await;
-    disk.expect(first.id(), marker()).await;
+    let fixture = Fixture::with_rollouts(&[&completed(first.clone().turn("two"))]).await;
+    fixture.expect(first.id(), marker()).await;
     let segment = first.fork();
     let name = first
         .name()
         .replace(".jsonl", &format!("_{}.jsonl", segment.id()));
-    let path = disk.home.rollout(first.id()).with_file_name(name);
+    let path = fixture.home.rollout(first.id()).with_file_name(name);
     fs::write(path, segment.text().replace(segment.id(), first.id())).unwrap();
-    assert_eq!(disk.restore(first.id(), UNASKED).await.unwrap().turns, 1);
+    assert_eq!(
+        fixture.restore(first.id(), NO_CONSENT).await.unwrap().turns,
+        1
+    );
 
-    let disk = Disk::with_rollouts(&[&first.clone().unnumbered()]).await;
-    disk.sync().await;
-    disk.expect(first.id(), marker()).await;
-    disk.home.save_rollout(&first.clone().turn("two"));
-    assert_eq!(disk.restore(first.id(), UNASKED).await.unwrap().turns, 2);
+    let fixture = Fixture::with_rollouts(&[&first.clone().unnumbered()]).await;
+    fixture.sync().await;
+    fixture.expect(first.id(), marker()).await;
+    fixture.home.save_rollout(&first.clone().turn("two"));
+    assert_eq!(
+        fixture.restore(first.id(), NO_CONSENT).await.unwrap().turns,
+        2
+    );
 }
