@@ -123,7 +123,7 @@ impl Scanner {
         let listing = self.list(&paths).await;
         let changes = self.changes_from_listing(&listing, &paths);
         self.commit(changes, &mut changed).await?;
-        changed.report();
+        changed.flush();
         if self.must_reread_vault || self.known_files.is_empty() {
             self.scan_vault(&mut changed).await?;
         }
@@ -247,7 +247,7 @@ impl Scanner {
         let changes =
             run_blocking(move || ScanChanges::from_vault(&copies, &state, include_known)).await;
         self.commit(changes, changed).await?;
-        changed.report();
+        changed.flush();
         self.must_reread_vault = false;
         Ok(())
     }
@@ -272,12 +272,12 @@ impl Scanner {
             counts.bytes_read += changes.bytes_read;
             let committed = self.commit(changes, changed).await;
             if committed.is_err() || reader.progress().is_none() || changed.is_worth_reporting() {
-                changed.report();
+                changed.flush();
             }
             committed?;
             (changed.report)(Report::Progress(Depth::Fast, reader.progress()));
         }
-        changed.report();
+        changed.flush();
         Ok(counts)
     }
 
@@ -365,7 +365,7 @@ impl<'a> ChangedSessions<'a> {
     }
 
     /// Reports the summaries of the unreported sessions and of their relatives.
-    fn report(&mut self) {
+    fn flush(&mut self) {
         let unreported = mem::take(&mut self.unreported);
         let changed_at = mem::take(&mut self.changed_at);
         if unreported.is_empty() {

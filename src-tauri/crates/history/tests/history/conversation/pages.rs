@@ -94,7 +94,7 @@ async fn a_line_that_is_still_being_written_is_read_once_it_is_complete() {
     let fixture = Fixture::with(&[&complete]).await;
     std::fs::write(
         fixture.home.transcript(complete.id()),
-        &complete.text()[..whole.text().len() - 20],
+        &complete.text()[..complete.text().len() - 20],
     )
     .unwrap();
     let history = fixture.history().await;
