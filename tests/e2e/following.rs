@@ -82,7 +82,9 @@ async fn a_hosted_session_is_followed_through_tool_calls_and_a_park_until_the_en
         }
         rig.model
             .on("use a tool", Reply::command(agent, "echo hello"));
-        rig.send(&id, "use a tool").await;
+        if !rig.send(&id, "use a tool").await.prompts.is_empty() {
+            rig.session(&["answer", &id, "--wait", "allow"]).await;
+        }
         rig.session(&["park", &id]).await;
         rig.send(&id, "awake").await;
         follower.read_until("Reply to: awake").await;

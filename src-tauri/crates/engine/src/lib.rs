@@ -146,11 +146,7 @@ impl Engine {
                 .map_err(store_failed)?;
         }
         // An agent that an earlier engine left running must not be taken for an external session.
-        let orphan_pids = agent_processes
-            .iter()
-            .filter_map(process_tree::running_agent)
-            .map(|orphan| orphan.pid)
-            .collect();
+        let orphan_pids = process_tree::running_agent_pids(&agent_processes);
 
         let (inbox, receiver) = Inbox::new();
         let board_filled = Arc::new(Once::new());

@@ -114,6 +114,9 @@ fn code_hint(code: &ErrorCode) -> Option<&'static str> {
             "To raise a session's budget, run `smoorctl budget ID USD`. The daily budget is \
              budget.day_usd in config.toml."
         }
+        RefusalCode::UnpricedModel => {
+            "To give the model a price, add it under [[prices]] in config.toml."
+        }
         RefusalCode::Closed => "To restore the session, run `smoorctl restore ID`.",
         RefusalCode::NotClosed => "To close the session, run `smoorctl close ID`.",
         RefusalCode::NotBegun => "To send the waiting message, run `smoorctl queued ID confirm`.",

@@ -48,7 +48,7 @@ impl Inbox {
 
     /// Like [`input`](Self::input), but builds the input only when the actor gets to it. Its data
     /// is then at least as recent as that of the inputs before it.
-    pub(crate) fn input_made(&self, make: impl FnOnce() -> Input + Send + 'static) {
+    pub(crate) fn input_lazily(&self, make: impl FnOnce() -> Input + Send + 'static) {
         self.send(|actor| actor.step(make()));
     }
 

@@ -154,7 +154,7 @@ impl BoardAccess {
         self.board_filled.call_once(|| {
             let history = self.history.clone();
             self.inbox
-                .input_made(move || Input::SessionsScanned(history.scan_state().summaries()));
+                .input_lazily(move || Input::SessionsScanned(history.scan_state().summaries()));
         });
     }
 }

@@ -48,8 +48,14 @@ pub(super) fn identify(process: &Process) -> ProcessId {
     }
 }
 
+/// Returns the pids of the recorded agents that are still running.
+pub(crate) fn running_agent_pids(records: &[ChildProcess]) -> Vec<u32> {
+    let agents = records.iter().filter_map(running_agent);
+    agents.map(|agent| agent.pid).collect()
+}
+
 /// Returns the recorded agent's process, if it is still running.
-pub(crate) fn running_agent(record: &ChildProcess) -> Option<Process> {
+fn running_agent(record: &ChildProcess) -> Option<Process> {
     let id = record.process.filter(|_| is_this_boot(&record.boot))?;
     find_running(&id)
 }
