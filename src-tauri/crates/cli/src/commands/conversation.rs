@@ -53,8 +53,8 @@ pub(crate) enum ConversationCommand {
     },
     /// Print a session's conversation, or follow it as it grows
     ///
-    /// With --follow, each new message, tool call and tool result is printed once
-    /// it is complete. This needs the app or `smoorctl serve` to be running, and
+    /// The --follow flag prints each new message, tool call and tool result once
+    /// it is complete. It needs the app or `smoorctl serve` to be running, and
     /// continues until you press Ctrl+C or Smoor exits. If you also pass --json,
     /// each entry is printed as one line of JSON.
     #[command(verbatim_doc_comment)]
@@ -82,7 +82,7 @@ pub(crate) struct AnswerArguments {
     /// The id of the prompt to answer, if several are open
     #[arg(long)]
     prompt: Option<String>,
-    /// With `deny`, tell the model why, or what to change in its plan
+    /// Tell the model why you deny its request, or what to change in its plan
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
     /// Wait until the turn ends or needs your input again

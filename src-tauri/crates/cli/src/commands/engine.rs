@@ -48,7 +48,7 @@ pub(crate) enum EngineCommand {
 
 #[derive(Debug, Args)]
 pub(crate) struct ServeArguments {
-    /// For tests: advance the clock by each line of stdin, in seconds awake and seconds suspended
+    /// Let a test advance the clock with lines on stdin: seconds awake, then seconds suspended
     #[cfg(debug_assertions)]
     #[arg(long, hide = true)]
     clock_from_stdin: bool,
