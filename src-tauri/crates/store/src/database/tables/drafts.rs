@@ -1,0 +1,66 @@
+//! Drafts: the messages that the user has written but not sent.
+
+use std::sync::Arc;
+
+use smoor_core::Message;
+use sqlx::types::Json;
+
+use crate::{Store, StoreError};
+
+impl Store {
+    /// Returns the draft that is stored under `key`, or an empty message.
+    pub async fn draft(&self, key: &str) -> Result<Message, StoreError> {
+        let query = sqlx::query_as(
+            "SELECT coalesce((SELECT text FROM drafts WHERE key = ?1), ''),
+                    coalesce((SELECT images FROM draft_images WHERE key = ?1), '[]')",
+        );
+        let (text, Json(images)) = query.bind(key).fetch_one(&self.pool).await?;
+        Ok(Message { text, images })
+    }
+
+    /// Adds messages to the end of a draft, each as a paragraph of its own.
+    pub async fn append_to_draft(
+        &self,
+        key: &str,
+        messages: Vec<Message>,
+    ) -> Result<(), StoreError> {
+        let mut parts = vec![self.draft(key).await?];
+        parts.extend(messages);
+        let texts: Vec<&str> = parts
+            .iter()
+            .map(|part| part.text.as_str())
+            .filter(|text| !text.is_empty())
+            .collect();
+        self.save_draft_text(key, &texts.join("\n\n")).await?;
+        let images: Vec<_> = parts.into_iter().flat_map(|part| part.images).collect();
+        self.save_draft_images(key, &images).await
+    }
+
+    /// Replaces a draft's text and leaves its images as they are.
+    pub async fn save_draft_text(&self, key: &str, text: &str) -> Result<(), StoreError> {
+        let query = match text {
+            "" => sqlx::query("DELETE FROM drafts WHERE key = ?").bind(key),
+            _ => sqlx::query("INSERT OR REPLACE INTO drafts (key, text) VALUES (?, ?)")
+                .bind(key)
+                .bind(text),
+        };
+        query.execute(&self.pool).await?;
+        Ok(())
+    }
+
+    /// Replaces a draft's images and leaves its text as it is.
+    pub async fn save_draft_images(
+        &self,
+        key: &str,
+        images: &[Arc<str>],
+    ) -> Result<(), StoreError> {
+        let query = match images {
+            [] => sqlx::query("DELETE FROM draft_images WHERE key = ?").bind(key),
+            _ => sqlx::query("INSERT OR REPLACE INTO draft_images (key, images) VALUES (?, ?)")
+                .bind(key)
+                .bind(Json(images)),
+        };
+        query.execute(&self.pool).await?;
+        Ok(())
+    }
+}
