@@ -103,7 +103,8 @@ fn total_cells(rows: &[&SpendRow]) -> [Cell; 6] {
 
 fn footnotes(rows: &[&SpendRow]) -> Vec<String> {
     let mut notes = vec![
-        "Costs are at API list prices. A subscription bills you only for usage beyond its limits."
+        "Costs are API-equivalent: tokens at list prices. A subscription bills you only for usage \
+         beyond its limits."
             .to_owned(),
     ];
     if rows.iter().any(|row| row.lower_bound) {
