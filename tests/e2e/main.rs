@@ -1,52 +1,19 @@
-//! Smoor's two programs, run as a user runs them, with the real agents and a simulated model.
+//! End-to-end tests. They run Smoor's two programs as a user does, with the real agents and a
+//! simulated model. Each test starts from a [`rig::Rig`].
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
-mod bad_input;
-mod budgets;
-mod choices;
-mod claude_settings;
-mod codex;
-mod codex_settings;
-mod contract;
-mod debug_log;
+mod agents;
+mod cli;
 mod desktop;
-mod detached;
-mod differential;
-mod endings;
-mod exit_status;
-mod external;
+mod engine;
 mod faults;
-mod following;
-mod forgetting;
-mod healthy;
-mod helper_programs;
-mod history;
-mod homes;
-mod hosting;
-mod input_events;
 mod layers;
-mod misbehaving;
-mod moving;
-mod network_mounts;
-mod notices;
-mod parity;
-mod paying;
-mod pool;
 mod privacy;
-mod prompts;
 mod released;
-mod remedies;
-mod reports;
-mod restoring;
+mod restore;
 mod rig;
-mod serving;
-mod settings;
-mod terminal;
-mod transcript_labels;
-mod tray;
-mod vault;
-mod warm;
+mod scanning;
+mod sessions;
+mod spending;
 mod window;
-mod work;
-mod worktrees;

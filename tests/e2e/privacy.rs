@@ -44,10 +44,10 @@ fn calls(home: &Home) -> (Vec<String>, Vec<String>) {
     let mut seen = BTreeSet::new();
     while let Some(pid) = of_agents.pop() {
         let trace = traces.get(pid).filter(|_| seen.insert(pid));
-        let forks = trace.into_iter().flat_map(|it| it.lines()).filter(|call| {
+        let forks = trace.into_iter().flat_map(|file| file.lines()).filter(|call| {
             ["clone", "fork", "vfork"]
                 .iter()
-                .any(|it| call.starts_with(it))
+                .any(|pattern| call.starts_with(pattern))
         });
         of_agents.extend(
             forks
@@ -70,7 +70,7 @@ fn calls(home: &Home) -> (Vec<String>, Vec<String>) {
 async fn smoor_opens_no_network_or_credential_writes_to_a_home_only_to_restore_and_logs_no_prompt()
 {
     let mut rig = Rig::with_codex().await;
-    let swept = rig.past_session(&["secret-past"]);
+    let swept = rig.save_transcript(&["secret-past"]);
     CREDENTIALS
         .iter()
         .for_each(|name| _ = rig.home.write(name, "{}"));
@@ -98,7 +98,7 @@ async fn smoor_opens_no_network_or_credential_writes_to_a_home_only_to_restore_a
             .arg(SMOOR)
             .stderr(fs::File::create(rig.home.path("stderr")).unwrap()),
     );
-    rig.listening().await;
+    rig.client().await;
     screen.window().await;
 
     let mut prompts = Vec::new();
@@ -108,7 +108,7 @@ async fn smoor_opens_no_network_or_credential_writes_to_a_home_only_to_restore_a
         // The window shows the reply, and then says that it was seen.
         tray.click(&first).await;
         screen.focus().await;
-        rig.becomes(&id, |it| it.attention.is_none()).await;
+        rig.wait_for_session(&id, |session| session.attention.is_none()).await;
         for step in ["park", "close", "restore", "park", "check", "log"] {
             assert_eq!(rig.run(&[step, &id]).await.code, 0, "{step}");
         }
@@ -175,7 +175,7 @@ async fn smoor_opens_no_network_or_credential_writes_to_a_home_only_to_restore_a
     let is_the_restore = |call: &String| {
         [format!("{folder}\""), format!("{folder}/.smoor-")]
             .iter()
-            .any(|it| call.contains(it))
+            .any(|pattern| call.contains(pattern))
     };
     let (restore, others): (Vec<_>, Vec<_>) = changes.partition(is_the_restore);
     assert_eq!(
@@ -188,7 +188,7 @@ async fn smoor_opens_no_network_or_credential_writes_to_a_home_only_to_restore_a
             rig.model
                 .requests()
                 .iter()
-                .map(|it| it.newest_prompt().unwrap())
+                .map(|request| request.newest_prompt().unwrap())
         ),
         prompts
     );

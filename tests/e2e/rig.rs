@@ -139,7 +139,7 @@ impl Rig {
     }
 
     /// Puts a conversation in Claude Code's history.
-    pub(crate) fn past_session(&self, prompts: &[&str]) -> Transcript {
+    pub(crate) fn save_transcript(&self, prompts: &[&str]) -> Transcript {
         let transcript = Transcript::of(&self.project, prompts);
         self.home.save(&transcript);
         transcript
@@ -147,7 +147,7 @@ impl Rig {
 
     /// Runs a conversation in the real Codex without Smoor, and returns the thread's id. `settings`
     /// are the parameters of `thread/start`.
-    pub(crate) async fn past_thread(&self, mut settings: Value, prompts: &[&str]) -> String {
+    pub(crate) async fn run_codex_thread(&self, mut settings: Value, prompts: &[&str]) -> String {
         let mut codex = AppServer::start(&self.home).await;
         settings["cwd"] = json!(self.project);
         let id = codex.new_thread(settings).await;
@@ -165,7 +165,7 @@ impl Rig {
                 .arg("serve")
                 .stderr(Stdio::null()),
         );
-        self.listening().await;
+        self.client().await;
         engine
     }
 
@@ -288,7 +288,7 @@ impl Rig {
     }
 
     /// Waits for a command to write its pid to a file in the project, and deletes the file.
-    pub(crate) async fn pid_in(&self, file: &str) -> u32 {
+    pub(crate) async fn read_pid_file(&self, file: &str) -> u32 {
         let path = self.project.join(file);
         let read = async || {
             std::fs::read_to_string(&path)
@@ -330,13 +330,13 @@ impl Rig {
     }
 
     /// Waits until the engine pushes a board on which `find` returns a value. This starts no scan.
-    pub(crate) async fn pushed<T>(
+    pub(crate) async fn wait_for_board<T>(
         &self,
         description: &str,
         find: impl Fn(&BoardMirror) -> Option<T>,
     ) -> T {
         let (mut updates, mut board) = (
-            self.listening()
+            self.client()
                 .await
                 .subscribe(WatchRequest {})
                 .await
@@ -354,27 +354,27 @@ impl Rig {
         eventually(description, watching).await
     }
 
-    pub(crate) async fn becomes(&self, id: &str, condition: impl Fn(&Session) -> bool) -> Session {
+    pub(crate) async fn wait_for_session(&self, id: &str, condition: impl Fn(&Session) -> bool) -> Session {
         let find = |board: &BoardMirror| {
             board
                 .sessions
                 .get(&id.into())
-                .filter(|it| condition(it))
+                .filter(|session| condition(session))
                 .cloned()
         };
-        self.pushed(&format!("a change of session {id}"), find)
+        self.wait_for_board(&format!("a change of session {id}"), find)
             .await
     }
 
     /// Sets the pool's size, and waits until the running engine has applied it.
-    pub(crate) async fn set_cap(&self, cap: usize) {
+    pub(crate) async fn set_pool_size(&self, cap: usize) {
         self.configure(&format!("pool.max_processes = {cap}"));
-        self.pushed("the new cap", |board| {
+        self.wait_for_board("the new cap", |board| {
             board
                 .status
                 .as_ref()
-                .map(|it| it.pool)
-                .filter(|it| it.cap == cap)
+                .map(|status| status.pool)
+                .filter(|pool| pool.cap == cap)
         })
         .await;
     }
@@ -383,7 +383,7 @@ impl Rig {
         self.home.path(".local/share/smoor/smoor.sock")
     }
 
-    pub(crate) async fn listening(&self) -> Client {
+    pub(crate) async fn client(&self) -> Client {
         let client = Client::new(self.socket());
         poll_until("the engine to listen", async || {
             client.is_running().await.then_some(())

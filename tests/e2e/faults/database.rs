@@ -18,7 +18,7 @@ const PAGE_BYTES: usize = 4_096;
 /// that exists only in the vault.
 async fn used(rig: &Rig) -> (String, String) {
     let [parked, swept] =
-        ["one", "swept"].map(|prompt| rig.past_session(&[prompt]).id().to_owned());
+        ["one", "swept"].map(|prompt| rig.save_transcript(&[prompt]).id().to_owned());
     let engine = rig.serve().await;
     rig.session(&["restore", &parked, "--parked"]).await;
     rig.session(&["rename", &parked, "Mine"]).await;
@@ -31,7 +31,7 @@ async fn used(rig: &Rig) -> (String, String) {
 fn set_aside(rig: &Rig) -> Vec<PathBuf> {
     let is_one = |path: &PathBuf| {
         path.to_str()
-            .is_some_and(|it| it.contains("smoor.damaged-") && it.ends_with(".db"))
+            .is_some_and(|name| name.contains("smoor.damaged-") && name.ends_with(".db"))
     };
     rig.home
         .files(".local/share/smoor")
@@ -40,7 +40,7 @@ fn set_aside(rig: &Rig) -> Vec<PathBuf> {
 }
 
 #[tokio::test]
-async fn one_that_is_all_rubbish_is_set_aside_and_the_vault_and_the_transcripts_bring_back_the_spend()
+async fn a_database_that_is_all_rubbish_is_set_aside_and_the_vault_and_the_transcripts_bring_back_the_spend()
  {
     let rig = Rig::new().await;
     let (_, swept) = used(&rig).await;
@@ -109,7 +109,7 @@ async fn a_row_that_makes_no_sense_is_left_behind_and_the_others_are_kept() {
 async fn a_cut_is_still_noticed_after_a_recovery() {
     let rig = Rig::new().await;
     rig.leaves_damage();
-    let one = rig.past_session(&["one"]);
+    let one = rig.save_transcript(&["one"]);
     rig.home.save(&one.clone().turn("two"));
     rig.list().await;
     rig.home.save(&one);
@@ -148,7 +148,7 @@ async fn whichever_page_is_overwritten_smoor_starts_with_all_its_spend_and_says_
                 "page {page}: {notices}"
             );
             let costs = |rows: &[smoor_api::SpendRow]| {
-                Vec::from_iter(rows.iter().map(|it| (it.key.clone(), it.cost_usd)))
+                Vec::from_iter(rows.iter().map(|row| (row.key.clone(), row.cost_usd)))
             };
             assert_eq!(
                 costs(&rig.spend_by_session().await),
@@ -156,7 +156,7 @@ async fn whichever_page_is_overwritten_smoor_starts_with_all_its_spend_and_says_
                 "page {page}: {notices}"
             );
             engine.terminate().await;
-            assert_sound(&path).await;
+            assert_intact(&path).await;
             for aside in set_aside(&rig) {
                 assert!(
                     fs::read(&aside).unwrap() == damaged,
@@ -176,7 +176,7 @@ async fn whichever_page_of_the_index_is_overwritten_a_search_rebuilds_it() {
     used(&rig).await;
     let (path, mut random) = (rig.home.path(INDEX), fastrand::Rng::with_seed(1));
     // The last connection to close moves all that is in the log into the file.
-    assert_sound(&path).await;
+    assert_intact(&path).await;
     let whole = fs::read(&path).unwrap();
     assert!(whole.len() / PAGE_BYTES > 8, "{} bytes", whole.len());
     for (page, serves) in
@@ -205,7 +205,7 @@ async fn whichever_page_of_the_index_is_overwritten_a_search_rebuilds_it() {
 }
 
 #[tokio::test]
-async fn that_of_a_newer_smoor_is_refused_untouched() {
+async fn a_database_of_a_newer_smoor_is_refused_untouched() {
     let rig = Rig::new().await;
     rig.leaves_damage();
     used(&rig).await;

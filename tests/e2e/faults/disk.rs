@@ -25,7 +25,7 @@ struct Board {
 impl Board {
     async fn of(rig: &Rig) -> Self {
         let [parked, closed] =
-            ["parked", "closed"].map(|prompt| rig.past_session(&[prompt]).id().to_owned());
+            ["parked", "closed"].map(|prompt| rig.save_transcript(&[prompt]).id().to_owned());
         rig.session(&["restore", &parked, "--parked"]).await;
         let idle = rig.start("idle").await.id.to_string();
         rig.sync().await;
@@ -81,11 +81,11 @@ impl Board {
     }
 
     /// Asserts that usage from during the fault is counted once, and that each action works again.
-    async fn assert_all_is_well(&self, rig: &Rig) {
+    async fn assert_recovered(&self, rig: &Rig) {
         assert_eq!(rig.sync().await.files_flawed, 0);
         assert_eq!(
             (rig.spend_by_session().await, rig.status().await.notices),
-            (rig.spend_afresh().await, Vec::new())
+            (rig.spend_from_fresh_scan().await, Vec::new())
         );
         rig.send(&self.parked, "again").await;
         assert_eq!(rig.model.last_request().prompts(), ["parked", "again"]);
@@ -112,7 +112,7 @@ async fn choices(rig: &Rig) -> Vec<Value> {
         ])
     };
     let mut choices = rig
-        .pushed("the board", |board| {
+        .wait_for_board("the board", |board| {
             Some(Vec::from_iter(board.sessions.values().map(of)))
         })
         .await;
@@ -128,10 +128,10 @@ async fn a_locked_database_refuses_each_step_and_loses_nothing() {
     let mut other = connect(&rig.home.path(DATABASE)).await;
     let lock = other.begin_with("BEGIN IMMEDIATE").await.unwrap();
     board.assert_all_are_refused(&rig, "locked").await;
-    rig.past_session(&["meanwhile"]);
+    rig.save_transcript(&["meanwhile"]);
     assert_says(&rig.run(&["sync"]).await.stderr, &["locked"]);
     lock.rollback().await.unwrap();
-    board.assert_all_is_well(&rig).await;
+    board.assert_recovered(&rig).await;
 }
 
 #[tokio::test]
@@ -165,17 +165,17 @@ async fn a_full_disk_refuses_each_step_and_loses_nothing() {
     let (board, filler) = (Board::of(&rig).await, format!("{disk}/filler"));
     io::copy(&mut io::repeat(1), &mut File::create(&filler).unwrap()).unwrap_err();
     board.assert_all_are_refused(&rig, "full").await;
-    rig.past_session(&["meanwhile"]);
+    rig.save_transcript(&["meanwhile"]);
     assert_says(&rig.run(&["sync"]).await.stderr, &["full"]);
     fs::remove_file(filler).unwrap();
-    board.assert_all_is_well(&rig).await;
+    board.assert_recovered(&rig).await;
     assert_says(&rig.run(&["doctor"]).await.stdout, &["is intact"]);
 }
 
 #[tokio::test]
 async fn read_only_files_are_named_and_left_as_they_are() {
     let mut rig = Rig::new().await;
-    let mut past = rig.past_session(&["one"]);
+    let mut past = rig.save_transcript(&["one"]);
     rig.sync().await;
     rig.drop_privileges();
     let files = Vec::from_iter(rig.home.files(".local/share/smoor"));
@@ -190,7 +190,7 @@ async fn read_only_files_are_named_and_left_as_they_are() {
         let is_named = ["readonly", "ermission denied"]
             .iter()
             .any(|cause| output.stderr.contains(cause));
-        let must_be_written = file.extension().is_some_and(|it| it == "db" || it == "zst");
+        let must_be_written = file.extension().is_some_and(|extension| extension == "db" || extension == "zst");
         assert!(
             if output.code == 0 {
                 !must_be_written
@@ -216,13 +216,13 @@ async fn read_only_files_are_named_and_left_as_they_are() {
         ),
         (0, 1 + files.len() as u64)
     );
-    assert_sound(&rig.home.path(DATABASE)).await;
+    assert_intact(&rig.home.path(DATABASE)).await;
 }
 
 #[tokio::test]
 async fn a_data_folder_that_turns_read_only_is_named_and_what_was_held_back_is_kept_later() {
     let mut rig = Rig::new().await;
-    let first = rig.past_session(&["one"]);
+    let first = rig.save_transcript(&["one"]);
     let later = Transcript::of(&rig.project, &["later"]);
     rig.drop_privileges();
     let engine = rig.serve().await;
@@ -261,5 +261,5 @@ async fn a_data_folder_that_turns_read_only_is_named_and_what_was_held_back_is_k
             &["verified in the vault", turns],
         );
     }
-    assert_sound(&rig.home.path(DATABASE)).await;
+    assert_intact(&rig.home.path(DATABASE)).await;
 }

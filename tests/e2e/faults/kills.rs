@@ -19,7 +19,7 @@ use tokio::time::sleep;
 use super::{DATABASE, INDEX, assert_sound, count_from};
 use crate::rig::{AGENTS, Rig};
 
-const KILLS_A_HOME: u64 = 20;
+const KILLS_PER_HOME: u64 = 20;
 const LONGEST_LIFE_MS: u64 = 3_000;
 
 /// A simulated user who works in one session, and remembers what Smoor has acknowledged.
@@ -30,17 +30,17 @@ struct User {
     answered: Vec<String>,
     /// The messages that Smoor accepted, without the user waiting for their turns.
     taken: Vec<String>,
-    title: Maybe<String>,
-    is_closed: Maybe<bool>,
+    title: PossibleValues<String>,
+    is_closed: PossibleValues<bool>,
     /// The action that was under way at the kill.
     last_step: String,
 }
 
 /// The values that something may have after a kill: the last one that Smoor acknowledged, and any
 /// that were requested since without an answer.
-struct Maybe<T>(Vec<T>);
+struct PossibleValues<T>(Vec<T>);
 
-impl<T: PartialEq + std::fmt::Debug> Maybe<T> {
+impl<T: PartialEq + std::fmt::Debug> PossibleValues<T> {
     fn asked(&mut self, value: T, is_acknowledged: bool) {
         self.0.retain(|_| !is_acknowledged);
         self.0.push(value);
@@ -62,7 +62,7 @@ impl User {
         let prompt = format!("first-{seed}");
         let Session { id, title, .. } = rig.start_with(agent, &prompt).await;
         let (title, is_closed, random) =
-            (Maybe(vec![title]), Maybe(vec![false]), Rng::with_seed(seed));
+            (PossibleValues(vec![title]), PossibleValues(vec![false]), Rng::with_seed(seed));
         let mut user = Self {
             id: id.to_string(),
             random,
@@ -116,7 +116,7 @@ impl User {
         output.code == 0
     }
 
-    async fn look_back(&mut self, rig: &Rig, kill: u64) {
+    async fn check_after_restart(&mut self, rig: &Rig, kill: u64) {
         let (context, session) = (
             format!("kill {kill}, {}", self.last_step),
             rig.show(&self.id).await,
@@ -133,14 +133,14 @@ impl User {
         let log: Vec<Entry> = rig.json(0, &["log", &self.id]).await;
         let said = Vec::from_iter(
             log.iter()
-                .filter(|it| it.role == Role::User)
-                .map(|it| it.text.as_str()),
+                .filter(|entry| entry.role == Role::User)
+                .map(|entry| entry.text.as_str()),
         )
         .join("\n");
         let kept = session
             .queued
             .into_iter()
-            .map(|it| it.text)
+            .map(|entry| entry.text)
             .chain(session.unsent)
             .collect::<String>();
         for word in &self.answered {
@@ -156,7 +156,7 @@ impl User {
     }
 
     /// Restores the session, and checks from the model's next request that its history is complete.
-    async fn come_back(&self, rig: &Rig) {
+    async fn restore_and_check(&self, rig: &Rig) {
         rig.session(&["restore", &self.id]).await;
         rig.send(&self.id, &format!("last-{}", self.id)).await;
         let request = rig.model.last_request();
@@ -194,7 +194,7 @@ async fn kill_after(life: Duration, engine: TestProcess, is_dead: &AtomicBool) -
     descendants
 }
 
-async fn assert_the_books_balance(rig: &Rig, kill: u64) {
+async fn assert_spend_is_exact(rig: &Rig, kill: u64) {
     let (pings, turns): (Vec<SpendRow>, _) = rig
         .spend_by_session()
         .await
@@ -203,12 +203,12 @@ async fn assert_the_books_balance(rig: &Rig, kill: u64) {
     let figures = |rows: Vec<SpendRow>| {
         BTreeSet::from_iter(
             rows.iter()
-                .map(|it| format!("{} {} {:?}", it.key, it.requests, it.tokens)),
+                .map(|row| format!("{} {} {:?}", row.key, row.requests, row.tokens)),
         )
     };
     assert_eq!(
         figures(turns),
-        figures(rig.spend_afresh().await),
+        figures(rig.spend_from_fresh_scan().await),
         "kill {kill}"
     );
 
@@ -216,7 +216,7 @@ async fn assert_the_books_balance(rig: &Rig, kill: u64) {
         .model
         .requests()
         .into_iter()
-        .partition(|it| it.mentions(PING_TEXT));
+        .partition(|request| request.mentions(PING_TEXT));
     // A ping that was cut off is counted at its estimate, whether or not it was sent.
     let booked = pings.iter().map(|row| row.requests as usize).sum::<usize>();
     assert!(
@@ -239,7 +239,7 @@ async fn assert_the_books_balance(rig: &Rig, kill: u64) {
 #[tokio::test]
 async fn no_kill_leaves_an_orphan_undoes_a_step_repeats_a_message_or_changes_the_spend() {
     let kills = Vec::from_iter(0..count_from("SMOOR_KILLS", 5));
-    for kills in kills.chunks(KILLS_A_HOME as usize) {
+    for kills in kills.chunks(KILLS_PER_HOME as usize) {
         let rig = Rig::with_codex().await;
         rig.configure("pool.max_processes = 3\nkeep_warm.mode = 'auto'");
         rig.model.start_caching();
@@ -277,20 +277,20 @@ async fn no_kill_leaves_an_orphan_undoes_a_step_repeats_a_message_or_changes_the
                 "kill {kill}"
             );
             for user in &mut users {
-                user.look_back(&rig, kill).await;
+                user.check_after_restart(&rig, kill).await;
             }
-            assert_the_books_balance(&rig, kill).await;
+            assert_spend_is_exact(&rig, kill).await;
             for database in [DATABASE, INDEX] {
-                assert_sound(&rig.home.path(database)).await;
+                assert_intact(&rig.home.path(database)).await;
             }
         }
         for user in &users {
-            user.come_back(&rig).await;
+            user.restore_and_check(&rig).await;
         }
         engine.terminate().await;
         std::fs::remove_dir_all(rig.home.path(".claude/projects")).unwrap();
         let swept = rig.list().await;
-        let swept = Vec::from_iter(swept.iter().filter(|it| it.title == "past"));
+        let swept = Vec::from_iter(swept.iter().filter(|session| session.title == "past"));
         assert_eq!(swept.len(), written);
         for session in swept.into_iter().step_by(5) {
             assert!(

@@ -27,7 +27,7 @@ async fn serve_in_little_memory(rig: &Rig) -> TestProcess {
         .arg("serve")
         .env("TOKIO_WORKER_THREADS", "2");
     let engine = TestProcess::start(command.stderr(Stdio::null()));
-    rig.listening().await;
+    rig.client().await;
     engine
 }
 
@@ -73,7 +73,7 @@ async fn a_line_of_an_agent() {
 #[tokio::test]
 async fn a_request_and_an_image() {
     let rig = Rig::new().await;
-    let past = rig.past_session(&["one"]);
+    let past = rig.save_transcript(&["one"]);
     let _engine = serve_in_little_memory(&rig).await;
     let socket = UnixStream::connect(rig.home.path(".local/share/smoor/smoor.sock"))
         .await

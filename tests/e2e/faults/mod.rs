@@ -30,7 +30,7 @@ pub(crate) async fn connect(database: &Path) -> SqliteConnection {
         .unwrap()
 }
 
-async fn assert_sound(database: &Path) {
+async fn assert_intact(database: &Path) {
     let mut connection = connect(database).await;
     let findings: Vec<String> = sqlx::query_scalar("PRAGMA integrity_check")
         .fetch_all(&mut connection)
@@ -46,7 +46,7 @@ impl Rig {
     }
 
     /// Returns the spend that a new data folder would count from the current transcripts.
-    async fn spend_afresh(&self) -> Vec<SpendRow> {
+    async fn spend_from_fresh_scan(&self) -> Vec<SpendRow> {
         let folder = tempfile::tempdir().unwrap();
         let mut spend = self.home.command(&self.smoorctl);
         let output = spend

@@ -9,7 +9,7 @@ use crate::rig::Rig;
 #[tokio::test]
 async fn every_move_has_a_key_and_the_focus_goes_with_its_card() {
     let mut rig = Rig::new().await;
-    let past = rig.past_session(&["one"]);
+    let past = rig.save_transcript(&["one"]);
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     window.shows(&card("closed", past.id()), ", verified").await;
@@ -40,7 +40,7 @@ async fn every_move_has_a_key_and_the_focus_goes_with_its_card() {
 #[tokio::test]
 async fn a_shortcut_cycles_through_waiting_sessions_and_the_palette_opens_anything() {
     let mut rig = Rig::new().await;
-    rig.past_session(&["an old walrus"]);
+    rig.save_transcript(&["an old walrus"]);
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     rig.model.set_default_reply(Reply::bash("touch made"));
@@ -70,8 +70,8 @@ async fn a_shortcut_cycles_through_waiting_sessions_and_the_palette_opens_anythi
 #[tokio::test]
 async fn cards_are_filtered_selected_and_moved_together() {
     let mut rig = Rig::new().await;
-    let [one, two] = ["fix one", "fix two"].map(|title| rig.past_session(&[title]));
-    rig.past_session(&["other"]);
+    let [one, two] = ["fix one", "fix two"].map(|title| rig.save_transcript(&[title]));
+    rig.save_transcript(&["other"]);
     rig.home
         .save(&Transcript::of(rig.home.folder("site"), &["fix elsewhere"]));
     rig.home

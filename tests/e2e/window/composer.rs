@@ -48,7 +48,7 @@ async fn a_draft_with_a_pasted_image_survives_another_session_and_a_restart() {
     open_session(&window, second.as_str()).await;
     wait_for_draft(&window, "").await;
     let (client, draft) = (
-        rig.listening().await,
+        rig.client().await,
         DraftRequest {
             key: first.to_string(),
         },
@@ -140,7 +140,7 @@ async fn the_field_completes_names_recalls_prompts_and_holds_back_an_unknown_com
 #[tokio::test]
 async fn a_message_that_is_refused_stays_in_the_composer_with_the_reason() {
     let mut rig = Rig::new().await;
-    let past = rig.past_session(&["one"]);
+    let past = rig.save_transcript(&["one"]);
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     rig.session(&["restore", past.id(), "--parked"]).await;

@@ -7,8 +7,8 @@ use pretty_assertions::assert_eq;
 use smoor_testkit::{is_alive, poll_until};
 
 use super::{ENTER, card, open_session};
-use crate::detached::with_tmux_and_a_job;
-use crate::homes::started_at_work;
+use crate::sessions::detached::with_tmux_and_a_job;
+use crate::restore::homes::started_at_work;
 use crate::rig::Rig;
 
 #[tokio::test]
@@ -51,7 +51,7 @@ async fn a_session_whose_home_is_gone_is_restored_in_the_home_that_the_user_choo
     window
         .click(
             &format!("{} button", card("parked", &id)),
-            "Choose agent folder",
+            "Choose agent home",
         )
         .await;
     window
@@ -64,7 +64,7 @@ async fn a_session_whose_home_is_gone_is_restored_in_the_home_that_the_user_choo
 #[tokio::test]
 async fn the_copy_from_before_a_redaction_can_be_deleted() {
     let mut rig = Rig::new().await;
-    let past = rig.past_session(&["Use this", "my key is hunter2"]);
+    let past = rig.save_transcript(&["Use this", "my key is hunter2"]);
     rig.sync().await;
     let path = rig.home.transcript(past.id());
     fs::write(
@@ -142,7 +142,7 @@ async fn an_unpriced_model_continues_once_the_user_allows_it() {
         )
         .await;
 
-    rig.becomes(id.as_str(), |session| session.budget_block.is_none())
+    rig.wait_for_session(id.as_str(), |session| session.budget_block.is_none())
         .await;
 }
 

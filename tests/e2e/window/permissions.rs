@@ -7,7 +7,7 @@ use smoor_core::catalog::Payer;
 use smoor_testkit::{McpServer, Reply, Window, poll_until};
 
 use super::{ENTER, open_session, send_when_idle, wait_until_true};
-use crate::paying::sign_in;
+use crate::agents::billing::sign_in;
 use crate::rig::{Rig, assert_says};
 
 /// Waits until the New session dialog has this permission mode selected.

@@ -58,7 +58,7 @@ async fn a_message_waits_behind_background_work_until_that_is_stopped() {
 #[tokio::test]
 async fn one_click_restores_the_lost_sessions() {
     let mut rig = Rig::new().await;
-    let lost = ["one", "two"].map(|prompt| rig.past_session(&[prompt]));
+    let lost = ["one", "two"].map(|prompt| rig.save_transcript(&[prompt]));
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     for session in &lost {

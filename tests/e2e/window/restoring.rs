@@ -84,7 +84,7 @@ async fn a_repaired_copy_says_what_it_lacks_and_the_damaged_one_can_be_forgotten
 #[tokio::test]
 async fn the_users_terminal_opens_on_a_session_once_it_has_been_proved() {
     let mut rig = Rig::new().await;
-    let past = rig.past_session(&["one"]);
+    let past = rig.save_transcript(&["one"]);
     rig.sync().await;
     fs::write(rig.home.transcript(past.id()), "").unwrap();
     rig.home.skip_onboarding(&rig.project);
@@ -112,7 +112,7 @@ async fn the_users_terminal_opens_on_a_session_once_it_has_been_proved() {
     rig.home.install("xterm");
     window.click("dialog button", "Open terminal").await;
     window.click("dialog button", "Restore from vault").await;
-    rig.becomes(past.id(), |session| session.external).await;
+    rig.wait_for_session(past.id(), |session| session.external).await;
 }
 
 #[tokio::test]

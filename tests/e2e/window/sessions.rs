@@ -10,7 +10,7 @@ use crate::rig::{Rig, assert_says};
 #[tokio::test]
 async fn history_is_on_the_board_and_the_button_restores_it() {
     let mut rig = Rig::new().await;
-    let past = rig.past_session(&["one"]);
+    let past = rig.save_transcript(&["one"]);
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     let closed = card("closed", past.id());
@@ -38,7 +38,7 @@ async fn history_is_on_the_board_and_the_button_restores_it() {
 #[tokio::test]
 async fn dragging_a_card_restores_parks_wakes_and_closes_it() {
     let mut rig = Rig::new().await;
-    let past = rig.past_session(&["one"]);
+    let past = rig.save_transcript(&["one"]);
     let id = past.id();
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
@@ -192,7 +192,7 @@ async fn the_window_attaches_to_a_running_engine_and_can_take_over_from_it() {
     window
         .click(&format!("{} button", card("live", id.as_str())), "Allow")
         .await;
-    rig.becomes(id.as_str(), |session| session.state == State::Idle)
+    rig.wait_for_session(id.as_str(), |session| session.state == State::Idle)
         .await;
     assert_eq!(
         (rig.project.join("made").exists(), rig.status().await.pid),
@@ -214,7 +214,7 @@ async fn the_window_attaches_to_a_running_engine_and_can_take_over_from_it() {
 #[tokio::test]
 async fn a_long_conversation_keeps_its_end_in_view() {
     let mut rig = Rig::new().await;
-    let past = rig.past_session(&["one", &"long\n".repeat(100)]);
+    let past = rig.save_transcript(&["one", &"long\n".repeat(100)]);
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     window
@@ -248,7 +248,7 @@ async fn with_no_tray_closing_the_window_quits_and_parks() {
 #[tokio::test]
 async fn an_external_session_has_a_tag_and_no_button() {
     let mut rig = Rig::new().await;
-    let past = rig.past_session(&["one"]);
+    let past = rig.save_transcript(&["one"]);
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     let claude = rig.open_elsewhere(past.id()).await;

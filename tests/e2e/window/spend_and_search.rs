@@ -51,7 +51,7 @@ async fn the_spend_page_adds_up_both_agents_over_a_range_and_follows_new_turns()
 #[tokio::test]
 async fn a_search_marks_its_hits_as_text_filters_them_and_opens_one() {
     let mut rig = Rig::new().await;
-    rig.past_session(&["first", "<img src=x> retry_count"]);
+    rig.save_transcript(&["first", "<img src=x> retry_count"]);
     let rollout = Rollout::new(&rig.project)
         .turn("second")
         .command("grep retry_count", "found");

@@ -17,7 +17,7 @@
 </script>
 
 <RequestDialog
-  title="Restore to another agent folder"
+  title="Restore to another agent home"
   verb="Restore"
   agent={session.agent}
   request={(confirmed) => ({
@@ -31,8 +31,8 @@
   oncancel={onclose}
 >
   <p>
-    The {store.agentName(session)} folder that held “{session.title}” no longer exists. If you
-    choose another {store.agentName(session)} folder, the entire conversation will be sent through the
+    The {store.agentName(session)} home that held “{session.title}” no longer exists. If you
+    choose another {store.agentName(session)} home, the entire conversation will be sent through the
     account that is signed in there.
   </p>
   <HomeField {session} bind:value={home} />

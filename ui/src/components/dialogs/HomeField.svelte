@@ -12,7 +12,7 @@
 <div class="stack">
   <FolderInput
     name="home"
-    label="{store.agentName(session)} folder"
+    label="{store.agentName(session)} home"
     placeholder="~/.{session.agent}"
     bind:value
   />

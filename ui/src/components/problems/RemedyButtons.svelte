@@ -50,7 +50,7 @@
           {labels[remedy]}
         </button>
       {:else if remedy === "choose_home" && onhome}
-        <button type="button" onclick={onhome}>Choose agent folder…</button>
+        <button type="button" onclick={onhome}>Choose agent home…</button>
       {:else if (remedy === "choose_folder" || remedy === "trust_folder") && onfolder}
         <button type="button" onclick={onfolder}>Choose folder…</button>
       {/if}

@@ -150,7 +150,7 @@ pub enum AgentCommand {
     /// Refreshes the prompt cache without adding to the conversation. The agent answers with
     /// [`AgentEvent::PingFinished`] and the same number.
     Ping(u64),
-    /// Cancels the ping that has this number. If the ping cannot be canceled, it is answered as
+    /// Cancels the ping that has this number. If the ping cannot be cancelled, it is answered as
     /// usual when it ends.
     CancelPing(u64),
 }

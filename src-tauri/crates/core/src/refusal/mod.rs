@@ -2,8 +2,8 @@
 //!
 //! Clients match on a refusal's code and offer its [remedies](Remedy); people read its message. The
 //! window and `smoorctl` show the same message, so a message names no command, flag or config key.
-//! It gives the cause and then the next step. Its first line makes sense alone, because a card has
-//! room for nothing more.
+//! It gives the cause and then the next step. Its first line makes sense alone, because a card may
+//! cut off the rest.
 
 mod remedy;
 mod transcript;
@@ -301,7 +301,7 @@ pub enum Refusal {
     #[error("The session failed to start. Start a new session.")]
     NeverBegan,
 
-    #[error("The request was canceled before the agent started. Nothing was sent.")]
+    #[error("The request was cancelled before the agent started. Nothing was sent.")]
     CalledOff,
 
     #[error(
@@ -341,7 +341,7 @@ pub enum Refusal {
     NotRecorded { cause: String },
 
     #[error(
-        "Smoor ran into an internal error and canceled this action. Try again. If the error \
+        "Smoor ran into an internal error and cancelled this action. Try again. If the error \
          recurs, report it and attach smoor.log."
     )]
     Internal,

@@ -1,0 +1,4 @@
+//! Reading the agents' history from disk.
+
+mod discovery;
+mod network_mounts;

@@ -1,0 +1,12 @@
+//! Hosted and external sessions: their turns, their processes and the pool.
+
+mod background_work;
+mod choices;
+pub(crate) mod detached;
+mod endings;
+mod external;
+mod hosting;
+mod misbehaving;
+mod pool;
+mod prompts;
+mod worktrees;

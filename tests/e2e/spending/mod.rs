@@ -1,0 +1,4 @@
+//! Budgets and keep-warm.
+
+pub(crate) mod budgets;
+mod keep_warm;
