@@ -1,34 +1,110 @@
-//! What the spending of all sessions has in common.
+//! The spending state that all sessions share: prices, today's total, and each agent's usage
+//! limits.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::Limits;
+use super::pool::START_INTERVAL;
+use crate::budget::{BudgetScope, Gauge};
 use crate::catalog::UsageWindow;
 use crate::warm::BillingTerms;
 use crate::{AgentId, Money};
 
+/// What budgets and keep-warm need to know about all sessions together.
 #[derive(Debug, Default)]
 pub(super) struct Accounts {
-    pub terms: BillingTerms,
-    pub today: Money,
-    /// The totals have stopped following the transcripts.
-    pub is_spend_stale: bool,
-    /// What the pings in flight would cost if they all missed.
-    pub at_risk: Money,
-    /// No ping is sent by the clock before this.
-    pub next_ping: Duration,
-    /// The latest report of each, from any session of that agent.
-    windows: BTreeMap<(AgentId, String), UsageWindow>,
-    /// The agents whose subscription is paying for extra usage, by the latest report of any session.
+    terms: BillingTerms,
+    spent_today: Money,
+    /// The spend totals have stopped keeping up with the transcripts.
+    is_spend_stale: bool,
+    /// What the pings in flight would cost if they all missed the cache.
+    reserved_for_pings: Money,
+    /// No scheduled ping is sent before this time.
+    next_ping_at: Duration,
+    /// The latest report of each usage window, by agent and label, from any session.
+    usage_windows: BTreeMap<(AgentId, String), UsageWindow>,
+    /// The agents whose subscription is billed for extra usage, by the latest report of any session.
     in_overage: BTreeSet<AgentId>,
 }
 
 impl Accounts {
-    pub(super) fn note(&mut self, agent: &AgentId, window: &UsageWindow) {
-        self.windows
-            .insert((agent.clone(), window.label.clone()), window.clone());
+    pub(super) fn terms(&self) -> &BillingTerms {
+        &self.terms
+    }
+
+    pub(super) fn terms_mut(&mut self) -> &mut BillingTerms {
+        &mut self.terms
+    }
+
+    pub(super) fn set_terms(&mut self, terms: BillingTerms) {
+        self.terms = terms;
+    }
+
+    /// Today's spend against the daily budget, if a daily budget is set.
+    pub(super) fn day_gauge(&self, limits: &Limits) -> Option<Gauge> {
+        limits.budgets.day.gauge(BudgetScope::Day, self.spent_today)
+    }
+
+    /// Sets today's total, and returns whether the total has changed.
+    pub(super) fn update_spent_today(&mut self, spent: Money) -> bool {
+        let has_changed = self.spent_today != spent;
+        self.spent_today = spent;
+        has_changed
+    }
+
+    pub(super) fn is_spend_stale(&self) -> bool {
+        self.is_spend_stale
+    }
+
+    /// Sets whether the totals are stale, and returns whether that has changed.
+    pub(super) fn update_spend_stale(&mut self, is_stale: bool) -> bool {
+        let has_changed = self.is_spend_stale != is_stale;
+        self.is_spend_stale = is_stale;
+        has_changed
+    }
+
+    pub(super) fn reserved_for_pings(&self) -> Money {
+        self.reserved_for_pings
+    }
+
+    /// Sets aside what a ping would cost if it missed the cache, until the ping has finished.
+    pub(super) fn reserve_for_ping(&mut self, cost_of_miss: Money) {
+        self.reserved_for_pings.0 += cost_of_miss.0;
+    }
+
+    /// Frees a finished ping's reservation. A miss counts toward today's total at once, because the
+    /// next total that includes the miss can arrive after the next ping is due.
+    pub(super) fn release_for_ping(&mut self, cost_of_miss: Money, has_missed: bool) {
+        self.reserved_for_pings.0 -= cost_of_miss.0;
+        if has_missed {
+            self.spent_today.0 += cost_of_miss.0;
+        }
+    }
+
+    /// How long a scheduled ping must wait so that it does not coincide with the previous one.
+    pub(super) fn ping_delay(&self, now: Duration) -> Duration {
+        self.next_ping_at.saturating_sub(now)
+    }
+
+    pub(super) fn note_scheduled_ping(&mut self, now: Duration) {
+        self.next_ping_at = now + START_INTERVAL;
+    }
+
+    pub(super) fn note_usage_window(&mut self, agent: &AgentId, window: &UsageWindow) {
+        let key = (agent.clone(), window.label.clone());
+        self.usage_windows.insert(key, window.clone());
+    }
+
+    /// Whether one of the agent's usage windows is nearly used up and has not been reset since.
+    pub(super) fn is_near_usage_limit(&self, agent: &AgentId, now: Timestamp) -> bool {
+        self.usage_windows.iter().any(|((owner, _), window)| {
+            owner == agent
+                && window.is_near_its_limit()
+                && window.resets_at.is_none_or(|at| at > now)
+        })
     }
 
     pub(super) fn note_overage(&mut self, agent: &AgentId, is_in_overage: bool) {
@@ -41,14 +117,5 @@ impl Accounts {
 
     pub(super) fn is_in_overage(&self, agent: &AgentId) -> bool {
         self.in_overage.contains(agent)
-    }
-
-    pub(super) fn is_near_limit(&self, agent: &AgentId, now: Timestamp) -> bool {
-        let mut own = self
-            .windows
-            .iter()
-            .filter(|((of, _), _)| of == agent)
-            .map(|(_, window)| window);
-        own.any(|window| window.is_near_its_limit() && window.resets_at.is_none_or(|at| at > now))
     }
 }

@@ -1,43 +1,122 @@
+//! What a rule can use besides its own session.
+
 use super::accounts::Accounts;
 use super::pool::Pool;
+use super::replies::PendingReplies;
 use super::{Caller, Effect, Limits, Now, Ticket};
-use crate::{Refusal, SessionId};
+use crate::agent::{AgentInfo, PermissionMode};
+use crate::session::SessionRecord;
+use crate::{AgentId, Refusal, SessionId};
 
-/// What a rule may use beside its own session, for the length of one step.
-pub(super) struct Context<'a> {
-    pub now: Now,
+/// The board's state that belongs to no single session.
+#[derive(Debug)]
+pub(super) struct Shared {
     pub limits: Limits,
-    pub quitting: bool,
-    pub pool: &'a mut Pool,
-    pub accounts: &'a mut Accounts,
-    pub last_ticket: &'a mut u64,
-    pub effects: &'a mut Vec<Effect>,
+    pub agents: Vec<AgentInfo>,
+    pub is_quitting: bool,
+    pub pool: Pool,
+    pub accounts: Accounts,
+    pub replies: PendingReplies,
+    last_ticket: u64,
 }
 
-impl Context<'_> {
-    pub(super) fn ticket(&mut self) -> Ticket {
-        *self.last_ticket += 1;
-        Ticket(*self.last_ticket)
+impl Shared {
+    pub(super) fn new(limits: Limits) -> Self {
+        Self {
+            limits,
+            agents: Vec::new(),
+            is_quitting: false,
+            pool: Pool::default(),
+            accounts: Accounts::default(),
+            replies: PendingReplies::default(),
+            last_ticket: 0,
+        }
+    }
+}
+
+/// A rule's view of the board while the rule runs on one session.
+///
+/// A rule can read the settings, use the pool and the accounts, emit effects and answer callers. A
+/// rule cannot reach another session.
+pub(super) struct Context<'a> {
+    pub now: Now,
+    session: &'a SessionId,
+    shared: &'a mut Shared,
+    effects: &'a mut Vec<Effect>,
+}
+
+impl<'a> Context<'a> {
+    pub(super) fn new(
+        session: &'a SessionId,
+        now: Now,
+        shared: &'a mut Shared,
+        effects: &'a mut Vec<Effect>,
+    ) -> Self {
+        Self {
+            now,
+            session,
+            shared,
+            effects,
+        }
+    }
+
+    pub(super) fn limits(&self) -> &Limits {
+        &self.shared.limits
+    }
+
+    pub(super) fn is_quitting(&self) -> bool {
+        self.shared.is_quitting
+    }
+
+    pub(super) fn pool(&mut self) -> &mut Pool {
+        &mut self.shared.pool
+    }
+
+    pub(super) fn accounts(&self) -> &Accounts {
+        &self.shared.accounts
+    }
+
+    pub(super) fn accounts_mut(&mut self) -> &mut Accounts {
+        &mut self.shared.accounts
+    }
+
+    /// Looks up one of an agent's permission modes by its id.
+    pub(super) fn permission_mode(&self, agent: &AgentId, id: &str) -> Option<&PermissionMode> {
+        let agent = self.shared.agents.iter().find(|info| info.id == *agent)?;
+        agent.permission_modes.iter().find(|mode| mode.id == id)
+    }
+
+    /// Returns a ticket that is higher than all earlier ones.
+    pub(super) fn new_ticket(&mut self) -> Ticket {
+        self.shared.last_ticket += 1;
+        Ticket(self.shared.last_ticket)
     }
 
     pub(super) fn emit(&mut self, effect: Effect) {
         self.effects.push(effect);
     }
 
-    /// What Smoor does by itself has no caller.
-    pub(super) fn done(&mut self, caller: impl Into<Option<Caller>>, id: &SessionId) {
-        self.effects
-            .extend(caller.into().map(|caller| Effect::Reply {
-                caller,
-                outcome: Ok(id.clone()),
-            }));
+    /// Tells a caller that its request has succeeded. Work that Smoor starts by itself has no
+    /// caller, so `None` does nothing.
+    pub(super) fn reply(&mut self, caller: impl Into<Option<Caller>>) {
+        self.answer(caller.into(), Ok(()));
     }
 
+    /// Tells a caller, if there is one, that its request has failed.
     pub(super) fn refuse(&mut self, caller: impl Into<Option<Caller>>, refusal: Refusal) {
-        self.effects
-            .extend(caller.into().map(|caller| Effect::Reply {
-                caller,
-                outcome: Err(refusal),
-            }));
+        self.answer(caller.into(), Err(refusal));
+    }
+
+    /// Tells a caller that its request has removed the session, whose last state is `record`.
+    pub(super) fn reply_removed(&mut self, caller: Caller, record: SessionRecord) {
+        let reply = self.shared.replies.finish_removed(caller, record);
+        self.emit(reply);
+    }
+
+    fn answer(&mut self, caller: Option<Caller>, outcome: Result<(), Refusal>) {
+        if let Some(caller) = caller {
+            let reply = self.shared.replies.finish(caller, self.session, outcome);
+            self.effects.extend(reply);
+        }
     }
 }

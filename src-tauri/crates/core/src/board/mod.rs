@@ -1,158 +1,145 @@
 //! The lifecycle of every session, and the pool that their processes share.
 //!
-//! [`Board::step`] is the only way to change either. It never waits: slow work leaves as an
-//! [`Effect`], and its outcome comes back as an [`Input`], as does the [`Board::deadline`].
+//! The [`Board`] is a pure state machine. [`Board::step`] takes one [`Input`] and the time, and
+//! returns the [`Effect`]s that the engine must carry out. The board never waits: slow work leaves
+//! as an effect, and its outcome comes back as another input. [`Board::deadline`] says when the
+//! engine must send an [`Input::Tick`].
+//!
+//! # Invariants
+//!
+//! - Every [`Caller`] gets exactly one reply, even if a rule panics.
+//! - Whatever waits has an effect in flight or a deadline.
+//! - A process starts only in a free slot of the pool, and a session has at most one process.
+//! - A record is saved before any step that cannot be undone.
+//! - A message is sent at most once. If it cannot be sent, it is refused or kept for the user.
+//!
+//! # Layout
+//!
+//! | module            | job                                                                    |
+//! |-------------------|------------------------------------------------------------------------|
+//! | `input`, `effect` | what goes in and what comes out                                        |
+//! | `step`            | routes an input to the sessions that it concerns                       |
+//! | `session`         | one session's state, as parts that each guard their own fields         |
+//! | `rules`           | what each event does to one session, written in terms of those parts   |
+//! | `pool`            | the slots, who gets one, and who is evicted                            |
+//! | `registry`        | the sessions by id                                                     |
+//! | `replies`, `bulk` | the callers that wait, and the sessions that a bulk action takes       |
+//! | `accounts`        | prices, today's spend and usage limits, which all sessions share       |
 
 mod accounts;
-mod answers;
-mod budgets;
 mod bulk;
-mod change;
-mod clocks;
+mod clock;
 mod context;
 mod effect;
-mod endings;
-mod external;
 mod input;
-mod outbox;
+mod limits;
 mod pool;
-mod preferences;
-mod process;
-mod recovery;
-mod reports;
-mod requests;
-mod resting;
+mod registry;
+mod replies;
+mod rules;
 mod session;
-mod slots;
-mod starting;
 mod step;
-mod time;
-mod unseen;
-mod warming;
-mod writes;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+pub use self::clock::Now;
 pub use self::effect::{Effect, ProofPurpose, ProofRequest};
 pub use self::input::{
     Action, BulkAction, Caller, Consent, Generation, Input, NewSession, ReleaseOptions,
     RestoreOptions, Ticket,
 };
+pub use self::limits::Limits;
 pub use self::pool::PoolUsage;
 pub use self::session::Session;
-pub use self::time::{Limits, Now};
 
-use self::accounts::Accounts;
-use self::context::Context;
-use self::pool::Pool;
+use self::context::{Context, Shared};
+use self::registry::Registry;
+use self::session::Process;
 use self::step::Step;
 use crate::SessionId;
-use crate::budget::{BudgetScope, Gauge};
+use crate::agent::AgentInfo;
+use crate::budget::Gauge;
 use crate::session::SessionRecord;
 use crate::warm::BillingTerms;
 
+/// The state of all sessions. Only [`Board::step`] changes it.
 #[derive(Debug)]
 pub struct Board {
-    sessions: BTreeMap<SessionId, Session>,
-    /// The few that are not simply closed. Only they have clocks, or a claim on the pool.
-    open: BTreeSet<SessionId>,
-    /// By provisional id, the id that the agent gave.
-    named: BTreeMap<SessionId, SessionId>,
-    pool: Pool,
-    accounts: Accounts,
-    limits: Limits,
-    last_ticket: u64,
-    /// The callers that have yet to get their reply.
-    unanswered: BTreeSet<Caller>,
-    bulk_actions: bulk::PendingBulkActions,
-    quitting: bool,
+    sessions: Registry,
+    shared: Shared,
 }
 
 impl Board {
+    /// Creates a board from the stored records. No session has a process yet.
     pub fn new(limits: Limits, records: Vec<SessionRecord>) -> Self {
-        let named = records
-            .iter()
-            .filter_map(|it| Some((it.provisional_id.clone()?, it.id.clone())))
-            .collect();
-        let sessions: BTreeMap<_, _> = records
-            .into_iter()
-            .map(|it| (it.id.clone(), Session::from_record(it)))
-            .collect();
-        let open = sessions
-            .values()
-            .filter(|it| it.is_open())
-            .map(|it| it.id().clone())
-            .collect();
         Self {
-            sessions,
-            open,
-            named,
-            pool: Pool::default(),
-            accounts: Accounts::default(),
-            limits,
-            last_ticket: 0,
-            unanswered: BTreeSet::new(),
-            bulk_actions: bulk::PendingBulkActions::default(),
-            quitting: false,
+            sessions: Registry::from_records(records),
+            shared: Shared::new(limits),
         }
     }
 
+    /// Sets the prices and caching rules that apply from the start.
     pub fn with_terms(mut self, terms: BillingTerms) -> Self {
-        self.accounts.terms = terms;
+        self.shared.accounts.set_terms(terms);
         self
     }
 
-    pub fn limits(&self) -> Limits {
-        self.limits
+    /// Describes the agents, so that the board knows what their permission modes do.
+    pub fn with_agents(mut self, agents: Vec<AgentInfo>) -> Self {
+        self.shared.agents = agents;
+        self
     }
 
-    pub fn day_budget(&self) -> Option<Gauge> {
-        self.limits
-            .budgets
-            .day
-            .gauge(BudgetScope::Day, self.accounts.today)
-    }
-
+    /// Applies one input, and returns the effects in the order in which to carry them out.
     pub fn step(&mut self, input: Input, now: Now) -> Vec<Effect> {
         Step::run(self, now, |step| step.route(input))
     }
 
-    /// When, by the clock that is `awake`, the next [`Input::Tick`] is due. That can be in the past.
+    /// When the next [`Input::Tick`] is due, on the [`Now::awake`] clock. The time can be in the
+    /// past.
     pub fn deadline(&self, now: Now) -> Option<Duration> {
-        let clocks = self
-            .open_sessions()
-            .filter_map(|session| session.next_alarm(&self.limits, now));
-        let next_start = self
-            .pool
-            .next_start
-            .filter(|_| self.open_sessions().any(Session::awaits_slot));
-        clocks.chain(next_start).min().filter(|_| !self.quitting)
-    }
-
-    /// A provisional id will do too.
-    pub fn get(&self, id: &SessionId) -> Option<&Session> {
-        self.sessions.get(self.named.get(id).unwrap_or(id))
-    }
-
-    pub fn sessions(&self) -> impl Iterator<Item = &Session> {
-        self.sessions.values()
-    }
-
-    pub fn ids_with_prefix(&self, prefix: &str) -> Vec<&SessionId> {
-        let begins = |id: &&SessionId| id.as_str().starts_with(prefix);
-        let own = self
+        if self.shared.is_quitting {
+            return None;
+        }
+        let timers = self
             .sessions
-            .range(SessionId::from(prefix)..)
-            .map(|(id, _)| id)
-            .take_while(begins);
-        let ids = own
-            .chain(self.named.keys().filter(begins))
-            .map(|id| self.named.get(id).unwrap_or(id));
-        BTreeSet::from_iter(ids).into_iter().collect()
+            .open()
+            .filter_map(|session| rules::timers::next_due(session, &self.shared.limits, now));
+        let is_slot_wanted = self
+            .sessions
+            .open()
+            .any(|session| session.transitions().awaits_slot());
+        let next_start = self.shared.pool.next_start().filter(|_| is_slot_wanted);
+        timers.chain(next_start).min()
     }
 
-    /// The session that an input concerns, if it concerns exactly one. Ask before the step.
+    /// Whether a quit has finished: no process, transition or awaited save is left.
+    pub fn has_quit(&self) -> bool {
+        self.shared.is_quitting && !self.sessions.open().any(Session::has_work_in_flight)
+    }
+
+    /// Finds a session by its id, or by the provisional id that it once had.
+    pub fn get(&self, id: &SessionId) -> Option<&Session> {
+        self.sessions.get(self.sessions.resolve(id))
+    }
+
+    /// All sessions in the order of their ids, including those that have no card.
+    pub fn sessions(&self) -> impl Iterator<Item = &Session> {
+        self.sessions.all()
+    }
+
+    /// The ids of the sessions whose own or provisional id starts with `prefix`.
+    pub fn ids_with_prefix(&self, prefix: &str) -> Vec<&SessionId> {
+        self.sessions.ids_with_prefix(prefix)
+    }
+
+    /// The session that a process belongs to, until that process has exited.
+    pub fn session_of_process(&self, generation: Generation) -> Option<&SessionId> {
+        self.shared.pool.owner(generation)
+    }
+
+    /// The session that an input concerns, if it concerns exactly one. Call this before the step,
+    /// because a step can free a process's slot.
     pub fn session_of_input<'a>(&'a self, input: &'a Input) -> Option<&'a SessionId> {
         match input {
             Input::Start { new, .. } => Some(&new.id),
@@ -190,30 +177,25 @@ impl Board {
         }
     }
 
-    /// The session that a process belongs to.
-    pub fn session_of_process(&self, generation: Generation) -> Option<&SessionId> {
-        self.pool.owner(generation)
+    pub fn limits(&self) -> Limits {
+        self.shared.limits
+    }
+
+    /// Today's spend against the daily budget, if a daily budget is set.
+    pub fn day_budget(&self) -> Option<Gauge> {
+        self.shared.accounts.day_gauge(&self.shared.limits)
     }
 
     pub fn pool_usage(&self) -> PoolUsage {
+        let open = || self.sessions.open();
         PoolUsage {
-            used: self.pool.used(),
-            cap: self.limits.max_processes,
-            live: self
-                .open_sessions()
-                .filter(|it| it.hosting().is_some_and(process::Process::is_live))
+            used: self.shared.pool.used(),
+            cap: self.shared.limits.max_processes,
+            live: open()
+                .filter(|session| session.hosting_process().is_some_and(Process::is_live))
                 .count(),
-            waiting: self.open_sessions().map(Session::messages_waiting).sum(),
-            memory: self.open_sessions().filter_map(Session::memory).sum(),
+            waiting: open().map(Session::waiting_message_count).sum(),
+            memory: open().filter_map(Session::memory).sum(),
         }
-    }
-
-    /// True once a quit has no process and no write left to wait for.
-    pub fn has_quit(&self) -> bool {
-        self.quitting && !self.open_sessions().any(Session::is_active)
-    }
-
-    fn open_sessions(&self) -> impl Iterator<Item = &Session> {
-        self.open.iter().filter_map(|id| self.sessions.get(id))
     }
 }

@@ -1,365 +1,458 @@
-//! Routes one input to the sessions that it concerns.
+//! One step of the board: routes an input to the sessions that it concerns, and then allocates the
+//! pool's slots.
+//!
+//! A step contains panics. The effects that were emitted before a panic are kept, the session whose
+//! rule panicked is reset, and every caller that the panic dropped is refused.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use super::pool::{self, PoolMove};
+use super::rules::lifecycle::{self, close, exit, park, start};
+use super::rules::{
+    self, agent_events, budget, external, messages, recovery, requests, saving, scans, timers,
+};
 use super::{
-    Action, Board, Caller, Context, Effect, Generation, Input, Limits, NewSession, Now, Session,
+    Action, Board, BulkAction, Caller, Context, Effect, Generation, Input, Limits, NewSession, Now,
+    Session, bulk,
 };
 use crate::agent::AgentEvent;
-use crate::session::{Holder, SessionSummary};
+use crate::catalog::Payer;
+use crate::session::{Holder, ParkCause, SessionSummary};
 use crate::{AgentId, Refusal, SessionId};
 
+/// A step in progress, with the effects that it has produced so far.
 pub(super) struct Step<'a> {
-    pub board: &'a mut Board,
-    pub now: Now,
-    pub effects: Vec<Effect>,
+    board: &'a mut Board,
+    now: Now,
+    effects: Vec<Effect>,
 }
 
 impl Step<'_> {
-    /// Does the work of one input, and then shares out the slots. The effects survive a panic.
+    /// Runs `work`, allocates the slots, and returns all the effects.
     pub(super) fn run(board: &mut Board, now: Now, work: impl FnOnce(&mut Step)) -> Vec<Effect> {
         let mut step = Step {
             board,
             now,
             effects: Vec::new(),
         };
-        let routed = catch_unwind(AssertUnwindSafe(|| work(&mut step)));
-        let shared = catch_unwind(AssertUnwindSafe(|| step.share_slots()));
-        if routed.is_err() || shared.is_err() {
+        let worked = catch_unwind(AssertUnwindSafe(|| work(&mut step)));
+        let allocated = catch_unwind(AssertUnwindSafe(|| step.allocate_slots()));
+        if worked.is_err() || allocated.is_err() {
             step.effects.push(Effect::Panicked);
-        }
-        for effect in &step.effects {
-            if let Effect::Reply { caller, .. } | Effect::RemovedReply { caller, .. } = effect {
-                step.board.unanswered.remove(caller);
-            }
         }
         if step.effects.contains(&Effect::Panicked) {
             step.refuse_dropped_callers();
         }
-        step.effects.extend(step.board.bulk_actions.take_finished());
         step.effects
     }
 
-    /// Runs a rule on one session, lets all that waited for it go on, and stores what has changed.
-    pub(super) fn apply(&mut self, id: &SessionId, rule: impl FnOnce(&mut Session, &mut Context)) {
-        let earlier_effects = self.effects.len();
-        let (sessions, open, mut cx) = self.parts();
-        let Some(session) = sessions.get_mut(id) else {
-            return;
-        };
-        let from = session.status();
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
-            rule(session, &mut cx);
-            session.serve_backlog(&mut cx);
-            session.settle(&mut cx);
-            session.enforce_budgets(&mut cx);
-            session.mind_cache(&mut cx);
-        }));
-        if outcome.is_err() {
-            cx.emit(Effect::Panicked);
-            session.recover_from_panic(&mut cx);
-        }
-        session.write_changes(&mut cx);
-        let to = session.status();
-        if from != to {
-            cx.emit(Effect::StatusChanged {
-                id: id.clone(),
-                from,
-                to,
-            });
-        }
-        if session.is_open() && !session.never_began() {
-            open.insert(id.clone())
-        } else {
-            open.remove(id)
-        };
-        if session.never_began() {
-            sessions.remove(id);
-        }
-        let mut effects = self.effects.split_off(earlier_effects);
-        effects.retain(|effect| !self.board.bulk_actions.collect(id, effect));
-        self.effects.append(&mut effects);
-        self.effects.push(Effect::SessionChanged(id.clone()));
-    }
-
-    /// Has every open session take a change of the whole board into account.
-    fn review_open_sessions(&mut self) {
-        for id in self.ids(|_| true) {
-            self.apply(&id, |_, _| ());
-        }
-    }
-
-    pub(super) fn ids(&self, is_wanted: impl Fn(&Session) -> bool) -> Vec<SessionId> {
-        self.board
-            .open_sessions()
-            .filter(|session| is_wanted(session))
-            .map(|session| session.id().clone())
-            .collect()
-    }
-
-    /// All sessions, the ids of the open ones, and the rest of the board.
-    fn parts(
-        &mut self,
-    ) -> (
-        &mut BTreeMap<SessionId, Session>,
-        &mut BTreeSet<SessionId>,
-        Context<'_>,
-    ) {
-        let Board {
-            sessions,
-            open,
-            pool,
-            accounts,
-            limits,
-            last_ticket,
-            quitting,
-            ..
-        } = &mut *self.board;
-        let (now, effects) = (self.now, &mut self.effects);
-        (
-            sessions,
-            open,
-            Context {
-                now,
-                limits: *limits,
-                quitting: *quitting,
-                pool,
-                accounts,
-                last_ticket,
-                effects,
-            },
-        )
-    }
-
     pub(super) fn route(&mut self, input: Input) {
-        if let Input::Start { caller, .. } | Input::Act { caller, .. } = &input {
-            self.board.unanswered.insert(*caller);
-        }
         match input {
-            Input::Start { caller, new } => self.start(caller, new),
-            Input::ActOnMany { caller, action } => {
-                let plan = super::bulk::plan(self.board, action);
-                self.board
-                    .bulk_actions
-                    .begin(caller, plan.iter().map(|(id, _)| id.clone()));
-                for (id, action) in plan {
-                    self.act(caller, &id, action);
+            Input::Start { caller, new } => {
+                self.board.shared.replies.expect(caller);
+                self.start(caller, new);
+            }
+            Input::Act { caller, id, action } => {
+                self.board.shared.replies.expect(caller);
+                self.act(caller, &id, action);
+            }
+            Input::ActOnMany { caller, action } => self.act_on_many(caller, action),
+            Input::SessionsScanned(summaries) => {
+                for summary in summaries {
+                    self.session_scanned(summary);
                 }
             }
-            Input::Act { caller, id, action } => self.act(caller, &id, action),
-            Input::SessionsScanned(summaries) => summaries
-                .into_iter()
-                .for_each(|summary| self.found(summary)),
             Input::VerdictsUpdated(verdicts) => {
                 for (id, verdict) in verdicts {
-                    self.apply(&id, |session, cx| session.judged(verdict, cx.now.wall));
+                    self.apply(&id, |session, cx| scans::on_verdict(session, verdict, cx));
                 }
             }
-            Input::ExternalProcessesListed(holders) => self.open_elsewhere(&holders),
-            Input::ExternalProcessExited(departure) => self.apply(&departure.session, |it, cx| {
-                it.left_elsewhere(Some(&departure), cx)
+            Input::ExternalProcessesListed(holders) => self.external_processes_listed(&holders),
+            Input::ExternalProcessExited(exit) => self.apply(&exit.session, |session, cx| {
+                external::on_gone(session, Some(&exit), cx);
             }),
             Input::ViewChanged { id, is_viewed } => {
-                let id = self.board.named.get(&id).cloned().unwrap_or(id);
-                self.apply(&id, |session, cx| session.viewed(is_viewed, cx));
+                self.apply(&self.resolve(&id), |session, cx| {
+                    session.idle_clock_mut().note_view(is_viewed, cx.now.awake);
+                });
             }
-            Input::LimitsChanged(limits) => self.configured(limits),
+            Input::LimitsChanged(limits) => self.limits_changed(limits),
             Input::PricesChanged(terms) => {
-                self.board.accounts.terms = terms;
+                self.board.shared.accounts.set_terms(terms);
                 self.review_open_sessions();
             }
             Input::SpendIsCurrent(is_current) => {
-                if mem::replace(&mut self.board.accounts.is_spend_stale, !is_current) == is_current
-                {
+                if self.board.shared.accounts.update_spend_stale(!is_current) {
                     self.review_open_sessions();
                 }
             }
             Input::SpentToday(spent) => {
-                if mem::replace(&mut self.board.accounts.today, spent) != spent
-                    && self.board.day_budget().is_some()
-                {
+                let has_changed = self.board.shared.accounts.update_spent_today(spent);
+                if has_changed && self.board.day_budget().is_some() {
                     self.review_open_sessions();
                 }
             }
-            Input::Tick => {
-                let is_due = |it: &Session| {
-                    it.next_alarm(&self.board.limits, self.now)
-                        .is_some_and(|at| at <= self.now.awake)
-                };
-                self.ids(|it| is_due(it) && !self.board.quitting)
-                    .iter()
-                    .for_each(|id| self.apply(id, Session::ring));
-            }
-            Input::ProofFinished { id, ticket, proof } => {
-                self.apply(&id, |session, cx| session.proved(ticket, proof, cx))
-            }
+            Input::Tick => self.fire_due_timers(),
+            Input::ProofFinished { id, ticket, proof } => self.apply(&id, |session, cx| {
+                lifecycle::on_proof_finished(session, ticket, proof, cx);
+            }),
             Input::SaveFinished {
                 id,
                 ticket,
                 outcome,
-            } => {
-                let id = self.board.named.get(&id).cloned().unwrap_or(id);
-                self.apply(&id, |session, cx| session.recorded(ticket, outcome, cx));
-            }
+            } => self.apply(&self.resolve(&id), |session, cx| {
+                saving::on_save_finished(session, ticket, outcome, cx);
+            }),
             Input::EraseFinished {
                 id,
                 ticket,
                 outcome,
-            } => self.apply(&id, |session, cx| session.erased(ticket, outcome, cx)),
-            Input::AgentEvent { generation, event } => self.heard(generation, event),
+            } => self.apply(&id, |session, cx| {
+                close::on_erase_finished(session, ticket, outcome, cx);
+            }),
+            Input::AgentEvent { generation, event } => self.agent_event(generation, event),
             Input::ProcessExited { generation, exit } => {
-                if let Some(id) = self.board.pool.release(generation) {
-                    self.apply(&id, |session, cx| session.exited(&exit, cx));
+                if let Some(id) = self.board.shared.pool.release(generation) {
+                    self.apply(&id, |session, cx| exit::on_process_exited(session, &exit, cx));
                 }
             }
             Input::Quit => {
-                self.board.quitting = true;
-                self.ids(Session::is_active)
-                    .iter()
-                    .for_each(|id| self.apply(id, Session::quit));
+                self.board.shared.is_quitting = true;
+                for id in self.board.sessions.open_ids(Session::has_work_in_flight) {
+                    self.apply(&id, exit::on_quit);
+                }
             }
         }
     }
 
-    fn configured(&mut self, limits: Limits) {
-        let before = mem::replace(&mut self.board.limits, limits);
-        let is_turned_on =
-            (before.warm.mode, before.warm.paused) != (limits.warm.mode, limits.warm.paused);
-        if is_turned_on || before.budgets != limits.budgets {
-            for id in Vec::from_iter(self.board.sessions.keys().cloned()) {
-                self.apply(&id, |session, _| {
-                    if is_turned_on && session.hosting().is_some() {
-                        session.warm.scheduler.enable();
-                    }
-                });
+    /// Runs a rule on one session, then the rules that follow every change, and saves the result.
+    fn apply(&mut self, id: &SessionId, rule: impl FnOnce(&mut Session, &mut Context)) {
+        let Some(session) = self.board.sessions.get_mut(id) else {
+            return;
+        };
+        let mut cx = Context::new(id, self.now, &mut self.board.shared, &mut self.effects);
+        let from = session.status();
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            rule(session, &mut cx);
+            rules::after_every_rule(session, &mut cx);
+        }));
+        if outcome.is_err() {
+            cx.emit(Effect::Panicked);
+            recovery::reset_after_panic(session, &mut cx);
+        }
+        saving::save_if_changed(session, &mut cx);
+
+        let to = session.status();
+        if from != to {
+            let id = id.clone();
+            cx.emit(Effect::StatusChanged { id, from, to });
+        }
+        cx.emit(Effect::SessionChanged(id.clone()));
+        self.board.sessions.reindex(id);
+    }
+
+    /// Runs only the rules that follow every change, because something around the session changed.
+    fn review(&mut self, id: &SessionId) {
+        self.apply(id, |_, _| ());
+    }
+
+    fn review_open_sessions(&mut self) {
+        for id in self.board.sessions.open_ids(|_| true) {
+            self.review(&id);
+        }
+    }
+
+    fn context<'a>(&'a mut self, id: &'a SessionId) -> Context<'a> {
+        Context::new(id, self.now, &mut self.board.shared, &mut self.effects)
+    }
+
+    fn resolve(&self, id: &SessionId) -> SessionId {
+        self.board.sessions.resolve(id).clone()
+    }
+
+    /// Makes pool moves until none is left. One move can enable another: a refused start, for
+    /// example, lets the request behind it join the line.
+    fn allocate_slots(&mut self) {
+        self.board.shared.pool.advance_to(self.now.awake);
+        if self.board.shared.is_quitting {
+            return;
+        }
+        let cap = self.board.shared.limits.max_processes;
+        while let Some(next) = pool::next_move(&self.board.sessions, &self.board.shared.pool, cap) {
+            match next {
+                PoolMove::Start(id) => self.apply(&id, start::take_slot),
+                PoolMove::Queue(id) => self.apply(&id, messages::queue_until_slot_is_free),
+                PoolMove::Evict(id) => self.apply(&id, |session, cx| {
+                    park::begin_automatic(session, ParkCause::Evicted, cx);
+                }),
             }
+        }
+    }
+
+    fn fire_due_timers(&mut self) {
+        if self.board.shared.is_quitting {
+            return;
+        }
+        let is_due = |session: &Session| {
+            timers::next_due(session, &self.board.shared.limits, self.now)
+                .is_some_and(|at| at <= self.now.awake)
+        };
+        for id in self.board.sessions.open_ids(is_due) {
+            self.apply(&id, timers::fire_due_timers);
         }
     }
 
     fn start(&mut self, caller: Caller, new: NewSession) {
-        if self.board.quitting {
-            return self.effects.push(Effect::Reply {
-                caller,
-                outcome: Err(Refusal::Quitting),
-            });
+        let session = Session::unsaved(&new, self.latest_payer(&new.agent), self.now.wall);
+        let mut cx = self.context(&new.id);
+        if cx.is_quitting() {
+            return cx.refuse(caller, Refusal::Quitting);
         }
-        // So that a change of who pays shows on a new session too.
-        let paid = self
+        if let Err(refusal) = budget::check_may_spend(&session, &cx) {
+            return cx.refuse(caller, refusal);
+        }
+        self.board.sessions.insert(session);
+        self.apply(&new.id, |session, cx| {
+            messages::enqueue(session, caller, new.message, new.wait, cx);
+        });
+    }
+
+    /// Who paid for the agent's most recently used session. A new session starts with this value,
+    /// so that its card can show a change of payer too.
+    fn latest_payer(&self, agent: &AgentId) -> Option<Payer> {
+        let latest = self
             .board
             .sessions()
-            .filter(|it| *it.agent() == new.agent && it.record.payer.is_some());
-        let payer = paid
-            .max_by_key(|it| it.last_activity())
-            .and_then(|it| it.record.payer);
-        let session = Session::unborn(&new, payer, self.now.wall);
-        if let Err(refusal) = session.may_spend(&self.parts().2) {
-            return self.effects.push(Effect::Reply {
-                caller,
-                outcome: Err(refusal),
-            });
-        }
-        self.board.sessions.insert(new.id.clone(), session);
-        self.apply(&new.id, |session, cx| {
-            session.post(caller, new.message, new.wait, cx)
-        });
+            .filter(|session| session.agent() == agent && session.record().payer.is_some())
+            .max_by_key(|session| session.last_activity())?;
+        latest.record().payer
     }
 
     fn act(&mut self, caller: Caller, id: &SessionId, action: Action) {
-        match self.board.get(id).map(|session| session.id().clone()) {
-            Some(id) => self.apply(&id, |session, cx| session.request(caller, action, cx)),
-            None => self.effects.push(Effect::Reply {
-                caller,
-                outcome: Err(Refusal::NeverBegan),
-            }),
+        let id = self.resolve(id);
+        if self.board.sessions.get(&id).is_none() {
+            return self.context(&id).refuse(caller, Refusal::NeverBegan);
         }
-    }
-
-    fn found(&mut self, summary: SessionSummary) {
-        let id = summary.id.clone();
-        self.enter(&id, &summary.agent);
-        let now = self.now;
         self.apply(&id, |session, cx| {
-            session.noticing_turns(cx, |session| session.learn(summary, now))
+            requests::submit(session, caller, action, cx);
         });
     }
 
-    fn open_elsewhere(&mut self, holders: &[Holder]) {
+    fn act_on_many(&mut self, caller: Caller, action: BulkAction) {
+        let plan = bulk::plan(self.board, action);
+        let ids = plan.iter().map(|(id, _)| id.clone());
+        let empty_reply = self.board.shared.replies.expect_bulk(caller, ids);
+        self.effects.extend(empty_reply);
+        for (id, action) in plan {
+            self.act(caller, &id, action);
+        }
+    }
+
+    fn limits_changed(&mut self, limits: Limits) {
+        let before = mem::replace(&mut self.board.shared.limits, limits);
+        let has_keep_warm_changed =
+            before.warm.mode != limits.warm.mode || before.warm.paused != limits.warm.paused;
+        if !has_keep_warm_changed && before.budgets == limits.budgets {
+            return;
+        }
+        // A closed session's card shows its keep-warm mode and budget too.
+        let ids: Vec<SessionId> = self.board.sessions().map(Session::id).cloned().collect();
+        for id in ids {
+            self.apply(&id, |session, _| {
+                if has_keep_warm_changed && session.hosting_process().is_some() {
+                    session.warm_state_mut().enable();
+                }
+            });
+        }
+    }
+
+    fn session_scanned(&mut self, summary: SessionSummary) {
+        let id = summary.id.clone();
+        self.add_if_unknown(&id, &summary.agent);
+        self.apply(&id, |session, cx| scans::on_summary(session, summary, cx));
+    }
+
+    fn external_processes_listed(&mut self, holders: &[Holder]) {
         let holders: BTreeMap<&SessionId, &Holder> = holders
             .iter()
             .map(|holder| (&holder.session, holder))
             .collect();
-        for id in self.ids(|it| it.external.is_some() && !holders.contains_key(it.id())) {
-            self.apply(&id, |session, cx| session.left_elsewhere(None, cx));
+        let has_lost_holder =
+            |session: &Session| session.external().is_open() && !holders.contains_key(session.id());
+        for id in self.board.sessions.open_ids(has_lost_holder) {
+            self.apply(&id, |session, cx| external::on_gone(session, None, cx));
         }
         for (id, holder) in holders {
-            self.enter(id, &holder.agent);
-            self.apply(id, |session, cx| session.opened_elsewhere(holder, cx));
+            self.add_if_unknown(id, &holder.agent);
+            self.apply(id, |session, cx| external::on_listed(session, holder, cx));
         }
     }
 
-    fn enter(&mut self, id: &SessionId, agent: &AgentId) {
-        self.board
-            .sessions
-            .entry(id.clone())
-            .or_insert_with(|| Session::found(id, agent, self.now.wall));
+    fn add_if_unknown(&mut self, id: &SessionId, agent: &AgentId) {
+        if self.board.sessions.get(id).is_none() {
+            let session = Session::found(id, agent, self.now.wall);
+            self.board.sessions.insert(session);
+        }
     }
 
-    fn heard(&mut self, generation: Generation, event: AgentEvent) {
-        let Some(id) = self.board.pool.owner(generation).cloned() else {
+    fn agent_event(&mut self, generation: Generation, event: AgentEvent) {
+        let Some(id) = self.board.shared.pool.owner(generation).cloned() else {
             return;
         };
-        let mut successor = None;
         match event {
-            AgentEvent::IdAssigned(own) => successor = self.take_name(&id, own),
-            AgentEvent::Cleared(new) => {
-                self.apply(&id, |session, cx| successor = session.hand_over(new, cx))
-            }
-            // These are most of all events, and no card changes for them.
-            AgentEvent::Progress
-                if self
-                    .board
-                    .sessions
-                    .get_mut(&id)
-                    .is_some_and(|it| it.note_progress(self.now)) => {}
-            event => self.apply(&id, |session, cx| session.heard(event, cx)),
-        }
-        if let Some(successor) = successor {
-            let id = successor.id().clone();
-            self.board.pool.transfer(generation, id.clone());
-            self.board.sessions.insert(id.clone(), successor);
-            self.apply(&id, |_, _| ());
+            AgentEvent::IdAssigned(new_id) => self.assign_id(generation, &id, &new_id),
+            AgentEvent::Cleared(new_id) => self.conversation_cleared(generation, &id, new_id),
+            AgentEvent::Progress => self.progress(&id),
+            event => self.apply(&id, |session, cx| agent_events::on_event(session, event, cx)),
         }
     }
 
-    fn take_name(&mut self, old: &SessionId, own: SessionId) -> Option<Session> {
-        self.board
-            .sessions
-            .get(old)
-            .filter(|session| session.record.is_new)?;
-        let mut session = self.board.sessions.remove(old)?;
-        session
-            .record
-            .provisional_id
-            .get_or_insert_with(|| old.clone());
-        for target in self
-            .board
-            .named
-            .values_mut()
-            .filter(|target| *target == old)
-        {
-            target.clone_from(&own);
+    /// Notes that a process has produced output. Most events are of this kind, and they change the
+    /// card only if the turn was shown as stalled, so the rules are skipped otherwise.
+    fn progress(&mut self, id: &SessionId) {
+        let process = self.board.sessions.get_mut(id).and_then(Session::process_mut);
+        let Some(process) = process else {
+            return;
+        };
+        let was_stalled = process.health().is_stalled();
+        process.note_progress(self.now.awake);
+        if was_stalled {
+            self.review(id);
         }
-        self.board.named.insert(old.clone(), own.clone());
-        self.board.open.remove(old);
-        session.record.id = own;
-        self.effects.push(Effect::SessionChanged(old.clone()));
-        if session.written.is_some() {
-            // A kill between the two leaves its message waiting twice, and never not at all.
-            session.write(&mut self.parts().2);
-            self.effects.push(Effect::DeleteRecord(old.clone()));
+    }
+
+    /// Moves a new session from its provisional id to the id that its agent has assigned.
+    fn assign_id(&mut self, generation: Generation, old_id: &SessionId, new_id: &SessionId) {
+        if !self.board.sessions.assign_id(old_id, new_id) {
+            return;
         }
-        Some(session)
+        self.board.shared.pool.transfer(generation, new_id);
+        self.effects.push(Effect::SessionChanged(old_id.clone()));
+        self.apply(new_id, |session, cx| {
+            saving::move_record(session, old_id, cx);
+        });
+    }
+
+    /// Closes a cleared conversation, and gives its process and slot to its successor.
+    fn conversation_cleared(&mut self, generation: Generation, id: &SessionId, new_id: SessionId) {
+        let mut successor = None;
+        self.apply(id, |session, cx| {
+            successor = exit::on_conversation_cleared(session, new_id, cx);
+        });
+        if let Some(successor) = successor {
+            let new_id = successor.id().clone();
+            self.board.shared.pool.transfer(generation, &new_id);
+            self.board.sessions.insert(successor);
+            self.review(&new_id);
+        }
+    }
+
+    /// Refuses the callers that have had no reply and that no session remembers any more.
+    fn refuse_dropped_callers(&mut self) {
+        let mut held = Vec::new();
+        for session in self.board.sessions.all() {
+            held.extend(session.callers().map(|caller| (caller, session.id())));
+        }
+        let replies = self.board.shared.replies.refuse_dropped(&held);
+        self.effects.extend(replies);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use jiff::Timestamp;
+
+    use super::*;
+    use crate::agent::{Exit, ExitStatus};
+    use crate::session::{CloseCause, InactiveState, SessionRecord};
+
+    fn at(seconds: u64) -> Now {
+        Now {
+            wall: Timestamp::UNIX_EPOCH,
+            awake: Duration::from_secs(seconds),
+        }
+    }
+
+    fn start_session(board: &mut Board, id: &str, second: u64) {
+        let new = NewSession {
+            id: id.into(),
+            agent: "agent".into(),
+            folder: "/shop".into(),
+            model: None,
+            effort: None,
+            permission_mode: None,
+            ignores_invalid_settings: false,
+            message: "hello".into(),
+            wait: false,
+        };
+        let caller = Caller(second);
+        board.step(Input::Start { caller, new }, at(second));
+    }
+
+    /// Runs a rule that does `damage` to a session and then panics.
+    fn panic_in_rule(board: &mut Board, id: &str, damage: fn(&mut Session)) -> Vec<Effect> {
+        Step::run(board, at(3), |step| {
+            step.apply(&id.into(), |session, _| {
+                damage(session);
+                panic!("this rule is meant to panic");
+            });
+        })
+    }
+
+    #[test]
+    fn a_rule_that_panics_answers_its_caller_and_frees_its_slot_and_spares_other_sessions() {
+        let half_finished_changes: [fn(&mut Session); 3] = [
+            |_| (),
+            |session| _ = session.outbox_mut().take_all(),
+            |session| _ = session.take_process(),
+        ];
+        for damage in half_finished_changes {
+            let mut board = Board::new(Limits::default(), Vec::new());
+            start_session(&mut board, "faulty", 1);
+            start_session(&mut board, "bystander", 2);
+
+            let effects = panic_in_rule(&mut board, "faulty", damage);
+
+            let replies: Vec<_> = effects
+                .iter()
+                .filter(|effect| matches!(effect, Effect::Reply { .. }))
+                .collect();
+            let refusal = Effect::Reply {
+                caller: Caller(1),
+                outcome: Err(Refusal::Internal),
+            };
+            assert_eq!(replies, [&refusal]);
+            let generation = Generation(1);
+            assert!(effects.contains(&Effect::StopProcess { generation }));
+
+            let exit = Exit {
+                status: ExitStatus::Signal(15),
+                stderr: String::new(),
+            };
+            board.step(Input::ProcessExited { generation, exit }, at(4));
+            assert_eq!(board.pool_usage().used, 1);
+            assert_eq!(
+                board.session_of_process(Generation(2)),
+                Some(&"bystander".into())
+            );
+        }
+    }
+
+    #[test]
+    fn a_bulk_action_is_answered_although_one_of_its_sessions_panics() {
+        let lost = InactiveState::closed(Timestamp::UNIX_EPOCH, CloseCause::Lost);
+        let record = SessionRecord::new("lost".into(), "agent".into(), lost);
+        let mut board = Board::new(Limits::default(), vec![record]);
+        let (caller, action) = (Caller(1), BulkAction::RestoreLost);
+        board.step(Input::ActOnMany { caller, action }, at(1));
+
+        let effects = panic_in_rule(&mut board, "lost", |_| ());
+
+        let outcomes = vec![("lost".into(), Err(Refusal::Internal))];
+        assert!(effects.contains(&Effect::BulkReply { caller, outcomes }));
     }
 }

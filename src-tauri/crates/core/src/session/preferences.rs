@@ -46,6 +46,21 @@ pub enum Preference {
 }
 
 impl Preferences {
+    /// Sets one preference. `unpriced_models` are the models that [`Preference::AllowUnpriced`]
+    /// allows.
+    pub(crate) fn apply(&mut self, preference: Preference, unpriced_models: Vec<String>) {
+        match preference {
+            Preference::Name(name) => self.name = name,
+            Preference::Pinned(is_pinned) => self.is_pinned = is_pinned,
+            Preference::WarmMode(mode) => self.warm_mode = mode,
+            Preference::Budget(budget) => self.budget = budget,
+            Preference::AllowUnpriced => self.allowed_unpriced.extend(unpriced_models),
+            Preference::Agent(Choice::Model(model)) => self.model = Some(model),
+            Preference::Agent(Choice::Effort(effort)) => self.effort = Some(effort),
+            Preference::Agent(Choice::DefaultEffort) => self.effort = None,
+            Preference::Agent(Choice::Mode(mode)) => self.permission_mode = Some(mode),
+        }
+    }
     /// The preferences of a new conversation that continues in this session's process.
     pub(crate) fn for_successor(&self) -> Self {
         let Self {

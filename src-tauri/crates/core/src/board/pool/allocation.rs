@@ -1,107 +1,78 @@
-//! Who gets a slot, and who must give one up. This alone starts processes, so nothing passes the cap.
+//! Who gets a slot, and who must give one up.
+//!
+//! A process starts only through [`PoolMove::Start`], so nothing can exceed the pool's size.
 
-use super::Session;
-use super::change::{Awaiting, Goal};
-use super::step::Step;
+use super::Pool;
 use crate::SessionId;
-use crate::session::ParkCause;
+use crate::board::Session;
+use crate::board::registry::Registry;
 
-impl Step<'_> {
-    pub(super) fn share_slots(&mut self) {
-        if self
-            .board
-            .pool
-            .next_start
-            .is_some_and(|at| at <= self.now.awake)
-        {
-            self.board.pool.next_start = None;
-        }
-        // A refusal can let a request that waited behind it join the line.
-        while !self.board.quitting && self.share_once() {}
-    }
-
-    /// True if it changed anything.
-    fn share_once(&mut self) -> bool {
-        let mut line: Vec<_> = self
-            .board
-            .open_sessions()
-            .filter_map(|it| Some((it.place_in_line()?, it)))
-            .collect();
-        line.sort_by_key(|(place, _)| *place);
-        let (cap, used) = (self.board.limits.max_processes, self.board.pool.used());
-        let staying = used
-            - self
-                .board
-                .open_sessions()
-                .filter(|session| session.is_giving_up_slot())
-                .count();
-        let may_start = self.board.pool.next_start.is_none();
-
-        let mut with_slots = line.iter().take(cap.saturating_sub(used));
-        let mut without = line.iter().skip(cap.saturating_sub(staying));
-        if let Some((_, next)) = with_slots
-            .next()
-            .filter(|(_, next)| may_start && next.awaits_slot())
-        {
-            self.apply(&next.id().clone(), Session::take_slot);
-        } else if let Some(victim) = self.victim().filter(|_| staying + line.len() > cap) {
-            self.apply(&victim, |session, cx| {
-                session.park_by_itself(ParkCause::Evicted, cx)
-            });
-        } else if let Some((_, stranded)) =
-            without.find(|(_, it)| it.awaits_slot() && !it.is_queued())
-        {
-            self.apply(&stranded.id().clone(), Session::wait_in_queue);
-        } else {
-            return false;
-        }
-        true
-    }
-
-    /// The idle session that was used least recently. One in view is spared longer, one that is being kept
-    /// warm longer still, and a kept one longest.
-    fn victim(&self) -> Option<SessionId> {
-        let idle = self
-            .board
-            .open_sessions()
-            .filter(|it| it.can_park_by_itself() && it.try_again_at.is_none());
-        idle.min_by_key(|it| {
-            (
-                it.record.preferences.is_pinned,
-                it.keep_warm().is_active(),
-                it.viewers > 0,
-                it.last_used,
-            )
-        })
-        .map(|it| it.id().clone())
-    }
+/// One step toward giving every waiting session a slot.
+pub(crate) enum PoolMove {
+    /// Start this session in a free slot.
+    Start(SessionId),
+    /// Park this idle session, because its slot is needed.
+    Evict(SessionId),
+    /// No slot will become free for this session, so queue its message or refuse its request.
+    Queue(SessionId),
 }
 
-impl Session {
-    pub(super) fn awaits_slot(&self) -> bool {
-        self.change
-            .as_ref()
-            .is_some_and(|change| matches!(change.awaiting, Awaiting::Slot { .. }))
-    }
+/// Decides the next move, or returns `None` if nothing can be done for now.
+pub(crate) fn next_move(sessions: &Registry, pool: &Pool, cap: usize) -> Option<PoolMove> {
+    let line = waiting_line(sessions);
+    let leaving = sessions
+        .open()
+        .filter(|session| is_giving_up_slot(session))
+        .count();
+    let staying = pool.used() - leaving;
 
-    /// It holds its place while it is proved again.
-    fn place_in_line(&self) -> Option<u64> {
-        match &self
-            .change
-            .as_ref()
-            .filter(|_| self.process.is_none())?
-            .goal
-        {
-            Goal::Run(run) => run.place,
-            _ => None,
-        }
+    if pool.used() < cap
+        && pool.next_start().is_none()
+        && let Some(first) = line.first()
+        && first.transitions().awaits_slot()
+    {
+        return Some(PoolMove::Start(first.id().clone()));
     }
+    if staying + line.len() > cap
+        && let Some(session) = eviction_candidate(sessions)
+    {
+        return Some(PoolMove::Evict(session.id().clone()));
+    }
+    let slots_to_come = cap.saturating_sub(staying);
+    line.iter()
+        .skip(slots_to_come)
+        .find(|session| session.transitions().awaits_slot() && !session.is_queued())
+        .map(|session| PoolMove::Queue(session.id().clone()))
+}
 
-    fn is_giving_up_slot(&self) -> bool {
-        let is_resting = self
-            .change
-            .as_ref()
-            .is_some_and(|it| matches!(it.goal, Goal::Park { .. } | Goal::Close { .. }));
-        self.process.is_some() && (self.is_stopping() || is_resting)
-    }
+/// The sessions that want a slot, in order. A session keeps its place while it is proved again.
+fn waiting_line(sessions: &Registry) -> Vec<&Session> {
+    let mut line: Vec<_> = sessions
+        .open()
+        .filter(|session| session.process().is_none())
+        .filter_map(|session| Some((session.transitions().place_in_line()?, session)))
+        .collect();
+    line.sort_by_key(|(place, _)| *place);
+    line.into_iter().map(|(_, session)| session).collect()
+}
+
+fn is_giving_up_slot(session: &Session) -> bool {
+    session.process().is_some()
+        && (session.is_process_stopping() || session.transitions().is_parking_or_closing())
+}
+
+/// The idle session that was used least recently. A session that a window shows is spared longer, a
+/// session that is being kept warm longer still, and a pinned session longest.
+fn eviction_candidate(sessions: &Registry) -> Option<&Session> {
+    sessions
+        .open()
+        .filter(|session| session.can_auto_park() && !session.idle_clock().is_backing_off())
+        .min_by_key(|session| {
+            (
+                session.is_pinned(),
+                session.keep_warm().is_active(),
+                session.idle_clock().is_viewed(),
+                session.idle_clock().last_used(),
+            )
+        })
 }

@@ -1,42 +1,65 @@
+//! The pool of process slots.
+//!
+//! A slot is taken before a process is spawned and freed after the process has been reaped, so the
+//! number of slots in use is never below the number of running agents.
+
+mod allocation;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
+
+pub(super) use self::allocation::{PoolMove, next_move};
 
 use super::Generation;
 use crate::SessionId;
 
-/// The slots in use. One is taken before the spawn and freed after the reap.
-#[derive(Debug, Default)]
-pub(super) struct Pool {
-    slots: BTreeMap<Generation, SessionId>,
-    last: u64,
-    /// No process is started before this time. The first step at or after it clears it.
-    pub next_start: Option<Duration>,
-}
+/// The shortest time between two starts. Agents that refresh the same login at the same moment can
+/// sign each other out.
+pub(super) const START_INTERVAL: Duration = Duration::from_millis(250);
 
+/// How much of the pool is in use, for the status display.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct PoolUsage {
+    /// The number of slots in use.
     pub used: usize,
+    /// The total number of slots.
     pub cap: usize,
-    /// Sessions whose work a quit would cut short.
+    /// The number of sessions whose work a quit would interrupt.
     pub live: usize,
-    /// Messages that no process has yet.
+    /// The number of messages that have not reached a process yet.
     pub waiting: usize,
+    /// The memory that all hosted processes use, in bytes.
     pub memory: u64,
 }
 
+/// The slots in use, each with the session that owns it.
+#[derive(Debug, Default)]
+pub(super) struct Pool {
+    slots: BTreeMap<Generation, SessionId>,
+    last_generation: u64,
+    next_start: Option<Duration>,
+}
+
 impl Pool {
-    pub(super) fn take(&mut self, id: &SessionId) -> Generation {
-        self.last += 1;
-        self.slots.insert(Generation(self.last), id.clone());
-        Generation(self.last)
+    /// Gives a session a slot, and holds back further starts for [`START_INTERVAL`].
+    pub(super) fn acquire(&mut self, id: &SessionId, now: Duration) -> Generation {
+        self.last_generation += 1;
+        let generation = Generation(self.last_generation);
+        self.slots.insert(generation, id.clone());
+        self.next_start = Some(now + START_INTERVAL);
+        generation
     }
 
+    /// Frees a slot, and returns the session that owned it.
     pub(super) fn release(&mut self, generation: Generation) -> Option<SessionId> {
         self.slots.remove(&generation)
     }
 
-    pub(super) fn transfer(&mut self, generation: Generation, id: SessionId) {
-        self.slots.entry(generation).and_modify(|owner| *owner = id);
+    /// Passes a slot to the session that continues in the same process.
+    pub(super) fn transfer(&mut self, generation: Generation, id: &SessionId) {
+        if let Some(owner) = self.slots.get_mut(&generation) {
+            owner.clone_from(id);
+        }
     }
 
     pub(super) fn owner(&self, generation: Generation) -> Option<&SessionId> {
@@ -52,5 +75,20 @@ impl Pool {
 
     pub(super) fn used(&self) -> usize {
         self.slots.len()
+    }
+
+    /// The time before which no process may start.
+    ///
+    /// The time stays set, even when it is in the past, until a step calls [`Self::advance_to`].
+    /// The deadline of a session that waits for its start therefore cannot vanish.
+    pub(super) fn next_start(&self) -> Option<Duration> {
+        self.next_start
+    }
+
+    /// Allows starts again if the interval since the last start has passed.
+    pub(super) fn advance_to(&mut self, now: Duration) {
+        if self.next_start.is_some_and(|at| at <= now) {
+            self.next_start = None;
+        }
     }
 }

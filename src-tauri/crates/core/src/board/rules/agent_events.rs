@@ -1,244 +1,184 @@
-//! What word from its process does to a session.
+//! What each report of a hosted process does to its session.
 
-use std::mem;
-
-use super::process::Asked;
-use super::{Context, Effect, Session, Ticket};
+use super::lifecycle::{self, park, start};
+use super::{budget, commands, keep_warm, messages, preferences};
 use crate::Refusal;
-use crate::agent::{AgentCommand, AgentEvent, Choice};
-use crate::conversation::{Role, headline};
+use crate::agent::AgentEvent;
+use crate::board::session::{AwaitedCommand, StopReason};
+use crate::board::{Context, Session, Ticket};
+use crate::conversation::Role;
 use crate::session::{Attention, TurnOutcome, UnseenResult};
 use crate::warm::WarmEnd;
 
-impl Session {
-    pub(super) fn heard(&mut self, event: AgentEvent, cx: &mut Context) {
-        let Some(process) = self
-            .process
-            .as_mut()
-            .filter(|process| process.ending.is_none())
-        else {
-            return;
-        };
-        match event {
-            AgentEvent::Ready { pid } => {
-                (process.pid, process.unanswered_probes) = (Some(pid), 0);
-                self.ready(cx);
-            }
-            AgentEvent::Unusable(refusal) => self.give_up_on_process(refusal, cx),
-            AgentEvent::Accepted => {
-                process.busy = true;
-                self.allowance.note_more_work();
-                if let Some(sender) = process
-                    .unaccepted
-                    .pop_front()
-                    .and_then(|message| message.sender)
-                {
-                    self.reply_or_wait(sender, cx);
-                }
-            }
-            AgentEvent::Rejected(refusal) => {
-                if let Some(message) = process.unaccepted.pop_front() {
-                    self.give_one_back(message, &refusal, cx);
-                }
-            }
-            AgentEvent::UnsavedMessages(messages) => process.held = messages,
-            AgentEvent::MessageReturned(text) => self.record.unsent.push(text),
-            AgentEvent::Busy => {
-                let was_in_turn = process.in_turn();
-                (process.busy, self.verdict) = (true, None);
-                if !was_in_turn {
-                    self.last_turn = None;
-                }
-                self.allowance.note_more_work();
-                self.enforce_budgets_on_busy(was_in_turn, cx);
-            }
-            AgentEvent::Requesting => {
-                (process.requested_at, process.is_request_stale) = (Some(cx.now), false);
-                self.allowance.note_more_work();
-            }
-            AgentEvent::Usage { model, request } => {
-                self.notices.end_retries();
-                self.allowance.note_billed(&model);
-                self.billed(&model, request, cx);
-            }
-            AgentEvent::PrefixChanged => self.spoil(WarmEnd::Changed, cx),
-            AgentEvent::Compacted => self.spoil(WarmEnd::Compacted, cx),
-            AgentEvent::PingFinished(number, outcome) => self.land(Ticket(number), outcome, cx),
-            AgentEvent::TurnInfo { id, model } if id == self.record.id => {
-                self.facts.model = Some(model)
-            }
-            AgentEvent::TurnInfo { id, .. } => {
-                self.give_up_on_process(Refusal::opened_another(&id), cx)
-            }
-            AgentEvent::ChoiceApplied(choice) => {
-                let asked = Asked::Choice(choice.clone());
-                process
-                    .asks
-                    .extract_if(.., |ask| ask.what == asked)
-                    .for_each(|ask| cx.done(ask.caller, &self.record.id));
-                self.choose(choice, cx);
-            }
-            AgentEvent::ChoiceRejected(choice, cause) => {
-                let (asked, refusal) = (
-                    Asked::Choice(choice),
-                    Refusal::Unsupported(format!("The agent refused that: {cause}")),
-                );
-                process
-                    .asks
-                    .extract_if(.., |ask| ask.what == asked)
-                    .for_each(|ask| cx.refuse(ask.caller, refusal.clone()));
-            }
-            AgentEvent::Permissions(permissions) => {
-                self.record.ran_unchecked = permissions.skips_checks;
-                process.permissions = Some(permissions);
-            }
-            AgentEvent::ModeCleared => self.record.preferences.permission_mode = None,
-            AgentEvent::Notice(notice) => self.notices.add(notice),
-            AgentEvent::Overage(is_in_overage) => {
-                process.is_in_overage = is_in_overage;
-                cx.accounts.note_overage(&self.record.agent, is_in_overage);
-            }
-            AgentEvent::Payer(payer) => {
-                process.former_payer = self
-                    .record
-                    .payer
-                    .replace(payer)
-                    .filter(|&former| former != payer);
-            }
-            AgentEvent::UsageWindow(window) => {
-                cx.accounts.note(&self.record.agent, &window);
-                match process
-                    .usage_windows
-                    .iter_mut()
-                    .find(|known| known.label == window.label)
-                {
-                    Some(known) => *known = window,
-                    None => process.usage_windows.push(window),
-                }
-            }
-            AgentEvent::ContextSize(tokens) => process.context_size = Some(tokens),
-            AgentEvent::Entry(entry) if entry.role == Role::Assistant => {
-                self.notices.end_retries();
-                self.last_reply = Some(headline(&entry.text));
-                self.record.has_used_model = self.record.preferences.model.is_some();
-            }
-            AgentEvent::ReplyMarker(texts) => {
-                (process.saved, self.record.first_message) = (texts, None)
-            }
-            AgentEvent::PromptOpened(prompt) => {
-                if process.prompts.is_empty() {
-                    process.asking_since = Some(cx.now.wall);
-                }
-                process.prompts.push(prompt);
-                self.release_waiting(cx);
-            }
-            AgentEvent::PromptWithdrawn { prompt } => {
-                process.prompts.retain(|open| open.id != prompt)
-            }
-            AgentEvent::TurnFailed(error) => {
-                self.last_turn = Some(TurnOutcome::Failed);
-                self.report_error(error, cx);
-            }
-            AgentEvent::TurnCompleted => self.note_turn_completed(),
-            AgentEvent::TurnBlocked(reason) => {
-                self.last_turn = Some(TurnOutcome::Blocked);
-                self.report_error(reason, cx);
-            }
-            AgentEvent::LimitReached(error) => {
-                self.last_turn = Some(TurnOutcome::Limit);
-                self.record.unseen = Some(UnseenResult::new(
-                    Attention::Limit,
-                    Some(error),
-                    cx.now.wall,
-                ));
-            }
-            AgentEvent::Idle { background } => {
-                process.background = background;
-                let was_interrupted = process.asks.iter().any(|ask| ask.what == Asked::Interrupt);
-                if mem::take(&mut process.busy) && !process.in_turn() {
-                    self.refusal = None;
-                    self.notices.end_retries();
-                    let outcome = if was_interrupted {
-                        TurnOutcome::Interrupted
-                    } else {
-                        TurnOutcome::Finished
-                    };
-                    if *self.last_turn.get_or_insert(outcome) == TurnOutcome::Finished {
-                        self.record.unseen.get_or_insert(UnseenResult::new(
-                            Attention::Finished,
-                            None,
-                            cx.now.wall,
-                        ));
-                    }
-                }
-                if !process.in_turn() {
-                    self.release_waiting(cx);
-                }
-            }
-            AgentEvent::Task { id, event: news } => self.tasks.apply(id, news),
-            AgentEvent::Probed { has_work } => {
-                process.unanswered_probes = 0;
-                process
-                    .asks
-                    .extract_if(.., |ask| ask.what == Asked::Probe)
-                    .for_each(|ask| cx.done(ask.caller, &self.record.id));
-                self.work_known(if has_work { Err(Refusal::Live) } else { Ok(()) }, cx);
-            }
-            AgentEvent::Memory(bytes) => process.memory = Some(bytes),
-            AgentEvent::Entry(_)
-            | AgentEvent::TranscriptOnly
-            | AgentEvent::TextDelta(_)
-            | AgentEvent::Progress => {}
-            AgentEvent::IdAssigned(_)
-            | AgentEvent::Cleared(_)
-            | AgentEvent::ReplyAborted
-            | AgentEvent::Catalog(_) => {}
+/// Applies one event. The events of a process that is being stopped are ignored.
+pub(crate) fn on_event(session: &mut Session, event: AgentEvent, cx: &mut Context) {
+    let Some(process) = session.process_mut().filter(|process| !process.is_stopping()) else {
+        return;
+    };
+    process.reports_mut().observe(&event);
+    match event {
+        // The process itself.
+        AgentEvent::Ready { pid } => {
+            process.mark_ready(pid);
+            start::on_process_ready(session, cx);
         }
-    }
+        AgentEvent::Unusable(refusal) => process.stop(StopReason::Unusable(refusal), cx),
+        AgentEvent::Probed { has_work } => {
+            process.health_mut().note_answer();
+            commands::finish(session, &AwaitedCommand::Probe, Ok(()), cx);
+            let report = if has_work { Err(Refusal::Live) } else { Ok(()) };
+            park::on_work_report(session, report, cx);
+        }
+        AgentEvent::Notice(notice) => session.notices_mut().add(notice),
+        AgentEvent::Task { id, event } => session.task_list_mut().apply(id, event),
 
-    /// An agent does not restore these on a resume.
-    pub(super) fn choose(&mut self, choice: Choice, cx: &Context) {
-        let is_another = match &choice {
-            Choice::Model(model) => {
-                self.model() != Some(model) && self.record.preferences.model.as_ref() != Some(model)
-            }
-            Choice::Effort(effort) => self.effort() != Some(effort),
-            Choice::DefaultEffort => self.effort().is_some(),
-            Choice::Mode(_) => false,
-        };
-        // An agent that is starting only says what is in force.
-        if is_another && self.process.as_ref().is_none_or(|process| process.hosting) {
-            self.spoil(WarmEnd::Changed, cx);
-        }
-        match choice {
-            Choice::Model(model) => {
-                (self.record.preferences.model, self.record.has_used_model) = (Some(model), false)
-            }
-            Choice::Effort(effort) => self.record.preferences.effort = Some(effort),
-            Choice::DefaultEffort => self.record.preferences.effort = None,
-            Choice::Mode(mode) => {
-                if self.record.preferences.permission_mode.as_ref() != Some(&mode) {
-                    self.record.former_mode = self.record.preferences.permission_mode.replace(mode);
-                }
-                self.record.ran_unchecked &= self.process.is_some();
+        // The user's messages.
+        AgentEvent::Accepted => {
+            let accepted = process.turn_mut().note_accepted();
+            session.latest_turn_mut().note_more_work();
+            if let Some(sender) = accepted.and_then(|message| message.sender()) {
+                messages::reply_or_wait(session, sender, cx);
             }
         }
-    }
+        AgentEvent::Rejected(refusal) => {
+            if let Some(message) = process.turn_mut().note_rejected() {
+                messages::return_message(session, message, &refusal, cx);
+            }
+        }
+        AgentEvent::UnsavedMessages(texts) => process.turn_mut().set_held_messages(texts),
+        AgentEvent::MessageReturned(text) => session.record_mut().add_unsent([text]),
 
-    pub(super) fn tell(&self, command: AgentCommand, cx: &mut Context) {
-        cx.effects
-            .extend(self.process.as_ref().map(|process| Effect::SendCommand {
-                generation: process.generation,
-                command,
-            }));
-    }
-
-    pub(super) fn release_waiting(&mut self, cx: &mut Context) {
-        let Some(process) = &mut self.process else {
-            return;
-        };
-        for caller in process.waiting.drain(..) {
-            cx.done(caller, &self.record.id);
+        // The turn.
+        AgentEvent::Busy => {
+            let was_in_turn = process.turn().is_running();
+            process.turn_mut().note_busy();
+            on_busy(session, was_in_turn, cx);
         }
+        AgentEvent::TurnInfo { id, model } => {
+            if id == *session.id() {
+                session.transcript_mut().note_model(model);
+            } else {
+                let reason = StopReason::Unusable(Refusal::opened_another(&id));
+                lifecycle::stop_process(session, reason, cx);
+            }
+        }
+        AgentEvent::Entry(entry) if entry.role == Role::Assistant => {
+            session.notices_mut().end_retries();
+            session.latest_turn_mut().note_reply(&entry.text);
+            session.record_mut().note_reply();
+        }
+        AgentEvent::ReplyMarker(texts) => {
+            process.turn_mut().set_reply_marker(texts);
+            session.record_mut().confirm_first_message_written();
+        }
+        AgentEvent::PromptOpened(prompt) => {
+            process.prompts_mut().open(prompt, cx.now.wall);
+            process.turn_mut().release_waiters(cx);
+        }
+        AgentEvent::PromptWithdrawn { prompt } => process.prompts_mut().withdraw(&prompt),
+        AgentEvent::TurnCompleted => session.latest_turn_mut().note_complete(),
+        AgentEvent::TurnFailed(error) => fail_turn(session, TurnOutcome::Failed, error, cx),
+        AgentEvent::TurnBlocked(reason) => fail_turn(session, TurnOutcome::Blocked, reason, cx),
+        AgentEvent::LimitReached(error) => fail_turn(session, TurnOutcome::Limit, error, cx),
+        AgentEvent::Idle { background } => {
+            let has_turn_ended = process.turn_mut().note_idle(background);
+            if !process.turn().is_running() {
+                process.turn_mut().release_waiters(cx);
+            }
+            if has_turn_ended {
+                let is_interrupted = process.commands().contains(&AwaitedCommand::Interrupt);
+                end_turn(session, is_interrupted, cx);
+            }
+        }
+
+        // The model, the effort and the permissions.
+        AgentEvent::ChoiceApplied(choice) => {
+            commands::finish(session, &AwaitedCommand::Choose(choice.clone()), Ok(()), cx);
+            preferences::apply_choice(session, choice, cx);
+        }
+        AgentEvent::ChoiceRejected(choice, cause) => {
+            let refusal = Refusal::Unsupported(format!("The agent rejected the change: {cause}"));
+            commands::finish(session, &AwaitedCommand::Choose(choice), Err(refusal), cx);
+        }
+        AgentEvent::Permissions(permissions) => {
+            let record = session.record_mut();
+            record.set_ran_unchecked(permissions.skips_checks);
+        }
+        AgentEvent::ModeCleared => session.record_mut().clear_permission_mode(),
+
+        // Spend and the prompt cache.
+        AgentEvent::Requesting => {
+            process.request_mut().begin(cx.now);
+            session.latest_turn_mut().note_more_work();
+        }
+        AgentEvent::Usage { model, request } => {
+            session.notices_mut().end_retries();
+            session.budget_state_mut().note_billed_model(&model);
+            keep_warm::on_usage(session, &model, request, cx);
+        }
+        AgentEvent::PrefixChanged => keep_warm::invalidate_cache(session, WarmEnd::Changed, cx),
+        AgentEvent::Compacted => keep_warm::invalidate_cache(session, WarmEnd::Compacted, cx),
+        AgentEvent::PingFinished(number, outcome) => {
+            keep_warm::finish_ping(session, Ticket(number), outcome, cx);
+        }
+        AgentEvent::Payer(payer) => {
+            let former_payer = session.record_mut().replace_payer(payer);
+            if let Some(process) = session.process_mut() {
+                process.reports_mut().set_former_payer(former_payer);
+            }
+        }
+        AgentEvent::Overage(is_in_overage) => {
+            let accounts = cx.accounts_mut();
+            accounts.note_overage(session.agent(), is_in_overage);
+        }
+        AgentEvent::UsageWindow(window) => {
+            let accounts = cx.accounts_mut();
+            accounts.note_usage_window(session.agent(), &window);
+        }
+
+        // These figures are only shown, and `observe` has kept them.
+        AgentEvent::ContextSize(_) | AgentEvent::Memory(_) => {}
+        // The step handles these itself.
+        AgentEvent::IdAssigned(_) | AgentEvent::Cleared(_) | AgentEvent::Progress => {}
+        // These concern only the engine.
+        AgentEvent::Entry(_)
+        | AgentEvent::TextDelta(_)
+        | AgentEvent::ReplyAborted
+        | AgentEvent::TranscriptOnly
+        | AgentEvent::Catalog(_) => {}
+    }
+}
+
+/// Handles the agent's report that a turn is running, whether or not the user asked for that turn.
+fn on_busy(session: &mut Session, was_in_turn: bool, cx: &mut Context) {
+    session.checks_mut().clear_verdict();
+    if !was_in_turn {
+        session.latest_turn_mut().begin();
+    }
+    session.latest_turn_mut().note_more_work();
+    budget::on_busy(session, was_in_turn, cx);
+}
+
+fn fail_turn(session: &mut Session, outcome: TurnOutcome, message: String, cx: &Context) {
+    let attention = match outcome {
+        TurnOutcome::Limit => Attention::Limit,
+        _ => Attention::Error,
+    };
+    session.latest_turn_mut().end_early(outcome);
+    let result = UnseenResult::new(attention, Some(message), cx.now.wall);
+    session.record_mut().report(result);
+}
+
+/// Decides how the turn ended, and tells the user unless they know already.
+fn end_turn(session: &mut Session, is_interrupted_by_user: bool, cx: &Context) {
+    session.checks_mut().clear_refusal();
+    session.notices_mut().end_retries();
+    match session.latest_turn_mut().end(is_interrupted_by_user) {
+        TurnOutcome::Finished => session.record_mut().report_finished(cx.now.wall),
+        TurnOutcome::Budget => budget::report_turn_stopped(session, cx),
+        TurnOutcome::Interrupted
+        | TurnOutcome::Failed
+        | TurnOutcome::Blocked
+        | TurnOutcome::Limit => {}
     }
 }

@@ -1,144 +1,119 @@
-//! Sessions that a terminal or an editor has open. Smoor shows them, and never touches them.
+//! Sessions that a terminal or an editor has open. Smoor shows these sessions, and never signals
+//! their processes or sends them anything.
 
-use std::time::Duration;
+use super::lifecycle::park;
+use super::saving;
+use crate::board::{Context, Session};
+use crate::session::{Activity, Attention, CloseCause, ExternalExit, Holder, ParkCause, UnseenResult};
 
-use jiff::Timestamp;
-
-use super::time::ENDED_WITH_ITS_PROCESS;
-use super::{Context, Session};
-use crate::Refusal;
-use crate::session::{
-    Activity, ActivitySource, Attention, CloseCause, ExternalExit, Holder, InactiveState,
-    ParkCause, UnseenResult,
-};
-
-#[derive(Debug)]
-pub(super) struct External {
-    holder: Holder,
-    /// When the holder's sign last changed.
-    pub since: Timestamp,
-    turn_ended_at: Option<Duration>,
+/// Takes the latest report on an external process that has the session open.
+pub(crate) fn on_listed(session: &mut Session, holder: &Holder, cx: &mut Context) {
+    if session.process().is_none() {
+        session.record_mut().defer_to_external_process();
+    } else if !session.external().is_open() {
+        let warning = format!(
+            "{} Smoor sends no messages to this session while it is open there.",
+            holder.refusal()
+        );
+        session.record_mut().report_error(warning, cx.now.wall);
+    }
+    // When another process takes over the conversation, no turn has ended.
+    if session.external().is_replaced_by(holder) {
+        session.external_mut().clear();
+    }
+    let former_activity = session.external_activity();
+    session.external_mut().update(holder, cx.now.wall);
+    track_turn(session, former_activity, cx);
 }
 
-impl External {
-    pub(super) fn refusal(&self) -> Refusal {
-        self.holder.refusal()
+/// Closes or parks a session whose external process is gone. `exit` says how that process ended, if
+/// that is known.
+pub(crate) fn on_gone(session: &mut Session, exit: Option<&ExternalExit>, cx: &mut Context) {
+    let was_in_turn = session.external().has_turn_just_ended(cx.now.awake)
+        || is_in_turn(session.external_activity());
+    let is_lost = exit.is_some_and(|exit| exit.was_killed || (was_in_turn && exit.lacks_reply));
+    let was_also_hosted = session.external().is_open() && session.hosting_process().is_some();
+
+    session.external_mut().clear();
+    session.checks_mut().clear_refusal();
+    session.record_mut().clear_unseen();
+    if was_also_hosted {
+        replace_outdated_process(session, cx);
+    }
+
+    // Messages that wait for the user's confirmation keep the session on the board.
+    let stays_as_it_is = !session.is_listed()
+        || session.has_work_in_flight()
+        || session.record().awaits_confirmation();
+    if stays_as_it_is {
+        return;
+    }
+    let (is_pinned, now) = (session.is_pinned(), cx.now.wall);
+    let record = session.record_mut();
+    if is_pinned {
+        record.set_parked(ParkCause::Exited, now);
+    } else if is_lost {
+        record.set_closed(CloseCause::Lost, now);
+    } else {
+        record.set_closed(CloseCause::Exited, now);
+    }
+    saving::save(session, cx);
+}
+
+/// Parks Smoor's own process, which has not seen what was said in the external process. Its next
+/// message would fork the conversation at the point where the two diverged.
+fn replace_outdated_process(session: &mut Session, cx: &mut Context) {
+    if session.can_auto_park() {
+        park::begin_automatic(session, ParkCause::Exited, cx);
+    } else if session.phase().is_none() {
+        let warning = "This session was also open in another program, and the running agent has \
+                       not seen what was said there. Park the session before you continue.";
+        session.record_mut().report_error(warning, cx.now.wall);
     }
 }
 
-impl Session {
-    /// The process that has the session open, if the session is external.
-    pub fn holder(&self) -> Option<&Holder> {
-        Some(
-            &self
-                .external
-                .as_ref()
-                .filter(|_| self.hosting().is_none())?
-                .holder,
-        )
+/// Notices that an external turn has begun or ended, by comparing the activity with what it was
+/// before a change. The end of a turn asks for the user's attention, as a hosted turn's end does.
+pub(super) fn track_turn(session: &mut Session, former: Option<Activity>, cx: &mut Context) {
+    let activity = session.external_activity();
+    if is_in_turn(activity) {
+        session.external_mut().clear_result_due();
+        session.record_mut().clear_unseen();
+    } else if former == Some(Activity::Busy) && activity.is_some() {
+        session.external_mut().note_turn_ended(cx.now);
     }
+    let result_due = session.external().result_due();
+    if result_due.is_some_and(|due| due <= cx.now.awake) {
+        announce_result(session, cx);
+    }
+}
 
-    /// What its process elsewhere is doing, if it has one and none of Smoor's.
-    pub(super) fn activity_elsewhere(&self) -> Option<Activity> {
-        Some(match self.holder()?.activity_source {
-            ActivitySource::Reported(activity) => activity,
-            ActivitySource::TranscriptSince(start) if self.facts.open_turn >= Some(start) => {
-                Activity::Busy
-            }
-            ActivitySource::TranscriptSince(_) => Activity::Idle,
-        })
+/// Marks the external turn that has ended as finished or as failed, as the transcript shows it.
+pub(super) fn announce_result(session: &mut Session, cx: &mut Context) {
+    session.external_mut().clear_result_due();
+    let now = cx.now.wall;
+    let result = match &session.facts().turn_failure {
+        None => UnseenResult::finished(now),
+        Some(failure) if failure.is_usage_limit => {
+            UnseenResult::new(Attention::Limit, Some(failure.message.clone()), now)
+        }
+        Some(failure) => UnseenResult::error(&failure.message, now),
+    };
+    session.record_mut().report(result);
+    // A session that Smoor has only found has no record yet, and the mark must survive a restart.
+    if session.is_listed() {
+        saving::save(session, cx);
     }
+}
 
-    pub(super) fn opened_elsewhere(&mut self, holder: &Holder, cx: &mut Context) {
-        if self.process.is_some() && self.external.is_none() {
-            let warning = holder.refusal();
-            self.report_error(format!("{warning} Until then Smoor sends it nothing."), cx);
-        }
-        // Its model, its mode and its folder can be changed there, and then the transcript has them.
-        if self.process.is_none() {
-            (
-                self.record.preferences.model,
-                self.record.preferences.permission_mode,
-                self.record.folder,
-            ) = (None, None, None);
-        }
-        // When another process takes the conversation over, no turn has ended.
-        if self
-            .external
-            .as_ref()
-            .is_some_and(|external| external.holder.pid != holder.pid)
-        {
-            self.external = None;
-        }
-        let unchanged = self
-            .external
-            .as_ref()
-            .filter(|external| external.holder.activity_source == holder.activity_source);
-        let (since, turn_ended_at) =
-            unchanged.map_or((cx.now.wall, None), |it| (it.since, it.turn_ended_at));
-        let external = External {
-            holder: holder.clone(),
-            since,
-            turn_ended_at,
-        };
-        self.noticing_turns(cx, |session| session.external = Some(external));
+/// Announces a turn's result again because a late scan has changed it, unless the user has already
+/// seen the result.
+pub(super) fn correct_result(session: &mut Session, cx: &mut Context) {
+    if session.is_external() && session.external().has_announced_result() && session.record().unseen.is_some() {
+        announce_result(session, cx);
     }
+}
 
-    pub(super) fn left_elsewhere(&mut self, departure: Option<&ExternalExit>, cx: &mut Context) {
-        let was_in_turn = self
-            .external
-            .as_ref()
-            .and_then(|it| it.turn_ended_at)
-            .is_some_and(|at| cx.now.awake <= at + ENDED_WITH_ITS_PROCESS)
-            || matches!(
-                self.activity_elsewhere(),
-                Some(Activity::Busy | Activity::Waiting(_))
-            );
-        let is_lost = departure.is_some_and(|it| it.was_killed || (was_in_turn && it.lacks_reply));
-        let was_shared = self.external.is_some() && self.hosting().is_some();
-        (self.external, self.refusal, self.record.unseen) = (None, None, None);
-        if was_shared {
-            self.catch_up(cx);
-        }
-        // Messages that wait for the user's word keep it on the board.
-        if self.is_listed() && !self.is_active() && !self.awaits_confirmation() {
-            self.record.inactive_state = match (self.record.preferences.is_pinned, is_lost) {
-                (true, _) => InactiveState::parked(cx.now.wall, ParkCause::Exited),
-                (false, true) => InactiveState::closed(cx.now.wall, CloseCause::Lost),
-                (false, false) => InactiveState::closed(cx.now.wall, CloseCause::Exited),
-            };
-            self.write(cx);
-        }
-    }
-
-    /// Smoor's process has not seen what was said in the other, and its next message would branch off before that.
-    fn catch_up(&mut self, cx: &mut Context) {
-        if self.can_park_by_itself() {
-            self.park_by_itself(ParkCause::Exited, cx);
-        } else if self.phase().is_none() {
-            let warning = "This process has not seen what was said in the other one. Park it before you go on.";
-            self.report_error(warning.to_owned(), cx);
-        }
-    }
-
-    /// A turn that `change` shows to have ended elsewhere wants attention, as a hosted one does.
-    pub(super) fn noticing_turns(&mut self, cx: &mut Context, change: impl FnOnce(&mut Self)) {
-        let before = self.activity_elsewhere();
-        change(self);
-        match (before, self.activity_elsewhere()) {
-            (Some(Activity::Busy), Some(Activity::Idle | Activity::Background)) => {
-                self.record.unseen =
-                    Some(UnseenResult::new(Attention::Finished, None, cx.now.wall));
-                self.external
-                    .iter_mut()
-                    .for_each(|external| external.turn_ended_at = Some(cx.now.awake));
-                // A session that Smoor has only found has no record yet in which the mark could outlast a restart.
-                if self.is_listed() {
-                    self.write(cx);
-                }
-            }
-            (_, Some(Activity::Busy | Activity::Waiting(_))) => self.record.unseen = None,
-            _ => {}
-        }
-    }
+fn is_in_turn(activity: Option<Activity>) -> bool {
+    matches!(activity, Some(Activity::Busy | Activity::Waiting(_)))
 }

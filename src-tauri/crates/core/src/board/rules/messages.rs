@@ -1,252 +1,174 @@
-//! Messages on their way to a process. Each is sent once, or goes back to whoever wrote it.
+//! The way of a message from the user to the agent.
+//!
+//! A message is sent at most once. If it cannot be sent, it goes back to the user: as a refusal
+//! while the sender is still waiting, and on the session's card once the message has been stored.
 
-use std::mem;
-use std::time::Duration;
-
-use super::change::{Change, Goal, Run};
-use super::{Caller, Context, Effect, Session, Ticket};
-use crate::agent::AgentCommand;
-use crate::session::{InactiveState, ParkCause, Queued, WaitsFor};
+use super::lifecycle::{self, close, start};
+use super::{budget, saving};
+use crate::board::session::{PendingMessage, RunPlan, Sender};
+use crate::board::{Caller, Context, Session, Ticket};
+use crate::session::ParkCause;
 use crate::{Message, Refusal};
 
-/// A message, with who waits for it and where it is kept.
-#[derive(Debug)]
-pub(super) struct Letter {
-    pub message: Message,
-    /// `None` once the caller has been told that it is stored.
-    pub sender: Option<Sender>,
-    pub storage: Storage,
+/// Takes a message from the user. The caller is answered once the agent has accepted the message or
+/// the queue has stored it, so that a client can keep the text until then.
+pub(crate) fn enqueue(
+    session: &mut Session,
+    caller: Caller,
+    message: Message,
+    wait: bool,
+    cx: &mut Context,
+) {
+    session.outbox_mut().push(message, Sender { caller, wait });
+    deliver_or_wake(session, cx);
 }
 
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Sender {
-    pub caller: Caller,
-    pub wait: bool,
+/// Serves a request to send the messages that were queued when Smoor last ended.
+pub(super) fn confirm(session: &mut Session, caller: Caller, cx: &mut Context) {
+    let messages = session.record_mut().take_unconfirmed();
+    session.outbox_mut().prepend_confirmed(messages);
+    if !session.outbox().is_empty() {
+        deliver_or_wake(session, cx);
+    }
+    cx.reply(caller);
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Storage {
-    None,
-    Writing(Ticket),
-    Stored,
+/// Serves a request to drop all queued and unsent messages.
+pub(super) fn withdraw(session: &mut Session, caller: Caller, cx: &mut Context) {
+    session.record_mut().drop_stored_messages();
+    for pending in session.outbox_mut().take_all() {
+        cx.refuse(pending.caller(), Refusal::CalledOff);
+    }
+    if let Some(start) = session.transitions_mut().take() {
+        cx.refuse(start.caller, Refusal::CalledOff);
+    }
+    if session.is_new() {
+        close::remove_new_session(session, caller, cx);
+    } else {
+        saving::save_and_reply(session, caller, cx);
+    }
 }
 
-impl Session {
-    pub fn queued_messages(&self) -> impl Iterator<Item = Queued> {
-        let from_before = self
-            .record
-            .queued
-            .iter()
-            .map(|message| (message, WaitsFor::Confirmation));
-        let of_now = self
-            .outbox
-            .iter()
-            .filter(|it| it.is_in_queue())
-            .map(|it| (&it.message, WaitsFor::Slot));
-        from_before
-            .chain(of_now)
-            .map(|(message, waits_for)| Queued {
-                text: message.display_text(),
-                waits_for,
-            })
-    }
+/// Returns the messages that wait for a process, and cancels the start that they caused.
+pub(super) fn cancel_waiting(session: &mut Session, cx: &mut Context) {
+    return_all(session, &Refusal::CalledOff, cx);
+    start::cancel(session, cx);
+}
 
-    /// The messages that Smoor has taken over from their writer, and that no agent has had.
-    pub fn stored_messages(&self) -> Vec<Message> {
-        let unsent = self.record.unsent.iter().map(Message::from);
-        let waiting = self
-            .outbox
-            .iter()
-            .filter(|letter| letter.is_in_queue())
-            .map(|letter| letter.message.clone());
-        unsent
-            .chain(self.record.queued.iter().cloned())
-            .chain(waiting)
-            .collect()
+/// Stores the session's messages, because no slot is free or about to be freed. A start without a
+/// message is not worth the wait, and is refused.
+pub(crate) fn queue_until_slot_is_free(session: &mut Session, cx: &mut Context) {
+    if session.outbox().is_empty() {
+        let cap = cx.limits().max_processes;
+        return lifecycle::fail_current(session, Refusal::PoolFull { cap }, cx);
     }
-
-    /// Messages were waiting when Smoor or the agent last ended.
-    pub(super) fn awaits_confirmation(&self) -> bool {
-        !self.record.queued.is_empty()
+    if session.is_new() {
+        session
+            .record_mut()
+            .set_parked(ParkCause::Queued, cx.now.wall);
     }
+    let ticket = cx.new_ticket();
+    session.outbox_mut().begin_saving(ticket);
+    saving::save_with_ticket(session, ticket, cx);
+}
 
-    pub(super) fn is_queued(&self) -> bool {
-        self.awaits_slot() && self.outbox.back().is_some_and(Letter::is_in_queue)
+/// Answers the senders whose messages were being added to the stored queue by this save.
+pub(super) fn continue_after_save(
+    session: &mut Session,
+    ticket: Ticket,
+    outcome: &Result<(), Refusal>,
+    cx: &mut Context,
+) {
+    if !session.outbox().is_saving(ticket) {
+        return;
     }
-
-    pub(super) fn messages_waiting(&self) -> usize {
-        let behind = self
-            .backlog
-            .iter()
-            .filter(|(_, action)| matches!(action, super::Action::Send { .. }));
-        self.record.queued.len() + self.outbox.len() + behind.count()
-    }
-
-    /// The caller hears back once the agent has accepted the message or the queue has stored it, so
-    /// that a client can keep the text until then.
-    pub(super) fn post(&mut self, caller: Caller, message: Message, wait: bool, cx: &mut Context) {
-        self.outbox.push_back(Letter {
-            message,
-            sender: Some(Sender { caller, wait }),
-            storage: Storage::None,
-        });
-        self.send_or_wake(cx);
-    }
-
-    pub(super) fn confirm(&mut self, caller: Caller, cx: &mut Context) {
-        for message in mem::take(&mut self.record.queued).into_iter().rev() {
-            self.outbox.push_front(Letter {
-                message,
-                sender: None,
-                storage: Storage::Stored,
-            });
+    match outcome {
+        Ok(()) => {
+            session.record_mut().keep();
+            session.outbox_mut().confirm_saved(ticket, cx);
         }
-        if !self.outbox.is_empty() {
-            self.send_or_wake(cx);
-        }
-        cx.done(caller, self.id());
-    }
-
-    pub(super) fn withdraw(&mut self, caller: Caller, cx: &mut Context) {
-        (self.record.queued, self.record.unsent) = Default::default();
-        self.outbox
-            .drain(..)
-            .for_each(|message| cx.refuse(message.caller(), Refusal::CalledOff));
-        if let Some(change) = self.change.take() {
-            cx.refuse(change.caller, Refusal::CalledOff);
-        }
-        if self.record.is_new {
-            self.discard(caller, cx)
-        } else {
-            _ = self.write_for(caller, cx)
-        }
-    }
-
-    /// There is no slot, and none is about to be freed. Only a message is worth waiting for.
-    pub(super) fn wait_in_queue(&mut self, cx: &mut Context) {
-        if self.outbox.is_empty() {
-            return self.fail_start(
-                Refusal::PoolFull {
-                    cap: cx.limits.max_processes,
-                },
-                cx,
-            );
-        }
-        if self.record.is_new {
-            self.record.inactive_state = InactiveState::parked(cx.now.wall, ParkCause::Queued);
-        }
-        let ticket = cx.ticket();
-        self.outbox
-            .iter_mut()
-            .filter(|it| !it.is_in_queue())
-            .for_each(|it| it.storage = Storage::Writing(ticket));
-        self.write_as(ticket, cx);
-    }
-
-    pub(super) fn queue_written(
-        &mut self,
-        ticket: Ticket,
-        outcome: &Result<(), Refusal>,
-        cx: &mut Context,
-    ) {
-        let is_its = |message: &Letter| message.storage == Storage::Writing(ticket);
-        if !self.outbox.iter().any(is_its) {
-            return;
-        }
-        let Err(refusal) = outcome else {
-            self.unborn = false;
-            for message in self.outbox.iter_mut().filter(|it| is_its(it)) {
-                message.storage = Storage::Stored;
-                cx.done(
-                    message
-                        .sender
-                        .take_if(|sender| !sender.wait)
-                        .map(|it| it.caller),
-                    &self.record.id,
-                );
+        Err(refusal) => {
+            session.outbox_mut().refuse_unsaved(ticket, refusal, cx);
+            if session.outbox().is_empty() {
+                start::cancel(session, cx);
             }
-            return;
-        };
-        self.outbox
-            .iter()
-            .filter(|it| is_its(it))
-            .for_each(|it| cx.refuse(it.caller(), refusal.clone()));
-        self.outbox.retain(|message| !is_its(message));
-        if self.outbox.is_empty() {
-            self.call_off_start(cx);
-        }
-    }
-
-    pub(super) fn deliver(&mut self, cx: &mut Context) {
-        // Both can have changed while they waited.
-        let is_alone = self
-            .external
-            .as_ref()
-            .map_or(Ok(()), |other| Err(other.refusal()));
-        if let Err(refusal) = is_alone.and_then(|()| self.may_spend(cx)) {
-            return self.give_back(&refusal, cx);
-        }
-        let Some(process) = self.process.as_mut().filter(|_| !self.outbox.is_empty()) else {
-            return;
-        };
-        for letter in self.outbox.drain(..) {
-            cx.emit(Effect::SendCommand {
-                generation: process.generation,
-                command: AgentCommand::Send(letter.message.clone()),
-            });
-            self.record
-                .unsent
-                .retain(|text| *text != letter.message.text);
-            self.record
-                .queued
-                .retain(|message| *message != letter.message);
-            process.unaccepted.push_back(letter);
-        }
-        (
-            self.refusal,
-            self.verdict,
-            self.try_again_at,
-            self.last_delay,
-        ) = (None, None, None, Duration::ZERO);
-        self.last_turn = None;
-        self.mark_seen();
-    }
-
-    /// No process will come for them. After a quit, those that are stored wait for the next start.
-    pub(super) fn give_back(&mut self, refusal: &Refusal, cx: &mut Context) {
-        for message in mem::take(&mut self.outbox) {
-            self.give_one_back(message, refusal, cx);
-        }
-    }
-
-    /// One that was stored is shown on the card, as its writer may be long gone.
-    pub(super) fn give_one_back(&mut self, letter: Letter, refusal: &Refusal, cx: &mut Context) {
-        cx.refuse(letter.caller(), refusal.clone());
-        self.unborn &= !letter.is_in_queue();
-        match (letter.is_in_queue(), cx.quitting) {
-            (false, _) => {}
-            (true, true) => self.record.queued.push(letter.message),
-            (true, false) => self.record.unsent.push(letter.message.display_text()),
-        }
-    }
-
-    fn send_or_wake(&mut self, cx: &mut Context) {
-        match self.change {
-            Some(Change {
-                goal: Goal::Run(_), ..
-            }) => {}
-            _ if self.hosting().is_some() => self.deliver(cx),
-            _ => self.run(None, Run::default(), cx),
         }
     }
 }
 
-impl Letter {
-    pub(super) fn is_in_queue(&self) -> bool {
-        self.storage != Storage::None
+/// Writes the waiting messages to the session's process.
+pub(super) fn deliver(session: &mut Session, cx: &mut Context) {
+    // Both checks passed when the messages were taken, but that may have been long ago.
+    let allowed = session
+        .external()
+        .check_not_open()
+        .and_then(|()| budget::check_may_spend(session, cx));
+    if let Err(refusal) = allowed {
+        return return_all(session, &refusal, cx);
     }
+    if session.process().is_none() || session.outbox().is_empty() {
+        return;
+    }
+    for pending in session.outbox_mut().take_all() {
+        session.record_mut().note_sent(pending.message());
+        if let Some(process) = session.process_mut() {
+            process.send_message(pending, cx);
+        }
+    }
+    session.checks_mut().clear_refusal();
+    session.checks_mut().clear_verdict();
+    session.idle_clock_mut().reset_backoff();
+    session.latest_turn_mut().begin();
+    session.mark_seen();
+}
 
-    pub(super) fn caller(&self) -> Option<Caller> {
-        self.sender.map(|sender| sender.caller)
+/// Answers a sender whose message or answer the agent has taken. A sender that asked to wait is
+/// answered only when the turn ends or needs the user.
+pub(super) fn reply_or_wait(session: &mut Session, sender: Sender, cx: &mut Context) {
+    match session.process_mut() {
+        Some(process) if sender.wait && process.is_working() => {
+            process.turn_mut().add_waiter(sender.caller);
+        }
+        _ => cx.reply(sender.caller),
+    }
+}
+
+/// Returns all messages in the outbox, because no process will come for them.
+pub(super) fn return_all(session: &mut Session, refusal: &Refusal, cx: &mut Context) {
+    for pending in session.outbox_mut().take_all() {
+        return_message(session, pending, refusal, cx);
+    }
+}
+
+/// Refuses a message's sender. A stored message is also kept on the card, because its sender may be
+/// long gone: as unsent, or during a quit as waiting for confirmation at the next start.
+pub(super) fn return_message(
+    session: &mut Session,
+    pending: PendingMessage,
+    refusal: &Refusal,
+    cx: &mut Context,
+) {
+    cx.refuse(pending.caller(), refusal.clone());
+    if !pending.is_queued() {
+        return;
+    }
+    let record = session.record_mut();
+    record.keep();
+    if cx.is_quitting() {
+        record.add_unconfirmed(pending.into_message());
+    } else {
+        record.add_unsent([pending.message().display_text()]);
+    }
+}
+
+fn deliver_or_wake(session: &mut Session, cx: &mut Context) {
+    if session.transitions().is_starting() {
+        // The start delivers the outbox when it completes.
+        return;
+    }
+    if session.hosting_process().is_some() {
+        deliver(session, cx);
+    } else {
+        start::begin(session, None, RunPlan::default(), cx);
     }
 }

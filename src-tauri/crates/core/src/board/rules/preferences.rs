@@ -1,54 +1,86 @@
-//! What the user sets for a session. It holds at once, and is taken back if it cannot be stored.
+//! Changing a session's preferences.
+//!
+//! A change applies at once, and is undone if it cannot be saved. The exception is a choice for a
+//! running agent, which applies only when the agent has accepted it.
 
-use super::{Caller, Context, Session, Ticket};
-use crate::session::SessionRecord;
+use super::{budget, commands, keep_warm, saving};
+use crate::agent::Choice;
+use crate::board::session::{AwaitedCommand, Process};
+use crate::board::{Caller, Context, Session, Ticket};
+use crate::session::{Preference, SessionRecord};
+use crate::warm::WarmEnd;
 
-/// A change that is being written.
-#[derive(Debug)]
-pub(super) struct Unstored {
-    ticket: Ticket,
-    before: SessionRecord,
-    after: SessionRecord,
+/// Serves a request to change a preference.
+pub(super) fn set(session: &mut Session, caller: Caller, preference: Preference, cx: &mut Context) {
+    let is_running = session.inactive_state().is_none();
+    let before = SessionRecord::clone(session.record());
+    match preference {
+        Preference::Agent(choice) if is_running => {
+            return commands::send_awaited(session, caller, AwaitedCommand::Choose(choice), cx);
+        }
+        Preference::Agent(choice) => apply_choice(session, choice, cx),
+        preference => apply_own(session, preference, cx),
+    }
+    let after = SessionRecord::clone(session.record());
+    let ticket = saving::save_and_reply(session, caller, cx);
+    session
+        .saves_mut()
+        .track_preference_change(ticket, before, after);
 }
 
-impl Session {
-    pub(super) fn prefer(
-        &mut self,
-        caller: Caller,
-        cx: &mut Context,
-        change: impl FnOnce(&mut Self, &mut Context),
-    ) {
-        let before = self.record.clone();
-        change(self, cx);
-        let ticket = self.write_for(caller, cx);
-        self.unstored.push(Unstored {
-            ticket,
-            before,
-            after: self.record.clone(),
-        });
-    }
-
-    pub(super) fn preference_written(&mut self, ticket: Ticket, is_stored: bool) {
-        let Some(failed) = self
-            .unstored
-            .extract_if(.., |it| it.ticket == ticket)
-            .next()
-            .filter(|_| !is_stored)
-        else {
-            return;
-        };
-        // A later write has it too, and if that one succeeds it must be corrected.
-        let written = self.written.as_mut().filter(|_| self.unstored.is_empty());
-        let later = self.unstored.iter_mut().map(|it| &mut it.before);
-        later
-            .chain(written)
-            .chain([&mut self.record])
-            .for_each(|record| failed.take_back_from(record));
+/// Undoes the change of a preference that this save was to store, if the save has failed.
+pub(super) fn continue_after_save(session: &mut Session, ticket: Ticket, is_saved: bool) {
+    let saves = session.saves_mut();
+    if let Some(failed) = saves.finish_preference_change(ticket, is_saved) {
+        session
+            .record_mut()
+            .revert_preference(&failed.before, &failed.after);
     }
 }
 
-impl Unstored {
-    fn take_back_from(&self, record: &mut SessionRecord) {
-        record.revert_preference(&self.before, &self.after);
+/// Applies a preference that concerns only Smoor, and not the agent.
+fn apply_own(session: &mut Session, preference: Preference, cx: &Context) {
+    match preference {
+        Preference::Pinned(_) => session.idle_clock_mut().note_use(cx.now.awake),
+        Preference::WarmMode(_) => session.warm_state_mut().enable(),
+        _ => {}
+    }
+    let unpriced_models = budget::unapproved_models(session, cx);
+    session
+        .record_mut()
+        .set_preference(preference, unpriced_models);
+}
+
+/// Stores a model, an effort or a permission mode for the session's next process. An agent does not
+/// restore these by itself when it resumes a session.
+pub(super) fn apply_choice(session: &mut Session, choice: Choice, cx: &Context) {
+    // An agent that is still starting only reports what was already in force.
+    let is_report_of_start = !session.process().is_none_or(Process::has_started);
+    if changes_cached_prefix(session, &choice) && !is_report_of_start {
+        keep_warm::invalidate_cache(session, WarmEnd::Changed, cx);
+    }
+    // A process reports its own permissions. Without one, the mode has to vouch for the checks.
+    if let Choice::Mode(mode) = &choice
+        && session.process().is_none()
+        && let Some(mode) = cx.permission_mode(session.agent(), mode)
+        && mode.guarantees_checks()
+    {
+        session.record_mut().set_ran_unchecked(false);
+    }
+    session
+        .record_mut()
+        .set_preference(Preference::Agent(choice), Vec::new());
+}
+
+/// Whether a choice makes the prompt cache useless, as another model or effort does.
+fn changes_cached_prefix(session: &Session, choice: &Choice) -> bool {
+    let preferences = session.preferences();
+    match choice {
+        Choice::Model(model) => {
+            session.model() != Some(model) && preferences.model.as_ref() != Some(model)
+        }
+        Choice::Effort(effort) => preferences.effort.as_ref() != Some(effort),
+        Choice::DefaultEffort => preferences.effort.is_some(),
+        Choice::Mode(_) => false,
     }
 }

@@ -1,75 +1,85 @@
-//! An answer reaches the prompt that it names, and no other.
+//! Answering the agent's permission requests and questions.
+//!
+//! Most prompts take a direct answer. Some, such as a proposed plan, are answered by the user's
+//! next message instead.
 
-use super::outbox::Sender;
-use super::{Action, Context, Session};
+use super::{budget, messages};
 use crate::Refusal;
 use crate::agent::{AgentCommand, Answer};
+use crate::board::session::Sender;
+use crate::board::{Action, Context, Session};
 
-impl Session {
-    pub(super) fn answer(
-        &mut self,
-        sender: Sender,
-        named: Option<&str>,
-        answer: Answer,
-        cx: &mut Context,
-    ) -> Result<(), Refusal> {
-        self.tell_answer(named, answer, cx)?;
-        self.reply_or_wait(sender, cx);
-        Ok(())
+/// Serves a request to answer the prompt with the id `prompt`, or the only open prompt.
+pub(super) fn answer(
+    session: &mut Session,
+    sender: Sender,
+    prompt: Option<&str>,
+    answer: Answer,
+    cx: &mut Context,
+) {
+    match send_answer(session, prompt, answer, cx) {
+        Ok(()) => messages::reply_or_wait(session, sender, cx),
+        Err(refusal) => cx.refuse(sender.caller, refusal),
     }
+}
 
-    /// An answer to a prompt that takes a message becomes one. Any other message answers all such prompts.
-    pub(super) fn answering_by_message(&mut self, action: Action, cx: &mut Context) -> Action {
-        // A message that will be refused must leave the prompts open.
-        let may_send = self.may_spend(cx).is_ok();
-        let Some(process) = self.process.as_mut().filter(|_| self.external.is_none()) else {
-            return action;
-        };
-        match &action {
-            Action::Send { .. } if may_send => process.prompts.retain(|prompt| !prompt.by_message),
-            Action::Answer {
-                prompt,
-                answer,
-                wait,
-            } => {
-                let open = process
-                    .find_prompt(prompt.as_deref())
-                    .ok()
-                    .map(|index| &process.prompts[index]);
-                if let Some(text) = open
-                    .filter(|open| open.by_message)
-                    .and_then(|open| open.message(answer))
-                    && (!may_send
-                        || self
-                            .tell_answer(prompt.as_deref(), answer.clone(), cx)
-                            .is_ok())
-                {
-                    return Action::Send {
-                        message: text.into(),
-                        wait: *wait,
-                    };
-                }
+/// Handles the prompts that are answered by a message, and returns the action to serve.
+///
+/// An answer to such a prompt becomes a message, and any other message closes all such prompts. If
+/// a budget is going to refuse the message, the prompts stay open.
+pub(super) fn resolve_message_prompts(
+    session: &mut Session,
+    action: Action,
+    cx: &mut Context,
+) -> Action {
+    if session.external().is_open() {
+        return action;
+    }
+    let may_send = budget::check_may_spend(session, cx).is_ok();
+    match &action {
+        Action::Send { .. } if may_send => {
+            if let Some(process) = session.process_mut() {
+                process.prompts_mut().close_answered_by_message();
             }
-            _ => {}
+            action
         }
-        action
+        Action::Answer {
+            prompt,
+            answer,
+            wait,
+        } => {
+            let Some(text) = answer_as_message(session, prompt.as_deref(), answer) else {
+                return action;
+            };
+            if may_send && send_answer(session, prompt.as_deref(), answer.clone(), cx).is_err() {
+                return action;
+            }
+            Action::Send {
+                message: text.into(),
+                wait: *wait,
+            }
+        }
+        _ => action,
     }
+}
 
-    fn tell_answer(
-        &mut self,
-        named: Option<&str>,
-        answer: Answer,
-        cx: &mut Context,
-    ) -> Result<(), Refusal> {
-        let process = self
-            .process
-            .as_mut()
-            .filter(|process| process.hosting)
-            .ok_or(Refusal::NoPrompt)?;
-        let index = process.find_prompt(named)?;
-        process.prompts[index].accepts(&answer)?;
-        let prompt = process.prompts.remove(index).id;
-        self.tell(AgentCommand::Answer { prompt, answer }, cx);
-        Ok(())
-    }
+/// The text of the message that an answer stands for, if the prompt is answered by a message.
+fn answer_as_message(session: &Session, prompt: Option<&str>, answer: &Answer) -> Option<String> {
+    let prompt = session.process()?.prompts().find(prompt).ok()?;
+    prompt.message(answer).filter(|_| prompt.by_message)
+}
+
+fn send_answer(
+    session: &mut Session,
+    prompt: Option<&str>,
+    answer: Answer,
+    cx: &mut Context,
+) -> Result<(), Refusal> {
+    let process = session
+        .process_mut()
+        .filter(|process| process.has_started())
+        .ok_or(Refusal::NoPrompt)?;
+    let prompt = process.prompts_mut().answer(prompt, &answer)?;
+    process.send(AgentCommand::Answer { prompt, answer }, cx);
+    Ok(())
 }

@@ -1,250 +1,111 @@
-//! Keeps a session's stored record in step with it. A step that cannot be undone waits for its write.
+//! Keeping a session's stored record in step with the session.
+//!
+//! The stored record always says what a restart should find if Smoor were killed at this moment.
 
-use std::time::Duration;
+use super::{keep_warm, lifecycle, messages, preferences};
+use crate::board::session::Awaiting;
+use crate::board::{Caller, Context, Effect, Session, Ticket};
+use crate::session::{InactiveState, SessionRecord};
+use crate::{Refusal, SessionId};
 
-use super::change::{Awaiting, Change, Goal};
-use super::time::RETRY_WRITE_AFTER;
-use super::{Caller, Context, Effect, Session, Ticket};
-use crate::Refusal;
-use crate::session::{Attention, InactiveState, SessionRecord, UnseenResult};
-
-/// The stored record is out of date, because a write failed. This is kept apart from the record,
-/// since a change of the record would cause another write at once.
-#[derive(Debug)]
-pub(super) struct WriteFailure {
-    notice: Option<UnseenResult>,
-    /// `None` while a retry is under way.
-    retry_at: Option<Duration>,
-}
-
-impl WriteFailure {
-    pub(super) fn notice(&self) -> Option<&UnseenResult> {
-        self.notice.as_ref()
+/// Saves the record if the store's copy is out of date, and deletes an abandoned session's record.
+/// A session that Smoor has only found gets no record until a rule saves it explicitly.
+pub(crate) fn save_if_changed(session: &mut Session, cx: &mut Context) {
+    if session.is_abandoned() {
+        return session.saves_mut().delete(cx);
     }
-
-    pub(super) fn retry_at(&self) -> Option<Duration> {
-        self.retry_at
-    }
-
-    pub(super) fn dismiss(&mut self) {
-        self.notice = None;
+    let last_record = session.saves().last_record();
+    if last_record.is_some_and(|record| *record != record_to_store(session)) {
+        save(session, cx);
     }
 }
 
-impl Session {
-    /// A session that Smoor has only found has no record, until Smoor decides something about it.
-    pub(super) fn write_changes(&mut self, cx: &mut Context) {
-        if self.never_began() {
-            cx.effects.extend(
-                self.written
-                    .take()
-                    .map(|record| Effect::DeleteRecord(record.id)),
-            );
-        } else if self
-            .written
-            .as_ref()
-            .is_some_and(|written| *written != self.to_store())
-        {
-            self.write(cx);
+/// Saves the record, and returns the ticket of that save.
+pub(super) fn save(session: &mut Session, cx: &mut Context) -> Ticket {
+    let ticket = cx.new_ticket();
+    save_with_ticket(session, ticket, cx);
+    ticket
+}
+
+/// Saves the record under a ticket that a transition or a message already waits for.
+pub(super) fn save_with_ticket(session: &mut Session, ticket: Ticket, cx: &mut Context) {
+    let record = record_to_store(session);
+    session.saves_mut().save(ticket, record, cx);
+}
+
+/// Saves the record, and answers the caller with the outcome of the save.
+pub(super) fn save_and_reply(session: &mut Session, caller: Caller, cx: &mut Context) -> Ticket {
+    let ticket = save(session, cx);
+    session.saves_mut().reply_when_saved(ticket, caller);
+    ticket
+}
+
+/// Moves the stored record, if there is one, from `old_id` to the session's new id.
+///
+/// The new record is saved before the old one is deleted. A kill between the two therefore leaves
+/// the session's message waiting twice, and never loses it.
+pub(crate) fn move_record(session: &mut Session, old_id: &SessionId, cx: &mut Context) {
+    if session.saves().last_record().is_some() {
+        save(session, cx);
+        cx.emit(Effect::DeleteRecord(old_id.clone()));
+    }
+}
+
+/// Saves the record again after a failed save.
+pub(super) fn retry(session: &mut Session, cx: &mut Context) {
+    if session.saves_mut().begin_retry() {
+        save(session, cx);
+    }
+}
+
+/// Lets everything continue that was waiting for the save of a record or a booking.
+pub(crate) fn on_save_finished(
+    session: &mut Session,
+    ticket: Ticket,
+    outcome: Result<(), Refusal>,
+    cx: &mut Context,
+) {
+    let is_saved = outcome.is_ok();
+    session.saves_mut().note_outcome(ticket, is_saved, cx.now);
+    messages::continue_after_save(session, ticket, &outcome, cx);
+    preferences::continue_after_save(session, ticket, is_saved);
+    keep_warm::continue_after_save(session, ticket, is_saved, cx);
+    session.saves_mut().answer_waiters(ticket, &outcome, cx);
+
+    // A transition shows its own refusal on the card.
+    let was_for_transition = lifecycle::continue_after_save(session, ticket, &outcome, cx);
+    if !was_for_transition && let Err(refusal) = outcome {
+        session.saves_mut().note_failure(&refusal, cx.now);
+    }
+}
+
+/// The record that a restart should find if Smoor were killed now.
+fn record_to_store(session: &Session) -> SessionRecord {
+    let mut record = SessionRecord::clone(session.record());
+
+    // A transition that is being saved counts as complete.
+    if let Some(transition) = session.transitions().current()
+        && let Awaiting::Save { state, .. } = transition.awaiting
+    {
+        record.inactive_state = state;
+        if let Some(folder) = transition.goal.folder() {
+            record.folder = Some(folder.to_owned());
+        }
+        if record.is_new && transition.goal.is_run() {
+            record.is_new = false;
+            record.first_message = session.outbox().oldest().cloned();
         }
     }
 
-    pub(super) fn retry_write(&mut self, cx: &mut Context) {
-        if let Some(failure) = &mut self.write_failure {
-            failure.retry_at = None;
-        }
-        if self.written.is_some() {
-            self.write(cx);
-        } else {
-            self.write_failure = None;
-        }
+    // A kill would interrupt the turn, and would lose the messages that are only in memory.
+    if matches!(record.inactive_state, InactiveState::Parked(_)) {
+        record.unseen = session.interruption_notice().or(record.unseen);
     }
-
-    /// The user is told of the first failure in a row, and not again of each retry.
-    fn write_failed(&mut self, refusal: &Refusal, cx: &Context) {
-        let notice = Some(UnseenResult::new(
-            Attention::Error,
-            Some(refusal.to_string()),
-            cx.now.wall,
-        ));
-        let failure = self.write_failure.get_or_insert(WriteFailure {
-            notice,
-            retry_at: None,
-        });
-        failure.retry_at = Some(cx.now.awake + RETRY_WRITE_AFTER);
+    if let Some(process) = session.process() {
+        let turn = process.turn();
+        record.queued.extend(turn.queued_messages().cloned());
+        record.unsent.extend_from_slice(turn.held_messages());
     }
-
-    pub(super) fn write(&mut self, cx: &mut Context) -> Ticket {
-        let ticket = cx.ticket();
-        self.write_as(ticket, cx);
-        ticket
-    }
-
-    pub(super) fn write_as(&mut self, ticket: Ticket, cx: &mut Context) {
-        let record = self.to_store();
-        cx.emit(Effect::SaveRecord {
-            ticket,
-            record: record.clone(),
-        });
-        self.written = Some(record);
-        self.last_write = Some(ticket);
-    }
-
-    /// The caller hears back when it is stored.
-    pub(super) fn write_for(&mut self, caller: Caller, cx: &mut Context) -> Ticket {
-        let ticket = self.write(cx);
-        self.writing_for.push((ticket, caller));
-        ticket
-    }
-
-    pub(super) fn record_for(
-        &mut self,
-        caller: Option<Caller>,
-        goal: Goal,
-        rest: InactiveState,
-        cx: &mut Context,
-    ) {
-        let ticket = cx.ticket();
-        self.change = Some(Change {
-            caller,
-            goal,
-            awaiting: Awaiting::Record {
-                ticket,
-                rest,
-                is_retry: false,
-            },
-        });
-        self.write_as(ticket, cx);
-    }
-
-    /// Removes a session that no agent has had.
-    pub(super) fn discard(&mut self, caller: Caller, cx: &mut Context) {
-        self.unborn = true;
-        if self.never_began() {
-            let record = SessionRecord {
-                inactive_state: InactiveState::closed(
-                    cx.now.wall,
-                    crate::session::CloseCause::User,
-                ),
-                queued: Vec::new(),
-                ..self.record.clone()
-            };
-            cx.emit(Effect::RemovedReply { caller, record });
-        } else {
-            cx.done(caller, self.id());
-        }
-    }
-
-    pub(super) fn recorded(
-        &mut self,
-        ticket: Ticket,
-        outcome: Result<(), Refusal>,
-        cx: &mut Context,
-    ) {
-        if outcome.is_ok() && self.last_write == Some(ticket) {
-            self.write_failure = None;
-        } else if let Some(failure) = &mut self.write_failure {
-            failure
-                .retry_at
-                .get_or_insert(cx.now.awake + RETRY_WRITE_AFTER);
-        }
-        self.queue_written(ticket, &outcome, cx);
-        self.preference_written(ticket, outcome.is_ok());
-        self.estimate_stored(ticket, outcome.is_ok(), cx);
-        for (_, caller) in self.writing_for.extract_if(.., |(own, _)| *own == ticket) {
-            cx.emit(Effect::Reply {
-                caller,
-                outcome: outcome.clone().map(|()| self.record.id.clone()),
-            });
-        }
-        let is_awaited = |it: &mut Change| matches!(it.awaiting, Awaiting::Record { ticket: own, .. } if own == ticket);
-        let Some(Change {
-            caller,
-            goal,
-            awaiting: awaiting @ Awaiting::Record { rest, is_retry, .. },
-        }) = self.change.take_if(is_awaited)
-        else {
-            return outcome.unwrap_or_else(|refusal| self.write_failed(&refusal, cx));
-        };
-        match (goal, outcome) {
-            (goal @ Goal::Run(_), Err(refusal)) => {
-                self.give_up_on_process(refusal, cx);
-                self.change = Some(Change {
-                    caller,
-                    goal,
-                    awaiting: Awaiting::Exit,
-                });
-            }
-            // Its exit will fail the start.
-            (goal @ Goal::Run(_), Ok(())) if self.is_stopping() => {
-                self.change = Some(Change {
-                    caller,
-                    goal,
-                    awaiting,
-                })
-            }
-            (goal @ Goal::Close { .. }, Err(_)) if !is_retry => {
-                let ticket = cx.ticket();
-                self.change = Some(Change {
-                    caller,
-                    goal,
-                    awaiting: Awaiting::Record {
-                        ticket,
-                        rest,
-                        is_retry: true,
-                    },
-                });
-                self.write_as(ticket, cx);
-            }
-            (goal, Err(refusal)) => self.fail(caller, &goal, refusal, cx),
-            // The agent can start a turn by itself, and may have done so since the check.
-            (Goal::Park { .. }, Ok(())) if self.hosting().is_some_and(|it| it.is_live()) => {
-                cx.refuse(caller, Refusal::Live)
-            }
-            (goal, Ok(())) => {
-                self.record.inactive_state = rest;
-                self.record.folder = goal.folder().or(self.record.folder.as_ref()).cloned();
-                if matches!(goal, Goal::Run(_)) {
-                    self.started(caller, cx)
-                } else {
-                    self.come_to_rest(caller, goal, cx)
-                }
-            }
-        }
-    }
-
-    /// What a restart should find if Smoor died now. A change that is being written counts as made.
-    fn to_store(&self) -> SessionRecord {
-        let mut record = self.record.clone();
-        if let Some(Change {
-            goal,
-            awaiting: Awaiting::Record { rest, .. },
-            ..
-        }) = &self.change
-        {
-            (record.inactive_state, record.folder) =
-                (*rest, goal.folder().cloned().or(record.folder));
-            if record.is_new && matches!(goal, Goal::Run(_)) {
-                (record.is_new, record.first_message) =
-                    (false, self.outbox.front().map(|it| it.message.clone()));
-            }
-        }
-        if matches!(record.inactive_state, InactiveState::Parked(_)) {
-            record.unseen = self.interruption().or(record.unseen);
-        }
-        let on_their_way = self
-            .process
-            .iter()
-            .flat_map(|process| &process.unaccepted)
-            .chain(&self.outbox);
-        record.queued.extend(
-            on_their_way
-                .filter(|letter| letter.is_in_queue())
-                .map(|letter| letter.message.clone()),
-        );
-        record
-            .unsent
-            .extend(self.process.iter().flat_map(|process| process.held.clone()));
-        record
-    }
+    record.queued.extend(session.outbox().queued().cloned());
+    record
 }

@@ -1,261 +1,201 @@
-//! All that happens to a session because time passes.
+//! Everything that happens to a session because time passes.
+//!
+//! No timer is ever set or cancelled. Each deadline is computed from the session's current state,
+//! so a timer cannot outlive its reason. All deadlines are on the awake clock.
 
 use std::time::Duration;
 
-use super::change::Awaiting;
-use super::process::{Asked, Ending, Process};
-use super::time::{
-    ANSWER_WITHIN, LOOK_AT_THE_CACHE, LOOK_AT_THE_WALL, PROBES_MISSED_IN_A_CRASH, STALLED_AFTER,
-    WATCHED_PROBE_EVERY,
-};
-use super::{Context, Limits, Now, Session};
-use crate::Refusal;
+use super::lifecycle::{close, park};
+use super::{budget, commands, external, keep_warm, saving};
 use crate::agent::AgentCommand;
+use crate::board::session::{Process, StopReason};
+use crate::board::{Context, Limits, Now, Session};
 use crate::session::{CloseCause, InactiveState, ParkCause};
 
+/// The wall clock can jump ahead, so a wait for a wall-clock time is made in steps of this length.
+const WALL_CLOCK_POLL_INTERVAL: Duration = Duration::from_mins(10);
+/// A cache also ages while the machine sleeps. The wait for a ping is made in steps of this length,
+/// so that a short sleep does not make the ping late.
+const CACHE_POLL_INTERVAL: Duration = Duration::from_secs(10);
+
+/// A reason for a session to have a deadline.
 #[derive(Clone, Copy)]
-enum Alarm {
-    TryAgain,
-    RetryWrite,
+enum Timer {
+    /// The delay after a failed automatic park or close ends.
+    BackoffEnd,
+    /// A save that failed is tried again.
+    SaveRetry,
+    /// An agent that a budget has interrupted is still in its turn.
     BudgetStop,
-    Unanswered,
-    Probe,
-    FetchOutput,
+    /// The agent has not answered a command.
+    CommandTimeout,
+    /// The process gets its periodic probe.
+    HealthCheck,
+    /// The output of background tasks is fetched for a window that shows them.
+    OutputFetch,
+    /// The turn has had no output for too long.
     Stall,
+    /// A keep-warm ping is due.
     Ping,
-    PingOverdue,
-    Park,
-    Expire,
+    /// A ping has not finished in time.
+    PingTimeout,
+    /// The result of an external turn is announced.
+    ExternalResult,
+    /// The session has been idle for too long.
+    IdlePark,
+    /// The session has been parked for too long.
+    Expiry,
 }
 
-impl Session {
-    pub(super) fn next_alarm(&self, limits: &Limits, now: Now) -> Option<Duration> {
-        self.alarms(limits, now).map(|(at, _)| at).min()
-    }
+/// When the session's earliest timer is due.
+pub(crate) fn next_due(session: &Session, limits: &Limits, now: Now) -> Option<Duration> {
+    Timer::ALL
+        .into_iter()
+        .filter_map(|timer| timer.due(session, limits, now))
+        .min()
+}
 
-    pub(super) fn ring(&mut self, cx: &mut Context) {
-        while let Some((_, alarm)) = {
-            self.alarms(&cx.limits, cx.now)
-                .find(|(at, _)| *at <= cx.now.awake)
-        } {
-            match alarm {
-                Alarm::TryAgain => self.try_again_at = None,
-                Alarm::RetryWrite => self.retry_write(cx),
-                Alarm::BudgetStop => self.stop_for_budget(cx),
-                Alarm::Unanswered => self.give_up_waiting(cx),
-                Alarm::Probe => self.probe(cx),
-                Alarm::FetchOutput => {
-                    self.tell(AgentCommand::Probe, cx);
-                    self.process
-                        .iter_mut()
-                        .for_each(|process| process.fetched_at = cx.now.awake);
-                }
-                Alarm::Stall => self
-                    .process
-                    .iter_mut()
-                    .for_each(|process| process.is_stalled = true),
-                Alarm::Ping => self.ping_by_the_clock(cx),
-                Alarm::PingOverdue => self.give_up_on_pings(cx),
-                Alarm::Park => self.park_by_itself(ParkCause::Idle, cx),
-                Alarm::Expire => self.close_by_itself(CloseCause::Expired, cx),
+/// Fires timers until none is due. Firing a timer always moves or removes its deadline.
+pub(crate) fn fire_due_timers(session: &mut Session, cx: &mut Context) {
+    while let Some(timer) = first_due(session, cx) {
+        timer.fire(session, cx);
+    }
+}
+
+/// Restarts the idle clock while the session is live, and starts or stops the stall clock.
+pub(super) fn update_clocks(session: &mut Session, cx: &Context) {
+    let Some(process) = session.process_mut() else {
+        return;
+    };
+    let has_been_live = process.update_clocks(cx.now);
+    if has_been_live {
+        session.idle_clock_mut().note_use(cx.now.awake);
+    }
+}
+
+fn first_due(session: &Session, cx: &Context) -> Option<Timer> {
+    Timer::ALL.into_iter().find(|timer| {
+        let due = timer.due(session, cx.limits(), cx.now);
+        due.is_some_and(|at| at <= cx.now.awake)
+    })
+}
+
+impl Timer {
+    /// All timers, in the order in which they fire when several are due.
+    const ALL: [Self; 12] = [
+        Self::BackoffEnd,
+        Self::SaveRetry,
+        Self::BudgetStop,
+        Self::CommandTimeout,
+        Self::HealthCheck,
+        Self::OutputFetch,
+        Self::Stall,
+        Self::Ping,
+        Self::PingTimeout,
+        Self::ExternalResult,
+        Self::IdlePark,
+        Self::Expiry,
+    ];
+
+    /// When this timer is due, or `None` if the session's state gives no reason for it.
+    fn due(self, session: &Session, limits: &Limits, now: Now) -> Option<Duration> {
+        let process = session.process().filter(|process| !process.is_stopping());
+        match self {
+            Self::BackoffEnd => session.idle_clock().backoff_until(),
+            Self::SaveRetry => session.saves().retry_at(),
+            Self::BudgetStop => budget::stop_due(session),
+            Self::CommandTimeout => {
+                let command = process.and_then(|process| process.commands().next_due());
+                let work_report = session.transitions().work_report_due();
+                command.into_iter().chain(work_report).min()
+            }
+            Self::HealthCheck => process?.health().probe_due(limits.probe_every),
+            Self::OutputFetch => {
+                let is_watched = session.idle_clock().is_viewed()
+                    && session.task_list().running().next().is_some();
+                is_watched.then_some(process?.health().output_fetch_due())
+            }
+            Self::Stall => process?.health().stall_due(),
+            Self::Ping => {
+                let wait = session.keep_warm().due_in(now)?;
+                Some(now.awake + wait.min(CACHE_POLL_INTERVAL))
+            }
+            Self::PingTimeout => process?.pings().next_due(),
+            Self::ExternalResult => session.external().result_due(),
+            Self::IdlePark => idle_park_due(session, limits),
+            Self::Expiry => {
+                let wait = time_until_expiry(session, limits, now)?;
+                Some(now.awake + wait.min(WALL_CLOCK_POLL_INTERVAL))
             }
         }
     }
 
-    pub(super) fn viewed(&mut self, is_viewed: bool, cx: &mut Context) {
-        self.viewers = if is_viewed {
-            self.viewers + 1
-        } else {
-            self.viewers.saturating_sub(1)
-        };
-        self.last_used = cx.now.awake;
-    }
-
-    /// False if that ends a stall, which its card shows.
-    pub(super) fn note_progress(&mut self, now: Now) -> bool {
-        self.process.as_mut().is_none_or(|process| {
-            process.progress_at = now.awake;
-            // Output shows that it lives as well as an answer does.
-            if process.pid.is_some() {
-                process.unanswered_probes = 0;
+    fn fire(self, session: &mut Session, cx: &mut Context) {
+        match (self, session.process_mut()) {
+            (Self::HealthCheck, Some(process)) => check_health(process, cx),
+            (Self::OutputFetch, Some(process)) => {
+                process.send(AgentCommand::Probe, cx);
+                process.health_mut().note_output_fetch(cx.now.awake);
             }
-            !std::mem::take(&mut process.is_stalled)
-        })
-    }
-
-    /// After every rule: holds the clocks back that may not run, and answers whoever now has their wish.
-    pub(super) fn settle(&mut self, cx: &mut Context) {
-        let Some(process) = &mut self.process else {
-            return;
-        };
-        if process.live_since.is_some() || process.is_live() {
-            self.last_used = cx.now.awake;
-        }
-        process.live_since = process
-            .is_live()
-            .then(|| process.live_since.unwrap_or(cx.now.wall));
-        let is_working = process.in_turn() && process.prompts.is_empty();
-        if !(std::mem::replace(&mut process.was_working, is_working) && is_working) {
-            (process.progress_at, process.is_stalled) = (cx.now.awake, false);
-        }
-        let in_turn = process.in_turn();
-        let is_granted = |asked: &Asked| match asked {
-            Asked::Interrupt => !in_turn,
-            Asked::StopTask(id) => !self.tasks.is_running(id),
-            Asked::Choice(_) | Asked::Probe => false,
-        };
-        process
-            .asks
-            .extract_if(.., |ask| is_granted(&ask.what))
-            .for_each(|ask| cx.done(ask.caller, &self.record.id));
-    }
-
-    /// A time too large to add never comes.
-    fn alarms(&self, limits: &Limits, now: Now) -> impl Iterator<Item = (Duration, Alarm)> + use<> {
-        let process = self
-            .process
-            .as_ref()
-            .filter(|process| process.ending.is_none());
-        let of_change = self.change.as_ref().and_then(|it| {
-            if let Awaiting::Work { due } = it.awaiting {
-                Some(due)
-            } else {
-                None
-            }
-        });
-        let unanswered = process
-            .into_iter()
-            .flat_map(|it| &it.asks)
-            .map(|ask| ask.due)
-            .chain(of_change)
-            .min();
-        let is_watched = self.viewers > 0 && self.tasks.running().next().is_some();
-        let is_left_alone =
-            !self.record.preferences.is_pinned && self.viewers == 0 && self.try_again_at.is_none();
-        let park_after = limits.park_after.filter(|_| {
-            is_left_alone && self.can_park_by_itself() && !self.keep_warm().is_active()
-        });
-        let alarms = [
-            (self.try_again_at, Alarm::TryAgain),
-            (
-                self.write_failure
-                    .as_ref()
-                    .and_then(|failure| failure.retry_at()),
-                Alarm::RetryWrite,
-            ),
-            (self.budget_stop_due(), Alarm::BudgetStop),
-            (unanswered, Alarm::Unanswered),
-            (
-                process.and_then(|it| it.probed_at.checked_add(limits.probe_every)),
-                Alarm::Probe,
-            ),
-            (
-                process
-                    .filter(|_| is_watched)
-                    .map(|it| it.fetched_at + WATCHED_PROBE_EVERY),
-                Alarm::FetchOutput,
-            ),
-            (
-                process
-                    .filter(|it| it.was_working && !it.is_stalled)
-                    .map(|it| it.progress_at + STALLED_AFTER),
-                Alarm::Stall,
-            ),
-            (
-                self.keep_warm()
-                    .due_in(now)
-                    .map(|left| now.awake + left.min(LOOK_AT_THE_CACHE)),
-                Alarm::Ping,
-            ),
-            (
-                process.and_then(|it| it.pings.iter().map(|ping| ping.due).min()),
-                Alarm::PingOverdue,
-            ),
-            (
-                park_after.and_then(|after| self.last_used.checked_add(after)),
-                Alarm::Park,
-            ),
-            (
-                self.expires_in(limits, now)
-                    .filter(|_| is_left_alone)
-                    .map(|left| now.awake + left.min(LOOK_AT_THE_WALL)),
-                Alarm::Expire,
-            ),
-        ];
-        alarms
-            .into_iter()
-            .filter_map(|(at, alarm)| Some((at?, alarm)))
-    }
-
-    /// By the wall clock, so that days on which Smoor did not run count too.
-    fn expires_in(&self, limits: &Limits, now: Now) -> Option<Duration> {
-        let Some(InactiveState::Parked(parked)) = self.inactive_state() else {
-            return None;
-        };
-        // After a kill, the record is as old as the process was.
-        let parked_for = now
-            .wall
-            .duration_since(parked.at.max(self.last_activity()))
-            .try_into()
-            .unwrap_or_default();
-        let is_at_rest =
-            self.phase().is_none() && !self.awaits_confirmation() && !self.record.is_new;
-        Some(
-            limits
-                .close_after
-                .filter(|_| is_at_rest)?
-                .saturating_sub(parked_for),
-        )
-    }
-
-    /// One that has yet to start is not asked, and has as long as one that is.
-    fn probe(&mut self, cx: &mut Context) {
-        let Some(Process {
-            probed_at,
-            unanswered_probes,
-            pid,
-            ..
-        }) = &mut self.process
-        else {
-            return;
-        };
-        (*probed_at, *unanswered_probes) = (cx.now.awake, *unanswered_probes + 1);
-        if *unanswered_probes > PROBES_MISSED_IN_A_CRASH {
-            self.end_process(Ending::Hung, cx);
-        } else if pid.is_some() {
-            self.tell(AgentCommand::Probe, cx);
+            (Self::Stall, Some(process)) => process.health_mut().mark_stalled(),
+            (Self::HealthCheck | Self::OutputFetch | Self::Stall, None) => {}
+            (Self::BackoffEnd, _) => session.idle_clock_mut().end_backoff(),
+            (Self::SaveRetry, _) => saving::retry(session, cx),
+            (Self::BudgetStop, _) => budget::stop_process(session, cx),
+            (Self::CommandTimeout, _) => commands::give_up_on_overdue(session, cx),
+            (Self::Ping, _) => keep_warm::send_scheduled_ping(session, cx),
+            (Self::PingTimeout, _) => keep_warm::give_up_on_overdue(session, cx),
+            (Self::ExternalResult, _) => external::announce_result(session, cx),
+            (Self::IdlePark, _) => park::begin_automatic(session, ParkCause::Idle, cx),
+            (Self::Expiry, _) => close::begin_automatic(session, CloseCause::Expired, cx),
         }
     }
+}
 
-    /// An interrupt that is not answered leaves the turn live.
-    fn give_up_waiting(&mut self, cx: &mut Context) {
-        let unanswered = |what| Refusal::Unanswered {
-            what,
-            seconds: ANSWER_WITHIN.as_secs(),
-        };
-        if self
-            .change
-            .as_ref()
-            .is_some_and(|it| matches!(it.awaiting, Awaiting::Work { due } if due <= cx.now.awake))
-        {
-            self.work_known(
-                Err(unanswered("the question whether it has work in flight")),
-                cx,
-            );
-        }
-        let overdue = self
-            .process
-            .iter_mut()
-            .flat_map(|it| it.asks.extract_if(.., |ask| ask.due <= cx.now.awake));
-        for ask in overdue.collect::<Vec<_>>() {
-            match ask.what {
-                Asked::Interrupt => self.turn_down(ask.caller, unanswered("the interrupt"), cx),
-                Asked::StopTask(_) => {
-                    self.turn_down(ask.caller, unanswered("the request to stop that task"), cx)
-                }
-                Asked::Choice(_) => cx.refuse(ask.caller, unanswered("that change")),
-                Asked::Probe => cx.refuse(ask.caller, unanswered("the question about its tasks")),
-            }
-        }
+/// Probes a process, or stops a process that has missed too many probes. A process that is still
+/// launching is not probed, but is given the same time.
+fn check_health(process: &mut Process, cx: &mut Context) {
+    process.health_mut().note_probe(cx.now.awake);
+    if process.health().has_hung() {
+        process.stop(StopReason::Hung, cx);
+    } else if process.pid().is_some() {
+        process.send(AgentCommand::Probe, cx);
     }
+}
+
+/// Whether the session is exempt, for now, from being parked or closed by a timer.
+fn is_exempt_from_timeouts(session: &Session) -> bool {
+    let clock = session.idle_clock();
+    session.is_pinned() || clock.is_viewed() || clock.is_backing_off()
+}
+
+/// When an idle session is parked. A timeout that is too long to add never ends.
+fn idle_park_due(session: &Session, limits: &Limits) -> Option<Duration> {
+    if is_exempt_from_timeouts(session)
+        || !session.can_auto_park()
+        || session.keep_warm().is_active()
+    {
+        return None;
+    }
+    let last_used = session.idle_clock().last_used();
+    last_used.checked_add(limits.park_after?)
+}
+
+/// How long until a parked session is closed. This goes by the wall clock, so that days on which
+/// Smoor did not run count too.
+fn time_until_expiry(session: &Session, limits: &Limits, now: Now) -> Option<Duration> {
+    let Some(InactiveState::Parked(parked)) = session.inactive_state() else {
+        return None;
+    };
+    if is_exempt_from_timeouts(session)
+        || session.phase().is_some()
+        || session.record().awaits_confirmation()
+        || session.is_new()
+    {
+        return None;
+    }
+    // After a kill, `parked.at` is when the process started, so the transcript can be much newer.
+    let parked_since = parked.at.max(session.last_activity());
+    let parked_for = Duration::try_from(now.wall.duration_since(parked_since)).unwrap_or_default();
+    Some(limits.close_after?.saturating_sub(parked_for))
 }

@@ -1,86 +1,395 @@
-//! What a session needs the user for. It is part of the record, so it outlasts a restart.
+//! The public, read-only view of a session, from which its card is made.
+
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::{Context, Session};
-use crate::agent::PromptKind;
-use crate::session::{Activity, Attention, UnseenResult};
+use super::{Awaiting, Goal, Process, Session};
+use crate::agent::{Permissions, Prompt};
+use crate::board::{ProofPurpose, ProofRequest};
+use crate::budget::Gauge;
+use crate::catalog::{Payer, UsageWindow};
+use crate::notices::Notice;
+use crate::session::{
+    Activity, Attention, Facts, Holder, InactiveState, Phase, Preferences, Queued, State,
+    TurnOutcome, UNTITLED, UnseenResult, WaitsFor,
+};
+use crate::tasks::Task;
+use crate::warm::{PingScheduler, PingTotal, WarmMode};
+use crate::{AgentId, Message, Refusal, SessionId, Spend, Verdict, Verified};
 
-const TURN_INTERRUPTED: &str =
-    "Smoor ended while the agent was working, which interrupted its turn.";
-const PROMPT_INTERRUPTED: &str =
-    "Smoor ended while the agent was waiting for your answer, so it got none.";
+// Identity and settings.
+impl Session {
+    pub fn id(&self) -> &SessionId {
+        &self.record.id
+    }
 
+    pub fn agent(&self) -> &AgentId {
+        &self.record.agent
+    }
+
+    /// The user's name for the session, or else the best title that is known.
+    pub fn title(&self) -> &str {
+        let name = self.preferences().name.as_deref();
+        name.or(self.facts().title())
+            .or(self.record.title.as_deref())
+            .unwrap_or(UNTITLED)
+    }
+
+    /// The folder in which Smoor runs the session, or else the folder where it last worked.
+    pub fn folder(&self) -> Option<&Path> {
+        let chosen = self.record.folder.as_deref();
+        chosen.or(self.facts().folder.as_deref())
+    }
+
+    pub fn preferences(&self) -> &Preferences {
+        &self.record.preferences
+    }
+
+    pub fn is_pinned(&self) -> bool {
+        self.preferences().is_pinned
+    }
+
+    /// The model that the user chose, until the agent has replied; after that, the model that the
+    /// agent really used.
+    pub fn model(&self) -> Option<&str> {
+        let chosen = self.preferences().model.as_deref();
+        let used = self.facts().model.as_deref();
+        if self.record.has_used_model {
+            used.or(chosen)
+        } else {
+            chosen.or(used)
+        }
+    }
+
+    /// Whether the last process ran with neither permission prompts nor a sandbox. The next process
+    /// will then probably do so too.
+    pub fn ran_unchecked(&self) -> bool {
+        self.record.ran_unchecked
+    }
+
+    /// Whether no agent has run the session yet, so that it has no transcript.
+    pub fn is_new(&self) -> bool {
+        self.record.is_new
+    }
+
+    /// Whether the session has a card. A subagent, a forgotten session, and a file without any
+    /// conversation have none, but can still be looked up by id.
+    pub fn is_listed(&self) -> bool {
+        let facts = self.facts();
+        facts.subagent_of.is_none()
+            && !facts.is_forgotten
+            && (facts.begun || !self.record.was_only_found())
+    }
+}
+
+// State.
+impl Session {
+    pub fn state(&self) -> State {
+        if self.record.is_unsaved() {
+            return State::Live;
+        }
+        match (self.hosting_process(), self.external_activity()) {
+            (Some(process), _) if process.is_live() => State::Live,
+            (Some(_), _) | (None, Some(Activity::Idle)) => State::Idle,
+            (None, Some(_)) => State::Live,
+            (None, None) => match self.record.inactive_state {
+                InactiveState::Parked(_) => State::Parked,
+                InactiveState::Closed(_) => State::Closed,
+            },
+        }
+    }
+
+    /// What the session is doing on its way to another state, if it is on its way.
+    pub fn phase(&self) -> Option<Phase> {
+        if self.is_process_stopping() {
+            return Some(Phase::Stopping);
+        }
+        let transition = self.transitions.current()?;
+        Some(match (transition.awaiting, &transition.goal) {
+            (Awaiting::WorkReport { .. } | Awaiting::Proof(_), _) => Phase::Checking,
+            _ if self.is_queued() => Phase::Queued,
+            (_, Goal::Run(_)) => Phase::Starting,
+            _ => Phase::Stopping,
+        })
+    }
+
+    /// When and why the session was parked or closed, or `None` while it is running.
+    pub fn inactive_state(&self) -> Option<InactiveState> {
+        let is_inactive = matches!(self.state(), State::Parked | State::Closed);
+        is_inactive.then_some(self.record.inactive_state)
+    }
+
+    /// Whether the session runs in a process that Smoor did not start.
+    pub fn is_external(&self) -> bool {
+        self.holder().is_some()
+    }
+
+    /// The process that has the session open, if the session is external.
+    pub fn holder(&self) -> Option<&Holder> {
+        let is_hosted = self.hosting_process().is_some();
+        self.external.holder().filter(|_| !is_hosted)
+    }
+
+    /// The pid of the session's process, whether hosted or external.
+    pub fn pid(&self) -> Option<u32> {
+        match self.hosting_process() {
+            Some(process) => process.pid(),
+            None => self.holder()?.pid,
+        }
+    }
+
+    pub fn in_turn(&self) -> bool {
+        match self.hosting_process() {
+            Some(process) => process.turn().is_running(),
+            None => self.external_activity() == Some(Activity::Busy),
+        }
+    }
+
+    /// Whether the running turn has had no output for several minutes.
+    pub fn is_stalled(&self) -> bool {
+        self.hosting_process()
+            .is_some_and(|process| process.health().is_stalled())
+    }
+
+    /// The number of background commands and timers that outlive the turn.
+    pub fn background(&self) -> u32 {
+        match self.hosting_process() {
+            Some(process) => process.turn().background_count(),
+            None => u32::from(self.external_activity() == Some(Activity::Background)),
+        }
+    }
+
+    pub fn tasks(&self) -> &[Task] {
+        self.tasks.all()
+    }
+
+    /// How the latest turn ended, until the next turn begins.
+    pub fn last_turn(&self) -> Option<TurnOutcome> {
+        self.latest_turn.outcome()
+    }
+
+    /// The beginning of the latest reply that a hosted agent reported.
+    pub fn last_reply(&self) -> Option<&str> {
+        self.latest_turn.reply()
+    }
+
+    pub fn last_activity(&self) -> Timestamp {
+        let inactive_since = self.record.inactive_state.at();
+        self.facts().last_activity.unwrap_or(inactive_since)
+    }
+}
+
+// What needs the user.
 impl Session {
     /// Why the session needs the user, and since when.
     pub fn attention(&self) -> Option<(Attention, Timestamp)> {
-        if let Some(prompt) = self.prompts().first() {
-            let attention = match prompt.kind {
-                PromptKind::Permission => Attention::Permission,
-                PromptKind::Question => Attention::Question,
-            };
-            return Some((attention, self.hosting()?.asking_since?));
-        }
-        if let Some(Activity::Waiting(attention)) = self.activity_elsewhere() {
-            return Some((attention, self.external.as_ref()?.since));
-        }
-        let warning = self
-            .allowance
-            .warned_at()
-            .map(|since| (Attention::Budget, since));
-        warning.or(self.latest_unseen().map(|unseen| (unseen.kind, unseen.at)))
+        let prompt = self
+            .hosting_process()
+            .and_then(|process| process.prompts().attention());
+        let external_prompt = match self.external_activity() {
+            Some(Activity::Waiting(attention)) => Some(attention).zip(self.external.since()),
+            _ => None,
+        };
+        let budget_warning = self.budget.warned_at().map(|at| (Attention::Budget, at));
+        let result = self.unseen().map(|unseen| (unseen.kind, unseen.at));
+        prompt.or(external_prompt).or(budget_warning).or(result)
     }
 
+    /// The hosted agent's open permission requests and questions, oldest first.
+    pub fn prompts(&self) -> &[Prompt] {
+        self.hosting_process()
+            .map_or(&[], |process| process.prompts().all())
+    }
+
+    /// The error that the user has not seen yet. See [`Self::budget_alert`] for budgets.
     pub fn error(&self) -> Option<&str> {
-        self.latest_unseen()
-            .filter(|unseen| unseen.kind != Attention::Budget)?
+        let unseen = self.unseen()?;
+        unseen
             .message
             .as_deref()
+            .filter(|_| unseen.kind != Attention::Budget)
     }
 
-    pub(super) fn report_error(&mut self, error: String, cx: &Context) {
-        self.record.unseen = Some(UnseenResult::new(
-            Attention::Error,
-            Some(error),
-            cx.now.wall,
-        ));
+    /// Why the last attempt to restore, wake, park or close the session failed.
+    pub fn refusal(&self) -> Option<&Refusal> {
+        self.checks.refusal()
     }
 
-    /// Clears what the user has now seen, or has made irrelevant.
-    pub(super) fn mark_seen(&mut self) {
-        self.record.unseen = None;
-        self.allowance.dismiss_warning();
-        if let Some(failure) = &mut self.write_failure {
-            failure.dismiss();
+    /// What the latest process has reported outside the conversation.
+    pub fn notices(&self) -> &[Notice] {
+        self.notices.shown()
+    }
+
+    /// A failed save is shown before any other result, because that result may not be stored.
+    fn unseen(&self) -> Option<&UnseenResult> {
+        self.saves.failure_notice().or(self.record.unseen.as_ref())
+    }
+}
+
+// Messages that the model has not read.
+impl Session {
+    /// The stored messages that wait for a slot or for the user's confirmation.
+    pub fn queued_messages(&self) -> impl Iterator<Item = Queued> {
+        let queued = |waits_for| {
+            move |message: &Message| Queued {
+                text: message.display_text(),
+                waits_for,
+            }
+        };
+        let unconfirmed = self.record.queued.iter();
+        unconfirmed
+            .map(queued(WaitsFor::Confirmation))
+            .chain(self.outbox.queued().map(queued(WaitsFor::Slot)))
+    }
+
+    /// The messages that the agent has accepted in mid-turn and has not read yet.
+    pub fn held_messages(&self) -> &[String] {
+        self.process()
+            .map_or(&[], |process| process.turn().held_messages())
+    }
+
+    /// The messages that never reached the model. Each stays until it is sent again or withdrawn.
+    pub fn unsent_messages(&self) -> &[String] {
+        &self.record.unsent
+    }
+
+    /// The unsent and queued messages together. Only Smoor has these, so they must be put somewhere
+    /// safe before the session is removed.
+    pub fn stored_messages(&self) -> Vec<Message> {
+        let unsent = self.record.unsent.iter().map(Message::from);
+        let queued = self.record.queued.iter().chain(self.outbox.queued());
+        unsent.chain(queued.cloned()).collect()
+    }
+}
+
+// What the hosted process reports about itself.
+impl Session {
+    /// The permissions that are really in force.
+    pub fn permissions(&self) -> Option<&Permissions> {
+        self.process()?.reports().permissions()
+    }
+
+    /// Who pays for the requests. Smoor cannot know that of an external process.
+    pub fn payer(&self) -> Option<Payer> {
+        self.record.payer.filter(|_| !self.is_external())
+    }
+
+    /// Who paid before this process started, if the payer has changed.
+    pub fn former_payer(&self) -> Option<Payer> {
+        self.process()?.reports().former_payer()
+    }
+
+    /// Whether the subscription is being billed for extra usage.
+    pub fn is_in_overage(&self) -> bool {
+        self.process()
+            .is_some_and(|process| process.reports().is_in_overage())
+    }
+
+    pub fn usage_windows(&self) -> &[UsageWindow] {
+        self.process()
+            .map_or(&[], |process| process.reports().usage_windows())
+    }
+
+    /// The size of the model's context window, in tokens.
+    pub fn context_size(&self) -> Option<u64> {
+        self.process()?.reports().context_size()
+    }
+
+    /// The memory that the process and its descendants use, in bytes.
+    pub fn memory(&self) -> Option<u64> {
+        self.process()?.reports().memory()
+    }
+}
+
+// The transcript and its proof.
+impl Session {
+    pub fn facts(&self) -> &Facts {
+        self.transcript.facts()
+    }
+
+    /// What the last proof found, unless the transcript has changed since.
+    pub fn verdict(&self) -> Option<&Verdict> {
+        self.checks.verdict()
+    }
+
+    /// What the outcome of a proof means for this session. A missing transcript is no fault if the
+    /// agent never wrote one, because the session can start again from its first message.
+    pub fn verdict_of(&self, proof: &Result<Verified, Refusal>) -> Verdict {
+        if !self.record.was_never_written(proof) {
+            return Verdict::from(proof);
+        }
+        let note = "The agent exited before it wrote anything. Restore the session to send your \
+                    first message again.";
+        Verdict::from(&Ok(Verified {
+            notes: vec![note.to_owned()],
+            ..Verified::default()
+        }))
+    }
+
+    /// The proof that is needed to run the session in `folder`, or else in its own folder.
+    pub fn proof_request(&self, folder: Option<PathBuf>) -> ProofRequest {
+        ProofRequest {
+            folder: folder.or_else(|| self.folder().map(Path::to_owned)),
+            own_pid: self.process().and_then(Process::pid),
+            ..ProofRequest::new(self.id().clone(), self.agent().clone(), ProofPurpose::Run)
+        }
+    }
+}
+
+// Spend, budgets and keep-warm.
+impl Session {
+    pub fn spend(&self) -> &Spend {
+        self.transcript.spend()
+    }
+
+    /// The session's spend against its own budget, if it has one.
+    pub fn budget(&self) -> Option<Gauge> {
+        self.budget.gauge()
+    }
+
+    /// The warning about the session's own budget that the user has not seen yet.
+    pub fn budget_warning(&self) -> Option<Gauge> {
+        self.budget.warning()
+    }
+
+    /// Why a budget refuses the session's messages at the moment.
+    pub fn budget_block(&self) -> Option<&Refusal> {
+        let takes_messages = self.is_open() && !self.is_external();
+        self.budget.block().filter(|_| takes_messages)
+    }
+
+    /// What to tell the user while a budget needs their attention.
+    pub fn budget_alert(&self) -> Option<String> {
+        let stop_message = self
+            .record
+            .unseen
+            .as_ref()
+            .filter(|unseen| unseen.kind == Attention::Budget)
+            .and_then(|unseen| unseen.message.as_ref());
+        match (stop_message, self.budget_block()) {
+            (Some(stop), Some(block)) => Some(format!("{stop} {block}")),
+            (Some(stop), None) => Some(stop.clone()),
+            (None, _) => self.budget_warning().map(|gauge| gauge.to_string()),
         }
     }
 
-    pub(super) fn has_reached_usage_limit(&self) -> bool {
-        self.record
-            .unseen
-            .as_ref()
-            .is_some_and(|unseen| unseen.kind == Attention::Limit)
+    /// The session's prompt cache and ping schedule.
+    pub fn keep_warm(&self) -> &PingScheduler {
+        self.warm.scheduler()
     }
 
-    /// What the user must be told if Smoor ends now, in the middle of a turn or a prompt.
-    pub(super) fn interruption(&self) -> Option<UnseenResult> {
-        let process = self.hosting().filter(|process| process.ending.is_none())?;
-        let message = match (process.prompts.is_empty(), process.in_turn()) {
-            (false, _) => PROMPT_INTERRUPTED,
-            (true, true) => TURN_INTERRUPTED,
-            (true, false) => return None,
-        };
-        Some(UnseenResult::new(
-            Attention::Error,
-            Some(message.to_owned()),
-            process.live_since?,
-        ))
+    /// The keep-warm mode in force: the session's own, or else the default from the settings.
+    pub fn warm_mode(&self) -> WarmMode {
+        self.warm.mode()
     }
 
-    fn latest_unseen(&self) -> Option<&UnseenResult> {
-        self.write_failure
-            .as_ref()
-            .and_then(|failure| failure.notice())
-            .or(self.record.unseen.as_ref())
+    pub fn has_own_warm_mode(&self) -> bool {
+        self.preferences().warm_mode.is_some()
+    }
+
+    /// What all of the session's pings have cost and saved.
+    pub fn ping_total(&self) -> PingTotal {
+        self.warm.total()
     }
 }

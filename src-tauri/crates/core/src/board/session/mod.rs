@@ -1,434 +1,391 @@
-//! One session on the board, and how it looks from outside.
+//! The state of one session.
+//!
+//! A [`Session`] is a set of parts. Each part keeps its fields private and offers only the
+//! operations that preserve its own invariants. What an event does across several parts is decided
+//! in `rules`, which has no access to any field.
+//!
+//! | part            | what it holds                                                            |
+//! |-----------------|--------------------------------------------------------------------------|
+//! | `CurrentRecord` | everything that survives a restart, including the user's preferences     |
+//! | `Saves`         | what the store was last given, and who waits for a save                  |
+//! | `Transcript`    | the facts and the spend that the last scan found                         |
+//! | `Checks`        | the latest verdict, and why the last change of state was refused         |
+//! | `Transitions`   | the change of state in progress, and the requests that wait behind it    |
+//! | `Outbox`        | the messages that wait for a process                                     |
+//! | `Process`       | Smoor's own agent process, if there is one                               |
+//! | `External`      | a terminal's or an editor's process, if there is one                     |
+//! | `LatestTurn`    | how the latest turn ended, and the latest reply                          |
+//! | `IdleClock`     | when the session was last used, and the back-off after a failed park     |
+//! | `BudgetState`   | the session's standing against its budgets                               |
+//! | `WarmState`     | the prompt cache and the keep-warm schedule                              |
+//!
+//! `card.rs` has the public, read-only view that clients are shown.
 
-use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
+mod budget_state;
+mod card;
+mod checks;
+mod current_record;
+mod external;
+mod idle_clock;
+mod latest_turn;
+mod outbox;
+mod process;
+mod saves;
+mod transcript;
+mod transition;
+mod warm_state;
+
+use std::mem;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::budgets::Allowance;
-use super::change::Change;
-use super::external::External;
-use super::outbox::Letter;
-use super::preferences::Unstored;
-use super::process::Process;
-use super::warming::Warm;
-use super::writes::WriteFailure;
-use super::{Action, Caller, NewSession, Now, ProofPurpose, ProofRequest, Ticket};
-use crate::agent::{Permissions, Prompt};
-use crate::catalog::{Payer, UsageWindow};
-use crate::conversation::headline;
-use crate::notices::{Notice, Notices};
-use crate::session::{
-    Activity, CloseCause, Closed, Facts, InactiveState, ParkCause, SessionRecord, SessionSummary,
-    State, TurnOutcome, UNTITLED,
+pub(super) use self::outbox::{PendingMessage, Sender};
+pub(super) use self::process::{
+    AwaitedCommand, COMMAND_TIMEOUT, PendingPing, PingStage, Process, StopReason, UnfinishedWork,
 };
-use crate::tasks::{Task, TaskList};
-use crate::{AgentId, Refusal, SessionId, Spend, Verdict};
+pub(super) use self::transition::{Awaiting, Goal, ParkPlan, RunPlan, Transition};
 
+pub(super) use self::warm_state::BookingOwner;
+
+use self::budget_state::BudgetState;
+use self::checks::Checks;
+use self::current_record::CurrentRecord;
+use self::external::External;
+use self::idle_clock::IdleClock;
+use self::latest_turn::LatestTurn;
+use self::outbox::Outbox;
+use self::saves::Saves;
+use self::transcript::Transcript;
+use self::transition::Transitions;
+use self::warm_state::WarmState;
+use super::{Caller, Generation, NewSession, Now};
+use crate::catalog::Payer;
+use crate::conversation::headline;
+use crate::notices::Notices;
+use crate::session::{
+    Activity, CloseCause, InactiveState, LifecycleStatus, ParkCause, Preferences, SessionRecord,
+    UnseenResult,
+};
+use crate::tasks::TaskList;
+use crate::{AgentId, SessionId};
+
+/// One conversation on the board.
 #[derive(Debug)]
 pub struct Session {
-    pub(super) record: SessionRecord,
-    /// What the store was last given, if anything.
-    pub(super) written: Option<SessionRecord>,
-    pub(super) last_write: Option<Ticket>,
-    pub(super) writing_for: Vec<(Ticket, Caller)>,
-    pub(super) unstored: Vec<Unstored>,
-    pub(super) write_failure: Option<WriteFailure>,
-    /// A new session, until its record is stored. If it fails to start it leaves no trace.
-    pub(super) unborn: bool,
-    pub(super) facts: Facts,
-    pub(super) spend: Spend,
-    pub(super) verdict: Option<(Verdict, Timestamp)>,
-    pub(super) refusal: Option<Refusal>,
-    pub(super) last_reply: Option<String>,
-    pub(super) last_turn: Option<TurnOutcome>,
-    pub(super) notices: Notices,
-    /// The user's consent for the next start.
-    pub(super) ignores_invalid_settings: bool,
-    pub(super) tasks: TaskList,
-    pub(super) warm: Warm,
-    pub(super) allowance: Allowance,
-    pub(super) process: Option<Process>,
-    pub(super) external: Option<External>,
-    pub(super) change: Option<Change>,
-    /// Requests that wait for `change` to finish, or for the process to stop.
-    pub(super) backlog: VecDeque<(Caller, Action)>,
-    /// Messages that wait for a process.
-    pub(super) outbox: VecDeque<Letter>,
-    /// The visible windows that show it.
-    pub(super) viewers: u32,
-    /// These three are by the clock that is awake.
-    pub(super) last_used: Duration,
-    pub(super) crashed_at: Option<Duration>,
-    /// Until then it is not parked or closed automatically, since the last check failed.
-    pub(super) try_again_at: Option<Duration>,
-    /// How long that was for, unless it has had a message since.
-    pub(super) last_delay: Duration,
+    record: CurrentRecord,
+    saves: Saves,
+    transcript: Transcript,
+    checks: Checks,
+    transitions: Transitions,
+    outbox: Outbox,
+    process: Option<Process>,
+    external: External,
+    latest_turn: LatestTurn,
+    idle_clock: IdleClock,
+    budget: BudgetState,
+    warm: WarmState,
+    notices: Notices,
+    tasks: TaskList,
 }
 
+// Creating a session.
 impl Session {
-    pub fn id(&self) -> &SessionId {
-        &self.record.id
-    }
-
-    pub fn agent(&self) -> &AgentId {
-        &self.record.agent
-    }
-
-    pub fn title(&self) -> &str {
-        self.record
-            .preferences
-            .name
-            .as_deref()
-            .or(self.facts.title())
-            .or(self.record.title.as_deref())
-            .unwrap_or(UNTITLED)
-    }
-
-    pub fn folder(&self) -> Option<&Path> {
-        self.record
-            .folder
-            .as_deref()
-            .or(self.facts.folder.as_deref())
-    }
-
-    pub fn permission_mode(&self) -> Option<&str> {
-        self.record.preferences.permission_mode.as_deref()
-    }
-
-    /// What its process reports to be in force.
-    pub fn permissions(&self) -> Option<&Permissions> {
-        self.process.as_ref()?.permissions.as_ref()
-    }
-
-    /// Whether its last process had no checks. Its next process will then probably have none either.
-    pub fn ran_unchecked(&self) -> bool {
-        self.record.ran_unchecked
-    }
-
-    pub fn is_in_overage(&self) -> bool {
-        self.process
-            .as_ref()
-            .is_some_and(|process| process.is_in_overage)
-    }
-
-    pub fn notices(&self) -> &[Notice] {
-        self.notices.shown()
-    }
-
-    /// How its latest turn ended, until the next one begins.
-    pub fn last_turn(&self) -> Option<TurnOutcome> {
-        self.last_turn
-    }
-
-    pub fn model(&self) -> Option<&str> {
-        let (chosen, used) = (
-            self.record.preferences.model.as_deref(),
-            self.facts.model.as_deref(),
-        );
-        if self.record.has_used_model {
-            used.or(chosen)
-        } else {
-            chosen.or(used)
+    /// Creates a session from its stored record.
+    pub fn from_record(record: SessionRecord) -> Self {
+        Self {
+            saves: Saves::loaded(record.clone()),
+            ..Self::new(CurrentRecord::new(record))
         }
     }
 
-    pub fn effort(&self) -> Option<&str> {
-        self.record.preferences.effort.as_deref()
+    /// Creates the session that the user has just asked to start.
+    pub(super) fn unsaved(new: &NewSession, payer: Option<Payer>, now: Timestamp) -> Self {
+        let state = InactiveState::parked(now, ParkCause::Interrupted);
+        let record = SessionRecord {
+            title: Some(headline(&new.message.display_text())),
+            is_new: true,
+            folder: Some(new.folder.clone()),
+            preferences: Preferences {
+                model: new.model.clone(),
+                effort: new.effort.clone(),
+                permission_mode: new.permission_mode.clone(),
+                ..Preferences::default()
+            },
+            payer,
+            ..SessionRecord::new(new.id.clone(), new.agent.clone(), state)
+        };
+        let mut session = Self::new(CurrentRecord::unsaved(record));
+        session
+            .transitions
+            .set_ignores_invalid_settings(new.ignores_invalid_settings);
+        session
     }
 
-    pub fn payer(&self) -> Option<Payer> {
-        self.record.payer.filter(|_| !self.is_external())
+    /// Creates a session that Smoor has only found in the agent's files or processes.
+    pub(super) fn found(id: &SessionId, agent: &AgentId, now: Timestamp) -> Self {
+        let state = InactiveState::closed(now, CloseCause::Found);
+        let record = SessionRecord::new(id.clone(), agent.clone(), state);
+        Self::new(CurrentRecord::new(record))
     }
 
-    /// Who paid before this process, if that was another.
-    pub fn former_payer(&self) -> Option<Payer> {
-        self.process.as_ref()?.former_payer
-    }
-
-    pub fn usage_windows(&self) -> &[UsageWindow] {
-        self.process
-            .as_ref()
-            .map_or(&[], |process| &process.usage_windows)
-    }
-
-    pub fn context_size(&self) -> Option<u64> {
-        self.process.as_ref()?.context_size
-    }
-
-    /// The messages that the agent has taken in mid-turn, and not read yet.
-    pub fn held_messages(&self) -> &[String] {
-        self.process.as_ref().map_or(&[], |process| &process.held)
-    }
-
-    /// What the user wrote that never reached the model, until it is sent again or withdrawn.
-    pub fn unsent_messages(&self) -> &[String] {
-        &self.record.unsent
-    }
-
-    pub fn facts(&self) -> &Facts {
-        &self.facts
-    }
-
-    pub fn spend(&self) -> &Spend {
-        &self.spend
-    }
-
-    pub fn state(&self) -> State {
-        match (
-            self.hosting(),
-            self.activity_elsewhere(),
-            self.record.inactive_state,
-        ) {
-            _ if self.unborn => State::Live,
-            (Some(process), ..) if process.is_live() => State::Live,
-            (Some(_), ..) | (None, Some(Activity::Idle), _) => State::Idle,
-            (None, Some(Activity::Busy | Activity::Waiting(_) | Activity::Background), _) => {
-                State::Live
-            }
-            (None, None, InactiveState::Parked(_)) => State::Parked,
-            (None, None, InactiveState::Closed(_)) => State::Closed,
+    /// Creates the session that continues in this session's process after the user has cleared the
+    /// conversation. The process and its background tasks move to the successor.
+    pub(super) fn split_off_successor(&mut self, id: SessionId, now: Now) -> Self {
+        let state = InactiveState::parked(now.wall, ParkCause::Interrupted);
+        let record = SessionRecord {
+            folder: self.folder().map(Into::into),
+            ..self.record.successor(id, state)
+        };
+        let mut successor = Self {
+            process: self.process.take(),
+            tasks: mem::take(&mut self.tasks),
+            ..Self::new(CurrentRecord::new(record))
+        };
+        if let Some(process) = &mut successor.process {
+            process.turn_mut().set_reply_marker(Vec::new());
         }
+        successor.idle_clock.note_use(now.awake);
+        successor
     }
 
-    /// It runs in a process that is not Smoor's.
-    pub fn is_external(&self) -> bool {
-        self.activity_elsewhere().is_some()
-    }
-
-    /// When and why it came to rest, unless it is running.
-    pub fn inactive_state(&self) -> Option<InactiveState> {
-        matches!(self.state(), State::Parked | State::Closed).then_some(self.record.inactive_state)
-    }
-
-    pub fn pid(&self) -> Option<u32> {
-        self.hosting()
-            .map_or_else(|| self.holder()?.pid, |process| process.pid)
-    }
-
-    pub fn in_turn(&self) -> bool {
-        self.hosting().is_some_and(Process::in_turn)
-            || self.activity_elsewhere() == Some(Activity::Busy)
-    }
-
-    pub fn background(&self) -> u32 {
-        let elsewhere = u32::from(self.activity_elsewhere() == Some(Activity::Background));
-        self.hosting()
-            .map_or(elsewhere, |process| process.background)
-    }
-
-    pub fn prompts(&self) -> &[Prompt] {
-        self.hosting().map_or(&[], |process| &process.prompts)
-    }
-
-    /// Why the last attempt to restore, wake, park or close it came to nothing.
-    pub fn refusal(&self) -> Option<&Refusal> {
-        self.refusal.as_ref()
-    }
-
-    /// What the last proof found, unless the transcript has changed since.
-    pub fn verdict(&self) -> Option<&Verdict> {
-        self.verdict.as_ref().map(|(verdict, _)| verdict)
-    }
-
-    pub fn last_reply(&self) -> Option<&str> {
-        self.last_reply.as_deref()
-    }
-
-    pub fn last_activity(&self) -> Timestamp {
-        self.facts
-            .last_activity
-            .unwrap_or(self.record.inactive_state.at())
-    }
-
-    /// No agent has had it yet, so it has no transcript.
-    pub fn is_new(&self) -> bool {
-        self.record.is_new
-    }
-
-    pub fn is_pinned(&self) -> bool {
-        self.record.preferences.is_pinned
-    }
-
-    /// Its turn has had no output for minutes.
-    pub fn is_stalled(&self) -> bool {
-        self.hosting().is_some_and(|process| process.is_stalled)
-    }
-
-    pub fn memory(&self) -> Option<u64> {
-        self.process.as_ref()?.memory
-    }
-
-    pub fn tasks(&self) -> &[Task] {
-        self.tasks.all()
-    }
-
-    /// A subagent, or a file with nothing but bookkeeping, can be asked about by id but has no card.
-    pub fn is_listed(&self) -> bool {
-        self.facts.subagent_of.is_none()
-            && !self.facts.is_forgotten
-            && (self.facts.begun || !self.was_only_found())
-    }
-
-    /// What to prove in order to run it in `folder`, or else in its own.
-    pub fn proof_request(&self, folder: Option<PathBuf>) -> ProofRequest {
-        ProofRequest {
-            folder: folder.or_else(|| self.folder().map(Path::to_owned)),
-            own_pid: self.process.as_ref().and_then(|process| process.pid),
-            ..ProofRequest::new(self.id().clone(), self.agent().clone(), ProofPurpose::Run)
-        }
-    }
-
-    pub(super) fn new(record: SessionRecord) -> Self {
+    fn new(record: CurrentRecord) -> Self {
         Self {
             record,
-            written: None,
-            last_write: None,
-            writing_for: Vec::new(),
-            unstored: Vec::new(),
-            write_failure: None,
-            unborn: false,
-            facts: Facts::default(),
-            spend: Spend::default(),
-            verdict: None,
-            refusal: None,
-            last_reply: None,
-            last_turn: None,
-            notices: Notices::default(),
-            ignores_invalid_settings: false,
-            tasks: TaskList::default(),
-            warm: Warm::default(),
-            allowance: Allowance::default(),
+            saves: Saves::default(),
+            transcript: Transcript::default(),
+            checks: Checks::default(),
+            transitions: Transitions::default(),
+            outbox: Outbox::default(),
             process: None,
-            external: None,
-            change: None,
-            backlog: VecDeque::new(),
-            outbox: VecDeque::new(),
-            viewers: 0,
-            last_used: Duration::ZERO,
-            crashed_at: None,
-            try_again_at: None,
-            last_delay: Duration::ZERO,
+            external: External::default(),
+            latest_turn: LatestTurn::default(),
+            idle_clock: IdleClock::default(),
+            budget: BudgetState::default(),
+            warm: WarmState::default(),
+            notices: Notices::default(),
+            tasks: TaskList::default(),
         }
     }
+}
 
-    pub fn preferences(&self) -> &crate::session::Preferences {
-        &self.record.preferences
+// Changes that concern several parts at once.
+impl Session {
+    /// Attaches a process that is being launched. The notices of the previous process are dropped.
+    pub(super) fn attach_process(&mut self, generation: Generation, now: Duration) {
+        self.process = Some(Process::new(generation, now));
+        self.notices = Notices::default();
     }
 
-    pub(super) fn status(&self) -> crate::session::LifecycleStatus {
-        crate::session::LifecycleStatus {
+    /// Detaches a process that has exited. Its tasks and retries have ended with it.
+    pub(super) fn take_process(&mut self) -> Option<Process> {
+        let process = self.process.take()?;
+        self.tasks.mark_all_stopped();
+        self.notices.end_retries();
+        Some(process)
+    }
+
+    /// Clears every mark that asks for the user's attention, except an open prompt.
+    pub(super) fn mark_seen(&mut self) {
+        self.record.clear_unseen();
+        self.budget.dismiss_warning();
+        self.saves.dismiss_failure();
+    }
+
+    /// Drops everything that could reveal what the conversation was about.
+    pub(super) fn forget_content(&mut self) {
+        self.record.forget_content();
+        self.transcript.forget_title();
+        self.latest_turn.forget_reply();
+        self.checks = Checks::default();
+        self.notices = Notices::default();
+        self.tasks = TaskList::default();
+        self.mark_seen();
+    }
+}
+
+// Questions that take several parts to answer.
+impl Session {
+    pub(super) fn status(&self) -> LifecycleStatus {
+        LifecycleStatus {
             state: self.state(),
             phase: self.phase(),
         }
     }
 
-    pub fn from_record(record: SessionRecord) -> Self {
-        Self {
-            written: Some(record.clone()),
-            ..Self::new(record)
-        }
+    /// The session's process, once its start has completed. The process may be stopping.
+    pub(super) fn hosting_process(&self) -> Option<&Process> {
+        self.process.as_ref().filter(|process| process.has_started())
     }
 
-    pub(super) fn unborn(new: &NewSession, payer: Option<Payer>, now: Timestamp) -> Self {
-        let record = SessionRecord {
-            title: Some(headline(&new.message.display_text())),
-            is_new: true,
-            folder: Some(new.folder.clone()),
-            preferences: crate::session::Preferences {
-                permission_mode: new.permission_mode.clone(),
-                model: new.model.clone(),
-                effort: new.effort.clone(),
-                ..Default::default()
-            },
-            payer,
-            ..SessionRecord::new(
-                new.id.clone(),
-                new.agent.clone(),
-                InactiveState::parked(now, ParkCause::Interrupted),
-            )
-        };
-        Self {
-            unborn: true,
-            ignores_invalid_settings: new.ignores_invalid_settings,
-            ..Self::new(record)
-        }
+    pub(super) fn is_process_stopping(&self) -> bool {
+        self.process.as_ref().is_some_and(Process::is_stopping)
     }
 
-    pub(super) fn found(id: &SessionId, agent: &AgentId, now: Timestamp) -> Self {
-        Self::new(SessionRecord::new(
-            id.clone(),
-            agent.clone(),
-            InactiveState::closed(now, CloseCause::Found),
-        ))
+    /// Whether the session has a process, a transition, or a save that a caller waits for.
+    pub(super) fn has_work_in_flight(&self) -> bool {
+        self.process.is_some() || self.transitions.current().is_some() || self.saves.has_waiters()
     }
 
-    pub(super) fn learn(&mut self, summary: SessionSummary, now: Now) {
-        // A process writes as soon as it starts, and the notes of its restore hold until its first turn.
-        let is_at_rest = self.process.is_none();
-        self.verdict
-            .take_if(|(_, proved_at)| is_at_rest && summary.changed_at > Some(*proved_at));
-        if let Some(at) = summary
-            .facts
-            .last_activity
-            .filter(|_| self.was_only_found())
-        {
-            self.record.inactive_state = InactiveState::closed(at, CloseCause::Found);
-        }
-        self.learn_of_cache(&summary.warming, now);
-        // It has moved since Smoor last started it or chose its folder.
-        if summary.facts.moved_at() > Some(self.record.inactive_state.at()) {
-            self.record.folder = None;
-        }
-        if summary.facts.begun {
-            self.record.first_message = None;
-        }
-        self.facts = summary.facts;
-        self.spend = summary.spend;
-    }
-
-    /// A process would be writing to the transcript, and a change has a proof of its own.
-    pub(super) fn judged(&mut self, verdict: Verdict, now: Timestamp) {
-        if !self.is_active() && self.external.is_none() {
-            // The files are no longer what was refused.
-            self.refusal.take_if(|refusal| {
-                refusal.is_about_transcript() && refusal.to_string() != verdict.message
-            });
-            self.verdict = Some((verdict, now));
-        }
-    }
-
-    pub(super) fn hosting(&self) -> Option<&Process> {
-        self.process.as_ref().filter(|process| process.hosting)
-    }
-
-    pub(super) fn is_stopping(&self) -> bool {
-        self.process
-            .as_ref()
-            .is_some_and(|process| process.ending.is_some())
-    }
-
-    pub(super) fn is_active(&self) -> bool {
-        self.process.is_some() || self.change.is_some() || !self.writing_for.is_empty()
-    }
-
+    /// Whether the session is anything other than simply closed.
     pub(super) fn is_open(&self) -> bool {
-        let is_parked = matches!(self.record.inactive_state, InactiveState::Parked(_));
-        is_parked || self.is_active() || self.external.is_some() || self.write_failure.is_some()
+        matches!(self.record.inactive_state, InactiveState::Parked(_))
+            || self.has_work_in_flight()
+            || self.external.is_open()
+            || self.saves.has_failed()
     }
 
-    pub(super) fn never_began(&self) -> bool {
-        self.unborn && !self.is_active()
+    /// Whether this is a new session whose start has failed or been cancelled. The board removes
+    /// such a session without a trace.
+    pub(super) fn is_abandoned(&self) -> bool {
+        self.record.is_unsaved() && !self.has_work_in_flight()
     }
 
-    fn was_only_found(&self) -> bool {
-        matches!(
-            self.record.inactive_state,
-            InactiveState::Closed(Closed {
-                cause: CloseCause::Found,
-                ..
-            })
-        )
+    /// Whether the session waits for a slot with its messages in the stored queue.
+    pub(super) fn is_queued(&self) -> bool {
+        self.transitions.awaits_slot() && self.outbox.is_newest_queued()
+    }
+
+    /// Whether Smoor may begin to park the session without being asked.
+    pub(super) fn can_auto_park(&self) -> bool {
+        let is_idle = self
+            .hosting_process()
+            .is_some_and(|process| !process.is_live());
+        is_idle && self.phase().is_none() && !self.external.is_open()
+    }
+
+    /// What the external process is doing, unless Smoor is hosting the session itself.
+    pub(super) fn external_activity(&self) -> Option<Activity> {
+        if self.hosting_process().is_some() {
+            return None;
+        }
+        self.external.activity(self.facts())
+    }
+
+    /// The number of messages that have not reached a process yet.
+    pub(super) fn waiting_message_count(&self) -> usize {
+        self.record.queued.len() + self.outbox.len() + self.transitions.deferred_message_count()
+    }
+
+    /// What the user must be told if Smoor ends now, in the middle of a turn or a prompt.
+    pub(super) fn interruption_notice(&self) -> Option<UnseenResult> {
+        let process = self.process().filter(|process| process.is_running())?;
+        let message = if !process.prompts().is_empty() {
+            "Smoor stopped running while the agent was waiting for your answer, so the request \
+             was not answered."
+        } else if process.turn().is_running() {
+            "Smoor stopped running while the agent was working, so the turn was interrupted."
+        } else {
+            return None;
+        };
+        Some(UnseenResult::error(message, process.live_since()?))
+    }
+
+    /// Every caller that waits for a reply from this session.
+    pub(super) fn callers(&self) -> impl Iterator<Item = Caller> {
+        self.transitions
+            .callers()
+            .chain(self.saves.callers())
+            .chain(self.outbox.callers())
+            .chain(self.process.iter().flat_map(Process::callers))
+    }
+}
+
+// The parts, for the rules.
+impl Session {
+    pub(super) fn record(&self) -> &CurrentRecord {
+        &self.record
+    }
+
+    pub(super) fn record_mut(&mut self) -> &mut CurrentRecord {
+        &mut self.record
+    }
+
+    pub(super) fn saves(&self) -> &Saves {
+        &self.saves
+    }
+
+    pub(super) fn saves_mut(&mut self) -> &mut Saves {
+        &mut self.saves
+    }
+
+    pub(super) fn transcript_mut(&mut self) -> &mut Transcript {
+        &mut self.transcript
+    }
+
+    pub(super) fn checks_mut(&mut self) -> &mut Checks {
+        &mut self.checks
+    }
+
+    pub(super) fn transitions(&self) -> &Transitions {
+        &self.transitions
+    }
+
+    pub(super) fn transitions_mut(&mut self) -> &mut Transitions {
+        &mut self.transitions
+    }
+
+    pub(super) fn outbox(&self) -> &Outbox {
+        &self.outbox
+    }
+
+    pub(super) fn outbox_mut(&mut self) -> &mut Outbox {
+        &mut self.outbox
+    }
+
+    pub(super) fn external(&self) -> &External {
+        &self.external
+    }
+
+    pub(super) fn external_mut(&mut self) -> &mut External {
+        &mut self.external
+    }
+
+    pub(super) fn latest_turn_mut(&mut self) -> &mut LatestTurn {
+        &mut self.latest_turn
+    }
+
+    pub(super) fn idle_clock(&self) -> &IdleClock {
+        &self.idle_clock
+    }
+
+    pub(super) fn idle_clock_mut(&mut self) -> &mut IdleClock {
+        &mut self.idle_clock
+    }
+
+    pub(super) fn budget_state(&self) -> &BudgetState {
+        &self.budget
+    }
+
+    pub(super) fn budget_state_mut(&mut self) -> &mut BudgetState {
+        &mut self.budget
+    }
+
+    pub(super) fn warm_state(&self) -> &WarmState {
+        &self.warm
+    }
+
+    pub(super) fn warm_state_mut(&mut self) -> &mut WarmState {
+        &mut self.warm
+    }
+
+    pub(super) fn notices_mut(&mut self) -> &mut Notices {
+        &mut self.notices
+    }
+
+    pub(super) fn task_list(&self) -> &TaskList {
+        &self.tasks
+    }
+
+    pub(super) fn task_list_mut(&mut self) -> &mut TaskList {
+        &mut self.tasks
+    }
+
+    pub(super) fn process(&self) -> Option<&Process> {
+        self.process.as_ref()
+    }
+
+    pub(super) fn process_mut(&mut self) -> Option<&mut Process> {
+        self.process.as_mut()
     }
 }

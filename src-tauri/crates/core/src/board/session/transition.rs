@@ -1,200 +1,233 @@
-//! The steps from one state to another. Each begins when the one before it has reported.
+//! A session's change of state in progress, and the requests that wait behind it.
 //!
-//! | goal    | steps                                                                    |
-//! |---------|--------------------------------------------------------------------------|
-//! | run     | prove (unless new), wait for a slot, launch, record, send the messages   |
-//! | park    | ask for work in flight (if automatic), prove, record, stop any process   |
-//! | close   | prove (if automatic), record, stop any process, prove in order to warn   |
-//! | release | prove                                                                    |
-//! | forget  | erase                                                                    |
+//! This file has only the data. `rules::lifecycle` lists the steps of each kind of transition.
 
-use std::path::PathBuf;
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::time::{TRY_AGAIN_AFTER, TRY_AGAIN_WITHIN};
-use super::{Caller, Context, Effect, ProofRequest, Session, Ticket};
-use crate::session::{CloseCause, InactiveState, ParkCause, Phase};
-use crate::{Refusal, Verdict, Verified};
+use crate::board::{Action, Caller, ProofRequest, ReleaseOptions, Ticket};
+use crate::session::{CloseCause, InactiveState, ParkCause};
 
+/// A change of state that has begun, and that waits for one thing before its next step.
 #[derive(Debug)]
-pub(super) struct Change {
+pub(crate) struct Transition {
+    /// Who asked for the change. A change that Smoor makes by itself has no caller.
     pub caller: Option<Caller>,
     pub goal: Goal,
     pub awaiting: Awaiting,
 }
 
-/// A `folder` replaces the session's own once the change is recorded.
+/// What a transition is meant to achieve.
 #[derive(Debug)]
-pub(super) enum Goal {
-    Run(Run),
-    Park {
-        folder: Option<PathBuf>,
-        cause: ParkCause,
-        then_release: Option<super::ReleaseOptions>,
-    },
-    Close {
-        cause: CloseCause,
-    },
-    /// The end of a close.
-    Warn,
+pub(crate) enum Goal {
+    /// Start a process for the session.
+    Run(RunPlan),
+    Park(ParkPlan),
+    Close(CloseCause),
+    /// Prove a session that has just been closed, so as to warn the user if it cannot be restored.
+    CheckAfterClose,
+    /// Prove the session for a terminal that is about to open it.
     Release,
     Forget,
 }
 
+/// The details of a [`Goal::Run`].
 #[derive(Debug, Default)]
-pub(super) struct Run {
-    pub subject: Option<ProofRequest>,
+pub(crate) struct RunPlan {
+    /// The proof that the start depends on. A new session needs none.
+    pub proof: Option<ProofRequest>,
+    /// The folder that replaces the session's own once the start is saved.
     pub folder: Option<PathBuf>,
-    /// Among those that wait for a slot. The lowest is first.
+    /// The session's place among those that wait for a slot. The lowest number is first.
     pub place: Option<u64>,
 }
 
+/// The details of a [`Goal::Park`].
+#[derive(Debug)]
+pub(crate) struct ParkPlan {
+    pub cause: ParkCause,
+    /// The folder that replaces the session's own once the park is saved.
+    pub folder: Option<PathBuf>,
+    /// Release the session to a terminal as soon as its process has exited.
+    pub then_release: Option<ReleaseOptions>,
+}
+
+/// The input that a transition is waiting for.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Awaiting {
-    Work {
-        due: Duration,
-    },
+pub(crate) enum Awaiting {
+    /// The agent's report on whether it has work in progress.
+    WorkReport { due: Duration },
     Proof(Ticket),
-    Slot {
-        proved_at: Duration,
-    },
+    /// A free slot in the pool.
+    Slot { proved_at: Duration },
+    /// The new process's report that it has opened the conversation.
     Ready,
-    Record {
+    /// The save of the record with its new `state`.
+    Save {
         ticket: Ticket,
-        rest: InactiveState,
+        state: InactiveState,
         is_retry: bool,
     },
     Erasure(Ticket),
+    /// The exit of the process.
     Exit,
 }
 
-impl Session {
-    pub fn phase(&self) -> Option<Phase> {
-        let of_change = |change: &Change| match (&change.awaiting, &change.goal) {
-            (Awaiting::Work { .. } | Awaiting::Proof(_), _) => Phase::Checking,
-            _ if self.is_queued() => Phase::Queued,
-            (_, Goal::Run(_)) => Phase::Starting,
-            _ => Phase::Stopping,
-        };
-        if self.is_stopping() {
-            Some(Phase::Stopping)
-        } else {
-            self.change.as_ref().map(of_change)
+impl Goal {
+    /// The folder that the user has chosen for the session, if any.
+    pub(crate) fn folder(&self) -> Option<&Path> {
+        match self {
+            Self::Run(plan) => plan.folder.as_deref(),
+            Self::Park(plan) => plan.folder.as_deref(),
+            Self::Close(_) | Self::CheckAfterClose | Self::Release | Self::Forget => None,
         }
     }
 
-    /// What a proof's outcome means for this session.
-    pub fn verdict_of(&self, proof: &Result<Verified, Refusal>) -> Verdict {
-        if !self.was_never_written(proof) {
-            return Verdict::from(proof);
-        }
-        let note = "The agent ended before it wrote anything, so a restore offers its first message again.";
-        Verdict::from(&Ok(Verified {
-            notes: vec![note.to_owned()],
-            ..Verified::default()
-        }))
+    pub(crate) fn is_run(&self) -> bool {
+        matches!(self, Self::Run(_))
     }
 
-    fn was_never_written(&self, proof: &Result<Verified, Refusal>) -> bool {
-        self.record.first_message.is_some()
-            && matches!(proof, Err(Refusal::Missing { .. } | Refusal::Empty { .. }))
-    }
-
-    pub(super) fn prove_for(
-        &mut self,
-        caller: Option<Caller>,
-        goal: Goal,
-        subject: ProofRequest,
-        cx: &mut Context,
-    ) {
-        let ticket = cx.ticket();
-        cx.emit(Effect::Prove { ticket, subject });
-        self.refusal = None;
-        self.change = Some(Change {
-            caller,
-            goal,
-            awaiting: Awaiting::Proof(ticket),
-        });
-    }
-
-    pub(super) fn proved(
-        &mut self,
-        ticket: Ticket,
-        proof: Result<Verified, Refusal>,
-        cx: &mut Context,
-    ) {
-        let Some(Change { caller, goal, .. }) = self.take_change(Awaiting::Proof(ticket)) else {
-            return;
-        };
-        let was_never_written = self.was_never_written(&proof);
-        self.verdict = Some((self.verdict_of(&proof), cx.now.wall));
-        if proof.is_ok() {
-            self.record.first_message = None;
-        }
-        match (goal, proof) {
-            (goal @ (Goal::Run(_) | Goal::Park { .. }), _)
-                if was_never_written && self.process.is_none() =>
-            {
-                self.record.folder = goal.folder().or(self.record.folder.as_ref()).cloned();
-                self.start_afresh(caller, cx)
-            }
-            // There is no conversation that a park could lose.
-            (goal @ Goal::Park { cause, .. }, _) if was_never_written => {
-                self.verdict = None;
-                self.record_for(caller, goal, InactiveState::parked(cx.now.wall, cause), cx)
-            }
-            (Goal::Warn | Goal::Forget, _) | (Goal::Release, Ok(_)) => cx.done(caller, self.id()),
-            (goal, Err(refusal)) => self.fail(caller, &goal, refusal, cx),
-            (Goal::Run(run), Ok(_)) => self.join_line(caller, run, cx),
-            (goal @ Goal::Park { cause, .. }, Ok(_)) => {
-                self.record_for(caller, goal, InactiveState::parked(cx.now.wall, cause), cx)
-            }
-            (goal @ Goal::Close { cause }, Ok(_)) => {
-                self.record_for(caller, goal, InactiveState::closed(cx.now.wall, cause), cx)
-            }
-        }
-    }
-
-    /// Gives up a change, and leaves the session where it was, with the reason.
-    pub(super) fn fail(
-        &mut self,
-        caller: Option<Caller>,
-        goal: &Goal,
-        refusal: Refusal,
-        cx: &mut Context,
-    ) {
-        match goal {
-            Goal::Run(_) => self.give_back(&refusal, cx),
-            _ if caller.is_none() => {
-                self.last_delay = (self.last_delay * 2).clamp(TRY_AGAIN_AFTER, TRY_AGAIN_WITHIN);
-                self.try_again_at = Some(cx.now.awake + self.last_delay);
-            }
-            _ => {}
-        }
-        self.turn_down(caller, refusal, cx);
-    }
-
-    /// Refuses a change of state, and keeps the reason for the card.
-    pub(super) fn turn_down(
-        &mut self,
-        caller: impl Into<Option<Caller>>,
-        refusal: Refusal,
-        cx: &mut Context,
-    ) {
-        self.refusal = Some(refusal.clone());
-        cx.refuse(caller, refusal);
-    }
-
-    pub(super) fn take_change(&mut self, awaiting: Awaiting) -> Option<Change> {
-        self.change.take_if(|change| change.awaiting == awaiting)
+    fn is_park_or_close(&self) -> bool {
+        matches!(self, Self::Park(_) | Self::Close(_))
     }
 }
 
-impl Goal {
-    pub(super) fn folder(&self) -> Option<&PathBuf> {
-        match self {
-            Self::Run(Run { folder, .. }) | Self::Park { folder, .. } => folder.as_ref(),
-            Self::Close { .. } | Self::Warn | Self::Release | Self::Forget => None,
+impl ParkPlan {
+    pub(crate) fn new(cause: ParkCause) -> Self {
+        Self {
+            cause,
+            folder: None,
+            then_release: None,
         }
+    }
+}
+
+/// A session's one transition in progress, and the requests that are deferred until it has ended.
+///
+/// A transition is never edited in place. A rule takes the transition out, and either finishes it
+/// or puts it back with the next thing to wait for.
+#[derive(Debug, Default)]
+pub(crate) struct Transitions {
+    current: Option<Transition>,
+    deferred: VecDeque<(Caller, Action)>,
+    ignores_invalid_settings: bool,
+}
+
+// The transition in progress.
+impl Transitions {
+    pub(crate) fn current(&self) -> Option<&Transition> {
+        self.current.as_ref()
+    }
+
+    /// Begins or continues a transition, which rests until `awaiting` has happened.
+    pub(crate) fn wait_for(&mut self, awaiting: Awaiting, caller: Option<Caller>, goal: Goal) {
+        self.current = Some(Transition {
+            caller,
+            goal,
+            awaiting,
+        });
+    }
+
+    pub(crate) fn take(&mut self) -> Option<Transition> {
+        self.current.take()
+    }
+
+    pub(crate) fn take_if(&mut self, test: impl FnOnce(&Transition) -> bool) -> Option<Transition> {
+        self.current.take_if(|transition| test(transition))
+    }
+
+    /// Takes the transition if it waits for exactly this. A late outcome, such as that of a proof
+    /// which was cancelled, therefore finds nothing.
+    pub(crate) fn take_awaiting(&mut self, awaiting: Awaiting) -> Option<Transition> {
+        self.take_if(|transition| transition.awaiting == awaiting)
+    }
+
+    pub(crate) fn awaits_slot(&self) -> bool {
+        matches!(self.awaiting(), Some(Awaiting::Slot { .. }))
+    }
+
+    /// When the agent's report on its work is due, if the transition is waiting for that report.
+    pub(crate) fn work_report_due(&self) -> Option<Duration> {
+        match self.awaiting()? {
+            Awaiting::WorkReport { due } => Some(due),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_starting(&self) -> bool {
+        self.goal().is_some_and(Goal::is_run)
+    }
+
+    pub(crate) fn is_parking_or_closing(&self) -> bool {
+        self.goal().is_some_and(Goal::is_park_or_close)
+    }
+
+    /// Whether a park or a close is being saved. The process is stopped once that save succeeds.
+    pub(crate) fn is_saving_park_or_close(&self) -> bool {
+        self.is_parking_or_closing() && matches!(self.awaiting(), Some(Awaiting::Save { .. }))
+    }
+
+    /// The session's place in the line for a slot, once it has joined that line.
+    pub(crate) fn place_in_line(&self) -> Option<u64> {
+        match self.goal()? {
+            Goal::Run(plan) => plan.place,
+            _ => None,
+        }
+    }
+
+    fn goal(&self) -> Option<&Goal> {
+        self.current().map(|transition| &transition.goal)
+    }
+
+    fn awaiting(&self) -> Option<Awaiting> {
+        self.current().map(|transition| transition.awaiting)
+    }
+}
+
+// The deferred requests.
+impl Transitions {
+    pub(crate) fn defer(&mut self, caller: Caller, action: Action) {
+        self.deferred.push_back((caller, action));
+    }
+
+    /// Puts a request that was already being served back at the front.
+    pub(crate) fn defer_first(&mut self, caller: Caller, action: Action) {
+        self.deferred.push_front((caller, action));
+    }
+
+    pub(crate) fn next_deferred(&mut self) -> Option<(Caller, Action)> {
+        self.deferred.pop_front()
+    }
+
+    pub(super) fn deferred_message_count(&self) -> usize {
+        self.deferred
+            .iter()
+            .filter(|(_, action)| matches!(action, Action::Send { .. }))
+            .count()
+    }
+
+    /// Drops the transition and the deferred requests without answering their callers.
+    pub(crate) fn clear(&mut self) {
+        self.current = None;
+        self.deferred.clear();
+    }
+
+    pub(super) fn callers(&self) -> impl Iterator<Item = Caller> {
+        let current = self.current().and_then(|transition| transition.caller);
+        let deferred = self.deferred.iter().map(|(caller, _)| *caller);
+        current.into_iter().chain(deferred)
+    }
+}
+
+// The user's consent for the next start.
+impl Transitions {
+    /// Whether the next process may start although it would ignore an invalid settings file.
+    pub(crate) fn ignores_invalid_settings(&self) -> bool {
+        self.ignores_invalid_settings
+    }
+
+    pub(crate) fn set_ignores_invalid_settings(&mut self, has_consent: bool) {
+        self.ignores_invalid_settings = has_consent;
     }
 }

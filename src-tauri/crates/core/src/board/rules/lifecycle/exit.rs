@@ -1,193 +1,165 @@
-//! What becomes of a session when its process, its conversation or Smoor ends.
+//! What happens to a session when its process exits, its conversation is cleared, or Smoor quits.
 
-use crate::session::Preference;
-use std::mem;
-
-use super::change::{Awaiting, Change, Goal, Run};
-use super::process::{Ask, Asked, Ending, Process};
-use super::time::SECOND_CRASH_WITHIN;
-use super::{Action, Context, Effect, Session};
+use super::{cancel_check, close, fail, fail_current, finish_after_exit, start, stop_process};
 use crate::agent::{Exit, ExitStatus};
-use crate::session::{CloseCause, InactiveState, ParkCause, Phase, SessionRecord};
+use crate::board::rules::{commands, keep_warm, messages, saving};
+use crate::board::session::{Awaiting, Goal, RunPlan, StopReason, Transition, UnfinishedWork};
+use crate::board::{Context, Session};
+use crate::session::{CloseCause, ParkCause, Phase};
 use crate::warm::WarmEnd;
 use crate::{Refusal, SessionId};
 
-impl Session {
-    pub(super) fn exited(&mut self, exit: &Exit, cx: &mut Context) {
-        let was_in_turn = self.in_turn();
-        self.lose_pings(cx);
-        let Some(Process {
-            ending,
-            hosting,
-            unaccepted,
-            held,
-            waiting,
-            asks,
-            ..
-        }) = self.process.take()
-        else {
-            return;
+/// Answers everyone who was waiting on a process that has exited, and decides the session's state.
+pub(crate) fn on_process_exited(session: &mut Session, exit: &Exit, cx: &mut Context) {
+    let was_in_turn = session.in_turn();
+    keep_warm::finish_pings_after_exit(session, cx);
+    let Some(process) = session.take_process() else {
+        return;
+    };
+    let UnfinishedWork {
+        stop_reason,
+        had_started,
+        unaccepted,
+        held,
+        turn_waiters,
+        commands,
+    } = process.into_unfinished_work();
+    let cause = match stop_reason {
+        Some(StopReason::Hung) => "it stopped responding".to_owned(),
+        _ => exit.to_string(),
+    };
+    let refusal = match &stop_reason {
+        Some(StopReason::Unusable(refusal)) => refusal.clone(),
+        _ => Refusal::AgentRefused {
+            cause: cause.clone(),
+        },
+    };
+
+    session.record_mut().add_unsent(held);
+    for message in unaccepted {
+        messages::return_message(session, message, &refusal, cx);
+    }
+    commands::resolve_after_exit(session, commands, cx);
+    for caller in turn_waiters {
+        cx.refuse(caller, Refusal::TurnCutShort);
+    }
+
+    if !had_started {
+        return fail_current(session, refusal, cx);
+    }
+    if let Some(transition) = session.transitions_mut().take_awaiting(Awaiting::Exit) {
+        return finish_after_exit(session, transition.caller, transition.goal, cx);
+    }
+    if stop_reason == Some(StopReason::Planned) || session.transitions().is_saving_park_or_close() {
+        return;
+    }
+
+    // The exit was not expected. A park that was still being checked cannot go on.
+    if let Some(transition) = session.transitions_mut().take() {
+        cx.refuse(transition.caller, refusal);
+    }
+    let now = cx.now.wall;
+    session.record_mut().set_parked(ParkCause::Crashed, now);
+    // Codex exits with 0 on SIGTERM too, so that code counts as normal only between turns.
+    let is_normal_exit = exit.status == ExitStatus::Code(0) && !was_in_turn;
+    match stop_reason {
+        None if is_normal_exit && session.is_pinned() => {
+            session.record_mut().set_parked(ParkCause::Exited, now);
+        }
+        None if is_normal_exit => close::save(session, None, CloseCause::Exited, cx),
+        Some(StopReason::Unusable(refusal)) => {
+            session.record_mut().report_error(refusal.to_string(), now);
+        }
+        _ => recover_from_crash(session, &cause, cx),
+    }
+}
+
+/// Restarts a crashed process once, and closes the session after a second crash in a row.
+///
+/// If either step fails, the session stays parked with the error, because a crash does not show
+/// that the user is done with the session.
+fn recover_from_crash(session: &mut Session, cause: &str, cx: &mut Context) {
+    let is_repeated = session.idle_clock_mut().note_crash(cx.now.awake);
+    let message = if is_repeated {
+        format!(
+            "The agent crashed again: {cause}. Smoor has not restarted it this time, and has not \
+             resent any message."
+        )
+    } else {
+        format!("The agent crashed: {cause}. Smoor restarts it once, and resends no message.")
+    };
+    session.record_mut().report_error(message, cx.now.wall);
+
+    if cx.is_quitting() {
+        return;
+    }
+    if !is_repeated {
+        // The session has just freed its own slot, so it goes to the front of the line.
+        let plan = RunPlan {
+            place: Some(0),
+            ..RunPlan::default()
         };
-        let is_deliberate = ending.is_none() && exit.status == ExitStatus::Code(0);
-        let cause = if ending == Some(Ending::Hung) {
-            "it stopped answering".to_owned()
-        } else {
-            exit.to_string()
-        };
-        let failure = match &ending {
-            Some(Ending::Unusable(refusal)) => refusal.clone(),
-            _ => Refusal::AgentRefused {
-                cause: cause.clone(),
-            },
-        };
-        self.tasks.mark_all_stopped();
-        self.notices.end_retries();
-        self.record.unsent.extend(held);
-        unaccepted
-            .into_iter()
-            .for_each(|message| self.give_one_back(message, &failure, cx));
-        for Ask { caller, what, .. } in asks.into_iter().rev() {
-            match what {
-                Asked::Choice(choice) => self
-                    .backlog
-                    .push_front((caller, Action::SetPreference(Preference::Agent(choice)))),
-                Asked::Interrupt | Asked::StopTask(_) | Asked::Probe => cx.done(caller, self.id()),
-            }
-        }
-        waiting
-            .into_iter()
-            .for_each(|caller| cx.refuse(caller, Refusal::TurnCutShort));
-        if !hosting {
-            return self.fail_start(failure, cx);
-        }
-        if self.stopped(cx) || ending == Some(Ending::Asked) || self.is_being_put_to_rest() {
-            return;
-        }
-        if let Some(check) = self.change.take() {
-            cx.refuse(check.caller, failure.clone());
-        }
-        self.record.inactive_state = InactiveState::parked(cx.now.wall, ParkCause::Crashed);
-        match ending {
-            // Codex exits with 0 on a SIGTERM too, and nobody ends a turn in that way on purpose.
-            None if is_deliberate && !was_in_turn && self.record.preferences.is_pinned => {
-                self.record.inactive_state = InactiveState::parked(cx.now.wall, ParkCause::Exited);
-            }
-            None if is_deliberate && !was_in_turn => self.close(None, CloseCause::Exited, cx),
-            Some(Ending::Unusable(refusal)) => self.report_error(refusal.to_string(), cx),
-            _ => self.crashed(&cause, cx),
+        start::begin(session, None, plan, cx);
+    } else if !session.is_pinned() {
+        close::begin_automatic(session, CloseCause::Crashed, cx);
+    }
+}
+
+/// Closes a conversation that the user has cleared, and returns the session with the id `new_id`
+/// that continues in the same process.
+pub(crate) fn on_conversation_cleared(
+    session: &mut Session,
+    new_id: SessionId,
+    cx: &mut Context,
+) -> Option<Session> {
+    // A process that is about to be stopped stays with the session that will stop it.
+    if session.is_process_stopping() || session.transitions().is_saving_park_or_close() {
+        return None;
+    }
+    cancel_check(session, cx);
+    keep_warm::cancel_pings(session, cx);
+    session.warm_state_mut().invalidate_cache(WarmEnd::Changed);
+    session.hosting_process()?;
+
+    let mut successor = session.split_off_successor(new_id, cx.now);
+    saving::save(&mut successor, cx);
+    let record = session.record_mut();
+    record.set_closed(CloseCause::Cleared, cx.now.wall);
+    record.clear_unseen();
+    record.move_unconfirmed_to_unsent();
+    Some(successor)
+}
+
+/// Parks a hosted session because Smoor is quitting. There is no time for a proof.
+pub(crate) fn on_quit(session: &mut Session, cx: &mut Context) {
+    let cancelled = session
+        .transitions_mut()
+        .take_if(|transition| !continues_during_quit(transition));
+    if let Some(Transition { caller, goal, .. }) = cancelled {
+        match goal {
+            Goal::CheckAfterClose => cx.reply(caller),
+            goal => fail(session, caller, &goal, Refusal::Quitting, cx),
         }
     }
-
-    /// Whatever fails from here on leaves it parked, with the error: that does not show that its work is over.
-    fn crashed(&mut self, cause: &str, cx: &mut Context) {
-        let before = self.crashed_at.replace(cx.now.awake);
-        let is_second = before.is_some_and(|before| cx.now.awake <= before + SECOND_CRASH_WITHIN);
-        let what = if is_second {
-            "crashed again, and is not reopened"
-        } else {
-            "crashed, and is reopened once"
-        };
-        self.report_error(
-            format!("The agent {what}: {cause}. No message is sent again."),
-            cx,
-        );
-        match (is_second, self.record.preferences.is_pinned) {
-            _ if cx.quitting => {}
-            // It has just freed its own slot.
-            (false, _) => self.run(
-                None,
-                Run {
-                    place: Some(0),
-                    ..Run::default()
-                },
-                cx,
-            ),
-            (true, false) => self.close_by_itself(CloseCause::Crashed, cx),
-            (true, true) => {}
+    if session.hosting_process().is_some() && session.phase() != Some(Phase::Stopping) {
+        let notice = session.interruption_notice();
+        let record = session.record_mut();
+        record.set_parked(ParkCause::Quit, cx.now.wall);
+        if let Some(notice) = notice {
+            record.report(notice);
         }
     }
+    stop_process(session, StopReason::Planned, cx);
+}
 
-    /// Closes this conversation, and returns the session that goes on in its process.
-    pub(super) fn hand_over(&mut self, id: SessionId, cx: &mut Context) -> Option<Session> {
-        // A process that is about to be stopped stays with the session that will stop it.
-        if self.is_stopping() || self.is_being_put_to_rest() {
-            return None;
-        }
-        self.abort_check(cx);
-        self.call_off_pings(cx);
-        self.warm.scheduler.invalidate(WarmEnd::Changed);
-        let mut process = self.process.take_if(|process| process.hosting)?;
-        process.saved.clear();
-        let record = self.record.successor(
-            id,
-            InactiveState::parked(cx.now.wall, ParkCause::Interrupted),
-        );
-        let mut heir = Session::new(SessionRecord {
-            folder: self.folder().map(Into::into),
-            ..record
-        });
-        (heir.process, heir.tasks, heir.last_used) =
-            (Some(process), mem::take(&mut self.tasks), cx.now.awake);
-        (self.record.inactive_state, self.record.unseen) = (
-            InactiveState::closed(cx.now.wall, CloseCause::Cleared),
-            None,
-        );
-        self.record.unsent.extend(
-            self.record
-                .queued
-                .drain(..)
-                .map(|message| message.display_text()),
-        );
-        heir.write(cx);
-        Some(heir)
-    }
-
-    /// A park or close that is being recorded or carried out goes on. All else is called off.
-    pub(super) fn quit(&mut self, cx: &mut Context) {
-        let goes_on = |change: &mut Change| match change.awaiting {
-            Awaiting::Record { .. } | Awaiting::Exit => !matches!(change.goal, Goal::Run(_)),
-            Awaiting::Erasure(_) => true,
-            Awaiting::Work { .. }
-            | Awaiting::Proof(_)
-            | Awaiting::Slot { .. }
-            | Awaiting::Ready => false,
-        };
-        match self.change.take_if(|change| !goes_on(change)) {
-            Some(Change {
-                caller,
-                goal: Goal::Warn,
-                ..
-            }) => cx.done(caller, self.id()),
-            Some(Change { caller, goal, .. }) => self.fail(caller, &goal, Refusal::Quitting, cx),
-            None => {}
-        }
-        if self.hosting().is_some() && self.phase() != Some(Phase::Stopping) {
-            self.record.inactive_state = InactiveState::parked(cx.now.wall, ParkCause::Quit);
-            self.record.unseen = self.interruption().or(self.record.unseen.take());
-        }
-        self.stop(cx);
-    }
-
-    /// Stops a process that is of no use. A start that needed it is refused once it is gone.
-    pub(super) fn give_up_on_process(&mut self, failure: Refusal, cx: &mut Context) {
-        self.end_process(Ending::Unusable(failure), cx);
-    }
-
-    pub(super) fn stop(&mut self, cx: &mut Context) {
-        self.end_process(Ending::Asked, cx);
-    }
-
-    pub(super) fn end_process(&mut self, ending: Ending, cx: &mut Context) {
-        if let Some(process) = self
-            .process
-            .as_mut()
-            .filter(|process| process.ending.is_none())
-        {
-            process.ending = Some(ending);
-            process.prompts.clear();
-            cx.emit(Effect::StopProcess {
-                generation: process.generation,
-            });
-        }
+/// An erasure continues, as does a park or a close that has passed its checks.
+fn continues_during_quit(transition: &Transition) -> bool {
+    match transition.awaiting {
+        Awaiting::Save { .. } | Awaiting::Exit => !transition.goal.is_run(),
+        Awaiting::Erasure(_) => true,
+        Awaiting::WorkReport { .. }
+        | Awaiting::Proof(_)
+        | Awaiting::Slot { .. }
+        | Awaiting::Ready => false,
     }
 }

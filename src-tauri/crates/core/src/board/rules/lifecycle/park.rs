@@ -1,258 +1,129 @@
-//! Parking, closing and forgetting.
+//! Parking a session, and releasing a session to a terminal.
+//!
+//! A process is stopped only after a proof has shown that its conversation will come back.
 
-use super::change::{Awaiting, Change, Goal};
-use super::time::ANSWER_WITHIN;
-use super::{Caller, Context, Effect, ProofPurpose, ProofRequest, Session, Ticket};
+use super::{fail, prove, refuse_on_card, save_state, start};
 use crate::Refusal;
 use crate::agent::AgentCommand;
-use crate::session::{CloseCause, InactiveState, ParkCause};
+use crate::board::rules::commands;
+use crate::board::session::{Awaiting, COMMAND_TIMEOUT, Goal, ParkPlan, Process, Transition};
+use crate::board::{Caller, Context, ProofPurpose, ProofRequest, ReleaseOptions, Session};
+use crate::session::{InactiveState, ParkCause, State};
 
-impl Session {
-    pub(super) fn can_park_by_itself(&self) -> bool {
-        self.hosting().is_some_and(|process| !process.is_live())
-            && self.phase().is_none()
-            && self.external.is_none()
-    }
-
-    /// The agent is asked first, since only it knows of all its work.
-    pub(super) fn park_by_itself(&mut self, cause: ParkCause, cx: &mut Context) {
-        self.tell(AgentCommand::Probe, cx);
-        let awaiting = Awaiting::Work {
-            due: cx.now.awake + ANSWER_WITHIN,
-        };
-        self.change = Some(Change {
-            caller: None,
-            goal: Goal::Park {
-                folder: None,
-                cause,
-                then_release: None,
-            },
-            awaiting,
-        });
-    }
-
-    /// With the agent's answer, or the lack of one.
-    pub(super) fn work_known(&mut self, outcome: Result<(), Refusal>, cx: &mut Context) {
-        let Some(Change { goal, .. }) = self
-            .change
-            .take_if(|it| matches!(it.awaiting, Awaiting::Work { .. }))
-        else {
-            return;
-        };
-        match outcome {
-            _ if self.hosting().is_none_or(|process| process.is_live()) => {}
-            Ok(()) => self.prove_for(None, goal, self.subject_of_a_stop(), cx),
-            Err(refusal) => self.fail(None, &goal, refusal, cx),
+/// Serves a request to park the session.
+pub(crate) fn request(session: &mut Session, caller: Caller, cx: &mut Context) {
+    start::cancel(session, cx);
+    match session.state() {
+        State::Live => refuse_on_card(session, caller, Refusal::Live, cx),
+        State::Idle => {
+            let goal = Goal::Park(ParkPlan::new(ParkCause::User));
+            prove_before_stop(session, Some(caller), goal, cx);
         }
+        State::Parked => cx.reply(caller),
+        State::Closed => cx.refuse(caller, Refusal::Closed),
     }
+}
 
-    pub(super) fn release(
-        &mut self,
-        caller: Option<Caller>,
-        options: super::ReleaseOptions,
-        cx: &mut Context,
-    ) {
-        let request = ProofRequest {
-            home: options.home,
-            consent: options.consent,
-            ..self.proof_request(options.folder)
-        };
-        self.prove_for(caller, Goal::Release, request, cx);
-    }
-
-    pub(super) fn park(
-        &mut self,
-        caller: Caller,
-        then_release: Option<super::ReleaseOptions>,
-        cx: &mut Context,
-    ) {
-        self.prove_for(
-            Some(caller),
-            Goal::Park {
-                folder: None,
-                cause: ParkCause::User,
-                then_release,
-            },
-            self.subject_of_a_stop(),
-            cx,
-        );
-    }
-
-    /// A message shows that the session is wanted after all.
-    pub(super) fn abort_check(&mut self, cx: &mut Context) {
-        let is_running = self.process.is_some();
-        let is_checking = |change: &mut Change| match (&change.goal, change.awaiting) {
-            // The message must go to a process that has read the transcript again.
-            (
-                Goal::Park {
-                    cause: ParkCause::Exited,
-                    ..
-                },
-                _,
-            ) => false,
-            (Goal::Park { .. }, Awaiting::Work { .. } | Awaiting::Proof(_)) => is_running,
-            (Goal::Close { .. }, Awaiting::Proof(_)) => true,
-            _ => false,
-        };
-        if let Some(change) = self.change.take_if(is_checking) {
-            cx.refuse(change.caller, Refusal::Live);
-        }
-    }
-
-    /// For a deliberate close, which needs no proof.
-    pub(super) fn close(&mut self, caller: Option<Caller>, cause: CloseCause, cx: &mut Context) {
-        self.record_for(
-            caller,
-            Goal::Close { cause },
-            InactiveState::closed(cx.now.wall, cause),
-            cx,
-        );
-    }
-
-    pub(super) fn close_by_itself(&mut self, cause: CloseCause, cx: &mut Context) {
-        self.prove_for(
-            None,
-            Goal::Close { cause },
-            ProofRequest {
-                purpose: ProofPurpose::Inform,
-                ..self.proof_request(None)
-            },
-            cx,
-        );
-    }
-
-    /// The park or close is recorded. What the user has yet to see outlasts one that they did not ask for.
-    pub(super) fn come_to_rest(&mut self, caller: Option<Caller>, goal: Goal, cx: &mut Context) {
-        let is_deliberate = caller.is_some()
-            || matches!(
-                goal,
-                Goal::Close {
-                    cause: CloseCause::Exited | CloseCause::Expired
-                }
-            );
-        if is_deliberate {
-            self.mark_seen();
-        }
-        self.refusal = None;
-        if matches!(goal, Goal::Close { .. }) {
-            self.record.unsent.extend(
-                self.record
-                    .queued
-                    .drain(..)
-                    .map(|message| message.display_text()),
-            );
-        }
-        self.stop(cx);
-        self.change = Some(Change {
-            caller,
-            goal,
-            awaiting: Awaiting::Exit,
-        });
-        if self.process.is_none() {
-            self.stopped(cx);
-        }
-    }
-
-    /// Finishes a park or a close, now that there is no process. False if none waited for that.
-    pub(super) fn stopped(&mut self, cx: &mut Context) -> bool {
-        let Some(Change { caller, goal, .. }) = self.take_change(Awaiting::Exit) else {
-            return false;
-        };
-        match goal {
-            Goal::Close {
-                cause: CloseCause::User | CloseCause::Exited,
-            } if !cx.quitting => {
-                self.prove_for(
-                    caller,
-                    Goal::Warn,
-                    ProofRequest {
-                        purpose: ProofPurpose::Inform,
-                        ..self.proof_request(None)
-                    },
-                    cx,
-                );
-            }
-            Goal::Park {
-                then_release: Some(_),
-                ..
-            } if cx.quitting => cx.refuse(caller, Refusal::Quitting),
-            Goal::Park {
+/// Serves a request to release the session to a terminal. An idle session is parked first, in the
+/// same transition, so that no message can wake the session before it is released.
+pub(crate) fn request_release(
+    session: &mut Session,
+    caller: Caller,
+    options: ReleaseOptions,
+    cx: &mut Context,
+) {
+    start::cancel(session, cx);
+    match session.state() {
+        State::Live => refuse_on_card(session, caller, Refusal::Live, cx),
+        State::Idle => {
+            let plan = ParkPlan {
                 then_release: Some(options),
-                ..
-            } => self.release(caller, options, cx),
-            _ => cx.done(caller, self.id()),
+                ..ParkPlan::new(ParkCause::User)
+            };
+            prove_before_stop(session, Some(caller), Goal::Park(plan), cx);
         }
-        true
+        _ if session.is_new() => refuse_on_card(session, caller, Refusal::NotBegun, cx),
+        State::Parked | State::Closed => prove_for_terminal(session, Some(caller), options, cx),
     }
+}
 
-    /// A park or close is being written.
-    pub(super) fn is_being_put_to_rest(&self) -> bool {
-        self.change.as_ref().is_some_and(|change| {
-            matches!(
-                (&change.goal, &change.awaiting),
-                (
-                    Goal::Park { .. } | Goal::Close { .. },
-                    Awaiting::Record { .. }
-                )
-            )
-        })
-    }
+/// Begins a park that the user did not ask for. The agent is asked first whether it has work in
+/// progress, because only the agent knows of all its work.
+pub(crate) fn begin_automatic(session: &mut Session, cause: ParkCause, cx: &mut Context) {
+    commands::send(session, AgentCommand::Probe, cx);
+    let awaiting = Awaiting::WorkReport {
+        due: cx.now.awake + COMMAND_TIMEOUT,
+    };
+    session
+        .transitions_mut()
+        .wait_for(awaiting, None, Goal::Park(ParkPlan::new(cause)));
+}
 
-    pub(super) fn forget(&mut self, caller: Caller, cx: &mut Context) {
-        let ticket = cx.ticket();
-        cx.emit(Effect::Erase {
-            ticket,
-            id: self.id().clone(),
-        });
-        self.change = Some(Change {
-            caller: Some(caller),
-            goal: Goal::Forget,
-            awaiting: Awaiting::Erasure(ticket),
-        });
+/// Continues an automatic park if `report` is `Ok`, which means that the agent has no work.
+pub(crate) fn on_work_report(session: &mut Session, report: Result<(), Refusal>, cx: &mut Context) {
+    let transition = session
+        .transitions_mut()
+        .take_if(|transition| matches!(transition.awaiting, Awaiting::WorkReport { .. }));
+    let Some(Transition { goal, .. }) = transition else {
+        return;
+    };
+    // A session that has become live meanwhile is no longer due to be parked, so nothing failed.
+    if session.hosting_process().is_none_or(Process::is_live) {
+        return;
     }
+    match report {
+        Ok(()) => prove_before_stop(session, None, goal, cx),
+        Err(refusal) => fail(session, None, &goal, refusal, cx),
+    }
+}
 
-    pub(super) fn erased(
-        &mut self,
-        ticket: Ticket,
-        outcome: Result<(), Refusal>,
-        cx: &mut Context,
-    ) {
-        let Some(Change { caller, .. }) = self.take_change(Awaiting::Erasure(ticket)) else {
-            return;
-        };
-        if let Err(refusal) = outcome {
-            return self.turn_down(caller, refusal, cx);
-        }
-        self.facts.forget();
-        self.notices = Default::default();
-        self.record.queued.clear();
-        (
-            self.record.title,
-            self.record.preferences.name,
-            self.record.unsent,
-            self.tasks,
-        ) = Default::default();
-        (
-            self.last_reply,
-            self.verdict,
-            self.refusal,
-            self.record.first_message,
-        ) = (None, None, None, None);
-        self.mark_seen();
-        cx.done(caller, self.id());
-    }
+/// Begins the save step of a park.
+pub(super) fn save(
+    session: &mut Session,
+    caller: Option<Caller>,
+    plan: ParkPlan,
+    cx: &mut Context,
+) {
+    let state = InactiveState::parked(cx.now.wall, plan.cause);
+    save_state(session, caller, Goal::Park(plan), state, false, cx);
+}
 
-    /// An agent can stop writing without a word.
-    fn subject_of_a_stop(&self) -> ProofRequest {
-        let last_reply = self
-            .process
-            .as_ref()
-            .map(|process| process.saved.clone())
-            .unwrap_or_default();
-        ProofRequest {
-            purpose: ProofPurpose::Stop,
-            last_reply,
-            ..self.proof_request(None)
-        }
+/// Completes a park whose process has exited.
+pub(super) fn finish(
+    session: &mut Session,
+    caller: Option<Caller>,
+    plan: ParkPlan,
+    cx: &mut Context,
+) {
+    match plan.then_release {
+        None => cx.reply(caller),
+        Some(_) if cx.is_quitting() => cx.refuse(caller, Refusal::Quitting),
+        Some(options) => prove_for_terminal(session, caller, options, cx),
     }
+}
+
+/// Proves that the transcript is complete and has the agent's last reply. An agent can stop writing
+/// its transcript without reporting an error.
+fn prove_before_stop(session: &mut Session, caller: Option<Caller>, goal: Goal, cx: &mut Context) {
+    let marker = session.process().map(|process| process.turn().reply_marker());
+    let request = ProofRequest {
+        purpose: ProofPurpose::Stop,
+        last_reply: marker.unwrap_or_default().to_vec(),
+        ..session.proof_request(None)
+    };
+    prove(session, caller, goal, request, cx);
+}
+
+fn prove_for_terminal(
+    session: &mut Session,
+    caller: Option<Caller>,
+    options: ReleaseOptions,
+    cx: &mut Context,
+) {
+    let request = ProofRequest {
+        home: options.home,
+        consent: options.consent,
+        ..session.proof_request(options.folder)
+    };
+    prove(session, caller, Goal::Release, request, cx);
 }

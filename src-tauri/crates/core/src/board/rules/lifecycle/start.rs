@@ -1,182 +1,222 @@
-//! From the wish for a process to one that has the conversation open.
+//! Starting a process: for a new session, for a wake, and for a restore.
 
-use super::change::{Awaiting, Change, Goal, Run};
-use super::process::Process;
-use super::time::{BETWEEN_STARTS, PROOF_HOLDS};
-use super::{Caller, Context, Effect, Session};
+use std::time::Duration;
+
+use super::{fail, fail_current, prove, refuse_on_card, save_state, stop_process};
 use crate::Refusal;
 use crate::agent::{Launch, Opening};
-use crate::notices::Notices;
-use crate::session::{InactiveState, ParkCause, SessionRecord};
+use crate::board::rules::{messages, saving};
+use crate::board::session::{Awaiting, Goal, ParkPlan, RunPlan, StopReason, Transition};
+use crate::board::{Caller, Context, Effect, ProofPurpose, ProofRequest, RestoreOptions, Session};
+use crate::session::{InactiveState, ParkCause, State};
 
-impl Session {
-    pub(super) fn run(&mut self, caller: Option<Caller>, mut run: Run, cx: &mut Context) {
-        if self.record.is_new {
-            return self.join_line(caller, run, cx);
-        }
-        let subject = run
-            .subject
-            .get_or_insert_with(|| self.proof_request(None))
-            .clone();
-        self.prove_for(caller, Goal::Run(run), subject, cx);
+/// A session that has waited longer than this for its slot is proved again before it starts.
+const PROOF_LIFETIME: Duration = Duration::from_secs(2);
+
+/// Serves a request to restore the session.
+pub(crate) fn restore(
+    session: &mut Session,
+    caller: Caller,
+    options: RestoreOptions,
+    cx: &mut Context,
+) {
+    let has_consent = options.ignores_invalid_settings && session.process().is_none();
+    session
+        .transitions_mut()
+        .set_ignores_invalid_settings(has_consent);
+
+    if session.is_queued() {
+        cx.reply(caller);
+    } else if session.is_new() && options.ignores_invalid_settings {
+        // The invalid settings were why the start failed. The consent applies when the user sends
+        // the message again.
+        session.checks_mut().clear_refusal();
+        cx.reply(caller);
+    } else if session.is_new() {
+        refuse_on_card(session, caller, Refusal::NotBegun, cx);
+    } else if matches!(session.state(), State::Live | State::Idle) {
+        session.idle_clock_mut().note_use(cx.now.awake);
+        cx.reply(caller);
+    } else {
+        restore_inactive(session, caller, options, cx);
     }
+}
 
-    /// Makes a session new again, because its agent ended before writing anything. The first message
-    /// waits for the user's confirmation, since Smoor never sends a message again by itself.
-    pub(super) fn start_afresh(&mut self, caller: Option<Caller>, cx: &mut Context) {
-        let Some(first) = self.record.first_message.clone() else {
-            return;
+fn restore_inactive(
+    session: &mut Session,
+    caller: Caller,
+    options: RestoreOptions,
+    cx: &mut Context,
+) {
+    let mut proof = ProofRequest {
+        home: options.home,
+        consent: options.consent,
+        ..session.proof_request(options.folder.clone())
+    };
+    if options.parked {
+        proof.purpose = ProofPurpose::RestoreParked;
+        let plan = ParkPlan {
+            folder: options.folder,
+            ..ParkPlan::new(ParkCause::User)
         };
-        self.record
-            .unsent
-            .retain(|text| *text != first.display_text());
-        self.record.queued.retain(|message| *message != first);
-        self.record.queued.insert(0, first.clone());
-        (self.record.is_new, self.record.provisional_id, self.verdict) = (true, None, None);
-        if matches!(self.record.inactive_state, InactiveState::Closed(_)) {
-            self.record.inactive_state = InactiveState::parked(cx.now.wall, ParkCause::User);
-        }
-        if self
-            .outbox
-            .front()
-            .is_some_and(|letter| letter.message == first)
-        {
-            return self.join_line(caller, Run::default(), cx);
-        }
-        // Any other message was written for a conversation that turns out not to exist.
-        self.give_back(&Refusal::NotBegun, cx);
-        if let Some(caller) = caller {
-            self.write_for(caller, cx);
-        }
-    }
-
-    pub(super) fn join_line(&mut self, caller: Option<Caller>, mut run: Run, cx: &mut Context) {
-        run.place.get_or_insert_with(|| cx.ticket().0);
-        self.change = Some(Change {
-            caller,
-            goal: Goal::Run(run),
-            awaiting: Awaiting::Slot {
-                proved_at: cx.now.awake,
-            },
-        });
-    }
-
-    pub(super) fn take_slot(&mut self, cx: &mut Context) {
-        let Some(Change {
-            caller,
-            goal: Goal::Run(run),
-            awaiting: Awaiting::Slot { proved_at },
-        }) = self.change.take()
-        else {
-            unreachable!("a slot is offered only to a session that awaits one")
+        prove(session, Some(caller), Goal::Park(plan), proof, cx);
+    } else {
+        let plan = RunPlan {
+            proof: Some(proof),
+            folder: options.folder,
+            place: None,
         };
-        if cx.now.awake > proved_at + PROOF_HOLDS && !self.record.is_new {
-            return self.run(caller, run, cx);
-        }
-        let opening = match &run.subject {
-            Some(subject) => Opening::Resume {
-                may_start_work: subject.consent.start_work,
-            },
-            None => Opening::New,
-        };
-        let (folder, goal) = (
-            self.proof_request(run.folder.clone()).folder,
-            Goal::Run(run),
-        );
-        match (folder, &self.external) {
-            (_, Some(external)) => self.fail(caller, &goal, external.refusal(), cx),
-            (None, None) => self.fail(caller, &goal, Refusal::FolderMissing { path: None }, cx),
-            (Some(folder), None) => {
-                let SessionRecord {
-                    id,
-                    agent,
-                    preferences:
-                        crate::session::Preferences {
-                            model,
-                            effort,
-                            permission_mode,
-                            ..
-                        },
-                    former_mode,
-                    ..
-                } = self.record.clone();
-                let generation = cx.pool.take(&id);
-                cx.pool.next_start = Some(cx.now.awake + BETWEEN_STARTS);
-                let caches_an_hour = cx.limits.warm.one_hour;
-                let needs_new_id = self.record.is_new && self.record.first_message.is_some();
-                cx.emit(Effect::Launch {
-                    generation,
-                    launch: Launch {
-                        id,
-                        agent,
-                        folder,
-                        model,
-                        effort,
-                        permission_mode,
-                        former_mode,
-                        opening,
-                        needs_new_id,
-                        caches_an_hour,
-                        ignores_invalid_settings: self.ignores_invalid_settings,
-                        trusts_folder: false,
-                    },
-                });
-                self.process = Some(Process::new(generation, cx.now.awake));
-                self.notices = Notices::default();
-                self.change = Some(Change {
-                    caller,
-                    goal,
-                    awaiting: Awaiting::Ready,
-                });
-            }
-        }
+        begin(session, Some(caller), plan, cx);
     }
+}
 
-    pub(super) fn ready(&mut self, cx: &mut Context) {
-        if let Some(Change { caller, goal, .. }) = self.take_change(Awaiting::Ready) {
-            self.record_for(
-                caller,
-                goal,
-                InactiveState::parked(cx.now.wall, ParkCause::Interrupted),
-                cx,
-            );
-        }
+/// Begins a start with its proof. A new session has nothing to prove, and joins the line at once.
+pub(crate) fn begin(
+    session: &mut Session,
+    caller: Option<Caller>,
+    mut plan: RunPlan,
+    cx: &mut Context,
+) {
+    if session.is_new() {
+        return join_line(session, caller, plan, cx);
     }
+    let proof = plan
+        .proof
+        .get_or_insert_with(|| session.proof_request(None))
+        .clone();
+    prove(session, caller, Goal::Run(plan), proof, cx);
+}
 
-    /// Its record says that it runs.
-    pub(super) fn started(&mut self, caller: Option<Caller>, cx: &mut Context) {
-        if self.record.is_new {
-            self.record.first_message = self.outbox.front().map(|letter| letter.message.clone());
-        }
-        (self.unborn, self.record.is_new, self.last_used) = (false, false, cx.now.awake);
-        self.ignores_invalid_settings = false;
-        // After a crash nobody has asked, and the user has yet to hear of it.
-        self.record.unseen.take_if(|_| caller.is_some());
-        if let Some(process) = &mut self.process {
-            process.hosting = true;
-        }
-        self.deliver(cx);
-        cx.done(caller, self.id());
+/// Makes a session new again, because its agent exited before writing anything.
+///
+/// The first message then waits for the user's confirmation, since Smoor never sends a message a
+/// second time by itself. If the user has just sent that very message again, the start continues.
+pub(super) fn restart_as_new(session: &mut Session, caller: Option<Caller>, cx: &mut Context) {
+    let Some(first_message) = session.record_mut().reset_to_new(cx.now.wall) else {
+        return;
+    };
+    session.checks_mut().clear_verdict();
+    if session.outbox().oldest() == Some(&first_message) {
+        return join_line(session, caller, RunPlan::default(), cx);
     }
-
-    /// An agent that hangs at its start, a wake's proof or a wait for a slot must not hold up a close.
-    pub(super) fn call_off_start(&mut self, cx: &mut Context) {
-        match self
-            .change
-            .as_ref()
-            .map(|change| (change.awaiting, &change.goal, change.caller))
-        {
-            Some((Awaiting::Ready, ..)) => self.give_up_on_process(Refusal::CalledOff, cx),
-            Some((Awaiting::Slot { .. }, ..) | (Awaiting::Proof(_), Goal::Run(_), None)) => {
-                self.fail_start(Refusal::CalledOff, cx)
-            }
-            _ => {}
-        }
+    // Any other message was written for a conversation that turns out not to exist.
+    messages::return_all(session, &Refusal::NotBegun, cx);
+    if let Some(caller) = caller {
+        saving::save_and_reply(session, caller, cx);
     }
+}
 
-    pub(super) fn fail_start(&mut self, refusal: Refusal, cx: &mut Context) {
-        if let Some(Change { caller, goal, .. }) = self.change.take() {
-            self.fail(caller, &goal, refusal, cx);
+/// Puts the session in line for a slot. A session that already has a place keeps it.
+pub(super) fn join_line(
+    session: &mut Session,
+    caller: Option<Caller>,
+    mut plan: RunPlan,
+    cx: &mut Context,
+) {
+    plan.place.get_or_insert_with(|| cx.new_ticket().0);
+    let awaiting = Awaiting::Slot {
+        proved_at: cx.now.awake,
+    };
+    session
+        .transitions_mut()
+        .wait_for(awaiting, caller, Goal::Run(plan));
+}
+
+/// Launches the session's process in the slot that the pool offers.
+pub(crate) fn take_slot(session: &mut Session, cx: &mut Context) {
+    let Some(Transition {
+        caller,
+        goal: Goal::Run(plan),
+        awaiting: Awaiting::Slot { proved_at },
+    }) = session.transitions_mut().take()
+    else {
+        unreachable!("a slot is offered only to a session that awaits one")
+    };
+    if cx.now.awake > proved_at + PROOF_LIFETIME && !session.is_new() {
+        return begin(session, caller, plan, cx);
+    }
+    let launch = describe_launch(session, &plan, cx);
+    let goal = Goal::Run(plan);
+    match launch {
+        Ok(launch) => {
+            let now = cx.now.awake;
+            let generation = cx.pool().acquire(session.id(), now);
+            cx.emit(Effect::Launch { generation, launch });
+            session.attach_process(generation, now);
+            session
+                .transitions_mut()
+                .wait_for(Awaiting::Ready, caller, goal);
         }
+        Err(refusal) => fail(session, caller, &goal, refusal, cx),
+    }
+}
+
+fn describe_launch(session: &Session, plan: &RunPlan, cx: &Context) -> Result<Launch, Refusal> {
+    session.external().check_not_open()?;
+    let folder = plan.folder.as_deref().or(session.folder());
+    let folder = folder.ok_or(Refusal::FolderMissing { path: None })?;
+    let opening = match &plan.proof {
+        Some(proof) => Opening::Resume {
+            may_start_work: proof.consent.start_work,
+        },
+        None => Opening::New,
+    };
+    let (record, preferences) = (session.record(), session.preferences());
+    Ok(Launch {
+        id: record.id.clone(),
+        agent: record.agent.clone(),
+        folder: folder.to_owned(),
+        model: preferences.model.clone(),
+        effort: preferences.effort.clone(),
+        permission_mode: preferences.permission_mode.clone(),
+        former_mode: record.former_mode.clone(),
+        opening,
+        needs_new_id: record.is_new && record.first_message.is_some(),
+        caches_an_hour: cx.limits().warm.one_hour,
+        ignores_invalid_settings: session.transitions().ignores_invalid_settings(),
+        trusts_folder: false,
+    })
+}
+
+/// Saves the session, now that its process has opened the conversation. The saved state is the one
+/// in which the session will be found if Smoor is killed.
+pub(crate) fn on_process_ready(session: &mut Session, cx: &mut Context) {
+    if let Some(transition) = session.transitions_mut().take_awaiting(Awaiting::Ready) {
+        let state = InactiveState::parked(cx.now.wall, ParkCause::Interrupted);
+        save_state(session, transition.caller, transition.goal, state, false, cx);
+    }
+}
+
+/// Completes a start whose record has been saved, and sends the messages that were waiting.
+pub(super) fn finish(session: &mut Session, caller: Option<Caller>, cx: &mut Context) {
+    let first_message = session.outbox().oldest().cloned();
+    session.record_mut().mark_started(first_message);
+    // The restart after a crash has no caller, and the user has yet to hear of that crash.
+    if caller.is_some() {
+        session.record_mut().clear_unseen();
+    }
+    session.idle_clock_mut().note_use(cx.now.awake);
+    session
+        .transitions_mut()
+        .set_ignores_invalid_settings(false);
+    if let Some(process) = session.process_mut() {
+        process.mark_running();
+    }
+    messages::deliver(session, cx);
+    cx.reply(caller);
+}
+
+/// Cancels a start that could take long, so that it does not hold up a close: an agent that has not
+/// reported being ready, a wait for a slot, or the proof of a wake.
+pub(crate) fn cancel(session: &mut Session, cx: &mut Context) {
+    let Some(transition) = session.transitions().current() else {
+        return;
+    };
+    let is_wake = transition.goal.is_run() && transition.caller.is_none();
+    match transition.awaiting {
+        Awaiting::Ready => stop_process(session, StopReason::Unusable(Refusal::CalledOff), cx),
+        Awaiting::Slot { .. } => fail_current(session, Refusal::CalledOff, cx),
+        Awaiting::Proof(_) if is_wake => fail_current(session, Refusal::CalledOff, cx),
+        _ => {}
     }
 }

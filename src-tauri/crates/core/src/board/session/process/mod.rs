@@ -1,141 +1,305 @@
+//! An agent process that Smoor has launched, from before its spawn until it has been reaped.
+//!
+//! A process's life runs one way:
+//!
+//! ```text
+//! Launching -> Ready -> Running
+//!     |          |         |
+//!     +----------+---------+-> Stopping
+//! ```
+//!
+//! The process can exit at any stage. All durations in this module are on the awake clock.
+
+mod commands;
+mod health;
+mod pings;
+mod prompts;
+mod reports;
+mod request;
+mod turn;
+
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::outbox::Letter;
-use super::warming::Flight;
-use super::{Caller, Generation, Now};
+pub(crate) use self::commands::{AwaitedCommand, COMMAND_TIMEOUT};
+pub(crate) use self::pings::{PendingPing, PingStage};
+
+use self::commands::PendingCommands;
+use self::health::Health;
+use self::pings::PendingPings;
+use self::prompts::OpenPrompts;
+use self::reports::ProcessReports;
+use self::request::ModelRequest;
+use self::turn::Turn;
+use super::PendingMessage;
 use crate::Refusal;
-use crate::agent::{Choice, Permissions, Prompt};
-use crate::catalog::{Payer, UsageWindow};
+use crate::agent::AgentCommand;
+use crate::board::{Caller, Context, Effect, Generation, Now};
 
-/// A session's process, from before its spawn until it is reaped. Its times are by the clock that is awake.
+/// A hosted agent's process, and everything that ends with it.
 #[derive(Debug)]
-pub(super) struct Process {
-    pub generation: Generation,
-    pub pid: Option<u32>,
-    /// Its session has been recorded as running in it.
-    pub hosting: bool,
-    /// Why it is being stopped, if it is.
-    pub ending: Option<Ending>,
-    pub memory: Option<u64>,
-    pub former_payer: Option<Payer>,
-    pub usage_windows: Vec<UsageWindow>,
-    pub context_size: Option<u64>,
-    pub permissions: Option<Permissions>,
-    pub is_in_overage: bool,
-
-    pub busy: bool,
-    pub background: u32,
-    pub prompts: Vec<Prompt>,
-    pub asking_since: Option<Timestamp>,
-    /// When it last went from idle to live, while it is live.
-    pub live_since: Option<Timestamp>,
-    /// What shows that the transcript has its latest reply.
-    pub saved: Vec<String>,
-
-    /// Messages written to it that it has not accepted yet, oldest first.
-    pub unaccepted: VecDeque<Letter>,
-    /// Messages that it has accepted, and not begun on.
-    pub held: Vec<String>,
-    /// Callers who wait for the turn to end or to need the user.
-    pub waiting: Vec<Caller>,
-    pub asks: Vec<Ask>,
-    /// The request that is not billed yet was sent no earlier than this.
-    pub requested_at: Option<Now>,
-    /// The prefix has changed since then.
-    pub is_request_stale: bool,
-    pub pings: Vec<Flight>,
-
-    pub probed_at: Duration,
-    pub unanswered_probes: u32,
-    pub fetched_at: Duration,
-    pub progress_at: Duration,
-    pub is_stalled: bool,
-    /// As of the last step.
-    pub was_working: bool,
+pub(crate) struct Process {
+    generation: Generation,
+    life: Life,
+    /// When the process last went from idle to live, for as long as it stays live.
+    live_since: Option<Timestamp>,
+    turn: Turn,
+    prompts: OpenPrompts,
+    commands: PendingCommands,
+    health: Health,
+    request: ModelRequest,
+    pings: PendingPings,
+    reports: ProcessReports,
 }
 
+/// The stage that a process has reached.
+#[derive(Debug)]
+enum Life {
+    /// The process is being spawned, or has not opened the conversation yet.
+    Launching,
+    /// The process has opened the conversation, and the session's record is being saved.
+    Ready { pid: u32 },
+    /// The start is complete, and the process takes messages.
+    Running { pid: u32 },
+    /// The process has been told to stop. Its reports are ignored from now on.
+    Stopping {
+        pid: Option<u32>,
+        had_started: bool,
+        reason: StopReason,
+    },
+}
+
+/// Why Smoor is stopping a process.
 #[derive(Debug, PartialEq)]
-pub(super) enum Ending {
-    Asked,
+pub(crate) enum StopReason {
+    /// A park, a close, a budget or a quit requires the stop. Nothing has failed.
+    Planned,
+    /// The process cannot be used, for this reason.
     Unusable(Refusal),
-    /// It counts as a crash.
+    /// The process has stopped answering. This counts as a crash.
     Hung,
 }
 
-/// A caller who waits for the agent to do something.
-#[derive(Debug)]
-pub(super) struct Ask {
-    pub caller: Caller,
-    pub what: Asked,
-    pub due: Duration,
+/// What a process leaves behind when it exits.
+pub(crate) struct UnfinishedWork {
+    /// Why Smoor stopped the process, or `None` if the process exited by itself.
+    pub stop_reason: Option<StopReason>,
+    /// The process had completed its start.
+    pub had_started: bool,
+    /// The messages that were written to the process but not accepted.
+    pub unaccepted: VecDeque<PendingMessage>,
+    /// The messages that the process had accepted but not read.
+    pub held: Vec<String>,
+    /// The callers that were waiting for the turn to end.
+    pub turn_waiters: Vec<Caller>,
+    /// The commands that the process had not carried out, oldest first.
+    pub commands: Vec<(Caller, AwaitedCommand)>,
 }
 
-#[derive(Debug, PartialEq)]
-pub(super) enum Asked {
-    Interrupt,
-    StopTask(String),
-    Choice(Choice),
-    Probe,
-}
-
+// The process's life.
 impl Process {
     pub(super) fn new(generation: Generation, now: Duration) -> Self {
         Self {
             generation,
-            pid: None,
-            hosting: false,
-            ending: None,
-            memory: None,
-            former_payer: None,
-            usage_windows: Vec::new(),
-            context_size: None,
-            permissions: None,
-            is_in_overage: false,
-            busy: false,
-            background: 0,
-            prompts: Vec::new(),
-            asking_since: None,
+            life: Life::Launching,
             live_since: None,
-            saved: Vec::new(),
-            unaccepted: VecDeque::new(),
-            held: Vec::new(),
-            waiting: Vec::new(),
-            asks: Vec::new(),
-            requested_at: None,
-            is_request_stale: false,
-            pings: Vec::new(),
-            probed_at: now,
-            unanswered_probes: 0,
-            fetched_at: now,
-            progress_at: now,
-            is_stalled: false,
-            was_working: false,
+            turn: Turn::default(),
+            prompts: OpenPrompts::default(),
+            commands: PendingCommands::default(),
+            health: Health::new(now),
+            request: ModelRequest::default(),
+            pings: PendingPings::default(),
+            reports: ProcessReports::default(),
         }
     }
 
-    pub(super) fn in_turn(&self) -> bool {
-        self.busy || !self.unaccepted.is_empty()
-    }
-
-    pub(super) fn is_live(&self) -> bool {
-        self.in_turn() || !self.prompts.is_empty() || self.background > 0
-    }
-
-    /// The index of the prompt that an answer is for. It is never a guess among several.
-    pub(super) fn find_prompt(&self, named: Option<&str>) -> Result<usize, Refusal> {
-        match (named, self.prompts.as_slice()) {
-            (Some(id), prompts) => prompts
-                .iter()
-                .position(|prompt| prompt.id == id)
-                .ok_or(Refusal::NoPrompt),
-            (None, []) => Err(Refusal::NoPrompt),
-            (None, [_]) => Ok(0),
-            (None, prompts) => Err(Refusal::SeveralPrompts {
-                prompts: prompts.iter().map(|prompt| prompt.id.clone()).collect(),
-            }),
+    pub(crate) fn mark_ready(&mut self, pid: u32) {
+        if let Life::Launching = self.life {
+            self.life = Life::Ready { pid };
         }
+        self.health.note_answer();
+    }
+
+    pub(crate) fn mark_running(&mut self) {
+        if let Life::Ready { pid } = self.life {
+            self.life = Life::Running { pid };
+        }
+    }
+
+    /// Tells the process to stop, unless it has been told already. The first reason stands.
+    pub(crate) fn stop(&mut self, reason: StopReason, cx: &mut Context) {
+        if self.is_stopping() {
+            return;
+        }
+        self.life = Life::Stopping {
+            pid: self.pid(),
+            had_started: self.has_started(),
+            reason,
+        };
+        self.prompts = OpenPrompts::default();
+        cx.emit(Effect::StopProcess {
+            generation: self.generation,
+        });
+    }
+
+    /// Takes apart a process that has exited.
+    pub(crate) fn into_unfinished_work(self) -> UnfinishedWork {
+        let had_started = self.has_started();
+        let stop_reason = match self.life {
+            Life::Stopping { reason, .. } => Some(reason),
+            Life::Launching | Life::Ready { .. } | Life::Running { .. } => None,
+        };
+        let (unaccepted, held, turn_waiters) = self.turn.into_parts();
+        UnfinishedWork {
+            stop_reason,
+            had_started,
+            unaccepted,
+            held,
+            turn_waiters,
+            commands: self.commands.into_all(),
+        }
+    }
+
+    /// The pid, once the process has reported that it is ready.
+    pub(crate) fn pid(&self) -> Option<u32> {
+        match self.life {
+            Life::Launching => None,
+            Life::Ready { pid } | Life::Running { pid } => Some(pid),
+            Life::Stopping { pid, .. } => pid,
+        }
+    }
+
+    /// Whether the process has completed its start. The process may be stopping by now.
+    pub(crate) fn has_started(&self) -> bool {
+        match self.life {
+            Life::Launching | Life::Ready { .. } => false,
+            Life::Running { .. } => true,
+            Life::Stopping { had_started, .. } => had_started,
+        }
+    }
+
+    /// Whether the process has completed its start and has not been told to stop.
+    pub(crate) fn is_running(&self) -> bool {
+        matches!(self.life, Life::Running { .. })
+    }
+
+    pub(crate) fn is_stopping(&self) -> bool {
+        matches!(self.life, Life::Stopping { .. })
+    }
+}
+
+// The process's work.
+impl Process {
+    pub(crate) fn send(&self, command: AgentCommand, cx: &mut Context) {
+        cx.emit(Effect::SendCommand {
+            generation: self.generation,
+            command,
+        });
+    }
+
+    /// Writes a message to the agent, and keeps the message until the agent has accepted it.
+    pub(crate) fn send_message(&mut self, pending: PendingMessage, cx: &mut Context) {
+        self.send(AgentCommand::Send(pending.message().clone()), cx);
+        self.turn.note_written(pending);
+    }
+
+    /// Whether a turn is running, a prompt is open, or background work is pending.
+    pub(crate) fn is_live(&self) -> bool {
+        self.turn.is_running() || !self.prompts.is_empty() || self.turn.background_count() > 0
+    }
+
+    /// Whether a turn is running and is not waiting for the user.
+    pub(crate) fn is_working(&self) -> bool {
+        self.turn.is_running() && self.prompts.is_empty()
+    }
+
+    pub(super) fn live_since(&self) -> Option<Timestamp> {
+        self.live_since
+    }
+
+    /// Notes that the process has produced output.
+    pub(crate) fn note_progress(&mut self, now: Duration) {
+        self.health.note_progress(now);
+        // Output proves as much as an answer to a probe, but does not excuse a start that hangs.
+        if self.pid().is_some() {
+            self.health.note_answer();
+        }
+    }
+
+    /// Brings the clocks that depend on the process's work up to date. Returns whether the process
+    /// has been live at any time since the last call.
+    pub(crate) fn update_clocks(&mut self, now: Now) -> bool {
+        let was_live = self.live_since.is_some();
+        if self.is_live() {
+            self.live_since.get_or_insert(now.wall);
+        } else {
+            self.live_since = None;
+        }
+        self.health.update_stall_clock(self.is_working(), now.awake);
+        was_live || self.is_live()
+    }
+
+    pub(super) fn callers(&self) -> impl Iterator<Item = Caller> {
+        self.turn
+            .callers()
+            .chain(self.commands.callers())
+            .chain(self.pings.callers())
+    }
+}
+
+// The parts, for the rules.
+impl Process {
+    pub(crate) fn turn(&self) -> &Turn {
+        &self.turn
+    }
+
+    pub(crate) fn turn_mut(&mut self) -> &mut Turn {
+        &mut self.turn
+    }
+
+    pub(crate) fn prompts(&self) -> &OpenPrompts {
+        &self.prompts
+    }
+
+    pub(crate) fn prompts_mut(&mut self) -> &mut OpenPrompts {
+        &mut self.prompts
+    }
+
+    pub(crate) fn commands(&self) -> &PendingCommands {
+        &self.commands
+    }
+
+    pub(crate) fn commands_mut(&mut self) -> &mut PendingCommands {
+        &mut self.commands
+    }
+
+    pub(crate) fn health(&self) -> &Health {
+        &self.health
+    }
+
+    pub(crate) fn health_mut(&mut self) -> &mut Health {
+        &mut self.health
+    }
+
+    pub(crate) fn request_mut(&mut self) -> &mut ModelRequest {
+        &mut self.request
+    }
+
+    pub(crate) fn pings(&self) -> &PendingPings {
+        &self.pings
+    }
+
+    pub(crate) fn pings_mut(&mut self) -> &mut PendingPings {
+        &mut self.pings
+    }
+
+    pub(crate) fn reports(&self) -> &ProcessReports {
+        &self.reports
+    }
+
+    pub(crate) fn reports_mut(&mut self) -> &mut ProcessReports {
+        &mut self.reports
     }
 }

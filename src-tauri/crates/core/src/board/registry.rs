@@ -1,0 +1,123 @@
+//! The board's sessions, indexed by id.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Session;
+use crate::SessionId;
+use crate::session::SessionRecord;
+
+/// All sessions, with two indexes: the open sessions, and the provisional ids.
+#[derive(Debug)]
+pub(super) struct Registry {
+    sessions: BTreeMap<SessionId, Session>,
+    /// The few sessions that are not simply closed. Only these have timers or a claim on the pool,
+    /// so a step never has to visit the whole history.
+    open: BTreeSet<SessionId>,
+    /// Maps each provisional id to the id that the agent assigned.
+    aliases: BTreeMap<SessionId, SessionId>,
+}
+
+impl Registry {
+    pub(super) fn from_records(records: Vec<SessionRecord>) -> Self {
+        let aliases = records
+            .iter()
+            .filter_map(|record| Some((record.provisional_id.clone()?, record.id.clone())))
+            .collect();
+        let sessions: BTreeMap<_, _> = records
+            .into_iter()
+            .map(|record| (record.id.clone(), Session::from_record(record)))
+            .collect();
+        let open = sessions
+            .values()
+            .filter(|session| session.is_open())
+            .map(|session| session.id().clone())
+            .collect();
+        Self {
+            sessions,
+            open,
+            aliases,
+        }
+    }
+
+    /// Turns a provisional id into the session's own id. Any other id is returned unchanged.
+    pub(super) fn resolve<'a>(&'a self, id: &'a SessionId) -> &'a SessionId {
+        self.aliases.get(id).unwrap_or(id)
+    }
+
+    pub(super) fn get(&self, id: &SessionId) -> Option<&Session> {
+        self.sessions.get(id)
+    }
+
+    /// Lends a session for a change. Call [`Self::reindex`] if the change can open or close it.
+    pub(super) fn get_mut(&mut self, id: &SessionId) -> Option<&mut Session> {
+        self.sessions.get_mut(id)
+    }
+
+    pub(super) fn all(&self) -> impl Iterator<Item = &Session> {
+        self.sessions.values()
+    }
+
+    /// The sessions for which [`Session::is_open`] holds.
+    pub(super) fn open(&self) -> impl Iterator<Item = &Session> {
+        self.open.iter().filter_map(|id| self.sessions.get(id))
+    }
+
+    /// The ids of the open sessions that pass a test.
+    pub(super) fn open_ids(&self, is_wanted: impl Fn(&Session) -> bool) -> Vec<SessionId> {
+        self.open()
+            .filter(|session| is_wanted(session))
+            .map(|session| session.id().clone())
+            .collect()
+    }
+
+    pub(super) fn ids_with_prefix(&self, prefix: &str) -> Vec<&SessionId> {
+        let has_prefix = |id: &&SessionId| id.as_str().starts_with(prefix);
+        let own_ids = self
+            .sessions
+            .range(SessionId::from(prefix)..)
+            .map(|(id, _)| id)
+            .take_while(has_prefix);
+        let provisional_ids = self.aliases.keys().filter(has_prefix);
+        let distinct: BTreeSet<_> = own_ids
+            .chain(provisional_ids)
+            .map(|id| self.resolve(id))
+            .collect();
+        distinct.into_iter().collect()
+    }
+
+    pub(super) fn insert(&mut self, session: Session) {
+        self.sessions.insert(session.id().clone(), session);
+    }
+
+    /// Moves a new session to the id that its agent has assigned. The old id keeps resolving.
+    /// Returns false, and changes nothing, if the session is not new.
+    pub(super) fn assign_id(&mut self, old_id: &SessionId, new_id: &SessionId) -> bool {
+        if !self.get(old_id).is_some_and(Session::is_new) {
+            return false;
+        }
+        if let Some(mut session) = self.sessions.remove(old_id) {
+            session.record_mut().assign_id(new_id.clone());
+            self.insert(session);
+        }
+        self.open.remove(old_id);
+        for target in self.aliases.values_mut() {
+            if target == old_id {
+                target.clone_from(new_id);
+            }
+        }
+        self.aliases.insert(old_id.clone(), new_id.clone());
+        true
+    }
+
+    /// Brings the index up to date after a session has changed, and drops an abandoned session.
+    pub(super) fn reindex(&mut self, id: &SessionId) {
+        if self.get(id).is_some_and(Session::is_abandoned) {
+            self.sessions.remove(id);
+        }
+        if self.get(id).is_some_and(Session::is_open) {
+            self.open.insert(id.clone());
+        } else {
+            self.open.remove(id);
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Commands to a running agent whose callers wait until the agent has carried them out.
+
+use super::lifecycle::{self, park};
+use crate::Refusal;
+use crate::agent::AgentCommand;
+use crate::board::session::{AwaitedCommand, COMMAND_TIMEOUT};
+use crate::board::{Action, Caller, Context, Session};
+use crate::session::Preference;
+
+/// Sends a command that nobody waits for, if the session has a process.
+pub(super) fn send(session: &Session, command: AgentCommand, cx: &mut Context) {
+    if let Some(process) = session.process() {
+        process.send(command, cx);
+    }
+}
+
+/// Sends a command, and answers the caller once the agent has carried it out. Without a running
+/// process there is nothing to wait for, so the caller is answered at once.
+pub(super) fn send_awaited(
+    session: &mut Session,
+    caller: Caller,
+    command: AwaitedCommand,
+    cx: &mut Context,
+) {
+    match session.process_mut() {
+        Some(process) if process.is_running() => {
+            process.send(command.clone().into(), cx);
+            process.commands_mut().add(caller, command, cx.now.awake);
+        }
+        _ => cx.reply(caller),
+    }
+}
+
+/// Serves a request to interrupt the turn.
+pub(super) fn interrupt(session: &mut Session, caller: Caller, cx: &mut Context) {
+    if session.in_turn() {
+        send_awaited(session, caller, AwaitedCommand::Interrupt, cx);
+    } else {
+        cx.reply(caller);
+    }
+}
+
+/// Serves a request to stop a background task.
+pub(super) fn stop_task(session: &mut Session, caller: Caller, id: String, cx: &mut Context) {
+    if !session.task_list().is_running(&id) {
+        cx.refuse(caller, Refusal::NoTask);
+    } else if session.task_list().is_timer(&id) {
+        cx.refuse(caller, Refusal::IsTimer);
+    } else {
+        send_awaited(session, caller, AwaitedCommand::StopTask(id), cx);
+    }
+}
+
+/// Answers every caller that waits for `command`.
+pub(super) fn finish(
+    session: &mut Session,
+    command: &AwaitedCommand,
+    outcome: Result<(), Refusal>,
+    cx: &mut Context,
+) {
+    let Some(process) = session.process_mut() else {
+        return;
+    };
+    for caller in process.commands_mut().take(command) {
+        match &outcome {
+            Ok(()) => cx.reply(caller),
+            Err(refusal) => cx.refuse(caller, refusal.clone()),
+        }
+    }
+}
+
+/// Answers the interrupts and task stops that have taken effect. An agent does not confirm these,
+/// so the session's state has to show it.
+pub(super) fn answer_completed(session: &mut Session, cx: &mut Context) {
+    let Some(process) = session.process() else {
+        return;
+    };
+    let has_taken_effect = |command: &&AwaitedCommand| match command {
+        AwaitedCommand::Interrupt => !process.turn().is_running(),
+        AwaitedCommand::StopTask(id) => !session.task_list().is_running(id),
+        AwaitedCommand::Choose(_) | AwaitedCommand::Probe => false,
+    };
+    let commands = process.commands().iter();
+    let completed: Vec<_> = commands.filter(has_taken_effect).cloned().collect();
+    for command in completed {
+        finish(session, &command, Ok(()), cx);
+    }
+}
+
+/// Deals with the commands of a process that has exited. The exit has achieved an interrupt or a
+/// stop. A choice is served again, so that it applies to the next process.
+pub(super) fn resolve_after_exit(
+    session: &mut Session,
+    commands: Vec<(Caller, AwaitedCommand)>,
+    cx: &mut Context,
+) {
+    for (caller, command) in commands.into_iter().rev() {
+        if let AwaitedCommand::Choose(choice) = command {
+            let action = Action::SetPreference(Preference::Agent(choice));
+            session.transitions_mut().defer_first(caller, action);
+        } else {
+            cx.reply(caller);
+        }
+    }
+}
+
+/// Gives up on everything that the agent has not answered in time. An interrupt that is not
+/// answered leaves the turn running.
+pub(super) fn give_up_on_overdue(session: &mut Session, cx: &mut Context) {
+    let now = cx.now.awake;
+    let unanswered = |what| Refusal::Unanswered {
+        what,
+        seconds: COMMAND_TIMEOUT.as_secs(),
+    };
+    let work_report_due = session.transitions().work_report_due();
+    if work_report_due.is_some_and(|due| due <= now) {
+        let refusal = unanswered("the check for work in progress");
+        park::on_work_report(session, Err(refusal), cx);
+    }
+    let Some(process) = session.process_mut() else {
+        return;
+    };
+    for (caller, command) in process.commands_mut().take_overdue(now) {
+        match command {
+            AwaitedCommand::Interrupt => {
+                lifecycle::refuse_on_card(session, caller, unanswered("the interrupt"), cx);
+            }
+            AwaitedCommand::StopTask(_) => {
+                let refusal = unanswered("the request to stop the task");
+                lifecycle::refuse_on_card(session, caller, refusal, cx);
+            }
+            AwaitedCommand::Choose(_) => {
+                cx.refuse(caller, unanswered("the request to change the setting"));
+            }
+            AwaitedCommand::Probe => cx.refuse(caller, unanswered("the request for its tasks")),
+        }
+    }
+}

@@ -1,0 +1,241 @@
+//! The transitions between a session's states.
+//!
+//! A transition is a sequence of steps, each of which begins when the previous one has reported:
+//!
+//! | goal    | steps                                                                          |
+//! |---------|--------------------------------------------------------------------------------|
+//! | run     | prove (unless new), wait for a slot, launch, save, send the messages           |
+//! | park    | ask for work in progress (if automatic), prove, save, stop the process         |
+//! | close   | prove (if automatic), save, stop the process, prove in order to warn the user  |
+//! | release | park (if idle), prove                                                          |
+//! | forget  | erase                                                                          |
+//!
+//! This file has the steps that the goals share. The submodules have the rest.
+
+pub(crate) mod close;
+pub(crate) mod exit;
+pub(crate) mod park;
+pub(crate) mod start;
+
+use super::{messages, saving};
+use crate::board::session::{Awaiting, Goal, Process, StopReason, Transition};
+use crate::board::{Caller, Context, Effect, ProofRequest, Session, Ticket};
+use crate::session::{CloseCause, InactiveState, ParkCause};
+use crate::{Refusal, Verified};
+
+/// Begins the proof step of a transition.
+fn prove(
+    session: &mut Session,
+    caller: Option<Caller>,
+    goal: Goal,
+    request: ProofRequest,
+    cx: &mut Context,
+) {
+    let ticket = cx.new_ticket();
+    cx.emit(Effect::Prove {
+        ticket,
+        subject: request,
+    });
+    session.checks_mut().clear_refusal();
+    session
+        .transitions_mut()
+        .wait_for(Awaiting::Proof(ticket), caller, goal);
+}
+
+/// Takes a transition to the step that follows its proof.
+pub(crate) fn on_proof_finished(
+    session: &mut Session,
+    ticket: Ticket,
+    proof: Result<Verified, Refusal>,
+    cx: &mut Context,
+) {
+    let transition = session
+        .transitions_mut()
+        .take_awaiting(Awaiting::Proof(ticket));
+    let Some(Transition { caller, goal, .. }) = transition else {
+        return;
+    };
+    let verdict = session.verdict_of(&proof);
+    session.checks_mut().set_verdict(verdict, cx.now.wall);
+    let was_never_written = session.record().was_never_written(&proof);
+    if proof.is_ok() {
+        session.record_mut().confirm_first_message_written();
+    }
+
+    match (goal, proof) {
+        (goal @ (Goal::Run(_) | Goal::Park(_)), _)
+            if was_never_written && session.process().is_none() =>
+        {
+            session.record_mut().move_to(goal.folder());
+            start::restart_as_new(session, caller, cx);
+        }
+        // There is no conversation that the park could lose.
+        (Goal::Park(plan), _) if was_never_written => {
+            session.checks_mut().clear_verdict();
+            park::save(session, caller, plan, cx);
+        }
+        (Goal::CheckAfterClose | Goal::Forget, _) | (Goal::Release, Ok(_)) => cx.reply(caller),
+        (goal, Err(refusal)) => fail(session, caller, &goal, refusal, cx),
+        (Goal::Run(plan), Ok(_)) => start::join_line(session, caller, plan, cx),
+        (Goal::Park(plan), Ok(_)) => park::save(session, caller, plan, cx),
+        (Goal::Close(cause), Ok(_)) => close::save(session, caller, cause, cx),
+    }
+}
+
+/// Begins the save step of a transition. The session takes on `state` only once it is saved.
+fn save_state(
+    session: &mut Session,
+    caller: Option<Caller>,
+    goal: Goal,
+    state: InactiveState,
+    is_retry: bool,
+    cx: &mut Context,
+) {
+    let ticket = cx.new_ticket();
+    let awaiting = Awaiting::Save {
+        ticket,
+        state,
+        is_retry,
+    };
+    session.transitions_mut().wait_for(awaiting, caller, goal);
+    saving::save_with_ticket(session, ticket, cx);
+}
+
+/// Takes a transition to the step that follows its save. Returns false if no transition was waiting
+/// for the save with this ticket.
+pub(super) fn continue_after_save(
+    session: &mut Session,
+    saved_ticket: Ticket,
+    outcome: &Result<(), Refusal>,
+    cx: &mut Context,
+) -> bool {
+    let transition = session.transitions_mut().take_if(|transition| {
+        matches!(transition.awaiting, Awaiting::Save { ticket, .. } if ticket == saved_ticket)
+    });
+    let Some(Transition {
+        caller,
+        goal,
+        awaiting: awaiting @ Awaiting::Save {
+            state, is_retry, ..
+        },
+    }) = transition
+    else {
+        return false;
+    };
+    let is_live = session.hosting_process().is_some_and(Process::is_live);
+
+    match (&goal, outcome.clone()) {
+        (Goal::Run(_), Err(refusal)) => {
+            stop_process(session, StopReason::Unusable(refusal), cx);
+            session
+                .transitions_mut()
+                .wait_for(Awaiting::Exit, caller, goal);
+        }
+        // The process is already stopping, and its exit will fail the start.
+        (Goal::Run(_), Ok(())) if session.is_process_stopping() => {
+            session.transitions_mut().wait_for(awaiting, caller, goal);
+        }
+        (Goal::Close(_), Err(_)) if !is_retry => save_state(session, caller, goal, state, true, cx),
+        (_, Err(refusal)) => fail(session, caller, &goal, refusal, cx),
+        // An agent can start a turn by itself, and this one has done so since the proof.
+        (Goal::Park(_), Ok(())) if is_live => cx.refuse(caller, Refusal::Live),
+        (_, Ok(())) => {
+            session.record_mut().commit_state(state);
+            session.record_mut().move_to(goal.folder());
+            if goal.is_run() {
+                start::finish(session, caller, cx);
+            } else {
+                stop_after_save(session, caller, goal, cx);
+            }
+        }
+    }
+    true
+}
+
+/// Stops the process, now that a park or a close has been saved.
+fn stop_after_save(session: &mut Session, caller: Option<Caller>, goal: Goal, cx: &mut Context) {
+    // An unseen result survives an eviction, an idle park and a close after a crash.
+    let is_deliberate =
+        caller.is_some() || matches!(goal, Goal::Close(CloseCause::Exited | CloseCause::Expired));
+    if is_deliberate {
+        session.mark_seen();
+    }
+    session.checks_mut().clear_refusal();
+    if let Goal::Close(_) = goal {
+        session.record_mut().move_unconfirmed_to_unsent();
+    }
+    if session.process().is_none() {
+        return finish_after_exit(session, caller, goal, cx);
+    }
+    stop_process(session, StopReason::Planned, cx);
+    session
+        .transitions_mut()
+        .wait_for(Awaiting::Exit, caller, goal);
+}
+
+/// Takes the last step of a park or a close, now that the session has no process.
+fn finish_after_exit(session: &mut Session, caller: Option<Caller>, goal: Goal, cx: &mut Context) {
+    match goal {
+        Goal::Park(plan) => park::finish(session, caller, plan, cx),
+        Goal::Close(cause) => close::finish(session, caller, cause, cx),
+        _ => cx.reply(caller),
+    }
+}
+
+/// Cancels a park or an automatic close that is still being checked, because the session turns out
+/// to be wanted. Once the save has begun, the transition runs to its end.
+pub(super) fn cancel_check(session: &mut Session, cx: &mut Context) {
+    let has_process = session.process().is_some();
+    let can_cancel = |transition: &Transition| match (&transition.goal, transition.awaiting) {
+        // This park replaces a process that has missed part of the conversation.
+        (Goal::Park(plan), _) if plan.cause == ParkCause::Exited => false,
+        (Goal::Park(_), Awaiting::WorkReport { .. } | Awaiting::Proof(_)) => has_process,
+        (Goal::Close(_), Awaiting::Proof(_)) => true,
+        _ => false,
+    };
+    if let Some(transition) = session.transitions_mut().take_if(can_cancel) {
+        cx.refuse(transition.caller, Refusal::Live);
+    }
+}
+
+/// Ends a transition that cannot reach its goal. The session stays in the state that it had.
+fn fail(
+    session: &mut Session,
+    caller: Option<Caller>,
+    goal: &Goal,
+    refusal: Refusal,
+    cx: &mut Context,
+) {
+    if goal.is_run() {
+        messages::return_all(session, &refusal, cx);
+    } else if caller.is_none() {
+        session.idle_clock_mut().back_off(cx.now.awake);
+    }
+    refuse_on_card(session, caller, refusal, cx);
+}
+
+/// Fails the transition in progress, if there is one.
+pub(super) fn fail_current(session: &mut Session, refusal: Refusal, cx: &mut Context) {
+    if let Some(transition) = session.transitions_mut().take() {
+        fail(session, transition.caller, &transition.goal, refusal, cx);
+    }
+}
+
+/// Refuses a request, and keeps the reason for the session's card.
+pub(super) fn refuse_on_card(
+    session: &mut Session,
+    caller: impl Into<Option<Caller>>,
+    refusal: Refusal,
+    cx: &mut Context,
+) {
+    session.checks_mut().set_refusal(refusal.clone());
+    cx.refuse(caller, refusal);
+}
+
+/// Tells the session's process to stop, if the session has one. A start that needed the process
+/// fails when the process has exited.
+pub(super) fn stop_process(session: &mut Session, reason: StopReason, cx: &mut Context) {
+    if let Some(process) = session.process_mut() {
+        process.stop(reason, cx);
+    }
+}

@@ -1,0 +1,49 @@
+//! What each event does to one session.
+//!
+//! A rule is a function of a [`Session`] and a [`Context`]. A rule changes the session only through
+//! the methods of its parts, and affects the world only by emitting effects. Functions named `on_…`
+//! are the entry points for inputs.
+//!
+//! | module         | rules for                                                           |
+//! |----------------|---------------------------------------------------------------------|
+//! | `requests`     | the order in which requests are served, and which ones are allowed  |
+//! | `lifecycle`    | starting, parking, closing, and the exit of a process               |
+//! | `messages`     | sending a message once, or giving the message back                  |
+//! | `prompts`      | answering permission requests and questions                         |
+//! | `commands`     | interrupts and other commands that the agent must confirm           |
+//! | `preferences`  | changing a preference                                               |
+//! | `saving`       | keeping the stored record in step with the session                  |
+//! | `agent_events` | the reports of a hosted process                                     |
+//! | `scans`        | what scans and background proofs have found                         |
+//! | `external`     | sessions that a terminal or an editor has open                      |
+//! | `timers`       | everything that happens because time passes                         |
+//! | `budget`       | warning and stopping a session that spends too much                 |
+//! | `keep_warm`    | pings                                                               |
+//! | `recovery`     | resetting a session after a rule has panicked                       |
+
+pub(super) mod agent_events;
+pub(super) mod budget;
+mod commands;
+pub(super) mod external;
+mod keep_warm;
+pub(super) mod lifecycle;
+pub(super) mod messages;
+mod preferences;
+mod prompts;
+pub(super) mod recovery;
+pub(super) mod requests;
+pub(super) mod saving;
+pub(super) mod scans;
+pub(super) mod timers;
+
+use super::{Context, Session};
+
+/// The rules that depend on the session's whole state rather than on one event. They run after
+/// every other rule, so no rule has to remember to call them.
+pub(super) fn after_every_rule(session: &mut Session, cx: &mut Context) {
+    requests::serve_deferred(session, cx);
+    timers::update_clocks(session, cx);
+    commands::answer_completed(session, cx);
+    budget::enforce_budgets(session, cx);
+    keep_warm::reevaluate(session, cx);
+}

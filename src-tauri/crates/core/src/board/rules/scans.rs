@@ -1,0 +1,38 @@
+//! What the findings of scans and background proofs do to a session.
+
+use super::external;
+use crate::Verdict;
+use crate::board::{Context, Session};
+use crate::session::SessionSummary;
+
+/// Takes what a scan has found in the session's files.
+pub(crate) fn on_summary(session: &mut Session, summary: SessionSummary, cx: &mut Context) {
+    let has_process = session.process().is_some();
+    // A process writes as soon as it starts, but the notes of its restore apply until its first turn.
+    if !has_process && let Some(changed_at) = summary.changed_at {
+        session.checks_mut().note_transcript_changed(changed_at);
+    }
+    session.record_mut().reconcile_with(&summary.facts);
+    let invalidated_at = session.record().cache_invalidated_at;
+    session
+        .warm_state_mut()
+        .update_from_scan(&summary.warming, has_process, invalidated_at, cx.now);
+
+    let former_activity = session.external_activity();
+    let has_failure_changed = session.facts().turn_failure != summary.facts.turn_failure;
+    session.transcript_mut().update(summary.facts, summary.spend);
+    external::track_turn(session, former_activity, cx);
+    if has_failure_changed {
+        external::correct_result(session, cx);
+    }
+}
+
+/// Takes the verdict of a background proof, unless that verdict may be out of date: a process can
+/// be writing to the transcript, and a transition has a proof of its own.
+pub(crate) fn on_verdict(session: &mut Session, verdict: Verdict, cx: &mut Context) {
+    if !session.has_work_in_flight() && !session.external().is_open() {
+        session
+            .checks_mut()
+            .set_background_verdict(verdict, cx.now.wall);
+    }
+}

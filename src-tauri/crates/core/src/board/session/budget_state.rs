@@ -1,0 +1,117 @@
+//! A session's standing against its budgets.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::COMMAND_TIMEOUT;
+use crate::Refusal;
+use crate::budget::{BudgetLevel, Gauge};
+
+/// How many interrupts a blocked session gets before its process is stopped. One is not enough,
+/// because an agent reports being busy once more when an interrupt crosses a new message or
+/// withdraws a prompt.
+const MAX_INTERRUPTS: u8 = 2;
+
+/// The warning, the block and the interrupts of one session, as of the last step.
+#[derive(Debug, Default)]
+pub(crate) struct BudgetState {
+    /// The session's spend against its own budget.
+    gauge: Option<Gauge>,
+    /// The warning that the user has not seen yet, and when it was raised.
+    warning: Option<(Gauge, Timestamp)>,
+    /// Why the session may spend nothing.
+    block: Option<Refusal>,
+    /// The models that the session's processes have used. The transcript names them only later.
+    billed_models: BTreeSet<String>,
+    interrupts: Option<Interrupts>,
+}
+
+/// The attempts to stop a blocked session's work without stopping its process.
+#[derive(Debug, Clone, Copy)]
+struct Interrupts {
+    count: u8,
+    /// The turn must have ended by this time.
+    due: Duration,
+}
+
+impl BudgetState {
+    pub(super) fn gauge(&self) -> Option<Gauge> {
+        self.gauge
+    }
+
+    /// Takes the current gauge. A running session is warned once each time that the gauge reaches a
+    /// higher level, and the warning is withdrawn if the level falls.
+    pub(crate) fn update_gauge(&mut self, gauge: Option<Gauge>, is_running: bool, now: Timestamp) {
+        let level_of = |gauge: Option<Gauge>| gauge.map_or(BudgetLevel::Within, |gauge| gauge.level());
+        let level = level_of(gauge);
+        if level < level_of(self.warning()) {
+            self.warning = None;
+        }
+        if level > level_of(self.gauge) && is_running {
+            self.warning = gauge.map(|gauge| (gauge, now));
+        }
+        self.gauge = gauge;
+    }
+
+    pub(super) fn warning(&self) -> Option<Gauge> {
+        self.warning.map(|(gauge, _)| gauge)
+    }
+
+    pub(super) fn warned_at(&self) -> Option<Timestamp> {
+        self.warning.map(|(_, at)| at)
+    }
+
+    pub(super) fn dismiss_warning(&mut self) {
+        self.warning = None;
+    }
+
+    pub(crate) fn block(&self) -> Option<&Refusal> {
+        self.block.as_ref()
+    }
+
+    /// Sets or lifts the block, and returns whether the agent must now get its first interrupt.
+    pub(crate) fn update_block(
+        &mut self,
+        block: Option<Refusal>,
+        is_working: bool,
+        now: Duration,
+    ) -> bool {
+        self.block = block;
+        if self.block.is_none() || !is_working {
+            self.interrupts = None;
+            return false;
+        }
+        let is_first = self.interrupts.is_none();
+        self.interrupts.get_or_insert(Interrupts {
+            count: 1,
+            due: now + COMMAND_TIMEOUT,
+        });
+        is_first
+    }
+
+    /// Counts a further interrupt, or returns false if the agent has had all that it gets.
+    pub(crate) fn try_interrupt_again(&mut self) -> bool {
+        match &mut self.interrupts {
+            Some(interrupts) if interrupts.count < MAX_INTERRUPTS => {
+                interrupts.count += 1;
+                true
+            }
+            _ => false,
+        }
+    }
+
+    /// The time by which the interrupts must have ended the turn.
+    pub(crate) fn interrupt_due(&self) -> Option<Duration> {
+        self.interrupts.map(|interrupts| interrupts.due)
+    }
+
+    pub(crate) fn billed_models(&self) -> impl Iterator<Item = &String> {
+        self.billed_models.iter()
+    }
+
+    pub(crate) fn note_billed_model(&mut self, model: &str) {
+        self.billed_models.insert(model.to_owned());
+    }
+}

@@ -1,0 +1,271 @@
+//! A session's record as it is now, and the ways in which the rules can change it.
+
+use std::mem;
+use std::ops::Deref;
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use crate::agent::Choice;
+use crate::catalog::Payer;
+use crate::session::{
+    Attention, CloseCause, Facts, InactiveState, ParkCause, Preference, SessionRecord, UnseenResult,
+};
+use crate::{Message, Refusal, SessionId, Verified};
+
+/// A [`SessionRecord`] that anyone can read, but that changes only through these methods.
+///
+/// No method saves the record. After each rule, the board saves it if it has changed.
+#[derive(Debug)]
+pub(crate) struct CurrentRecord {
+    record: SessionRecord,
+    is_unsaved: bool,
+}
+
+impl Deref for CurrentRecord {
+    type Target = SessionRecord;
+
+    fn deref(&self) -> &SessionRecord {
+        &self.record
+    }
+}
+
+// The session's existence and state.
+impl CurrentRecord {
+    pub(super) fn new(record: SessionRecord) -> Self {
+        Self {
+            record,
+            is_unsaved: false,
+        }
+    }
+
+    pub(super) fn unsaved(record: SessionRecord) -> Self {
+        Self {
+            record,
+            is_unsaved: true,
+        }
+    }
+
+    /// Whether this is a new session that has neither started nor stored a message. If its start
+    /// fails, such a session leaves no trace.
+    pub(crate) fn is_unsaved(&self) -> bool {
+        self.is_unsaved
+    }
+
+    /// Makes a new session permanent, because it holds a message that must not be lost.
+    pub(crate) fn keep(&mut self) {
+        self.is_unsaved = false;
+    }
+
+    /// Gives up a new session, so that the board removes it once it has no work in flight.
+    pub(crate) fn abandon(&mut self) {
+        self.is_unsaved = true;
+    }
+
+    /// Whether Smoor has only found the session in the agent's history.
+    pub(super) fn was_only_found(&self) -> bool {
+        self.inactive_state.close_cause() == Some(CloseCause::Found)
+    }
+
+    /// Replaces the id with the one that the agent has assigned, and remembers the first id.
+    pub(crate) fn assign_id(&mut self, id: SessionId) {
+        let old_id = mem::replace(&mut self.record.id, id);
+        self.record.provisional_id.get_or_insert(old_id);
+    }
+
+    pub(crate) fn set_parked(&mut self, cause: ParkCause, at: Timestamp) {
+        self.record.inactive_state = InactiveState::parked(at, cause);
+    }
+
+    pub(crate) fn set_closed(&mut self, cause: CloseCause, at: Timestamp) {
+        self.record.inactive_state = InactiveState::closed(at, cause);
+    }
+
+    /// Takes on the state that a transition has saved.
+    pub(crate) fn commit_state(&mut self, state: InactiveState) {
+        self.record.inactive_state = state;
+    }
+
+    /// Runs the session in `folder` from now on, if the user has chosen a folder.
+    pub(crate) fn move_to(&mut self, folder: Option<&Path>) {
+        if let Some(folder) = folder {
+            self.record.folder = Some(folder.to_owned());
+        }
+    }
+
+    /// Drops whatever a scan of the transcript has made obsolete.
+    pub(crate) fn reconcile_with(&mut self, facts: &Facts) {
+        if self.was_only_found()
+            && let Some(at) = facts.last_activity
+        {
+            self.set_closed(CloseCause::Found, at);
+        }
+        // The session has moved since Smoor last started it or the user chose its folder.
+        if facts.moved_at() > Some(self.inactive_state.at()) {
+            self.record.folder = None;
+        }
+        if facts.begun {
+            self.confirm_first_message_written();
+        }
+    }
+
+    /// Drops the model, the permission mode and the folder, because the user can change them in the
+    /// external process that has opened the session. The transcript then has the current values.
+    pub(crate) fn defer_to_external_process(&mut self) {
+        self.record.preferences.model = None;
+        self.record.preferences.permission_mode = None;
+        self.record.folder = None;
+    }
+
+    pub(super) fn forget_content(&mut self) {
+        self.drop_stored_messages();
+        self.record.title = None;
+        self.record.preferences.name = None;
+        self.record.first_message = None;
+    }
+}
+
+// The first message, which is kept until the transcript has it.
+impl CurrentRecord {
+    /// Notes that an agent runs the session. A new session keeps its `first_message`.
+    pub(crate) fn mark_started(&mut self, first_message: Option<Message>) {
+        if self.is_new {
+            self.record.first_message = first_message;
+        }
+        self.record.is_new = false;
+        self.is_unsaved = false;
+    }
+
+    pub(crate) fn confirm_first_message_written(&mut self) {
+        self.record.first_message = None;
+    }
+
+    /// Whether a proof has failed only because the agent never wrote the first message.
+    pub(crate) fn was_never_written(&self, proof: &Result<Verified, Refusal>) -> bool {
+        self.first_message.is_some()
+            && matches!(proof, Err(Refusal::Missing { .. } | Refusal::Empty { .. }))
+    }
+
+    /// Makes the session new again, with its first message waiting for the user's confirmation.
+    /// Returns that message.
+    pub(crate) fn reset_to_new(&mut self, now: Timestamp) -> Option<Message> {
+        let first = self.first_message.clone()?;
+        let text = first.display_text();
+        self.record.unsent.retain(|unsent| *unsent != text);
+        self.record.queued.retain(|queued| *queued != first);
+        self.record.queued.insert(0, first.clone());
+        self.record.is_new = true;
+        self.record.provisional_id = None;
+        if matches!(self.inactive_state, InactiveState::Closed(_)) {
+            self.set_parked(ParkCause::User, now);
+        }
+        Some(first)
+    }
+}
+
+// Messages that only Smoor has.
+impl CurrentRecord {
+    /// Whether messages were still queued when Smoor or the agent last ended.
+    pub(crate) fn awaits_confirmation(&self) -> bool {
+        !self.queued.is_empty()
+    }
+
+    pub(crate) fn add_unconfirmed(&mut self, message: Message) {
+        self.record.queued.push(message);
+    }
+
+    pub(crate) fn take_unconfirmed(&mut self) -> Vec<Message> {
+        mem::take(&mut self.record.queued)
+    }
+
+    pub(crate) fn add_unsent(&mut self, texts: impl IntoIterator<Item = String>) {
+        self.record.unsent.extend(texts);
+    }
+
+    /// Shows the unconfirmed messages as not sent, because a closed session cannot send them.
+    pub(crate) fn move_unconfirmed_to_unsent(&mut self) {
+        let messages = self.take_unconfirmed();
+        self.add_unsent(messages.iter().map(Message::display_text));
+    }
+
+    /// Drops the stored copies of a message that is now being sent.
+    pub(crate) fn note_sent(&mut self, message: &Message) {
+        self.record.unsent.retain(|text| *text != message.text);
+        self.record.queued.retain(|queued| queued != message);
+    }
+
+    pub(crate) fn drop_stored_messages(&mut self) {
+        self.record.queued.clear();
+        self.record.unsent.clear();
+    }
+}
+
+// The result that the user has not seen.
+impl CurrentRecord {
+    pub(crate) fn report(&mut self, result: UnseenResult) {
+        self.record.unseen = Some(result);
+    }
+
+    pub(crate) fn report_error(&mut self, message: impl Into<String>, at: Timestamp) {
+        self.report(UnseenResult::error(message, at));
+    }
+
+    /// Marks a turn as finished, unless the user has yet to see an earlier result.
+    pub(crate) fn report_finished(&mut self, at: Timestamp) {
+        self.record.unseen.get_or_insert(UnseenResult::finished(at));
+    }
+
+    pub(crate) fn clear_unseen(&mut self) {
+        self.record.unseen = None;
+    }
+
+    pub(crate) fn has_reached_usage_limit(&self) -> bool {
+        self.unseen
+            .as_ref()
+            .is_some_and(|unseen| unseen.kind == Attention::Limit)
+    }
+}
+
+// Preferences, and what the agent reports about them.
+impl CurrentRecord {
+    /// Changes a preference. `unpriced_models` are the models that
+    /// [`Preference::AllowUnpriced`] would allow.
+    pub(crate) fn set_preference(&mut self, preference: Preference, unpriced_models: Vec<String>) {
+        let old_mode = self.preferences.permission_mode.clone();
+        if let Preference::Agent(Choice::Model(_)) = preference {
+            self.record.has_used_model = false;
+        }
+        self.record.preferences.apply(preference, unpriced_models);
+        if self.preferences.permission_mode != old_mode {
+            self.record.former_mode = old_mode;
+        }
+    }
+
+    /// Undoes a change of a preference that could not be saved.
+    pub(crate) fn revert_preference(&mut self, before: &SessionRecord, after: &SessionRecord) {
+        self.record.revert_preference(before, after);
+    }
+
+    pub(crate) fn clear_permission_mode(&mut self) {
+        self.record.preferences.permission_mode = None;
+    }
+
+    pub(crate) fn set_ran_unchecked(&mut self, ran_unchecked: bool) {
+        self.record.ran_unchecked = ran_unchecked;
+    }
+
+    /// Notes that the agent has replied, so that the transcript's model is the chosen one.
+    pub(crate) fn note_reply(&mut self) {
+        self.record.has_used_model = self.preferences.model.is_some();
+    }
+
+    /// Sets the payer, and returns the former payer if the payer has changed.
+    pub(crate) fn replace_payer(&mut self, payer: Payer) -> Option<Payer> {
+        let former = self.record.payer.replace(payer);
+        former.filter(|former| *former != payer)
+    }
+
+    pub(crate) fn set_cache_invalidated_at(&mut self, at: Option<Timestamp>) {
+        self.record.cache_invalidated_at = at;
+    }
+}

@@ -1,0 +1,126 @@
+//! The process of a terminal or an editor that has the session open.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::Refusal;
+use crate::board::Now;
+use crate::session::{Activity, ActivitySource, Facts, Holder};
+
+/// A turn that seems to end this shortly before its process does may have been cut off: the
+/// transcript can show the turn's end before the process is seen to be gone.
+const EXIT_DETECTION_DELAY: Duration = Duration::from_secs(5);
+/// How long the transcript gets to show whether a turn failed. An agent that reports its own
+/// activity says that it is idle before the turn's last line has been written and scanned.
+const TRANSCRIPT_DELAY: Duration = Duration::from_secs(1);
+
+/// The external process that has a session open, if any, and the end of that process's last turn.
+#[derive(Debug, Default)]
+pub(crate) struct External {
+    process: Option<ExternalState>,
+}
+
+#[derive(Debug)]
+struct ExternalState {
+    holder: Holder,
+    /// When the holder's reported activity last changed.
+    since: Timestamp,
+    turn_ended_at: Option<Duration>,
+    /// When to announce the result of the turn that has ended, until that has been done.
+    result_due: Option<Duration>,
+}
+
+impl External {
+    /// Whether an external process has the session open. Smoor may be hosting the session too.
+    pub(crate) fn is_open(&self) -> bool {
+        self.process.is_some()
+    }
+
+    pub(super) fn holder(&self) -> Option<&Holder> {
+        self.process.as_ref().map(|process| &process.holder)
+    }
+
+    /// Fails if an external process has the session open, because Smoor must then leave it alone.
+    pub(crate) fn check_not_open(&self) -> Result<(), Refusal> {
+        self.holder().map_or(Ok(()), |holder| Err(holder.refusal()))
+    }
+
+    pub(super) fn activity(&self, facts: &Facts) -> Option<Activity> {
+        Some(match self.holder()?.activity_source {
+            ActivitySource::Reported(activity) => activity,
+            ActivitySource::TranscriptSince(start) if facts.open_turn >= Some(start) => {
+                Activity::Busy
+            }
+            ActivitySource::TranscriptSince(_) => Activity::Idle,
+        })
+    }
+
+    /// When the process's reported activity last changed.
+    pub(super) fn since(&self) -> Option<Timestamp> {
+        self.process.as_ref().map(|process| process.since)
+    }
+
+    /// Whether `holder` is another process than the one that is known.
+    pub(crate) fn is_replaced_by(&self, holder: &Holder) -> bool {
+        self.holder().is_some_and(|known| known.pid != holder.pid)
+    }
+
+    /// Takes the latest report on the process.
+    pub(crate) fn update(&mut self, holder: &Holder, now: Timestamp) {
+        let process = self.process.get_or_insert_with(|| ExternalState {
+            holder: holder.clone(),
+            since: now,
+            turn_ended_at: None,
+            result_due: None,
+        });
+        if process.holder.activity_source != holder.activity_source {
+            process.since = now;
+            process.turn_ended_at = None;
+        }
+        process.holder.clone_from(holder);
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.process = None;
+    }
+
+    /// Notes the end of a turn, and schedules the announcement of its result.
+    pub(crate) fn note_turn_ended(&mut self, now: Now) {
+        let Some(process) = &mut self.process else {
+            return;
+        };
+        let delay = match process.holder.activity_source {
+            ActivitySource::Reported(_) => TRANSCRIPT_DELAY,
+            ActivitySource::TranscriptSince(_) => Duration::ZERO,
+        };
+        process.turn_ended_at = Some(now.awake);
+        process.result_due = Some(now.awake + delay);
+    }
+
+    /// When the result of the last turn must be announced, if that is still to be done.
+    pub(crate) fn result_due(&self) -> Option<Duration> {
+        self.process.as_ref()?.result_due
+    }
+
+    pub(crate) fn clear_result_due(&mut self) {
+        if let Some(process) = &mut self.process {
+            process.result_due = None;
+        }
+    }
+
+    /// Whether a turn has ended and its result has been announced.
+    pub(crate) fn has_announced_result(&self) -> bool {
+        self.process
+            .as_ref()
+            .is_some_and(|process| process.turn_ended_at.is_some() && process.result_due.is_none())
+    }
+
+    /// Whether the last turn ended so recently that the process's exit may have ended it.
+    pub(crate) fn has_turn_just_ended(&self, now: Duration) -> bool {
+        self.process
+            .as_ref()
+            .and_then(|process| process.turn_ended_at)
+            .is_some_and(|at| now <= at + EXIT_DETECTION_DELAY)
+    }
+}

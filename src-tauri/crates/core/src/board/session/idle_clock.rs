@@ -1,0 +1,84 @@
+//! The history that decides when Smoor parks, closes or restarts a session by itself.
+
+use std::time::Duration;
+
+/// The first delay after an automatic park or close has failed. The delay is short because an agent
+/// can count as busy for a moment after its work has ended.
+const MIN_BACKOFF: Duration = Duration::from_secs(2);
+/// The delay doubles with each failure in a row, up to this limit.
+const MAX_BACKOFF: Duration = Duration::from_mins(10);
+/// A process that crashes again within this time is not restarted.
+const REPEATED_CRASH_WINDOW: Duration = Duration::from_secs(60);
+
+/// When a session was last used, who is looking at it, and what has recently failed. All times are
+/// on the awake clock.
+#[derive(Debug, Default)]
+pub(crate) struct IdleClock {
+    last_used: Duration,
+    /// The number of visible windows that show the session.
+    viewers: u32,
+    /// The session is not parked or closed automatically before this time.
+    backoff_until: Option<Duration>,
+    last_backoff: Duration,
+    last_crash: Option<Duration>,
+}
+
+impl IdleClock {
+    pub(crate) fn last_used(&self) -> Duration {
+        self.last_used
+    }
+
+    pub(crate) fn note_use(&mut self, now: Duration) {
+        self.last_used = now;
+    }
+
+    pub(crate) fn is_viewed(&self) -> bool {
+        self.viewers > 0
+    }
+
+    /// Counts a window that has begun or ceased to show the session. Either is a use.
+    pub(crate) fn note_view(&mut self, is_viewed: bool, now: Duration) {
+        if is_viewed {
+            self.viewers += 1;
+        } else {
+            self.viewers = self.viewers.saturating_sub(1);
+        }
+        self.note_use(now);
+    }
+
+    pub(crate) fn backoff_until(&self) -> Option<Duration> {
+        self.backoff_until
+    }
+
+    pub(crate) fn is_backing_off(&self) -> bool {
+        self.backoff_until.is_some()
+    }
+
+    /// Delays the next automatic park or close, for twice as long as the last time.
+    pub(crate) fn back_off(&mut self, now: Duration) {
+        self.last_backoff = (self.last_backoff * 2).clamp(MIN_BACKOFF, MAX_BACKOFF);
+        self.backoff_until = Some(now + self.last_backoff);
+    }
+
+    /// Delays the next automatic park or close for as long as possible.
+    pub(crate) fn back_off_fully(&mut self, now: Duration) {
+        self.backoff_until = Some(now + MAX_BACKOFF);
+    }
+
+    /// Ends the current delay. The next failure still doubles it.
+    pub(crate) fn end_backoff(&mut self) {
+        self.backoff_until = None;
+    }
+
+    /// Forgets the earlier failures, because the conversation has moved on.
+    pub(crate) fn reset_backoff(&mut self) {
+        self.backoff_until = None;
+        self.last_backoff = Duration::ZERO;
+    }
+
+    /// Notes a crash, and returns whether the process had already crashed a short time before.
+    pub(crate) fn note_crash(&mut self, now: Duration) -> bool {
+        let previous = self.last_crash.replace(now);
+        previous.is_some_and(|at| now <= at + REPEATED_CRASH_WINDOW)
+    }
+}

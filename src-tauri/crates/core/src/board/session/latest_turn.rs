@@ -1,0 +1,72 @@
+//! How a hosted session's latest turn ended.
+
+use crate::conversation::headline;
+use crate::session::TurnOutcome;
+
+/// Gathers what happens during a turn, and decides the turn's outcome when the turn ends.
+#[derive(Debug, Default)]
+pub(crate) struct LatestTurn {
+    outcome: Option<TurnOutcome>,
+    /// The agent has said that the turn ran to its end, and has done no more work since.
+    is_complete: bool,
+    /// A budget has asked the agent to interrupt this turn.
+    is_interrupted_by_budget: bool,
+    reply: Option<String>,
+}
+
+impl LatestTurn {
+    pub(super) fn outcome(&self) -> Option<TurnOutcome> {
+        self.outcome
+    }
+
+    /// Forgets the previous turn's outcome.
+    pub(crate) fn begin(&mut self) {
+        self.outcome = None;
+        self.is_interrupted_by_budget = false;
+    }
+
+    pub(crate) fn note_complete(&mut self) {
+        self.is_complete = true;
+    }
+
+    pub(crate) fn note_more_work(&mut self) {
+        self.is_complete = false;
+    }
+
+    pub(crate) fn note_budget_interrupt(&mut self) {
+        self.is_interrupted_by_budget = true;
+    }
+
+    /// Sets an outcome that is certain before the agent reports being idle, such as a failure.
+    pub(crate) fn end_early(&mut self, outcome: TurnOutcome) {
+        self.outcome = Some(outcome);
+    }
+
+    /// Decides and returns the outcome, now that the agent is idle.
+    ///
+    /// A turn's last reply can be the one that passes a budget. The budget's interrupt then comes
+    /// too late to stop anything, and the turn counts as finished.
+    pub(crate) fn end(&mut self, is_interrupted_by_user: bool) -> TurnOutcome {
+        let outcome = if self.is_interrupted_by_budget && !self.is_complete {
+            TurnOutcome::Budget
+        } else if is_interrupted_by_user {
+            TurnOutcome::Interrupted
+        } else {
+            TurnOutcome::Finished
+        };
+        *self.outcome.get_or_insert(outcome)
+    }
+
+    /// The beginning of the latest reply.
+    pub(super) fn reply(&self) -> Option<&str> {
+        self.reply.as_deref()
+    }
+
+    pub(crate) fn note_reply(&mut self, text: &str) {
+        self.reply = Some(headline(text));
+    }
+
+    pub(super) fn forget_reply(&mut self) {
+        self.reply = None;
+    }
+}

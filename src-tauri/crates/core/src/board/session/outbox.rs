@@ -1,0 +1,160 @@
+//! The messages that wait for a process.
+
+use std::collections::VecDeque;
+use std::mem;
+
+use crate::board::{Caller, Context, Ticket};
+use crate::{Message, Refusal};
+
+/// A message that the agent has not accepted yet.
+///
+/// At any moment either the sender or the store is responsible for the text: the sender is not
+/// answered until the agent has accepted the message or the queue has been saved.
+#[derive(Debug)]
+pub(crate) struct PendingMessage {
+    message: Message,
+    /// Who waits for a reply. This is `None` once the sender has been told that the message is
+    /// stored.
+    sender: Option<Sender>,
+    storage: Storage,
+}
+
+/// The caller that sent a message or an answer.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Sender {
+    pub caller: Caller,
+    /// The reply is delayed until the turn ends or needs the user.
+    pub wait: bool,
+}
+
+/// Whether a pending message is in the stored queue.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Storage {
+    InMemory,
+    Saving(Ticket),
+    Saved,
+}
+
+impl PendingMessage {
+    pub(crate) fn message(&self) -> &Message {
+        &self.message
+    }
+
+    pub(crate) fn into_message(self) -> Message {
+        self.message
+    }
+
+    pub(crate) fn sender(&self) -> Option<Sender> {
+        self.sender
+    }
+
+    pub(crate) fn caller(&self) -> Option<Caller> {
+        self.sender.map(|sender| sender.caller)
+    }
+
+    /// Whether the message is in the stored queue, or is being saved to it.
+    pub(crate) fn is_queued(&self) -> bool {
+        self.storage != Storage::InMemory
+    }
+}
+
+/// A session's messages that have not been written to a process yet, oldest first.
+#[derive(Debug, Default)]
+pub(crate) struct Outbox {
+    messages: VecDeque<PendingMessage>,
+}
+
+impl Outbox {
+    pub(crate) fn push(&mut self, message: Message, sender: Sender) {
+        self.messages.push_back(PendingMessage {
+            message,
+            sender: Some(sender),
+            storage: Storage::InMemory,
+        });
+    }
+
+    /// Puts stored messages that the user has confirmed in front of all others.
+    pub(crate) fn prepend_confirmed(&mut self, messages: Vec<Message>) {
+        for message in messages.into_iter().rev() {
+            self.messages.push_front(PendingMessage {
+                message,
+                sender: None,
+                storage: Storage::Saved,
+            });
+        }
+    }
+
+    /// Empties the outbox. Each message must then be sent or returned to its sender.
+    pub(crate) fn take_all(&mut self) -> VecDeque<PendingMessage> {
+        mem::take(&mut self.messages)
+    }
+
+    /// Adds all messages to the stored queue, by way of the save with this ticket.
+    pub(crate) fn begin_saving(&mut self, ticket: Ticket) {
+        for pending in &mut self.messages {
+            if !pending.is_queued() {
+                pending.storage = Storage::Saving(ticket);
+            }
+        }
+    }
+
+    /// Whether any message depends on the save with this ticket.
+    pub(crate) fn is_saving(&self, ticket: Ticket) -> bool {
+        self.messages
+            .iter()
+            .any(|pending| pending.storage == Storage::Saving(ticket))
+    }
+
+    /// Marks the messages of a save as stored, and answers the senders that do not wait for the
+    /// turn.
+    pub(crate) fn confirm_saved(&mut self, ticket: Ticket, cx: &mut Context) {
+        for pending in &mut self.messages {
+            if pending.storage != Storage::Saving(ticket) {
+                continue;
+            }
+            pending.storage = Storage::Saved;
+            if let Some(sender) = pending.sender.take_if(|sender| !sender.wait) {
+                cx.reply(sender.caller);
+            }
+        }
+    }
+
+    /// Drops the messages of a save that has failed, and refuses their senders.
+    pub(crate) fn refuse_unsaved(&mut self, ticket: Ticket, refusal: &Refusal, cx: &mut Context) {
+        for pending in self.take_all() {
+            if pending.storage == Storage::Saving(ticket) {
+                cx.refuse(pending.caller(), refusal.clone());
+            } else {
+                self.messages.push_back(pending);
+            }
+        }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.messages.is_empty()
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.messages.len()
+    }
+
+    pub(crate) fn oldest(&self) -> Option<&Message> {
+        self.messages.front().map(PendingMessage::message)
+    }
+
+    /// The messages that are in the stored queue.
+    pub(crate) fn queued(&self) -> impl Iterator<Item = &Message> {
+        self.messages
+            .iter()
+            .filter(|pending| pending.is_queued())
+            .map(PendingMessage::message)
+    }
+
+    pub(super) fn is_newest_queued(&self) -> bool {
+        self.messages.back().is_some_and(PendingMessage::is_queued)
+    }
+
+    pub(super) fn callers(&self) -> impl Iterator<Item = Caller> {
+        self.messages.iter().filter_map(PendingMessage::caller)
+    }
+}

@@ -1,0 +1,97 @@
+//! Whether a process still answers, and whether its turn still makes progress.
+
+use std::time::Duration;
+
+/// A process that leaves this many probes in a row unanswered has hung.
+const MAX_UNANSWERED_PROBES: u32 = 3;
+/// A turn that has no output for this long is shown as stalled.
+const STALL_TIMEOUT: Duration = Duration::from_mins(5);
+/// How often the output of background tasks is fetched while a window shows the session.
+const OUTPUT_FETCH_INTERVAL: Duration = Duration::from_secs(2);
+
+/// The clocks of a process's periodic probes and of its stall detection.
+#[derive(Debug)]
+pub(crate) struct Health {
+    probed_at: Duration,
+    unanswered_probes: u32,
+    output_fetched_at: Duration,
+    progress: Progress,
+}
+
+/// Whether the running turn is producing output.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Progress {
+    /// No output is expected, because no turn is running or the agent is waiting for the user.
+    NotExpected,
+    LastSeenAt(Duration),
+    Stalled,
+}
+
+impl Health {
+    pub(super) fn new(now: Duration) -> Self {
+        Self {
+            probed_at: now,
+            unanswered_probes: 0,
+            output_fetched_at: now,
+            progress: Progress::NotExpected,
+        }
+    }
+
+    /// When the next probe is due. An interval that is too long to add never ends.
+    pub(crate) fn probe_due(&self, interval: Duration) -> Option<Duration> {
+        self.probed_at.checked_add(interval)
+    }
+
+    pub(crate) fn note_probe(&mut self, now: Duration) {
+        self.probed_at = now;
+        self.unanswered_probes += 1;
+    }
+
+    pub(crate) fn note_answer(&mut self) {
+        self.unanswered_probes = 0;
+    }
+
+    pub(crate) fn has_hung(&self) -> bool {
+        self.unanswered_probes > MAX_UNANSWERED_PROBES
+    }
+
+    pub(crate) fn output_fetch_due(&self) -> Duration {
+        self.output_fetched_at + OUTPUT_FETCH_INTERVAL
+    }
+
+    pub(crate) fn note_output_fetch(&mut self, now: Duration) {
+        self.output_fetched_at = now;
+    }
+
+    pub(super) fn note_progress(&mut self, now: Duration) {
+        if self.progress != Progress::NotExpected {
+            self.progress = Progress::LastSeenAt(now);
+        }
+    }
+
+    /// Starts the stall clock when the agent begins to work, and stops the clock when it no longer
+    /// does.
+    pub(super) fn update_stall_clock(&mut self, is_working: bool, now: Duration) {
+        if !is_working {
+            self.progress = Progress::NotExpected;
+        } else if self.progress == Progress::NotExpected {
+            self.progress = Progress::LastSeenAt(now);
+        }
+    }
+
+    /// When the turn will count as stalled if there is no more output.
+    pub(crate) fn stall_due(&self) -> Option<Duration> {
+        match self.progress {
+            Progress::LastSeenAt(at) => Some(at + STALL_TIMEOUT),
+            Progress::NotExpected | Progress::Stalled => None,
+        }
+    }
+
+    pub(crate) fn mark_stalled(&mut self) {
+        self.progress = Progress::Stalled;
+    }
+
+    pub(crate) fn is_stalled(&self) -> bool {
+        self.progress == Progress::Stalled
+    }
+}

@@ -1,0 +1,122 @@
+//! The keep-warm pings that are in flight in a process.
+
+use std::mem;
+use std::time::Duration;
+
+use crate::Money;
+use crate::board::{Caller, Ticket};
+use crate::warm::{PingRecord, ScheduledPing};
+
+/// A ping that has not finished after this long is given up.
+const PING_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// A ping whose estimate has been booked, and whose outcome is not known yet.
+#[derive(Debug)]
+pub(crate) struct PendingPing {
+    /// The ticket of the estimate's save. The agent knows the ping by the same number.
+    pub ticket: Ticket,
+    pub ping: ScheduledPing,
+    /// The ping carries its own booking, because its process can pass to a successor session.
+    pub booking: PingRecord,
+    pub cost_of_miss: Money,
+}
+
+/// How far a pending ping has got.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum PingStage {
+    /// The estimate is being saved. The agent knows nothing of the ping yet.
+    SavingEstimate,
+    Sent,
+    /// The ping was sent and then cancelled. The agent still reports what the ping used.
+    Cancelled,
+}
+
+/// A process's pending pings, oldest first. Each has a deadline.
+#[derive(Debug, Default)]
+pub(crate) struct PendingPings {
+    entries: Vec<PingEntry>,
+}
+
+#[derive(Debug)]
+struct PingEntry {
+    ping: PendingPing,
+    stage: PingStage,
+    due: Duration,
+    /// The callers that wait for the ping's outcome.
+    waiters: Vec<Caller>,
+}
+
+impl PendingPings {
+    pub(crate) fn add(&mut self, ping: PendingPing, now: Duration) {
+        self.entries.push(PingEntry {
+            ping,
+            stage: PingStage::SavingEstimate,
+            due: now + PING_TIMEOUT,
+            waiters: Vec::new(),
+        });
+    }
+
+    /// Makes a caller wait for the newest ping. Returns false if no ping is pending.
+    pub(crate) fn wait_for_newest(&mut self, caller: Caller) -> bool {
+        let Some(newest) = self.entries.last_mut() else {
+            return false;
+        };
+        newest.waiters.push(caller);
+        true
+    }
+
+    pub(crate) fn all(&self) -> Vec<(Ticket, PingStage)> {
+        self.overdue(Duration::MAX)
+    }
+
+    pub(crate) fn overdue(&self, now: Duration) -> Vec<(Ticket, PingStage)> {
+        self.entries
+            .iter()
+            .filter(|entry| entry.due <= now)
+            .map(|entry| (entry.ping.ticket, entry.stage))
+            .collect()
+    }
+
+    pub(crate) fn next_due(&self) -> Option<Duration> {
+        self.entries.iter().map(|entry| entry.due).min()
+    }
+
+    /// Whether the save with this ticket is the estimate of a ping that has not been sent.
+    pub(crate) fn awaits_save(&self, ticket: Ticket) -> bool {
+        self.all().contains(&(ticket, PingStage::SavingEstimate))
+    }
+
+    pub(crate) fn mark_sent(&mut self, ticket: Ticket) {
+        if let Some(index) = self.index_of(ticket) {
+            self.entries[index].stage = PingStage::Sent;
+        }
+    }
+
+    /// Marks all pings as cancelled, and returns the callers that were waiting for them.
+    pub(crate) fn cancel_all(&mut self) -> Vec<Caller> {
+        let mut waiters = Vec::new();
+        for entry in &mut self.entries {
+            entry.stage = PingStage::Cancelled;
+            waiters.extend(mem::take(&mut entry.waiters));
+        }
+        waiters
+    }
+
+    /// Removes a ping, and returns it with the callers that wait for it.
+    pub(crate) fn take(&mut self, ticket: Ticket) -> Option<(PendingPing, Vec<Caller>)> {
+        let entry = self.entries.remove(self.index_of(ticket)?);
+        Some((entry.ping, entry.waiters))
+    }
+
+    pub(super) fn callers(&self) -> impl Iterator<Item = Caller> {
+        self.entries
+            .iter()
+            .flat_map(|entry| entry.waiters.iter().copied())
+    }
+
+    fn index_of(&self, ticket: Ticket) -> Option<usize> {
+        self.entries
+            .iter()
+            .position(|entry| entry.ping.ticket == ticket)
+    }
+}

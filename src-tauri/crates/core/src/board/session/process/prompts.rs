@@ -1,0 +1,78 @@
+//! The permission requests and questions that wait for the user.
+
+use jiff::Timestamp;
+
+use crate::Refusal;
+use crate::agent::{Answer, Prompt, PromptKind};
+use crate::session::Attention;
+
+/// A process's open prompts, oldest first. An answer reaches the prompt that it names, and no
+/// other.
+#[derive(Debug, Default)]
+pub(crate) struct OpenPrompts {
+    prompts: Vec<Prompt>,
+    /// When the agent began to wait for the user.
+    since: Option<Timestamp>,
+}
+
+impl OpenPrompts {
+    pub(crate) fn all(&self) -> &[Prompt] {
+        &self.prompts
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.prompts.is_empty()
+    }
+
+    /// What the oldest prompt needs from the user, and since when the agent has been waiting.
+    pub(crate) fn attention(&self) -> Option<(Attention, Timestamp)> {
+        let attention = match self.prompts.first()?.kind {
+            PromptKind::Permission => Attention::Permission,
+            PromptKind::Question => Attention::Question,
+        };
+        Some((attention, self.since?))
+    }
+
+    pub(crate) fn open(&mut self, prompt: Prompt, now: Timestamp) {
+        if self.is_empty() {
+            self.since = Some(now);
+        }
+        self.prompts.push(prompt);
+    }
+
+    pub(crate) fn withdraw(&mut self, id: &str) {
+        self.prompts.retain(|prompt| prompt.id != id);
+    }
+
+    /// Closes the prompts that any message answers.
+    pub(crate) fn close_answered_by_message(&mut self) {
+        self.prompts.retain(|prompt| !prompt.by_message);
+    }
+
+    /// Finds the prompt with this id. Without an id, exactly one prompt must be open.
+    pub(crate) fn find(&self, id: Option<&str>) -> Result<&Prompt, Refusal> {
+        Ok(&self.prompts[self.index_of(id)?])
+    }
+
+    /// Closes the prompt that [`Self::find`] finds, if the prompt accepts `answer`. Returns the
+    /// prompt's id.
+    pub(crate) fn answer(&mut self, id: Option<&str>, answer: &Answer) -> Result<String, Refusal> {
+        let index = self.index_of(id)?;
+        self.prompts[index].accepts(answer)?;
+        Ok(self.prompts.remove(index).id)
+    }
+
+    fn index_of(&self, id: Option<&str>) -> Result<usize, Refusal> {
+        match (id, self.all()) {
+            (Some(id), prompts) => prompts
+                .iter()
+                .position(|prompt| prompt.id == id)
+                .ok_or(Refusal::NoPrompt),
+            (None, []) => Err(Refusal::NoPrompt),
+            (None, [_]) => Ok(0),
+            (None, prompts) => Err(Refusal::SeveralPrompts {
+                prompts: prompts.iter().map(|prompt| prompt.id.clone()).collect(),
+            }),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Whether a process is in a turn, and the messages and callers that belong to that turn.
+
+use std::collections::VecDeque;
+use std::mem;
+
+use crate::Message;
+use crate::board::session::PendingMessage;
+use crate::board::{Caller, Context};
+
+/// The work that a process is doing.
+///
+/// A turn counts as running from the moment a message is written to the process, so that the
+/// session never looks idle between the write and the agent's first report.
+#[derive(Debug, Default)]
+pub(crate) struct Turn {
+    is_busy: bool,
+    background_count: u32,
+    /// The messages that were written to the process and are not accepted yet, oldest first.
+    unaccepted: VecDeque<PendingMessage>,
+    /// The messages that the agent has accepted and not read yet.
+    held: Vec<String>,
+    /// The callers that wait for the turn to end or to need the user.
+    waiters: Vec<Caller>,
+    reply_marker: Vec<String>,
+}
+
+impl Turn {
+    pub(crate) fn is_running(&self) -> bool {
+        self.is_busy || !self.unaccepted.is_empty()
+    }
+
+    /// The number of commands and timers that outlive the turn.
+    pub(crate) fn background_count(&self) -> u32 {
+        self.background_count
+    }
+
+    pub(super) fn note_written(&mut self, pending: PendingMessage) {
+        self.unaccepted.push_back(pending);
+    }
+
+    /// Notes that the agent has accepted its oldest message, and returns that message.
+    pub(crate) fn note_accepted(&mut self) -> Option<PendingMessage> {
+        self.is_busy = true;
+        self.unaccepted.pop_front()
+    }
+
+    /// Notes that the agent has rejected its oldest message, and returns that message.
+    pub(crate) fn note_rejected(&mut self) -> Option<PendingMessage> {
+        self.unaccepted.pop_front()
+    }
+
+    pub(crate) fn note_busy(&mut self) {
+        self.is_busy = true;
+    }
+
+    /// Notes that the agent is idle, and returns whether a turn has thereby ended.
+    pub(crate) fn note_idle(&mut self, background_count: u32) -> bool {
+        self.background_count = background_count;
+        let was_busy = mem::take(&mut self.is_busy);
+        was_busy && !self.is_running()
+    }
+
+    /// The unaccepted messages that came from the stored queue, and must stay in it for now.
+    pub(crate) fn queued_messages(&self) -> impl Iterator<Item = &Message> {
+        self.unaccepted
+            .iter()
+            .filter(|pending| pending.is_queued())
+            .map(PendingMessage::message)
+    }
+
+    pub(crate) fn held_messages(&self) -> &[String] {
+        &self.held
+    }
+
+    pub(crate) fn set_held_messages(&mut self, messages: Vec<String>) {
+        self.held = messages;
+    }
+
+    /// The texts by which a proof recognizes the agent's latest reply in the transcript.
+    pub(crate) fn reply_marker(&self) -> &[String] {
+        &self.reply_marker
+    }
+
+    pub(crate) fn set_reply_marker(&mut self, texts: Vec<String>) {
+        self.reply_marker = texts;
+    }
+
+    pub(crate) fn add_waiter(&mut self, caller: Caller) {
+        self.waiters.push(caller);
+    }
+
+    /// Answers the callers that wait for the turn to end or to need the user.
+    pub(crate) fn release_waiters(&mut self, cx: &mut Context) {
+        for caller in self.waiters.drain(..) {
+            cx.reply(caller);
+        }
+    }
+
+    pub(super) fn callers(&self) -> impl Iterator<Item = Caller> {
+        let senders = self.unaccepted.iter().filter_map(PendingMessage::caller);
+        senders.chain(self.waiters.iter().copied())
+    }
+
+    /// Returns the unaccepted messages, the held messages and the waiting callers.
+    pub(super) fn into_parts(self) -> (VecDeque<PendingMessage>, Vec<String>, Vec<Caller>) {
+        (self.unaccepted, self.held, self.waiters)
+    }
+}

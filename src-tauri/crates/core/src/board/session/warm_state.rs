@@ -1,0 +1,192 @@
+//! A session's prompt cache, its ping schedule, and the bookkeeping of what pings cost and save.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::PendingPing;
+use crate::board::{Context, Effect, Now, Ticket};
+use crate::usage::{ResponseKey, UsageCounts, UsageRecord};
+use crate::warm::{
+    CacheHistory, PingOutcome, PingRecord, PingRecordKind, PingScheduler, PingTotal, WarmEnd,
+    WarmMode,
+};
+use crate::{AgentId, SessionId};
+
+/// Drives one session's [`PingScheduler`], and books every ping and saving that it decides on.
+#[derive(Debug, Default)]
+pub(crate) struct WarmState {
+    scheduler: PingScheduler,
+    total: PingTotal,
+    /// The mode in force, as of the last step.
+    mode: WarmMode,
+}
+
+/// The session to which a ping or a saving is booked.
+pub(crate) struct BookingOwner {
+    pub session: SessionId,
+    pub agent: AgentId,
+}
+
+impl WarmState {
+    pub(super) fn scheduler(&self) -> &PingScheduler {
+        &self.scheduler
+    }
+
+    pub(super) fn mode(&self) -> WarmMode {
+        self.mode
+    }
+
+    pub(super) fn total(&self) -> PingTotal {
+        self.total
+    }
+
+    /// Lets a keep-warm period begin without a new turn, because the user has turned keep-warm on.
+    pub(crate) fn enable(&mut self) {
+        self.scheduler.enable();
+    }
+
+    /// Begins or ends the keep-warm period. `obstacle` is whatever forbids pings at the moment.
+    pub(crate) fn reevaluate(&mut self, mode: WarmMode, obstacle: Option<WarmEnd>, now: Now) {
+        self.mode = mode;
+        self.scheduler.reevaluate(mode, obstacle, now);
+    }
+
+    /// Notes that the next request cannot use what is cached.
+    pub(crate) fn invalidate_cache(&mut self, cause: WarmEnd) {
+        self.scheduler.invalidate(cause);
+    }
+
+    /// Forgets the cache and the schedule.
+    pub(crate) fn reset(&mut self) {
+        *self = Self::default();
+    }
+
+    /// Takes what a scan has found about the cache. A hosted process reports each request more
+    /// exactly, so the scan's cache is ignored once such a process has reported one.
+    pub(crate) fn update_from_scan(
+        &mut self,
+        history: &CacheHistory,
+        has_process: bool,
+        invalidated_at: Option<Timestamp>,
+        now: Now,
+    ) {
+        self.total = history.total;
+        if has_process && self.scheduler.cache().is_some() {
+            return;
+        }
+        if !self.scheduler.adopt(history, now) {
+            return;
+        }
+        let cache = self.scheduler.cache();
+        let written_at = cache.and_then(|cache| cache.request.at.timestamp());
+        if invalidated_at >= written_at {
+            self.scheduler.invalidate(WarmEnd::Changed);
+        }
+    }
+
+    /// Whether `request` is a new request, rather than more usage of the latest one.
+    pub(crate) fn is_new_request(&self, request: &UsageRecord) -> bool {
+        self.scheduler
+            .cache()
+            .is_none_or(|cache| cache.request.key != request.key)
+    }
+
+    /// Notes the cache that a real request has left. If only pings had kept the previous cache
+    /// warm, the write that they avoided is booked as a saving.
+    pub(crate) fn note_request(
+        &mut self,
+        owner: BookingOwner,
+        model: &str,
+        mut request: UsageRecord,
+        sent: Now,
+        cx: &mut Context,
+    ) {
+        request.at = sent.wall.into();
+        let former_lifetime = self.scheduler.cache().map(|cache| cache.lifetime);
+        let terms = cx.accounts_mut().terms_mut();
+        let cache = terms.cache(&owner.agent, model, request, former_lifetime);
+        if let Some(avoided_write) = self.scheduler.record_request(cache, sent, cx.now) {
+            self.book(owner, PingRecordKind::Saving, avoided_write, cx);
+        }
+    }
+
+    pub(crate) fn postpone_ping(&mut self, delay: Duration, now: Now) {
+        self.scheduler.postpone(delay, now);
+    }
+
+    /// Books the estimate of the next ping, and reserves what a miss would cost. Returns `None`
+    /// outside a keep-warm period, and while another ping is in flight.
+    pub(crate) fn begin_ping(
+        &mut self,
+        owner: BookingOwner,
+        cx: &mut Context,
+    ) -> Option<PendingPing> {
+        let cost_of_miss = self.scheduler.worst_case_cost().unwrap_or_default();
+        let ping = self.scheduler.begin_ping(cx.now)?;
+        let (ticket, booking) = self.book(owner, PingRecordKind::Estimate, ping.estimate, cx)?;
+        cx.accounts_mut().reserve_for_ping(cost_of_miss);
+        Some(PendingPing {
+            ticket,
+            ping,
+            booking,
+            cost_of_miss,
+        })
+    }
+
+    /// Replaces a ping's estimate with its outcome, and returns the ticket of that save.
+    pub(crate) fn finish_ping(
+        &mut self,
+        pending: PendingPing,
+        outcome: PingOutcome,
+        cx: &mut Context,
+    ) -> Ticket {
+        let (ping, mut booking) = (pending.ping, pending.booking);
+        self.scheduler.finish_ping(ping, outcome, cx.now);
+        booking.kind = match outcome {
+            PingOutcome::Used(used) if ping.is_hit(used) => PingRecordKind::Hit,
+            PingOutcome::Used(_) => PingRecordKind::Miss,
+            PingOutcome::Unknown | PingOutcome::Unaccounted => PingRecordKind::Estimate,
+            PingOutcome::Refused | PingOutcome::Unsupported => PingRecordKind::Void,
+        };
+        booking.request.counts = outcome.charge(&ping).unwrap_or_default();
+        let has_missed = booking.kind == PingRecordKind::Miss;
+        cx.accounts_mut()
+            .release_for_ping(pending.cost_of_miss, has_missed);
+        let ticket = cx.new_ticket();
+        cx.emit(Effect::SaveBooking { ticket, booking });
+        ticket
+    }
+
+    /// Saves a new booking against the current cache, and returns the booking with its ticket.
+    fn book(
+        &self,
+        owner: BookingOwner,
+        kind: PingRecordKind,
+        counts: UsageCounts,
+        cx: &mut Context,
+    ) -> Option<(Ticket, PingRecord)> {
+        let cache = self.scheduler.cache()?;
+        let ticket = cx.new_ticket();
+        // Tickets restart from one whenever Smoor does, so the key needs the time as well.
+        let time = cx.now.wall.as_nanosecond();
+        let key = ResponseKey::of(time.to_le_bytes()).and(ticket.0.to_le_bytes());
+        let booking = PingRecord {
+            session: owner.session,
+            agent: owner.agent,
+            model: cache.model.clone(),
+            kind,
+            request: UsageRecord {
+                key,
+                at: cx.now.wall.into(),
+                counts,
+                ..cache.request
+            },
+        };
+        cx.emit(Effect::SaveBooking {
+            ticket,
+            booking: booking.clone(),
+        });
+        Some((ticket, booking))
+    }
+}
