@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
-use smoor_api::{Hit, Mirror, SpendRow, Synced};
+use smoor_api::{BoardMirror, Hit, SpendRow, Synced};
 use smoor_core::checkup::{Check, CheckLevel};
 use smoor_testkit::{Reply, Rollout, TestProcess, Transcript};
 
@@ -212,7 +212,7 @@ async fn doctor_reports_on_the_real_agents_and_a_price_of_the_users_settles_its_
         "0.177.3",
         "codex login",
         "local-coder has no price",
-        "is sound",
+        "is intact",
     ];
     assert_says(&report, &topics);
 
@@ -280,7 +280,7 @@ async fn a_first_scan_that_is_killed_goes_on_where_it_was_newest_first() {
         .unwrap();
 
     let engine = rig.serve().await;
-    let is_early = |board: &Mirror| {
+    let is_early = |board: &BoardMirror| {
         let has_newest = board.sessions.contains_key(&newest.id().into());
         (has_newest || board.sessions.len() > SESSIONS / 2).then_some(has_newest)
     };

@@ -123,6 +123,7 @@ impl Agents {
     pub fn home_of<'a>(&self, id: &AgentId, file: &'a Path) -> Option<&'a Path> {
         let holds_file = |agent: Arc<dyn Agent>| {
             agent
+                .layout()
                 .history_roots()
                 .iter()
                 .any(|root| file.starts_with(root))
@@ -192,7 +193,7 @@ impl Agents {
         infos
     }
 
-    pub fn terms(&self, prices: Prices) -> BillingTerms {
+    pub fn pricing(&self, prices: Prices) -> BillingTerms {
         BillingTerms::new(
             prices,
             self.infos()
@@ -204,7 +205,7 @@ impl Agents {
 
     pub fn history_roots(&self) -> BTreeSet<PathBuf> {
         self.iter()
-            .flat_map(|agent| agent.history_roots())
+            .flat_map(|agent| agent.layout().history_roots())
             .collect()
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
-use smoor_api::{Advice, CacheSpend, Days};
+use smoor_api::{Advice, CacheSpend, DateRange};
 use smoor_core::usage::UnixMillis;
 use smoor_core::warm::{self, PingRecord};
 use smoor_core::{Money, Spend};
@@ -43,9 +43,9 @@ impl History {
         off_the_workers(|| self.books().spend_in(day_of(time)))
     }
 
-    pub fn cache_spend(&self, days: &Days, zone: &TimeZone) -> CacheSpend {
+    pub fn cache_spend(&self, days: &DateRange, zone: &TimeZone) -> CacheSpend {
         let counts = |time: Option<Timestamp>| {
-            time.is_some_and(|time| days.include(zone.to_datetime(time).date()))
+            time.is_some_and(|time| days.contains(zone.to_datetime(time).date()))
         };
         let books = self.books();
         let total = books.ledger.ping_total(|at| counts(at.timestamp()));

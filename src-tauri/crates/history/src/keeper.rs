@@ -8,7 +8,7 @@ use std::time::Duration;
 use std::{io, mem};
 
 use jiff::Timestamp;
-use smoor_api::{Pass, Progress};
+use smoor_api::{Progress, ScanPass};
 use smoor_core::board::{ProofPurpose, ProofRequest};
 use smoor_core::{RefusalCode, SessionId, Verdict};
 use smoor_store::{FileStamp, ProofBaseline, StoreError};
@@ -158,9 +158,10 @@ impl Task {
     fn learn(&mut self, files: Vec<File>) {
         for File { agent, path, .. } in files
             .into_iter()
-            .filter(|file| file.agent.is_transcript(&file.path))
+            .filter(|file| file.agent.layout().is_transcript(&file.path))
         {
             if let Some((id, source)) = agent
+                .layout()
                 .session_of(&path)
                 .zip(Source::at(&agent, path.clone()))
             {
@@ -195,7 +196,7 @@ impl Task {
         }
         let bytes = 2 * ids.iter().map(|id| self.bytes_of(id)).sum::<u64>();
         let mut progress = Progress {
-            pass: Pass::Deep,
+            pass: ScanPass::Deep,
             bytes_done: 0,
             bytes,
         };
@@ -339,7 +340,7 @@ impl Task {
         let agents = self.history.agents();
         let holders = agents
             .iter()
-            .flat_map(|agent| agent.holders().unwrap_or_default());
+            .flat_map(|agent| agent.presence().holders().unwrap_or_default());
         holders.map(|holder| holder.session).collect()
     }
 

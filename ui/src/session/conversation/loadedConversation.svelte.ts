@@ -4,7 +4,7 @@ import type { Entry } from "../../bindings/Entry";
 import type { Outcome } from "../../bindings/Outcome";
 import type { Page } from "../../bindings/Page";
 import type { ReadingUpdate } from "../../bindings/ReadingUpdate";
-import type { Which } from "../../bindings/Which";
+import type { PageSelector } from "../../bindings/PageSelector";
 import { call, errorMessage, subscribe } from "../../lib/api";
 import { rowsOf, stillUnwritten } from "./rows";
 
@@ -22,15 +22,19 @@ export class LoadedConversation {
   pages = $state.raw<Page[]>([]);
   /** The text of the reply that the agent is streaming. */
   partialReply = $state("");
+  /** The reason why the conversation could not be read. */
   problem = $state<string | null>(null);
+  /** How much of the model's context window the conversation uses. */
   context = $state.raw<ContextUse | null>(null);
   /** A counter that increases whenever the pages are replaced by pages that do not adjoin them. */
   generation = $state(0);
   /** Whether the last change to the rows was at their start. */
   hasShifted = $state(false);
+  /** The entries that the agent has reported and not yet written to its transcript. */
   #unwritten = $state.raw<Entry[]>([]);
   /** The offset of the end of the transcript, as far as the engine has reported it. */
   #end = $state(0);
+  /** All of the streamed text, which `partialReply` catches up with at each redraw. */
   #streamed = "";
   #redrawTimer: number | undefined;
   #isLoading = false;
@@ -79,7 +83,7 @@ export class LoadedConversation {
 
   /** Replaces the loaded pages with the pages around a byte offset, or with the last page. */
   async jumpTo(offset: number | "end"): Promise<void> {
-    const wanted: Which[] = offset === "end" ? ["last"] : [{ before: offset }, { from: offset }];
+    const wanted: PageSelector[] = offset === "end" ? ["last"] : [{ before: offset }, { from: offset }];
     const outcomes = await Promise.all(wanted.map((which) => this.#requestPage(which)));
     const pages = outcomes.flatMap((outcome) => ("ok" in outcome ? outcome.ok : []));
     this.problem = outcomes.find((outcome) => "error" in outcome)?.error.message ?? null;
@@ -148,12 +152,12 @@ export class LoadedConversation {
     await tick();
   }
 
-  #requestPage(which: Which): Promise<Outcome<Page>> {
+  #requestPage(which: PageSelector): Promise<Outcome<Page>> {
     return call({ type: "page", id: this.id, subagent: null, which });
   }
 
   /** Loads one page. Resolves with null after an error, or if another page is still loading. */
-  async #load(which: Which): Promise<Page | null> {
+  async #load(which: PageSelector): Promise<Page | null> {
     if (this.#isLoading) return null;
     this.#isLoading = true;
     const outcome = await this.#requestPage(which);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use smoor_api::{Found, Overview, Place, TurnCost};
+use smoor_api::{EntryPosition, Found, Overview, TurnCost};
 use smoor_core::conversation::{CallKind, Detail, Entry, Role};
 use smoor_core::usage::UnixMillis;
 use smoor_core::{AgentId, Refusal, SessionId, Spend, Total};
@@ -50,7 +50,7 @@ impl History {
             Ok(Found {
                 places: likeness
                     .into_keys()
-                    .map(|(offset, entry)| Place { offset, entry })
+                    .map(|(offset, entry)| EntryPosition { offset, entry })
                     .collect(),
                 best,
             })
@@ -123,13 +123,13 @@ impl History {
         &self,
         agent: &AgentId,
         id: &SessionId,
-        mut each: impl FnMut(&Place, bool, Entry),
+        mut each: impl FnMut(&EntryPosition, bool, Entry),
     ) -> Result<(), Refusal> {
         let (main, mut seen) = (self.text(agent, id, None)?, HashSet::new());
-        let mut subagents: HashMap<String, (Place, String)> = HashMap::new();
-        let mut calls: HashMap<String, Place> = HashMap::new();
+        let mut subagents: HashMap<String, (EntryPosition, String)> = HashMap::new();
+        let mut calls: HashMap<String, EntryPosition> = HashMap::new();
         let walked = main.walk(|offset, entry| {
-            let mut place = Place {
+            let mut place = EntryPosition {
                 offset,
                 entry: entry.id.clone(),
             };

@@ -1,7 +1,7 @@
 //! Drives the app's window through WebKitWebDriver, with a pointer and keys as a user would.
 //!
 //! Most methods find an element by a CSS selector and a text that the element contains. They wait
-//! for the element, and panic with the page's text if element never appears.
+//! for the element, and panic with the page's text if the element never appears.
 
 use std::net::Ipv4Addr;
 use std::path::Path;
@@ -19,7 +19,7 @@ use tokio::time::timeout;
 use uuid::Uuid;
 
 use super::{Screen, tool};
-use crate::{Home, PATIENCE, TestProcess, keep_looking, poll_until};
+use crate::{EVENT_TIMEOUT, Home, TestProcess, poll_forever, poll_until};
 
 const DRIVER_PORT: u16 = 4444;
 
@@ -99,7 +99,8 @@ impl Window {
 
     /// Returns the texts of all elements that match `selector` now, without waiting.
     pub async fn texts(&self, selector: &str) -> Vec<String> {
-        let script = "return [...document.querySelectorAll(arguments[0])].map((element) => element.innerText)";
+        let script = "return [...document.querySelectorAll(arguments[0])]
+            .map((element) => element.innerText)";
         serde_json::from_value(self.run(script, [selector]).await).unwrap()
     }
 
@@ -163,7 +164,11 @@ impl Window {
     /// Runs a script that reports its result by calling its last argument.
     pub async fn run_async(&self, script: &str, arguments: Vec<Value>) -> Value {
         self.client
-            .update_timeouts(TimeoutConfiguration::new(Some(10 * PATIENCE), None, None))
+            .update_timeouts(TimeoutConfiguration::new(
+                Some(10 * EVENT_TIMEOUT),
+                None,
+                None,
+            ))
             .await
             .unwrap();
         self.client.execute_async(script, arguments).await.unwrap()
@@ -261,7 +266,7 @@ impl Window {
         text: &str,
         attempt: impl AsyncFnMut() -> Option<T>,
     ) -> T {
-        match timeout(PATIENCE, keep_looking(attempt)).await {
+        match timeout(EVENT_TIMEOUT, poll_forever(attempt)).await {
             Ok(seen) => seen,
             Err(_) => panic!(
                 "gave up on {text:?} in {selector}. The page shows: {:?}",
