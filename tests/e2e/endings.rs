@@ -243,7 +243,7 @@ async fn an_agent_that_is_frozen_counts_as_crashed_and_is_killed_although_it_ign
             it.state == State::Idle && it.pid != stopping.pid
         })
         .await;
-    assert_says(&reopened.error.unwrap(), &["stopped answering"]);
+    assert_says(&reopened.error.unwrap(), &["stopped responding"]);
     assert!(!is_alive(frozen.pid.unwrap()));
 }
 

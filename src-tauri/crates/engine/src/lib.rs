@@ -167,7 +167,8 @@ impl Engine {
 
         let agents = history.agents();
         let board = Board::new(settings.limits, sessions)
-            .with_terms(agents.pricing(settings.prices.clone()));
+            .with_terms(agents.pricing(settings.prices.clone()))
+            .with_agents(agents.infos());
         let salvage_notice = salvage.map(|report| report.to_string());
         let feed = Feed::new(agents.infos(), &settings, salvage_notice);
         let workers = Workers::new(

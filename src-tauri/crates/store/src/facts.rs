@@ -54,6 +54,7 @@ impl Store {
                 subagent_of,
                 last_activity,
                 open_turn,
+                turn_failure: None,
                 begun,
                 is_forgotten,
             };

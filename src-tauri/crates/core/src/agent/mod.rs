@@ -56,6 +56,10 @@ pub struct PermissionMode {
     /// Whether the agent's process must be restarted to enter this mode.
     #[serde(default)]
     pub needs_restart: bool,
+    /// Whether the mode leaves the sandbox to the agent's settings or to the previous mode, so that
+    /// a session can still run without any checks. Only the board needs to know this.
+    #[serde(skip)]
+    pub inherits_checks: bool,
 }
 
 impl PermissionMode {
@@ -65,7 +69,13 @@ impl PermissionMode {
             label: label.to_owned(),
             skips_checks: false,
             needs_restart: false,
+            inherits_checks: false,
         }
+    }
+
+    /// Whether a session in this mode is sure to have permission prompts or a sandbox.
+    pub(crate) fn guarantees_checks(&self) -> bool {
+        !self.skips_checks && !self.inherits_checks
     }
 }
 

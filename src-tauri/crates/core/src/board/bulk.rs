@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use super::{Action, Board, BulkAction, RestoreOptions, Session};
-use crate::session::{CloseCause, InactiveState, State};
 use crate::SessionId;
+use crate::session::{CloseCause, InactiveState, State};
 
 /// The sessions that a bulk action takes, in order, each with the action that it gets.
 pub(super) fn plan(board: &Board, action: BulkAction) -> Vec<(SessionId, Action)> {

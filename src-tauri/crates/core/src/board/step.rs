@@ -115,7 +115,9 @@ impl Step<'_> {
             Input::AgentEvent { generation, event } => self.agent_event(generation, event),
             Input::ProcessExited { generation, exit } => {
                 if let Some(id) = self.board.shared.pool.release(generation) {
-                    self.apply(&id, |session, cx| exit::on_process_exited(session, &exit, cx));
+                    self.apply(&id, |session, cx| {
+                        exit::on_process_exited(session, &exit, cx)
+                    });
                 }
             }
             Input::Quit => {
@@ -305,14 +307,20 @@ impl Step<'_> {
             AgentEvent::IdAssigned(new_id) => self.assign_id(generation, &id, &new_id),
             AgentEvent::Cleared(new_id) => self.conversation_cleared(generation, &id, new_id),
             AgentEvent::Progress => self.progress(&id),
-            event => self.apply(&id, |session, cx| agent_events::on_event(session, event, cx)),
+            event => self.apply(&id, |session, cx| {
+                agent_events::on_event(session, event, cx)
+            }),
         }
     }
 
     /// Notes that a process has produced output. Most events are of this kind, and they change the
     /// card only if the turn was shown as stalled, so the rules are skipped otherwise.
     fn progress(&mut self, id: &SessionId) {
-        let process = self.board.sessions.get_mut(id).and_then(Session::process_mut);
+        let process = self
+            .board
+            .sessions
+            .get_mut(id)
+            .and_then(Session::process_mut);
         let Some(process) = process else {
             return;
         };

@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::FolderHistory;
 use crate::SessionId;
+use crate::conversation::headline;
 
 /// The properties of a session that were read from the agent's files.
 #[derive(Debug, Clone, PartialEq, Default)]
@@ -26,11 +28,36 @@ pub struct Facts {
     pub last_activity: Option<Timestamp>,
     /// The start of the unfinished turn with which the transcript ends, if there is such a turn.
     pub open_turn: Option<Timestamp>,
+    /// The error with which the transcript's last turn ended, if that turn failed. The store does
+    /// not keep this, because it matters only at the moment when an external turn ends.
+    pub turn_failure: Option<TurnFailure>,
     /// Whether the session has a conversation. A file that holds only metadata is not listed.
     pub begun: bool,
     /// Whether the user told Smoor to forget the session. A forgotten session has no title and no
     /// card, whatever its files say.
     pub is_forgotten: bool,
+}
+
+/// Why a turn in a transcript failed. The agents' readers store this type as part of their state.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TurnFailure {
+    /// The beginning of the agent's error message.
+    pub message: String,
+    /// Whether the turn failed because the account has reached its usage limit.
+    pub is_usage_limit: bool,
+}
+
+impl TurnFailure {
+    pub fn new(message: &str, is_usage_limit: bool) -> Self {
+        let message = match headline(message) {
+            message if message.is_empty() => "The turn failed.".to_owned(),
+            message => message,
+        };
+        Self {
+            message,
+            is_usage_limit,
+        }
+    }
 }
 
 /// What one of the agent's files says about a session.
@@ -95,6 +122,7 @@ impl Facts {
         if new.last_activity >= self.last_activity {
             self.last_activity = new.last_activity;
             self.open_turn = new.open_turn;
+            self.turn_failure = new.turn_failure;
             self.model = new.model.or(self.model.take());
         } else {
             self.model = self.model.take().or(new.model);

@@ -18,7 +18,7 @@ mod record;
 mod state;
 
 pub use self::attention::{Attention, TurnOutcome, UnseenResult};
-pub use self::facts::{Facts, FactsUpdate};
+pub use self::facts::{Facts, FactsUpdate, TurnFailure};
 pub use self::folders::FolderHistory;
 pub use self::holder::{Activity, ActivitySource, ExternalExit, Holder};
 pub use self::location::Location;

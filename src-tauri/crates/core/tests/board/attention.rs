@@ -23,7 +23,7 @@ fn a_result_an_error_and_an_interrupted_turn_or_prompt_outlast_a_quit_and_a_kill
             Attention::Limit,
             Some("no more"),
         ),
-        (vec![], Attention::Error, Some("interrupted its turn")),
+        (vec![], Attention::Error, Some("the turn was interrupted")),
         (
             vec![asked("p")],
             Attention::Error,

@@ -116,7 +116,7 @@ fn a_sessions_own_budget_goes_before_the_usual_one_and_the_days_before_both() {
     world.step(Input::SpentToday(cents(0)));
     assert_eq!(
         world.session("s").budget_alert().unwrap(),
-        "A budget stopped its turn."
+        "The turn was stopped because of a budget."
     );
     assert_eq!(
         (world.perform("s", send("tomorrow")), world.standing().0),

@@ -182,7 +182,11 @@ fn what_was_chosen_for_a_session_reaches_its_process_and_outlasts_a_clear() {
     );
     let card = world.session("heir");
     assert_eq!(
-        [card.model(), card.effort(), card.permission_mode()],
+        [
+            card.model(),
+            card.preferences().effort.as_deref(),
+            card.preferences().permission_mode.as_deref()
+        ],
         ["large", "low", "plan"].map(Some)
     );
     assert!(card.is_pinned() && card.has_own_warm_mode());

@@ -151,7 +151,7 @@ fn three_probes_missed_in_a_row_are_a_crash_and_two_are_not() {
                 .session("s")
                 .error()
                 .unwrap()
-                .contains("stopped answering")
+                .contains("stopped responding")
     );
 }
 
@@ -162,7 +162,7 @@ fn an_agent_that_never_gets_ready_is_given_up_and_its_message_given_back() {
     world.pass_in_silence(minutes(3));
     world.end(world.generation("s"), ExitStatus::Signal(15));
     let refusal = Refusal::AgentRefused {
-        cause: "it stopped answering".into(),
+        cause: "it stopped responding".into(),
     };
     assert_eq!(
         (world.reply(caller), world.board.pool_usage().used),

@@ -106,7 +106,12 @@ fn one_that_is_at_work_when_the_other_process_ends_says_that_it_is_behind() {
     world.step(Input::ExternalProcessesListed(Vec::new()));
     world.settle();
     assert!(
-        world.session("s").error().unwrap().contains("Park it") && world.state("s") == State::Live
+        world
+            .session("s")
+            .error()
+            .unwrap()
+            .contains("Park the session")
+            && world.state("s") == State::Live
     );
 }
 

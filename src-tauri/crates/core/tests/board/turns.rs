@@ -152,7 +152,10 @@ fn a_choice_holds_once_the_agent_has_taken_it_and_a_wake_brings_it_back() {
         world.ask("s", Action::SetPreference(Preference::Agent(effort("max")))),
     );
     assert_eq!(
-        (world.reply(taken), world.session("s").effort()),
+        (
+            world.reply(taken),
+            world.session("s").preferences().effort.as_deref()
+        ),
         (None, None)
     );
     world.hear("s", AgentEvent::ChoiceRejected(effort("max"), "no".into()));

@@ -396,7 +396,7 @@ fn a_ping_that_is_called_off_before_it_is_stored_is_void_and_one_in_flight_is_ca
             .perform("s", Action::Ping)
             .unwrap_err()
             .to_string()
-            .contains("its mode is off")
+            .contains("keep-warm is off")
     );
 }
 

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use smoor_core::conversation::{Entry, Role};
-use smoor_core::session::{Facts, FactsUpdate, FolderHistory};
+use smoor_core::session::{Facts, FactsUpdate, FolderHistory, TurnFailure};
 use smoor_core::usage::SessionOrigin;
 use smoor_core::{Message, SessionId};
 
@@ -31,6 +32,7 @@ pub(super) struct FactsCollector {
     last_activity: Option<Timestamp>,
     /// When the running turn started, or `None` if no turn is running.
     open_turn: Option<Timestamp>,
+    turn_failure: Option<TurnFailure>,
 }
 
 impl FactsCollector {
@@ -90,8 +92,14 @@ impl FactsCollector {
                 self.enter(folder, record.timestamp);
                 return;
             }
-            RecordKind::TaskStarted => self.open_turn = record.timestamp,
-            RecordKind::TaskComplete | RecordKind::TurnAborted => self.open_turn = None,
+            RecordKind::TaskStarted => {
+                self.open_turn = record.timestamp;
+                self.turn_failure = None;
+            }
+            RecordKind::TaskComplete | RecordKind::TurnAborted => {
+                self.open_turn = None;
+                self.turn_failure = record.payload.error.as_deref().map(turn_failure);
+            }
             RecordKind::TokenUsageRecord | RecordKind::TokenCount => {}
             RecordKind::EventMsg | RecordKind::Other => return,
         }
@@ -121,8 +129,19 @@ impl FactsCollector {
             subagent_of: self.subagent_of.clone(),
             last_activity: self.last_activity.or(self.began),
             open_turn: self.open_turn,
+            turn_failure: self.turn_failure.clone(),
             begun: self.title.is_some() || self.last_activity.is_some(),
             is_forgotten: false,
         })
     }
+}
+
+/// Reads the `error` of the event that ends a failed turn.
+fn turn_failure(error: &Value) -> TurnFailure {
+    let kind = error["codex_error_info"].as_str().unwrap_or_default();
+    let is_usage_limit = kind == "usage_limit_exceeded" || kind.ends_with("spend_limit_exceeded");
+    TurnFailure::new(
+        error["message"].as_str().unwrap_or_default(),
+        is_usage_limit,
+    )
 }

@@ -82,6 +82,8 @@ pub(super) struct Payload<'a> {
     pub response_id: Option<Text<'a>>,
     pub usage: Option<TokenCounters>,
     pub info: Option<TokenCountInfo>,
+    /// The error with which a turn ended.
+    pub error: Option<Box<Value>>,
     pub thread_settings: Option<ThreadSettings<'a>>,
 }
 

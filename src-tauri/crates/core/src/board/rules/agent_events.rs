@@ -12,7 +12,10 @@ use crate::warm::WarmEnd;
 
 /// Applies one event. The events of a process that is being stopped are ignored.
 pub(crate) fn on_event(session: &mut Session, event: AgentEvent, cx: &mut Context) {
-    let Some(process) = session.process_mut().filter(|process| !process.is_stopping()) else {
+    let Some(process) = session
+        .process_mut()
+        .filter(|process| !process.is_stopping())
+    else {
         return;
     };
     process.reports_mut().observe(&event);

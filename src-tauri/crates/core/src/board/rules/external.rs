@@ -4,7 +4,9 @@
 use super::lifecycle::park;
 use super::saving;
 use crate::board::{Context, Session};
-use crate::session::{Activity, Attention, CloseCause, ExternalExit, Holder, ParkCause, UnseenResult};
+use crate::session::{
+    Activity, Attention, CloseCause, ExternalExit, Holder, ParkCause, UnseenResult,
+};
 
 /// Takes the latest report on an external process that has the session open.
 pub(crate) fn on_listed(session: &mut Session, holder: &Holder, cx: &mut Context) {
@@ -109,7 +111,10 @@ pub(super) fn announce_result(session: &mut Session, cx: &mut Context) {
 /// Announces a turn's result again because a late scan has changed it, unless the user has already
 /// seen the result.
 pub(super) fn correct_result(session: &mut Session, cx: &mut Context) {
-    if session.is_external() && session.external().has_announced_result() && session.record().unseen.is_some() {
+    if session.is_external()
+        && session.external().has_announced_result()
+        && session.record().unseen.is_some()
+    {
         announce_result(session, cx);
     }
 }

@@ -14,13 +14,18 @@ pub(crate) fn on_summary(session: &mut Session, summary: SessionSummary, cx: &mu
     }
     session.record_mut().reconcile_with(&summary.facts);
     let invalidated_at = session.record().cache_invalidated_at;
-    session
-        .warm_state_mut()
-        .update_from_scan(&summary.warming, has_process, invalidated_at, cx.now);
+    session.warm_state_mut().update_from_scan(
+        &summary.warming,
+        has_process,
+        invalidated_at,
+        cx.now,
+    );
 
     let former_activity = session.external_activity();
     let has_failure_changed = session.facts().turn_failure != summary.facts.turn_failure;
-    session.transcript_mut().update(summary.facts, summary.spend);
+    session
+        .transcript_mut()
+        .update(summary.facts, summary.spend);
     external::track_turn(session, former_activity, cx);
     if has_failure_changed {
         external::correct_result(session, cx);

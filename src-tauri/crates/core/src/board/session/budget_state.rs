@@ -44,7 +44,8 @@ impl BudgetState {
     /// Takes the current gauge. A running session is warned once each time that the gauge reaches a
     /// higher level, and the warning is withdrawn if the level falls.
     pub(crate) fn update_gauge(&mut self, gauge: Option<Gauge>, is_running: bool, now: Timestamp) {
-        let level_of = |gauge: Option<Gauge>| gauge.map_or(BudgetLevel::Within, |gauge| gauge.level());
+        let level_of =
+            |gauge: Option<Gauge>| gauge.map_or(BudgetLevel::Within, |gauge| gauge.level());
         let level = level_of(gauge);
         if level < level_of(self.warning()) {
             self.warning = None;

@@ -215,7 +215,9 @@ impl Session {
 
     /// The session's process, once its start has completed. The process may be stopping.
     pub(super) fn hosting_process(&self) -> Option<&Process> {
-        self.process.as_ref().filter(|process| process.has_started())
+        self.process
+            .as_ref()
+            .filter(|process| process.has_started())
     }
 
     pub(super) fn is_process_stopping(&self) -> bool {

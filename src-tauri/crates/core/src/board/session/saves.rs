@@ -126,7 +126,9 @@ impl Saves {
             return None;
         }
         for later in changes.iter_mut() {
-            later.before.revert_preference(&change.before, &change.after);
+            later
+                .before
+                .revert_preference(&change.before, &change.after);
         }
         // A later save contains the failed change too, and can succeed. `last_record` then keeps
         // the change, so that it differs from the current record and a correction is saved.

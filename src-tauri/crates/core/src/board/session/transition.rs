@@ -57,10 +57,14 @@ pub(crate) struct ParkPlan {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Awaiting {
     /// The agent's report on whether it has work in progress.
-    WorkReport { due: Duration },
+    WorkReport {
+        due: Duration,
+    },
     Proof(Ticket),
     /// A free slot in the pool.
-    Slot { proved_at: Duration },
+    Slot {
+        proved_at: Duration,
+    },
     /// The new process's report that it has opened the conversation.
     Ready,
     /// The save of the record with its new `state`.

@@ -195,6 +195,7 @@ pub(crate) fn terminal_arguments(mode: &str) -> Result<Vec<&'static str>, Refusa
 pub(crate) fn permission_modes() -> Vec<PermissionMode> {
     let for_clients = |mode: Mode| PermissionMode {
         skips_checks: mode == Mode::FULL_ACCESS,
+        inherits_checks: mode.sandbox == SandboxChoice::Configured,
         ..PermissionMode::new(mode.id, mode.label)
     };
     Mode::ALL.map(for_clients).into()

@@ -20,7 +20,7 @@ pub(crate) fn request(session: &mut Session, caller: Caller, cx: &mut Context) {
             prove_before_stop(session, Some(caller), goal, cx);
         }
         State::Parked => cx.reply(caller),
-        State::Closed => cx.refuse(caller, Refusal::Closed),
+        State::Closed | State::Unknown => cx.refuse(caller, Refusal::Closed),
     }
 }
 
@@ -43,7 +43,7 @@ pub(crate) fn request_release(
             prove_before_stop(session, Some(caller), Goal::Park(plan), cx);
         }
         _ if session.is_new() => refuse_on_card(session, caller, Refusal::NotBegun, cx),
-        State::Parked | State::Closed => prove_for_terminal(session, Some(caller), options, cx),
+        _ => prove_for_terminal(session, Some(caller), options, cx),
     }
 }
 
@@ -105,7 +105,9 @@ pub(super) fn finish(
 /// Proves that the transcript is complete and has the agent's last reply. An agent can stop writing
 /// its transcript without reporting an error.
 fn prove_before_stop(session: &mut Session, caller: Option<Caller>, goal: Goal, cx: &mut Context) {
-    let marker = session.process().map(|process| process.turn().reply_marker());
+    let marker = session
+        .process()
+        .map(|process| process.turn().reply_marker());
     let request = ProofRequest {
         purpose: ProofPurpose::Stop,
         last_reply: marker.unwrap_or_default().to_vec(),

@@ -183,7 +183,14 @@ fn describe_launch(session: &Session, plan: &RunPlan, cx: &Context) -> Result<La
 pub(crate) fn on_process_ready(session: &mut Session, cx: &mut Context) {
     if let Some(transition) = session.transitions_mut().take_awaiting(Awaiting::Ready) {
         let state = InactiveState::parked(cx.now.wall, ParkCause::Interrupted);
-        save_state(session, transition.caller, transition.goal, state, false, cx);
+        save_state(
+            session,
+            transition.caller,
+            transition.goal,
+            state,
+            false,
+            cx,
+        );
     }
 }
 
