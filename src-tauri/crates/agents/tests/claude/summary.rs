@@ -241,3 +241,18 @@ fn an_image_is_the_title_only_until_the_user_writes_something() {
         "why is it red?"
     );
 }
+
+#[test]
+fn an_api_error_is_the_turns_failure_until_the_next_message() {
+    let failed = Transcript::of("/shop", &["one"]).edited("ONE", |record| {
+        record["message"]["model"] = "<synthetic>".into();
+        record["isApiErrorMessage"] = true.into();
+        record["error"] = "rate_limit".into();
+    });
+    let failure = facts(&summarize(&failed)).turn_failure.unwrap();
+    assert_eq!(
+        (failure.message.as_str(), failure.is_usage_limit),
+        ("ONE", true)
+    );
+    assert_eq!(facts(&summarize(&failed.turn("two"))).turn_failure, None);
+}

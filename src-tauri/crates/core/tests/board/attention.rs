@@ -5,21 +5,21 @@ use std::time::Duration;
 use pretty_assertions::assert_eq;
 use smoor_core::agent::AgentEvent;
 use smoor_core::board::{Action, Input};
-use smoor_core::session::{Activity, ActivitySource, Attention, Holder, Location, State};
+use smoor_core::session::{Activity, Attention, State};
 
-use crate::world::{QUIET, World, asked, disk_full};
+use crate::world::{IDLE, World, asked, disk_full};
 
 #[test]
 fn a_result_an_error_and_an_interrupted_turn_or_prompt_outlast_a_quit_and_a_kill() {
     let cases = [
-        (vec![QUIET], Attention::Finished, None),
+        (vec![IDLE], Attention::Finished, None),
         (
-            vec![AgentEvent::TurnFailed("overloaded".into()), QUIET],
+            vec![AgentEvent::TurnFailed("overloaded".into()), IDLE],
             Attention::Error,
             Some("overloaded"),
         ),
         (
-            vec![AgentEvent::LimitReached("no more".into()), QUIET],
+            vec![AgentEvent::LimitReached("no more".into()), IDLE],
             Attention::Limit,
             Some("no more"),
         ),
@@ -33,9 +33,9 @@ fn a_result_an_error_and_an_interrupted_turn_or_prompt_outlast_a_quit_and_a_kill
     for (events, attention, words) in cases {
         for quits in [true, false] {
             let mut world = World::with(State::Live);
-            events
-                .iter()
-                .for_each(|event| world.hear("s", event.clone()));
+            for event in events.iter() {
+                world.agent_reports("s", event.clone());
+            }
             if quits {
                 world.step(Input::Quit);
             }
@@ -62,23 +62,14 @@ fn a_result_an_error_and_an_interrupted_turn_or_prompt_outlast_a_quit_and_a_kill
 
 #[test]
 fn a_turn_that_finished_in_a_terminal_is_still_marked() {
-    let open = |activity| {
-        Input::ExternalProcessesListed(vec![Holder {
-            agent: "agent".into(),
-            session: "s".into(),
-            pid: Some(7),
-            location: Location::Local,
-            activity_source: ActivitySource::Reported(activity),
-        }])
-    };
     let mut world = World::new(1);
     world.find("s");
-    world.step(open(Activity::Busy));
-    world.step(open(Activity::Idle));
-    world.settle();
+    world.open_externally("s", Activity::Busy);
+    world.open_externally("s", Activity::Idle);
+    world.pass(Duration::from_secs(2));
 
     let mut world = world.restarted(1);
-    world.step(open(Activity::Idle));
+    world.open_externally("s", Activity::Idle);
 
     assert_eq!(
         world.session("s").attention().unwrap().0,
@@ -93,7 +84,7 @@ fn a_turn_that_the_user_ended_is_not_marked() {
         world.ask("s", action);
         world.settle();
         if world.state("s") == State::Live {
-            world.hear("s", QUIET);
+            world.agent_reports("s", IDLE);
             world.settle();
         }
         assert_eq!(world.restarted(4).session("s").attention(), None);
@@ -103,7 +94,7 @@ fn a_turn_that_the_user_ended_is_not_marked() {
 #[test]
 fn a_write_that_failed_is_reported_once_and_tried_again_later() {
     let mut world = World::with(State::Live);
-    world.hear("s", QUIET);
+    world.agent_reports("s", IDLE);
     world.write(Err(disk_full()));
     let reported = world.session("s").attention();
     assert_eq!(

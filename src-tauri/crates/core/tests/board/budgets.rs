@@ -1,4 +1,5 @@
-use smoor_core::session::Preference;
+//! How budgets warn, block and stop a session.
+
 use std::time::Duration;
 
 use pretty_assertions::assert_eq;
@@ -6,21 +7,21 @@ use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Prompt};
 use smoor_core::board::{Action, Consent, Input, Limits, RestoreOptions};
 use smoor_core::budget::{BudgetScope, Budgets, Gauge};
 use smoor_core::session::{
-    Activity, ActivitySource, Attention, Holder, InactiveState, Location, ParkCause,
+    Activity, ActivitySource, Attention, Holder, InactiveState, Location, ParkCause, Preference,
     SessionSummary, State,
 };
 use smoor_core::usage::UsageCounts;
 use smoor_core::warm::{BillingTerms, CacheHistory, PingOutcome, WarmEnd};
 use smoor_core::{CustomPrice, Money, Prices, Rate, Rates, RefusalCode, Spend};
 
-use crate::world::{QUIET, World, billed, send};
+use crate::world::{IDLE, World, billed, send, set};
 
 fn cents(count: u128) -> Money {
     Money(count * 10_000_000_000)
 }
 
 fn budget(usd: &str) -> Action {
-    Action::SetPreference(Preference::Budget(Some(usd.parse().unwrap())))
+    set(Preference::Budget(Some(usd.parse().unwrap())))
 }
 
 impl World {
@@ -55,11 +56,16 @@ impl World {
         }));
     }
 
-    fn standing(&self) -> (Option<Attention>, usize) {
-        let told = self.processes.values().flat_map(|process| &process.told);
+    fn attention_and_interrupts(&self) -> (Option<Attention>, usize) {
+        let commands = self
+            .processes
+            .values()
+            .flat_map(|process| &process.commands);
         (
             self.session("s").attention().map(|(need, _)| need),
-            told.filter(|it| **it == AgentCommand::Interrupt).count(),
+            commands
+                .filter(|command| **command == AgentCommand::Interrupt)
+                .count(),
         )
     }
 }
@@ -69,18 +75,24 @@ fn a_session_is_warned_once_at_four_fifths_and_stopped_at_all_until_it_is_raised
     let mut world = World::with(State::Live);
     world.perform("s", budget("1")).unwrap();
     world.spend(cents(79));
-    assert_eq!(world.standing(), (None, 0));
+    assert_eq!(world.attention_and_interrupts(), (None, 0));
     world.spend(cents(80));
-    assert_eq!(world.standing(), (Some(Attention::Budget), 0));
+    assert_eq!(
+        world.attention_and_interrupts(),
+        (Some(Attention::Budget), 0)
+    );
     world.perform("s", Action::Acknowledge).unwrap();
     world.spend(cents(99));
-    assert_eq!(world.standing(), (None, 0));
+    assert_eq!(world.attention_and_interrupts(), (None, 0));
 
     [100, 101]
         .into_iter()
         .for_each(|count| world.spend(cents(count)));
-    world.hear("s", QUIET);
-    assert_eq!(world.standing(), (Some(Attention::Budget), 1));
+    world.agent_reports("s", IDLE);
+    assert_eq!(
+        world.attention_and_interrupts(),
+        (Some(Attention::Budget), 1)
+    );
     assert_eq!(
         world.perform("s", send("more")).unwrap_err().code(),
         RefusalCode::OverBudget
@@ -90,7 +102,7 @@ fn a_session_is_warned_once_at_four_fifths_and_stopped_at_all_until_it_is_raised
     world.perform("s", send("more")).unwrap();
     assert_eq!(
         (
-            world.standing(),
+            world.attention_and_interrupts(),
             &world.store[&"s".into()].preferences.budget
         ),
         ((None, 1), &"2".parse().ok())
@@ -98,7 +110,7 @@ fn a_session_is_warned_once_at_four_fifths_and_stopped_at_all_until_it_is_raised
 }
 
 #[test]
-fn a_sessions_own_budget_goes_before_the_usual_one_and_the_days_before_both() {
+fn a_sessions_own_budget_goes_before_the_default_one_and_the_days_before_both() {
     let mut world = World::with(State::Idle);
     world.set_budgets("1", "5");
     world.spend(cents(100));
@@ -108,7 +120,11 @@ fn a_sessions_own_budget_goes_before_the_usual_one_and_the_days_before_both() {
 
     world.step(Input::SpentToday(cents(500)));
     let new = world.start("other");
-    assert_eq!(world.standing(), (Some(Attention::Budget), 1));
+    world.agent_reports("s", IDLE);
+    assert_eq!(
+        world.attention_and_interrupts(),
+        (Some(Attention::Budget), 1)
+    );
     assert_eq!(
         world.reply(new).unwrap().unwrap_err().code(),
         RefusalCode::OverBudget
@@ -119,7 +135,10 @@ fn a_sessions_own_budget_goes_before_the_usual_one_and_the_days_before_both() {
         "The turn was stopped because of a budget."
     );
     assert_eq!(
-        (world.perform("s", send("tomorrow")), world.standing().0),
+        (
+            world.perform("s", send("tomorrow")),
+            world.attention_and_interrupts().0
+        ),
         (Ok(()), None)
     );
 }
@@ -151,7 +170,10 @@ fn an_external_session_is_only_warned() {
     world.perform("s", budget("1")).unwrap();
     world.spend(cents(200));
     assert_eq!(
-        (world.standing(), world.session("s").in_turn()),
+        (
+            world.attention_and_interrupts(),
+            world.session("s").in_turn()
+        ),
         ((Some(Attention::Budget), 0), true)
     );
 }
@@ -162,7 +184,7 @@ fn pings_stop_where_a_miss_would_pass_a_budget() {
         ("0.08", (true, None)),
         ("0.07", (false, Some(WarmEnd::Budget))),
     ] {
-        let mut world = World::warming();
+        let mut world = World::keeping_warm();
         world.perform("s", budget(usd)).unwrap();
         assert_eq!(world.period("s"), period);
     }
@@ -170,15 +192,12 @@ fn pings_stop_where_a_miss_would_pass_a_budget() {
 
 #[test]
 fn pings_in_flight_count_against_the_day_as_misses() {
-    let mut world = World::warming();
+    let mut world = World::keeping_warm();
     world.set_budgets("off", "0.10");
     world.idle(&["other"]);
-    world.hear("other", billed(2));
+    world.agent_reports("other", billed(2));
     world
-        .perform(
-            "other",
-            Action::SetPreference(Preference::WarmMode("auto".parse().ok())),
-        )
+        .perform("other", set(Preference::WarmMode("auto".parse().ok())))
         .unwrap();
     world.ask("s", Action::Ping);
     assert_eq!(
@@ -194,7 +213,7 @@ fn pings_in_flight_count_against_the_day_as_misses() {
 #[test]
 fn a_message_that_is_refused_leaves_open_the_plan_that_it_would_answer() {
     let mut world = World::with(State::Idle);
-    world.hear(
+    world.agent_reports(
         "s",
         AgentEvent::PromptOpened(Prompt {
             by_message: true,
@@ -273,10 +292,10 @@ fn no_process_is_started_for_a_message_that_a_budget_refuses() {
 #[test]
 fn a_ping_that_missed_counts_against_the_day_at_once_and_one_that_hit_frees_its_share() {
     for (cache_read, share_of_a_miss) in [(20_000, 0), (0, 1)] {
-        let mut world = World::warming();
+        let mut world = World::keeping_warm();
         world.set_budgets("off", "0.10");
         let ping = world.ping_in_flight();
-        world.hear(
+        world.agent_reports(
             "s",
             AgentEvent::PingFinished(
                 ping,
@@ -298,16 +317,16 @@ fn a_ping_that_missed_counts_against_the_day_at_once_and_one_that_hit_frees_its_
 fn an_agent_that_works_on_past_a_budget_loses_its_process() {
     let ways_to_work_on: [fn(&mut World); 3] = [
         |world| {
-            world.hear("s", AgentEvent::Idle { background: 1 });
-            world.hear("s", AgentEvent::Busy);
+            world.agent_reports("s", AgentEvent::Idle { background: 1 });
+            world.agent_reports("s", AgentEvent::Busy);
         },
         |world| {
-            world.hear("s", AgentEvent::Busy);
+            world.agent_reports("s", AgentEvent::Busy);
             assert!(
                 !world.process("s").stopping,
                 "one report can have crossed the interrupt"
             );
-            world.hear("s", AgentEvent::Busy);
+            world.agent_reports("s", AgentEvent::Busy);
         },
         |world| world.pass_in_silence(Duration::from_secs(11)),
     ];
@@ -323,7 +342,7 @@ fn an_agent_that_works_on_past_a_budget_loses_its_process() {
             matches!(world.session("s").inactive_state(), Some(InactiveState::Parked(parked)) if parked.cause == ParkCause::Budget)
         );
         assert_eq!(
-            (world.standing().0, world.processes.len()),
+            (world.attention_and_interrupts().0, world.processes.len()),
             (Some(Attention::Budget), 0)
         );
     }
@@ -334,7 +353,7 @@ fn a_background_command_that_starts_no_turn_runs_on_past_a_budget() {
     let mut world = World::with(State::Live);
     world.perform("s", budget("1")).unwrap();
     world.spend(cents(100));
-    world.hear("s", AgentEvent::Idle { background: 1 });
+    world.agent_reports("s", AgentEvent::Idle { background: 1 });
 
     world.pass(Duration::from_hours(1));
 
@@ -357,33 +376,35 @@ fn billed_for(model: &str) -> AgentEvent {
 #[test]
 fn with_a_budget_an_unpriced_model_waits_for_the_users_decision() {
     let mut world = World::with(State::Live);
-    world.hear("s", billed_for("novel"));
+    world.agent_reports("s", billed_for("novel"));
     assert_eq!(
-        world.standing(),
+        world.attention_and_interrupts(),
         (None, 0),
         "without a budget there is nothing to decide"
     );
 
     world.set_budgets("off", "5");
-    world.hear("s", QUIET);
-    assert_eq!(world.standing(), (Some(Attention::Budget), 1));
+    world.agent_reports("s", IDLE);
+    assert_eq!(
+        world.attention_and_interrupts(),
+        (Some(Attention::Budget), 1)
+    );
     assert_eq!(
         world.perform("s", send("more")).unwrap_err().code(),
         RefusalCode::UnpricedModel
     );
 
-    world
-        .perform("s", Action::SetPreference(Preference::AllowUnpriced))
-        .unwrap();
+    world.perform("s", set(Preference::AllowUnpriced)).unwrap();
     world.perform("s", send("more")).unwrap();
     assert_eq!(
         world.store[&"s".into()].preferences.allowed_unpriced,
         ["novel"]
     );
 
-    world.hear("s", billed_for("another"));
+    world.agent_reports("s", billed_for("another"));
+    world.agent_reports("s", IDLE);
     assert_eq!(
-        world.standing(),
+        world.attention_and_interrupts(),
         (Some(Attention::Budget), 2),
         "the decision was about one model"
     );
@@ -393,7 +414,7 @@ fn with_a_budget_an_unpriced_model_waits_for_the_users_decision() {
 fn giving_the_model_a_price_is_a_decision_too() {
     let mut world = World::with(State::Idle);
     world.set_budgets("5", "off");
-    world.hear("s", billed_for("novel"));
+    world.agent_reports("s", billed_for("novel"));
     assert!(world.session("s").budget_block().is_some());
 
     let (input, output) = (Rate::per_million(1.0), Rate::per_million(2.0));
@@ -427,7 +448,7 @@ fn a_budget_that_cannot_be_checked_stops_turns_messages_and_pings() {
         ..Limits::default()
     };
     for doubt in [Input::SpendIsCurrent(false), Input::LimitsChanged(unknown)] {
-        let mut world = World::warming();
+        let mut world = World::keeping_warm();
         world.set_budgets("off", "5");
         world.start("busy");
         world.settle();
@@ -444,7 +465,7 @@ fn a_budget_that_cannot_be_checked_stops_turns_messages_and_pings() {
             RefusalCode::BudgetUnknown
         );
         assert_eq!(
-            (world.standing().1, world.period("s")),
+            (world.attention_and_interrupts().1, world.period("s")),
             (1, (false, Some(WarmEnd::Budget)))
         );
 

@@ -1,15 +1,14 @@
-//! What a card shows of its session, and which of that goes with it to a new process or conversation.
+//! What a card shows, and which settings carry over to a new process or conversation.
 
 use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentEvent, Choice, Launch};
 use smoor_core::board::{Action, NewSession};
 use smoor_core::catalog::{Payer, UsageWindow};
 use smoor_core::conversation::{Entry, Role};
-use smoor_core::session::Preference;
-use smoor_core::session::{Phase, SessionRecord, State};
+use smoor_core::session::{Phase, Preference, SessionRecord, State};
 use smoor_core::warm::WarmMode;
 
-use crate::world::{World, new_session};
+use crate::world::{World, new_session, set};
 
 fn said(role: Role, text: &str) -> AgentEvent {
     AgentEvent::Entry(Entry {
@@ -30,23 +29,23 @@ fn window(label: &str, used: f64) -> UsageWindow {
 }
 
 #[test]
-fn it_shows_what_its_process_reports_until_that_ends() {
+fn a_card_shows_what_its_process_reports_until_the_process_ends() {
     let mut world = World::with(State::Live);
     let windows = [
         window("5 hours", 10.0),
         window("a week", 20.0),
         window("5 hours", 30.0),
     ];
-    windows
-        .iter()
-        .for_each(|window| world.hear("s", AgentEvent::UsageWindow(window.clone())));
+    for window in windows.iter() {
+        world.agent_reports("s", AgentEvent::UsageWindow(window.clone()));
+    }
     for event in [
         AgentEvent::ContextSize(200_000),
         AgentEvent::Memory(4_096),
         AgentEvent::UnsavedMessages(vec!["later".into()]),
         AgentEvent::Idle { background: 2 },
     ] {
-        world.hear("s", event);
+        world.agent_reports("s", event);
     }
     let card = world.session("s");
     assert_eq!(
@@ -76,25 +75,25 @@ fn it_shows_what_its_process_reports_until_that_ends() {
 }
 
 #[test]
-fn its_last_reply_is_the_agents_and_its_model_is_the_chosen_one_until_that_has_replied() {
+fn a_card_shows_the_agents_last_reply_and_the_chosen_model_until_the_agent_replies() {
     let mut world = World::with(State::Live);
-    world.hear(
+    world.agent_reports(
         "s",
         AgentEvent::TurnInfo {
             id: "s".into(),
             model: "large-2".into(),
         },
     );
-    world.hear(
+    world.agent_reports(
         "s",
         AgentEvent::ChoiceApplied(Choice::Model("large".into())),
     );
-    world.hear("s", said(Role::User, "Well?"));
+    world.agent_reports("s", said(Role::User, "Well?"));
     assert_eq!(
         (world.session("s").model(), world.session("s").last_reply()),
         (Some("large"), None)
     );
-    world.hear("s", said(Role::Assistant, "Done"));
+    world.agent_reports("s", said(Role::Assistant, "Done"));
     assert_eq!(
         (world.session("s").model(), world.session("s").last_reply()),
         (Some("large-2"), Some("Done"))
@@ -106,7 +105,7 @@ fn a_change_of_who_pays_is_shown_even_on_a_new_session_of_that_agent() {
     let mut world = World::with(State::Live);
     [Payer::Subscription; 2]
         .into_iter()
-        .for_each(|payer| world.hear("s", AgentEvent::Payer(payer)));
+        .for_each(|payer| world.agent_reports("s", AgentEvent::Payer(payer)));
     assert_eq!(
         (
             world.session("s").payer(),
@@ -124,7 +123,7 @@ fn a_change_of_who_pays_is_shown_even_on_a_new_session_of_that_agent() {
             ..new_session(id, "first")
         });
         world.settle();
-        world.hear(id, AgentEvent::Payer(Payer::ApiKey));
+        world.agent_reports(id, AgentEvent::Payer(Payer::ApiKey));
         assert_eq!(
             (world.session(id).payer(), world.session(id).former_payer()),
             (Some(Payer::ApiKey), former)
@@ -135,7 +134,8 @@ fn a_change_of_who_pays_is_shown_even_on_a_new_session_of_that_agent() {
 #[test]
 fn what_was_chosen_for_a_session_reaches_its_process_and_outlasts_a_clear() {
     let mut world = World::new(1);
-    let [model, effort, permission_mode] = ["large", "low", "plan"].map(|it| Some(it.to_owned()));
+    let [model, effort, permission_mode] =
+        ["large", "low", "plan"].map(|text| Some(text.to_owned()));
     world.start_as(NewSession {
         model,
         effort,
@@ -156,31 +156,31 @@ fn what_was_chosen_for_a_session_reaches_its_process_and_outlasts_a_clear() {
     assert!(!world.session("s").is_pinned() && !world.session("s").has_own_warm_mode());
 
     for action in [
-        Action::SetPreference(Preference::Pinned(true)),
-        Action::SetPreference(Preference::Budget("5".parse().ok())),
-        Action::SetPreference(Preference::WarmMode(Some(WarmMode::Auto))),
+        set(Preference::Pinned(true)),
+        set(Preference::Budget("5".parse().ok())),
+        set(Preference::WarmMode(Some(WarmMode::Auto))),
     ] {
         world.perform("s", action).unwrap();
     }
-    world.hear("s", AgentEvent::Payer(Payer::ApiKey));
+    world.agent_reports("s", AgentEvent::Payer(Payer::ApiKey));
     world.find("s");
-    world.hear("s", AgentEvent::Cleared("heir".into()));
+    world.agent_reports("s", AgentEvent::Cleared("successor".into()));
     world.settle();
-    let (old, heir) = (
+    let (old, successor) = (
         world.store[&"s".into()].clone(),
-        &world.store[&"heir".into()],
+        &world.store[&"successor".into()],
     );
     assert_eq!(
-        *heir,
+        *successor,
         SessionRecord {
-            id: "heir".into(),
+            id: "successor".into(),
             title: None,
-            inactive_state: heir.inactive_state,
-            unseen: heir.unseen.clone(),
+            inactive_state: successor.inactive_state,
+            unseen: successor.unseen.clone(),
             ..old
         }
     );
-    let card = world.session("heir");
+    let card = world.session("successor");
     assert_eq!(
         [
             card.model(),
@@ -210,7 +210,7 @@ fn a_new_session_is_live_from_the_start_and_is_stored_as_begun_before_its_messag
 #[test]
 fn a_process_that_is_being_given_up_shows_as_stopping() {
     let mut world = World::with(State::Live);
-    world.hear(
+    world.agent_reports(
         "s",
         AgentEvent::TurnInfo {
             id: "another".into(),

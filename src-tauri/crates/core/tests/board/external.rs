@@ -3,28 +3,20 @@
 use pretty_assertions::assert_eq;
 use smoor_core::agent::Choice;
 use smoor_core::board::{Action, Input};
-use smoor_core::session::Preference;
 use smoor_core::session::{
     Activity, ActivitySource, Attention, CloseCause, ExternalExit, Facts, Holder, InactiveState,
-    Location, SessionSummary, State,
+    Location, Preference, SessionSummary, State, TurnFailure,
 };
 use smoor_core::{Spend, Verified};
 
-use crate::world::{OPEN_ELSEWHERE, World, restore, send};
+use crate::world::{OPEN_ELSEWHERE, World, conversation, holder, restore, send, set, summary};
 
 fn open(world: &mut World, activity: Activity) {
-    let holder = Holder {
-        agent: "agent".into(),
-        session: "s".into(),
-        pid: Some(7),
-        location: Location::Local,
-        activity_source: ActivitySource::Reported(activity),
-    };
-    world.step(Input::ExternalProcessesListed(vec![holder]));
+    world.open_externally("s", activity);
 }
 
 #[test]
-fn it_is_live_or_idle_as_its_process_says_and_closes_when_that_ends() {
+fn an_external_session_is_live_or_idle_as_its_process_says_and_closes_when_that_ends() {
     let mut world = World::new(1);
     world.find("s");
     let seen = [
@@ -36,6 +28,7 @@ fn it_is_live_or_idle_as_its_process_says_and_closes_when_that_ends() {
     ]
     .map(|activity| {
         open(&mut world, activity);
+        world.step(Input::Tick);
         (
             world.state("s"),
             world
@@ -100,7 +93,7 @@ fn a_hosted_session_that_is_opened_elsewhere_warns_and_takes_no_message_until_th
 }
 
 #[test]
-fn one_that_is_at_work_when_the_other_process_ends_says_that_it_is_behind() {
+fn a_live_session_warns_that_it_is_out_of_date_when_the_external_process_ends() {
     let mut world = World::with(State::Live);
     open(&mut world, Activity::Idle);
     world.step(Input::ExternalProcessesListed(Vec::new()));
@@ -116,7 +109,7 @@ fn one_that_is_at_work_when_the_other_process_ends_says_that_it_is_behind() {
 }
 
 #[test]
-fn one_that_is_opened_elsewhere_while_it_wakes_is_sent_nothing() {
+fn a_session_that_is_opened_elsewhere_while_it_wakes_is_sent_nothing() {
     let mut world = World::with(State::Parked);
     let caller = world.ask("s", send("hello"));
     world.prove(Ok(Verified::default()));
@@ -172,7 +165,7 @@ fn a_turn_that_an_earlier_process_left_open_is_not_running() {
 }
 
 #[test]
-fn it_is_lost_if_it_was_cut_off_or_ended_in_mid_turn() {
+fn an_external_session_is_lost_if_it_was_killed_or_ended_in_mid_turn() {
     let cases = [
         (&[Activity::Idle][..], true, false, CloseCause::Lost),
         (&[Activity::Busy], false, true, CloseCause::Lost),
@@ -189,9 +182,9 @@ fn it_is_lost_if_it_was_cut_off_or_ended_in_mid_turn() {
     for (activities, was_killed, lacks_reply, cause) in cases {
         let mut world = World::new(1);
         world.find("s");
-        activities
-            .iter()
-            .for_each(|activity| open(&mut world, *activity));
+        for activity in activities.iter() {
+            open(&mut world, *activity);
+        }
         world.step(Input::ExternalProcessExited(ExternalExit {
             session: "s".into(),
             was_killed,
@@ -208,7 +201,7 @@ fn it_is_lost_if_it_was_cut_off_or_ended_in_mid_turn() {
 }
 
 #[test]
-fn one_that_is_opened_elsewhere_during_its_proof_gets_no_second_process() {
+fn a_session_that_is_opened_elsewhere_during_its_proof_gets_no_second_process() {
     let mut world = World::with(State::Closed);
     let caller = world.ask("s", restore());
     open(&mut world, Activity::Idle);
@@ -220,11 +213,9 @@ fn one_that_is_opened_elsewhere_during_its_proof_gets_no_second_process() {
 }
 
 #[test]
-fn a_kept_one_is_parked_and_not_closed_when_its_terminal_ends() {
+fn a_pinned_session_is_parked_and_not_closed_when_its_terminal_ends() {
     let mut world = World::with(State::Parked);
-    world
-        .perform("s", Action::SetPreference(Preference::Pinned(true)))
-        .unwrap();
+    world.perform("s", set(Preference::Pinned(true))).unwrap();
     open(&mut world, Activity::Idle);
     world.step(Input::ExternalProcessesListed(Vec::new()));
     world.settle();
@@ -232,16 +223,16 @@ fn a_kept_one_is_parked_and_not_closed_when_its_terminal_ends() {
 }
 
 #[test]
-fn it_can_be_named_and_kept_and_its_wait_counts_from_when_that_began() {
+fn an_external_session_can_be_renamed_and_pinned_and_keeps_the_time_of_its_prompt() {
     let mut world = World::with(State::Parked);
     open(&mut world, Activity::Waiting(Attention::Question));
     let since = world.now;
-    [
-        Action::SetPreference(Preference::Name(Some("mine".into()))),
-        Action::SetPreference(Preference::Pinned(true)),
-    ]
-    .into_iter()
-    .for_each(|it| world.perform("s", it).unwrap());
+    for action in [
+        set(Preference::Name(Some("mine".into()))),
+        set(Preference::Pinned(true)),
+    ] {
+        world.perform("s", action).unwrap();
+    }
     open(&mut world, Activity::Waiting(Attention::Question));
     assert_eq!(
         world.session("s").attention(),
@@ -250,11 +241,11 @@ fn it_can_be_named_and_kept_and_its_wait_counts_from_when_that_began() {
 }
 
 #[test]
-fn its_next_turn_takes_away_the_news_of_the_last() {
+fn the_next_external_turn_clears_the_result_of_the_last() {
     let mut world = World::with(State::Parked);
-    [Activity::Busy, Activity::Idle, Activity::Busy]
-        .into_iter()
-        .for_each(|activity| open(&mut world, activity));
+    for activity in [Activity::Busy, Activity::Idle, Activity::Busy] {
+        open(&mut world, activity);
+    }
     assert_eq!(world.session("s").attention(), None);
 }
 
@@ -262,10 +253,7 @@ fn its_next_turn_takes_away_the_news_of_the_last() {
 fn after_a_restart_too_the_chosen_model_is_dropped_from_the_store_once_it_is_open_elsewhere() {
     let mut world = World::with(State::Parked);
     world
-        .perform(
-            "s",
-            Action::SetPreference(Preference::Agent(Choice::Model("large".into()))),
-        )
+        .perform("s", set(Preference::Agent(Choice::Model("large".into()))))
         .unwrap();
     let mut world = world.restarted(1);
     open(&mut world, Activity::Idle);
@@ -279,6 +267,7 @@ fn a_background_shell_keeps_it_live_after_its_turn_has_finished() {
     world.find("s");
     open(&mut world, Activity::Busy);
     open(&mut world, Activity::Background);
+    world.step(Input::Tick);
     let session = world.session("s");
     assert_eq!(
         (session.state(), session.in_turn(), session.background()),
@@ -293,4 +282,61 @@ fn a_background_shell_keeps_it_live_after_its_turn_has_finished() {
         (world.state("s"), world.session("s").background()),
         (State::Idle, 0)
     );
+}
+
+fn scan_failure(world: &mut World, is_usage_limit: bool) {
+    let facts = Facts {
+        turn_failure: Some(TurnFailure::new("Overloaded", is_usage_limit)),
+        ..conversation()
+    };
+    world.scan(summary("s", facts));
+}
+
+fn result(world: &World) -> (Option<Attention>, Option<&str>) {
+    let session = world.session("s");
+    (session.attention().map(|(kind, _)| kind), session.error())
+}
+
+#[test]
+fn a_failed_external_turn_is_never_announced_as_finished_although_the_scan_comes_second() {
+    for (is_usage_limit, attention) in [(false, Attention::Error), (true, Attention::Limit)] {
+        let mut world = World::new(1);
+        world.find("s");
+        open(&mut world, Activity::Busy);
+        open(&mut world, Activity::Idle);
+        assert_eq!(result(&world), (None, None));
+        scan_failure(&mut world, is_usage_limit);
+        assert_eq!(result(&world), (Some(attention), Some("Overloaded")));
+    }
+}
+
+#[test]
+fn a_failure_that_is_scanned_late_corrects_the_result_unless_the_user_has_seen_it() {
+    for (is_seen, expected) in [(false, Some(Attention::Error)), (true, None)] {
+        let mut world = World::new(1);
+        world.find("s");
+        open(&mut world, Activity::Busy);
+        open(&mut world, Activity::Idle);
+        world.step(Input::Tick);
+        assert_eq!(result(&world), (Some(Attention::Finished), None));
+        if is_seen {
+            world.perform("s", Action::Acknowledge).unwrap();
+        }
+        scan_failure(&mut world, false);
+        assert_eq!(result(&world).0, expected);
+    }
+}
+
+#[test]
+fn a_failed_turn_that_only_the_transcript_shows_is_announced_at_once() {
+    let mut world = World::new(1);
+    let source = ActivitySource::TranscriptSince(world.now);
+    world.step(Input::ExternalProcessesListed(vec![holder("s", source)]));
+    let in_turn = Facts {
+        open_turn: Some(world.now),
+        ..conversation()
+    };
+    world.scan(summary("s", in_turn));
+    scan_failure(&mut world, false);
+    assert_eq!(result(&world), (Some(Attention::Error), Some("Overloaded")));
 }

@@ -1,21 +1,23 @@
-//! What must hold whatever happens, in whatever order.
+//! Property tests of the board's invariants, over random sequences of inputs and outcomes.
 
-use smoor_core::session::Preference;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
-use smoor_core::agent::{AgentEvent, Answer, Choice, Exit, ExitStatus};
-use smoor_core::board::{Action, Caller, Consent, Generation, Input, Limits, Now, RestoreOptions};
-use smoor_core::budget::Budgets;
-use smoor_core::session::{Activity, ActivitySource, ExternalExit, Holder, Location, Phase, State};
-use smoor_core::warm::{BillingTerms, PingOutcome, WarmMode};
+use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Choice, Exit, ExitStatus};
+use smoor_core::board::{
+    Action, BulkAction, Caller, Consent, Generation, Input, Limits, Now, ReleaseOptions,
+    RestoreOptions,
+};
+use smoor_core::budget::{BudgetLevel, Budgets};
+use smoor_core::session::{Activity, ExternalExit, Phase, Preference, Preferences, State};
+use smoor_core::warm::{BillingTerms, PingOutcome, WarmMode, WarmPolicy};
 use smoor_core::{Money, Refusal, SessionId, Verdict, Verified};
 
 use crate::world::{
-    OPEN_ELSEWHERE, Process, QUIET, World, asked, billed, disk_full, restore, send,
+    IDLE, OPEN_ELSEWHERE, Process, World, asked, billed, disk_full, restore, send, set, summary,
 };
 
 const CAP: usize = 2;
@@ -23,18 +25,21 @@ const BETWEEN_STARTS: Duration = Duration::from_millis(250);
 const PAST: [&str; 3] = ["a", "b", "c"];
 
 #[derive(Debug, Clone)]
-enum Happening {
+enum Occurrence {
     Start,
     Ask(Index, Action),
+    AskMany(BulkAction),
+    /// A scan finds that a session has spent more than any budget.
+    Overspend(Index),
     Prove(Result<Verified, Refusal>),
     Erase(bool),
     /// An input that concerns the whole board.
     Board(Input),
     Find(Index),
-    Judge(Index),
+    Verdict(Index),
     View(Index, bool),
     OpenElsewhere(Index, Activity),
-    Depart(Index, bool),
+    ExternalExit(Index, bool),
     Name(Index),
     /// The time between steps from now on, in milliseconds.
     Pace(u64),
@@ -44,12 +49,12 @@ enum Happening {
     Say(Index, AgentEvent),
     Clear(Index),
     End(Index, ExitStatus),
-    /// Word from a process that has ended.
-    Haunt(Index, AgentEvent),
+    /// An event from a process that has already ended.
+    LateEvent(Index, AgentEvent),
     Wait(u64),
 }
 
-fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
+fn occurrence(writes_can_fail: bool) -> impl Strategy<Value = Occurrence> {
     let actions = vec![
         send("text"),
         Action::Send {
@@ -64,21 +69,21 @@ fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
         Action::Interrupt,
         Action::Confirm,
         Action::Withdraw,
-        Action::SetPreference(Preference::WarmMode(Some(WarmMode::Auto))),
-        Action::SetPreference(Preference::WarmMode(None)),
+        set(Preference::WarmMode(Some(WarmMode::Auto))),
+        set(Preference::WarmMode(None)),
         Action::Ping,
         Action::RefreshTasks,
         Action::Forget,
         Action::Acknowledge,
-        Action::SetPreference(Preference::AllowUnpriced),
-        Action::SetPreference(Preference::Budget("1".parse().ok())),
-        Action::SetPreference(Preference::Name(Some("name".into()))),
+        set(Preference::AllowUnpriced),
+        set(Preference::Budget("1".parse().ok())),
+        set(Preference::Name(Some("name".into()))),
         Action::StopTask("task".into()),
-        Action::SetPreference(Preference::Agent(Choice::Model("model".into()))),
+        set(Preference::Agent(Choice::Model("model".into()))),
         send("text"),
         restore(),
-        Action::SetPreference(Preference::Pinned(true)),
-        Action::SetPreference(Preference::Pinned(false)),
+        set(Preference::Pinned(true)),
+        set(Preference::Pinned(false)),
         Action::Park,
         Action::Close,
         restore(),
@@ -86,16 +91,16 @@ fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
             parked: true,
             ..RestoreOptions::default()
         }),
-        Action::ReleaseToTerminal(smoor_core::board::ReleaseOptions {
+        Action::ReleaseToTerminal(ReleaseOptions {
             folder: None,
             home: None,
             consent: Consent::default(),
         }),
     ];
     let events = vec![
-        QUIET,
-        QUIET,
-        QUIET,
+        IDLE,
+        IDLE,
+        IDLE,
         billed(1),
         billed(2),
         AgentEvent::Busy,
@@ -105,6 +110,7 @@ fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
         AgentEvent::ChoiceApplied(Choice::Model("model".into())),
         AgentEvent::ReplyMarker(vec!["reply".into()]),
         AgentEvent::TurnFailed("failed".into()),
+        AgentEvent::TurnCompleted,
         AgentEvent::PingFinished(1, PingOutcome::Unknown),
         AgentEvent::Unusable(OPEN_ELSEWHERE),
     ];
@@ -132,6 +138,16 @@ fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
                 ..day_budget
             },
         ),
+        Input::LimitsChanged(Limits {
+            max_processes: CAP,
+            park_after: Some(Duration::from_secs(10)),
+            close_after: Some(Duration::from_mins(1)),
+            warm: WarmPolicy {
+                mode: WarmMode::Auto,
+                ..WarmPolicy::default()
+            },
+            ..Limits::default()
+        }),
         Input::SpentToday(Money(0)),
         Input::SpentToday(Money(u64::MAX.into())),
         Input::SpendIsCurrent(true),
@@ -146,95 +162,160 @@ fn happening(writes_can_fail: bool) -> impl Strategy<Value = Happening> {
     let proof = prop_oneof![8 => Just(Ok(Verified::default())), 1 => Just(Err(OPEN_ELSEWHERE)), 1 => Just(Err(missing))];
     let activities = vec![Activity::Busy, Activity::Idle];
     let rare = prop_oneof![
-        any::<Index>().prop_map(Happening::Find),
-        any::<Index>().prop_map(Happening::Judge),
-        any::<Index>().prop_map(Happening::Name),
-        any::<(Index, bool)>().prop_map(|(which, is_viewed)| Happening::View(which, is_viewed)),
-        any::<(Index, bool)>().prop_map(|(which, was_killed)| Happening::Depart(which, was_killed)),
+        any::<Index>().prop_map(Occurrence::Find),
+        any::<Index>().prop_map(Occurrence::Verdict),
+        any::<Index>().prop_map(Occurrence::Overspend),
+        select(vec![BulkAction::ParkIdle, BulkAction::RestoreLost]).prop_map(Occurrence::AskMany),
+        any::<Index>().prop_map(Occurrence::Name),
+        any::<(Index, bool)>().prop_map(|(which, is_viewed)| Occurrence::View(which, is_viewed)),
+        any::<(Index, bool)>()
+            .prop_map(|(which, was_killed)| Occurrence::ExternalExit(which, was_killed)),
         (any::<Index>(), select(activities))
-            .prop_map(|(which, activity)| Happening::OpenElsewhere(which, activity)),
+            .prop_map(|(which, activity)| Occurrence::OpenElsewhere(which, activity)),
     ];
     let mostly = || prop::bool::weighted(0.85);
     prop_oneof![
-        2 => Just(Happening::Start),
-        2 => select(vec![3, 15, 70, 270, 2_000]).prop_map(Happening::Wait),
-        1 => (any::<Index>(), select(events.clone())).prop_map(|(which, event)| Happening::Haunt(which, event)),
-        8 => (any::<Index>(), select(actions)).prop_map(|(which, action)| Happening::Ask(which, action)),
-        6 => proof.prop_map(Happening::Prove),
-        1 => mostly().prop_map(Happening::Erase),
-        2 => select(inputs).prop_map(Happening::Board),
-        3 => rare,
-        2 => select(vec![1, 10, 100, 249, 1_000]).prop_map(Happening::Pace),
-        6 => mostly().prop_map(move |succeeds| Happening::Write(succeeds || !writes_can_fail)),
-        2 => mostly().prop_map(Happening::Book),
-        8 => any::<Index>().prop_map(Happening::Advance),
-        4 => (any::<Index>(), select(events)).prop_map(|(which, event)| Happening::Say(which, event)),
-        1 => any::<Index>().prop_map(Happening::Clear),
-        1 => (any::<Index>(), select(statuses)).prop_map(|(which, status)| Happening::End(which, status)),
+        2 => Just(Occurrence::Start),
+        2 => select(vec![3, 15, 70, 270, 2_000]).prop_map(Occurrence::Wait),
+        1 => (any::<Index>(), select(events.clone())).prop_map(|(which, event)| Occurrence::LateEvent(which, event)),
+        8 => (any::<Index>(), select(actions)).prop_map(|(which, action)| Occurrence::Ask(which, action)),
+        6 => proof.prop_map(Occurrence::Prove),
+        1 => mostly().prop_map(Occurrence::Erase),
+        2 => select(inputs).prop_map(Occurrence::Board),
+        4 => rare,
+        2 => select(vec![1, 10, 100, 249, 1_000]).prop_map(Occurrence::Pace),
+        6 => mostly().prop_map(move |succeeds| Occurrence::Write(succeeds || !writes_can_fail)),
+        2 => mostly().prop_map(Occurrence::Book),
+        8 => any::<Index>().prop_map(Occurrence::Advance),
+        4 => (any::<Index>(), select(events)).prop_map(|(which, event)| Occurrence::Say(which, event)),
+        1 => any::<Index>().prop_map(Occurrence::Clear),
+        1 => (any::<Index>(), select(statuses)).prop_map(|(which, status)| Occurrence::End(which, status)),
     ]
 }
 
-/// By its text, who wrote each message.
-type Writers = BTreeMap<String, Caller>;
+/// What the user and the terminals have done during one run of Smoor.
+#[derive(Default)]
+struct Journal {
+    /// The sender of each message, by the message's text.
+    senders: BTreeMap<String, Caller>,
+    /// The requests that drop a session's stored messages if they succeed.
+    drops: Vec<Caller>,
+    /// The requests to close a session. A close drops messages only by removing a new session.
+    closes: Vec<Caller>,
+    /// The id that an agent has assigned, by the id that the session had before.
+    assigned_ids: BTreeMap<SessionId, SessionId>,
+    /// The session that a terminal has open.
+    open_externally: Option<SessionId>,
+}
 
-impl World {
-    fn after(happenings: Vec<Happening>) -> (Self, Writers) {
-        let (mut world, mut writers) = (Self::new(CAP), Writers::new());
-        world.step_time = Duration::from_millis(20);
-        PAST.into_iter().for_each(|id| world.find(id));
-        for happening in happenings {
-            world.undergo(happening, &mut writers);
-            world.assert_pool_is_sound();
-            world.assert_nothing_waits_in_vain();
-        }
-        (world, writers)
+impl Journal {
+    fn final_id<'a>(&'a self, id: &'a SessionId) -> &'a SessionId {
+        self.assigned_ids
+            .get(id)
+            .map_or(id, |next| self.final_id(next))
     }
 
-    /// Whatever cannot happen at this moment is passed over.
-    fn undergo(&mut self, happening: Happening, writers: &mut Writers) -> Option<()> {
-        let fresh_id = self.now.to_string();
-        match happening {
-            Happening::Start => {
-                writers.insert(fresh_id.clone(), self.start_saying(&fresh_id, &fresh_id));
+    /// Whether the user dropped a stored message on purpose: by a request that came after the
+    /// message, went to the same session, and succeeded.
+    fn was_dropped(&self, world: &World, sender: Caller, session: &SessionId) -> bool {
+        let is_removed = world.board.get(session).is_none();
+        let closes = self.closes.iter().filter(|_| is_removed);
+        self.drops.iter().chain(closes).any(|caller| {
+            let target = world.replies[caller].as_ref();
+            *caller > sender && target.is_ok_and(|id| self.final_id(id) == self.final_id(session))
+        })
+    }
+}
+
+impl World {
+    fn after(occurrences: Vec<Occurrence>) -> (Self, Journal) {
+        let mut world = Self::new(CAP);
+        let journal = world.live_through(occurrences);
+        (world, journal)
+    }
+
+    /// Applies each occurrence, and checks the invariants that must hold after every step.
+    fn live_through(&mut self, occurrences: Vec<Occurrence>) -> Journal {
+        let mut journal = Journal::default();
+        self.step_time = Duration::from_millis(20);
+        for id in PAST {
+            self.find(id);
+        }
+        for occurrence in occurrences {
+            let (was_blocked, sent) = (self.is_spending_blocked(), self.sent.len());
+            let shared = self.shared_process(&journal);
+
+            self.undergo(occurrence, &mut journal);
+
+            if was_blocked && self.is_spending_blocked() {
+                assert_eq!(self.sent.len(), sent, "a message was sent despite a budget");
             }
-            Happening::Ask(which, action) => {
-                let ids: Vec<String> = self
-                    .board
-                    .sessions()
-                    .map(|session| session.id().to_string())
-                    .collect();
-                match (which.get::<String>(&ids), action) {
-                    (id, Action::Send { wait, .. }) => {
-                        writers.insert(
-                            fresh_id.clone(),
-                            self.ask(
-                                id,
-                                Action::Send {
-                                    message: fresh_id.into(),
-                                    wait,
-                                },
-                            ),
-                        );
-                    }
-                    (id, action) => {
-                        // The user has seen these texts, and drops them.
-                        if matches!(action, Action::Withdraw | Action::Close) {
-                            let is_it = |known: &&SessionId| {
-                                self.board
-                                    .get(known)
-                                    .is_some_and(|it| it.id().as_str() == id)
-                            };
-                            let provisional_ids =
-                                self.replies.values().flatten().filter(is_it).cloned();
-                            self.dropping
-                                .extend(provisional_ids.chain([id.as_str().into()]));
-                        }
-                        self.ask(id, action);
-                    }
+            if let Some((before, after)) = shared.zip(self.shared_process(&journal))
+                && before.0 == after.0
+            {
+                assert_eq!(
+                    before, after,
+                    "a session that a terminal has open got a message"
+                );
+            }
+            self.assert_pool_is_sound();
+            self.assert_nothing_waits_in_vain();
+        }
+        journal
+    }
+
+    fn is_spending_blocked(&self) -> bool {
+        let day = self.board.day_budget();
+        self.board.limits().budgets.are_unknown
+            || day.is_some_and(|gauge| gauge.level() == BudgetLevel::Over)
+    }
+
+    /// Smoor's own process for the session that a terminal has open, with the number of messages
+    /// that this process has been sent.
+    fn shared_process(&self, journal: &Journal) -> Option<(Generation, usize)> {
+        let id = journal.open_externally.as_ref()?;
+        let (generation, process) = self
+            .processes
+            .iter()
+            .find(|(generation, _)| self.board.session_of_process(**generation) == Some(id))?;
+        let is_message = |command: &&AgentCommand| matches!(command, AgentCommand::Send(_));
+        Some((
+            *generation,
+            process.commands.iter().filter(is_message).count(),
+        ))
+    }
+
+    /// Applies one occurrence, or returns `None` if it cannot happen at this moment.
+    fn undergo(&mut self, occurrence: Occurrence, journal: &mut Journal) -> Option<()> {
+        let fresh_id = self.now.to_string();
+        match occurrence {
+            Occurrence::Start => {
+                let caller = self.start_saying(&fresh_id, &fresh_id);
+                journal.senders.insert(fresh_id, caller);
+            }
+            Occurrence::Ask(which, mut action) => {
+                let sessions: Vec<_> = self.board.sessions().collect();
+                let id = which.get(&sessions).id().clone();
+                if let Action::Send { message, .. } = &mut action {
+                    *message = fresh_id.clone().into();
+                }
+                let caller = self.ask(id.as_str(), action.clone());
+                match action {
+                    Action::Send { .. } => _ = journal.senders.insert(fresh_id, caller),
+                    Action::Withdraw | Action::Forget => journal.drops.push(caller),
+                    Action::Close => journal.closes.push(caller),
+                    _ => {}
                 }
             }
-            Happening::Wait(seconds) => self.pass_in_silence(Duration::from_secs(seconds)),
-            Happening::Haunt(which, event) => {
+            Occurrence::AskMany(action) => _ = self.ask_many(action),
+            Occurrence::Overspend(which) => {
+                let id = self.begun(which);
+                let mut summary = summary(id.as_str(), self.session(id.as_str()).facts().clone());
+                summary.spend.priced = Money(u64::MAX.into());
+                self.scan(summary);
+            }
+            Occurrence::Wait(seconds) => self.pass_in_silence(Duration::from_secs(seconds)),
+            Occurrence::LateEvent(which, event) => {
                 let ended = (1..self.processes.keys().next()?.0)
                     .map(Generation)
                     .collect::<Vec<_>>();
@@ -255,11 +336,11 @@ impl World {
                     ([vec![], vec![]], before)
                 );
             }
-            Happening::Prove(proof) => {
+            Occurrence::Prove(proof) => {
                 self.proofs.front()?;
                 self.prove(proof);
             }
-            Happening::Erase(succeeds) => {
+            Occurrence::Erase(succeeds) => {
                 let (ticket, id) = self.erasures.pop_front()?;
                 self.step(Input::EraseFinished {
                     id,
@@ -267,81 +348,90 @@ impl World {
                     outcome: succeeds.then_some(()).ok_or_else(disk_full),
                 });
             }
-            Happening::Board(input) => self.step(input),
-            Happening::Pace(milliseconds) => self.step_time = Duration::from_millis(milliseconds),
-            Happening::Find(which) => self.find(self.begun(which).as_str()),
-            Happening::Judge(which) => self.step(Input::VerdictsUpdated(vec![(
+            Occurrence::Board(input) => {
+                if let Input::ExternalProcessesListed(_) = input {
+                    journal.open_externally = None;
+                }
+                self.step(input);
+            }
+            Occurrence::Pace(milliseconds) => self.step_time = Duration::from_millis(milliseconds),
+            Occurrence::Find(which) => self.find(self.begun(which).as_str()),
+            Occurrence::Verdict(which) => self.step(Input::VerdictsUpdated(vec![(
                 self.begun(which),
                 Verdict::from(&Ok(Verified::default())),
             )])),
-            Happening::View(which, is_viewed) => self.step(Input::ViewChanged {
+            Occurrence::View(which, is_viewed) => self.step(Input::ViewChanged {
                 id: self.begun(which),
                 is_viewed,
             }),
-            Happening::OpenElsewhere(which, activity) => {
-                let (session, activity_source) =
-                    (self.begun(which), ActivitySource::Reported(activity));
-                self.step(Input::ExternalProcessesListed(vec![Holder {
-                    agent: "agent".into(),
-                    session,
-                    pid: Some(7),
-                    location: Location::Local,
-                    activity_source,
-                }]));
+            Occurrence::OpenElsewhere(which, activity) => {
+                let id = self.begun(which);
+                self.open_externally(id.as_str(), activity);
+                journal.open_externally = Some(id);
             }
-            Happening::Depart(which, was_killed) => {
+            Occurrence::ExternalExit(which, was_killed) => {
                 let session = self
                     .board
                     .sessions()
                     .filter(|session| session.is_external())
                     .nth(which.index(2))?;
+                journal.open_externally = None;
                 self.step(Input::ExternalProcessExited(ExternalExit {
                     session: session.id().clone(),
                     was_killed,
                     lacks_reply: true,
                 }));
             }
-            Happening::Name(which) => {
+            Occurrence::Name(which) => {
                 let generation = self
                     .pick(which)
                     .filter(|generation| !self.processes[generation].ready)?;
+                let old_id = self.board.session_of_process(generation)?.clone();
                 self.step(Input::AgentEvent {
                     generation,
                     event: AgentEvent::IdAssigned(fresh_id.into()),
                 });
+                let new_id = self.board.session_of_process(generation)?.clone();
+                if new_id != old_id {
+                    journal.assigned_ids.insert(old_id, new_id);
+                }
             }
-            Happening::Write(succeeds) => {
+            Occurrence::Write(succeeds) => {
                 self.writes.front()?;
                 self.write(succeeds.then_some(()).ok_or_else(disk_full));
             }
-            Happening::Book(succeeds) => {
+            Occurrence::Book(succeeds) => {
                 self.bookings.front()?;
                 self.book(succeeds.then_some(()).ok_or_else(disk_full));
             }
-            Happening::Advance(which) => drop(self.advance(self.pick(which)?)),
-            Happening::Say(which, event) => self.step(Input::AgentEvent {
+            Occurrence::Advance(which) => drop(self.advance(self.pick(which)?)),
+            Occurrence::Say(which, event) => self.step(Input::AgentEvent {
                 generation: self.pick(which)?,
                 event,
             }),
-            Happening::Clear(which) => {
+            Occurrence::Clear(which) => {
                 self.step(Input::AgentEvent {
                     generation: self.pick(which)?,
                     event: AgentEvent::Cleared(fresh_id.into()),
                 });
             }
-            Happening::End(which, status) => self.end(self.pick(which)?, status),
+            Occurrence::End(which, status) => self.end(self.pick(which)?, status),
         }
         Some(())
     }
 
-    /// One of the sessions that an agent has had. Only those can be found on disk or in a terminal.
+    /// Picks a session that an agent has run. Only those can be found on disk or in a terminal.
     fn begun(&self, which: Index) -> SessionId {
-        let sessions = Vec::from_iter(self.board.sessions().filter(|session| !session.is_new()));
+        let sessions = self
+            .board
+            .sessions()
+            .filter(|session| !session.is_new())
+            .collect::<Vec<_>>();
         which.get(&sessions).id().clone()
     }
 
-    /// Whatever waits has an effect in flight or a deadline. The engine asks for the deadline some time
-    /// after a step, so that must hold later too.
+    /// Checks that whatever waits has an effect in flight or a deadline. The engine asks for the
+    /// deadline some time after a step, so the check is repeated for later times.
     fn assert_nothing_waits_in_vain(&self) {
         let is_expected_to_act = |process: &Process| {
             !process.ready || process.stopping || process.probes > 0 || process.unaccepted > 0
@@ -368,7 +458,7 @@ impl World {
                     ),
                 }
             }
-            let has_waiting_callers = (self.replies.len() as u64) < self.callers;
+            let has_waiting_callers = !self.has_answered_everyone();
             assert!(
                 !has_waiting_callers || deadline.is_some(),
                 "{:#?}",
@@ -388,7 +478,7 @@ impl World {
         let hosts: BTreeSet<_> = self
             .processes
             .keys()
-            .map(|&it| self.board.session_of_process(it).unwrap())
+            .map(|&generation| self.board.session_of_process(generation).unwrap())
             .collect();
         assert_eq!(
             hosts.len(),
@@ -400,6 +490,96 @@ impl World {
     }
 }
 
+fn occurrences(writes_can_fail: bool) -> impl Strategy<Value = Vec<Occurrence>> {
+    prop::collection::vec(occurrence(writes_can_fail), 0..120)
+}
+
+fn count(texts: &[String], text: &str) -> usize {
+    texts.iter().filter(|other| *other == text).count()
+}
+
+fn quit(world: &mut World) {
+    world.step(Input::Quit);
+    world.settle();
+    assert!(world.board.has_quit() && world.processes.is_empty());
+    assert!(world.has_answered_everyone());
+}
+
+fn let_agents_finish(world: &mut World) {
+    world.step(Input::ExternalProcessesListed(Vec::new()));
+    // A failed park is tried again within ten minutes.
+    for _ in 0..30 {
+        world.settle();
+        if world.has_answered_everyone() {
+            return;
+        }
+        let generations: Vec<_> = world.processes.keys().copied().collect();
+        for generation in generations {
+            for event in [AgentEvent::PromptWithdrawn { prompt: "p".into() }, IDLE] {
+                world.step(Input::AgentEvent { generation, event });
+            }
+        }
+        world.pass(Duration::from_mins(1));
+    }
+}
+
+/// Each message was sent once, or was refused, or is still in the store, or was dropped on purpose.
+fn assert_no_message_is_lost_or_repeated(world: &World, journal: &Journal) {
+    for (text, &sender) in &journal.senders {
+        let sent = count(&world.sent, text);
+        assert!(
+            sent <= 1 + count(&world.offered_again, text),
+            "{text} was sent {sent} times"
+        );
+        let (0, Ok(session)) = (sent, &world.replies[&sender]) else {
+            continue;
+        };
+        let is_stored = world.store.values().any(|record| {
+            record.unsent.contains(text) || record.queued.iter().any(|queued| queued.text == *text)
+        });
+        assert!(
+            is_stored || journal.was_dropped(world, sender, session),
+            "{text} was lost"
+        );
+    }
+}
+
+/// A board that is rebuilt from the store has each session's state, preferences and messages.
+fn assert_sessions_survive(before: &World, after: &World) {
+    for session in before.board.sessions() {
+        assert!(
+            matches!(session.phase(), None | Some(Phase::Queued)),
+            "{session:?}"
+        );
+        let Some(restarted) = after.board.get(session.id()) else {
+            assert!(
+                session.is_external() || session.state() == State::Closed,
+                "{session:?}"
+            );
+            assert_eq!(session.preferences(), &Preferences::default());
+            assert_eq!(session.stored_messages(), []);
+            continue;
+        };
+        if !session.is_external() {
+            let expected = match session.state() {
+                State::Closed => State::Closed,
+                _ => State::Parked,
+            };
+            assert_eq!(restarted.state(), expected, "{session:?}");
+        }
+        assert_eq!(restarted.preferences(), session.preferences());
+        assert_eq!(restarted.stored_messages(), session.stored_messages());
+    }
+    assert_eq!(
+        after
+            .board
+            .sessions()
+            .find(|session| before.board.get(session.id()).is_none())
+            .map(|session| session.id()),
+        None
+    );
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 2000,
@@ -409,62 +589,43 @@ proptest! {
     })]
 
     #[test]
-    fn a_quit_ends_every_process_and_answers_every_caller(happenings in prop::collection::vec(happening(true), 0..120)) {
-        let (mut world, _) = World::after(happenings);
-        world.step(Input::Quit);
-        world.settle();
-        prop_assert!(world.board.has_quit() && world.processes.is_empty());
-        prop_assert_eq!(world.replies.len() as u64, world.callers);
+    fn a_quit_ends_every_process_and_answers_every_caller(occurrences in occurrences(true)) {
+        quit(&mut World::after(occurrences).0);
     }
 
     #[test]
-    fn every_caller_is_answered_once_the_agents_finish(happenings in prop::collection::vec(happening(true), 0..120)) {
-        let (mut world, _) = World::after(happenings);
-        world.step(Input::ExternalProcessesListed(Vec::new()));
-
-        // A failed park is tried again within ten minutes.
-        for _ in 0..30 {
-            world.settle();
-            if world.replies.len() as u64 == world.callers {
-                break;
-            }
-            for generation in Vec::from_iter(world.processes.keys().copied()) {
-                for event in [AgentEvent::PromptWithdrawn { prompt: "p".into() }, QUIET] {
-                    world.step(Input::AgentEvent { generation, event });
-                }
-            }
-            world.pass(Duration::from_mins(1));
-        }
-
-        prop_assert_eq!(world.replies.len() as u64, world.callers);
+    fn every_caller_is_answered_once_the_agents_finish(occurrences in occurrences(true)) {
+        let (mut world, _) = World::after(occurrences);
+        let_agents_finish(&mut world);
+        prop_assert!(world.has_answered_everyone());
     }
 
     #[test]
-    fn each_message_is_sent_once_or_given_back(happenings in prop::collection::vec(happening(false), 0..120)) {
-        let (mut world, writers) = World::after(happenings);
-        world.step(Input::Quit);
-        world.settle();
-        for (text, caller) in writers {
-            let sent = world.sent.iter().filter(|sent| **sent == text).count();
-            let offered_again = world.offered_again.iter().filter(|offered| **offered == text).count();
-            let is_stored = world.store.values().any(|record| record.queued.iter().any(|it| it.text == text)) || world.ever_unsent.contains(&text);
-            let is_given_back = world.replies[&caller].as_ref().map_or(true, |id| is_stored || world.dropping.contains(id));
-            prop_assert!((1..=1 + offered_again).contains(&sent) || (sent == 0 && is_given_back), "{text} was sent {sent} times");
-        }
+    fn each_message_is_sent_once_or_given_back(occurrences in occurrences(false)) {
+        let (mut world, journal) = World::after(occurrences);
+        quit(&mut world);
+        assert_no_message_is_lost_or_repeated(&world, &journal);
     }
 
     #[test]
-    fn a_restart_finds_each_session_where_it_was(happenings in prop::collection::vec(happening(false), 0..120)) {
-        let (mut world, _) = World::after(happenings);
-        world.settle();
-        for session in world.board.sessions() {
-            prop_assert!(matches!(session.phase(), None | Some(Phase::Queued)), "{:?}", session);
-            let stored = world.store.contains_key(session.id()).then(|| world.stored_state(session.id().as_str()));
-            if session.is_external() {
-                continue;
-            }
-            let expected = if session.state() == State::Closed { State::Closed } else { State::Parked };
-            prop_assert_eq!(stored.unwrap_or(State::Closed), expected, "{:?}", session);
+    fn a_restart_finds_each_session_as_it_was_and_repeats_no_message(
+        first_run in occurrences(false),
+        second_run in prop::collection::vec(occurrence(false), 0..40),
+    ) {
+        let (mut before, journal) = World::after(first_run);
+        before.settle();
+
+        let mut after = before.restarted(CAP);
+        assert_sessions_survive(&before, &after);
+        after.pass(Duration::from_mins(1));
+        prop_assert!(after.processes.is_empty(), "a process was started unasked");
+
+        after.live_through(second_run);
+        quit(&mut after);
+        for text in journal.senders.keys() {
+            let sent = count(&before.sent, text) + count(&after.sent, text);
+            let offered = count(&before.offered_again, text) + count(&after.offered_again, text);
+            prop_assert!(sent <= 1 + offered, "{text} was sent {sent} times");
         }
     }
 }

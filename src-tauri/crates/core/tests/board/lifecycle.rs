@@ -2,22 +2,21 @@
 
 use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentCommand, AgentEvent, Choice, ExitStatus, Opening};
-use smoor_core::board::{Action, RestoreOptions};
-use smoor_core::session::Preference;
-use smoor_core::session::{Phase, State};
+use smoor_core::board::{Action, Caller, Input, RestoreOptions};
+use smoor_core::session::{Phase, Preference, State};
 use smoor_core::{Refusal, Verified};
 
-use crate::world::{OPEN_ELSEWHERE, QUIET, World, disk_full, restore, send};
+use crate::world::{IDLE, OPEN_ELSEWHERE, World, disk_full, restore, send, set};
 
 #[test]
 fn a_first_message_is_sent_only_once_its_session_is_stored() {
     let mut world = World::new(1);
     let caller = world.start("s");
     world.advance(world.generation("s"));
-    assert_eq!(world.process("s").told, []);
+    assert_eq!(world.process("s").commands, []);
     world.write(Ok(()));
     assert_eq!(
-        world.process("s").told,
+        world.process("s").commands,
         [AgentCommand::Send("first".into())]
     );
     assert_eq!(
@@ -68,7 +67,7 @@ fn a_restore_that_fails_its_proof_starts_nothing_and_keeps_the_reason() {
 #[test]
 fn every_wake_is_proved_again_and_resumes_with_the_permission_mode() {
     let mut world = World::with(State::Idle);
-    world.hear("s", AgentEvent::ChoiceApplied(Choice::Mode("plan".into())));
+    world.agent_reports("s", AgentEvent::ChoiceApplied(Choice::Mode("plan".into())));
     world.perform("s", Action::Park).unwrap();
     world.ask("s", send("again"));
     assert_eq!((world.proofs.len(), world.processes.len()), (1, 0));
@@ -86,7 +85,7 @@ fn every_wake_is_proved_again_and_resumes_with_the_permission_mode() {
             Some("plan")
         )
     );
-    assert_eq!(process.told, [AgentCommand::Send("again".into())]);
+    assert_eq!(process.commands, [AgentCommand::Send("again".into())]);
 }
 
 #[test]
@@ -94,7 +93,7 @@ fn an_agent_that_refuses_a_resume_leaves_the_session_closed() {
     let mut world = World::with(State::Closed);
     let caller = world.ask("s", restore());
     world.prove(Ok(Verified::default()));
-    world.hear("s", AgentEvent::Unusable(OPEN_ELSEWHERE));
+    world.agent_reports("s", AgentEvent::Unusable(OPEN_ELSEWHERE));
     world.settle();
     assert_eq!(world.reply(caller), Some(Err(OPEN_ELSEWHERE)));
     assert_eq!(
@@ -133,7 +132,10 @@ fn two_restores_at_once_start_one_process() {
     let callers = [world.ask("s", restore()), world.ask("s", restore())];
     world.settle();
     assert_eq!(
-        (callers.map(|it| world.reply(it)), world.processes.len()),
+        (
+            callers.map(|caller| world.reply(caller)),
+            world.processes.len()
+        ),
         ([Some(Ok(())), Some(Ok(()))], 1)
     );
 }
@@ -142,10 +144,10 @@ fn two_restores_at_once_start_one_process() {
 fn a_live_or_unprovable_session_is_not_parked() {
     let mut world = World::with(State::Live);
     assert_eq!(world.perform("s", Action::Park), Err(Refusal::Live));
-    world.hear("s", AgentEvent::Idle { background: 1 });
+    world.agent_reports("s", AgentEvent::Idle { background: 1 });
     assert_eq!(world.perform("s", Action::Park), Err(Refusal::Live));
 
-    world.hear("s", QUIET);
+    world.agent_reports("s", IDLE);
     let caller = world.ask("s", Action::Park);
     world.prove(Err(Refusal::Changing { path: "t".into() }));
     assert_eq!(
@@ -162,7 +164,7 @@ fn a_live_or_unprovable_session_is_not_parked() {
 fn a_turn_that_begins_during_a_park_keeps_the_process() {
     let mut world = World::with(State::Idle);
     let caller = world.ask("s", Action::Park);
-    world.hear("s", AgentEvent::Busy);
+    world.agent_reports("s", AgentEvent::Busy);
     world.settle();
     assert_eq!(
         (world.reply(caller), world.state("s")),
@@ -181,7 +183,7 @@ fn a_message_aborts_a_check_and_waits_out_a_stop() {
         (Some(Err(Refusal::Live)), first_process)
     );
 
-    world.hear("s", QUIET);
+    world.agent_reports("s", IDLE);
     world.settle();
     world.ask("s", Action::Park);
     world.prove(Ok(Verified::default()));
@@ -193,7 +195,7 @@ fn a_message_aborts_a_check_and_waits_out_a_stop() {
     );
     world.settle();
     assert_eq!(
-        world.process("s").told,
+        world.process("s").commands,
         [AgentCommand::Send("again".into())]
     );
 }
@@ -254,16 +256,56 @@ fn a_close_does_not_wait_for_an_agent_that_hangs_at_its_start() {
 }
 
 #[test]
-fn a_name_that_cannot_be_stored_is_taken_back_whatever_is_written_behind_it() {
-    let rename = |name: &str| Action::SetPreference(Preference::Name(Some(name.to_owned())));
+fn a_preference_that_was_refused_does_not_reach_the_store_through_an_unrelated_save() {
+    let mut world = World::with(State::Live);
+    let caller = world.ask("s", set(Preference::Pinned(true)));
+    world.agent_reports("s", IDLE);
+    world.write(Err(disk_full()));
+    world.settle();
+    assert_eq!(world.reply(caller), Some(Err(disk_full())));
+    assert!(!world.session("s").is_pinned());
+    assert!(!world.restarted(1).session("s").is_pinned());
+}
+
+#[test]
+fn each_change_of_state_or_phase_is_reported_for_the_log() {
+    let mut world = World::with(State::Idle);
+    world.status_changes.clear();
+    world.perform("s", Action::Park).unwrap();
+    let changes: Vec<_> = world
+        .status_changes
+        .iter()
+        .map(|(from, to)| format!("{from} > {to}"))
+        .collect();
+    assert_eq!(
+        changes,
+        [
+            "idle > idle/checking",
+            "idle/checking > idle/stopping",
+            "idle/stopping > parked"
+        ]
+    );
+}
+
+#[test]
+fn an_input_is_logged_by_its_names_and_its_session() {
+    let world = World::with(State::Idle);
+    let input = Input::Act {
+        caller: Caller(9),
+        id: "s".into(),
+        action: send("secret"),
+    };
+    assert_eq!((input.name(), input.detail()), ("act", Some("send")));
+    assert_eq!(world.board.session_of_input(&input), Some(&"s".into()));
+}
+
+#[test]
+fn a_name_that_cannot_be_stored_is_undone_whatever_is_saved_after_it() {
+    let rename = |name: &str| set(Preference::Name(Some(name.to_owned())));
     let cases = [
         (rename("second"), Err(disk_full()), None),
         (rename("second"), Ok(()), Some("second")),
-        (
-            Action::SetPreference(Preference::Pinned(true)),
-            Ok(()),
-            None,
-        ),
+        (set(Preference::Pinned(true)), Ok(()), None),
     ];
     for (behind, its_outcome, name) in cases {
         let mut world = World::with(State::Parked);
@@ -272,7 +314,7 @@ fn a_name_that_cannot_be_stored_is_taken_back_whatever_is_written_behind_it() {
         world.write(its_outcome.clone());
         world.settle();
         assert_eq!(
-            [first, second].map(|it| world.reply(it)),
+            [first, second].map(|caller| world.reply(caller)),
             [Some(Err(disk_full())), Some(its_outcome)]
         );
         assert_eq!(world.store[&"s".into()].preferences.name.as_deref(), name);

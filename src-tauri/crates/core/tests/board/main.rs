@@ -2,18 +2,19 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod agent_events;
 mod attention;
 mod budgets;
+mod bulk;
 mod cards;
-mod clocks;
-mod endings;
+mod exits;
 mod external;
 mod invariants;
+mod keep_warm;
 mod lifecycle;
 mod pool;
-mod reports;
 mod restoring;
+mod timers;
 mod turns;
 mod unwritten;
-mod warming;
 mod world;

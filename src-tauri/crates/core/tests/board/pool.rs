@@ -1,21 +1,22 @@
-//! The cap, eviction and the queue.
+//! The size of the pool, eviction, and the queue of messages that wait for a slot.
 
-use smoor_core::session::Preference;
 use std::time::Duration;
 
 use pretty_assertions::assert_eq;
 use smoor_core::agent::AgentEvent;
-use smoor_core::board::{Action, Input, Limits};
-use smoor_core::session::{Attention, InactiveState, ParkCause, Phase, State, WaitsFor};
+use smoor_core::board::{Action, Input, Limits, Session};
+use smoor_core::session::{
+    Attention, InactiveState, ParkCause, Phase, Preference, State, WaitsFor,
+};
 use smoor_core::{Refusal, Verified};
 
-use crate::world::{OPEN_ELSEWHERE, QUIET, World, disk_full, restore, send};
+use crate::world::{IDLE, OPEN_ELSEWHERE, World, disk_full, restore, send, set};
 
 fn states<const N: usize>(world: &World, ids: [&str; N]) -> [State; N] {
     ids.map(|id| world.state(id))
 }
 
-/// With its one slot taken by the live session "s".
+/// A world whose only slot is taken by the live session "s".
 fn full() -> World {
     let mut world = World::new(1);
     world.find("past");
@@ -61,14 +62,14 @@ fn the_least_recently_used_idle_session_is_parked_and_still_shows_that_it_finish
     let mut world = World::new(3);
     world.idle(&["a", "b", "c"]);
     world.perform("a", send("again")).unwrap();
-    world.hear("a", QUIET);
+    world.agent_reports("a", IDLE);
     world.idle(&["d"]);
     assert_eq!(
         states(&world, ["a", "b", "c", "d"]),
         [State::Idle, State::Parked, State::Idle, State::Idle]
     );
     assert!(
-        matches!(world.session("b").inactive_state(), Some(InactiveState::Parked(it)) if it.cause == ParkCause::Evicted)
+        matches!(world.session("b").inactive_state(), Some(InactiveState::Parked(parked)) if parked.cause == ParkCause::Evicted)
     );
     assert_eq!(
         world.session("b").attention().unwrap().0,
@@ -77,11 +78,11 @@ fn the_least_recently_used_idle_session_is_parked_and_still_shows_that_it_finish
 }
 
 #[test]
-fn one_in_view_is_spared_longer_and_a_kept_one_longest() {
+fn a_viewed_session_is_spared_longer_and_a_pinned_one_longest() {
     let mut world = World::new(3);
-    world.idle(&["kept"]);
+    world.idle(&["pinned"]);
     world
-        .perform("kept", Action::SetPreference(Preference::Pinned(true)))
+        .perform("pinned", set(Preference::Pinned(true)))
         .unwrap();
     world.idle(&["viewed"]);
     world.step(Input::ViewChanged {
@@ -99,14 +100,14 @@ fn one_in_view_is_spared_longer_and_a_kept_one_longest() {
                 State::Idle
             }
         });
-        assert_eq!(states(&world, ["other", "viewed", "kept"]), expected);
+        assert_eq!(states(&world, ["other", "viewed", "pinned"]), expected);
     }
 }
 
 #[test]
-fn a_victim_that_fails_any_check_stays_up_says_why_and_yields_to_the_next() {
+fn an_eviction_candidate_that_fails_any_check_stays_up_says_why_and_yields_to_the_next() {
     let failures: [fn(&mut World); 4] = [
-        |world| world.hear("a", AgentEvent::Probed { has_work: true }),
+        |world| world.agent_reports("a", AgentEvent::Probed { has_work: true }),
         |world| world.pass_in_silence(Duration::from_secs(11)),
         |world| {
             world.advance(world.generation("a"));
@@ -122,7 +123,7 @@ fn a_victim_that_fails_any_check_stays_up_says_why_and_yields_to_the_next() {
     for fail in failures {
         let mut world = World::new(2);
         world.idle(&["a", "b"]);
-        world.hear("a", AgentEvent::ReplyMarker(vec!["its last reply".into()]));
+        world.agent_reports("a", AgentEvent::ReplyMarker(vec!["its last reply".into()]));
         world.settle();
         world.start("c");
         fail(&mut world);
@@ -136,13 +137,14 @@ fn a_victim_that_fails_any_check_stays_up_says_why_and_yields_to_the_next() {
 }
 
 #[test]
-fn a_victim_that_was_busy_for_a_moment_is_soon_asked_again_and_one_that_stays_so_ever_less_often() {
+fn an_eviction_candidate_that_was_busy_for_a_moment_is_soon_asked_again_and_one_that_stays_so_ever_less_often()
+ {
     let mut world = World::new(1);
     world.idle(&["a"]);
     world.start("b");
     let mut waits = Vec::new();
     for _ in 0..4 {
-        world.hear("a", AgentEvent::Probed { has_work: true });
+        world.agent_reports("a", AgentEvent::Probed { has_work: true });
         let failed_at = world.awake;
         while world.session("a").phase().is_none() {
             world.step(Input::Tick);
@@ -161,7 +163,7 @@ fn background_work_that_only_the_check_finds_keeps_a_session_up() {
     let mut world = World::new(1);
     world.idle(&["a"]);
     world.start("b");
-    world.hear("a", AgentEvent::Idle { background: 1 });
+    world.agent_reports("a", AgentEvent::Idle { background: 1 });
     world.settle();
     assert_eq!(
         (world.state("a"), world.session("b").phase()),
@@ -170,7 +172,7 @@ fn background_work_that_only_the_check_finds_keeps_a_session_up() {
 }
 
 #[test]
-fn a_message_to_the_victim_calls_its_eviction_off() {
+fn a_message_to_the_eviction_candidate_cancels_its_eviction() {
     let mut world = World::new(1);
     world.idle(&["a"]);
     let process = world.generation("a");
@@ -183,7 +185,7 @@ fn a_message_to_the_victim_calls_its_eviction_off() {
 }
 
 #[test]
-fn with_no_victim_messages_are_stored_before_the_reply_and_sent_in_order_of_arrival() {
+fn with_nothing_to_evict_messages_are_stored_before_the_reply_and_sent_in_order_of_arrival() {
     let mut world = full();
     let first = world.ask("parked", send("one"));
     world.prove(Ok(Verified::default()));
@@ -204,10 +206,10 @@ fn with_no_victim_messages_are_stored_before_the_reply_and_sent_in_order_of_arri
         (3, State::Parked, 0)
     );
 
-    world.hear("s", QUIET);
+    world.agent_reports("s", IDLE);
     world.settle();
     assert_eq!(world.sent, ["one", "two"]);
-    world.hear("parked", QUIET);
+    world.agent_reports("parked", IDLE);
     world.settle();
     assert_eq!(
         (world.sent.join(" "), world.board.pool_usage().waiting),
@@ -253,7 +255,7 @@ fn a_restore_with_no_message_does_not_wait_and_a_doomed_one_evicts_nobody() {
         world.perform("past", restore()),
         Err(Refusal::PoolFull { cap: 1 })
     );
-    world.hear("s", QUIET);
+    world.agent_reports("s", IDLE);
     world.ask("past", restore());
     world.prove(Err(OPEN_ELSEWHERE));
     world.settle();
@@ -265,7 +267,7 @@ fn a_message_that_cannot_be_stored_is_refused_and_never_sent() {
     let mut world = full();
     let caller = world.start_saying("new", "one");
     world.write(Err(disk_full()));
-    world.hear("s", QUIET);
+    world.agent_reports("s", IDLE);
     world.settle();
     assert_eq!(
         (
@@ -286,7 +288,7 @@ fn a_withdrawn_message_is_never_sent_and_takes_a_session_that_never_began_with_i
     for id in ["parked", "new"] {
         world.perform(id, Action::Withdraw).unwrap();
     }
-    world.hear("s", QUIET);
+    world.agent_reports("s", IDLE);
     world.settle();
     assert_eq!(
         (
@@ -327,9 +329,9 @@ fn after_a_quit_or_a_kill_a_message_is_sent_only_once_the_user_confirms() {
             )
         );
         assert_eq!(world.perform("new", restore()), Err(Refusal::NotBegun));
-        ["parked", "new", "new"]
-            .into_iter()
-            .for_each(|id| world.perform(id, Action::Confirm).unwrap());
+        for id in ["parked", "new", "new"] {
+            world.perform(id, Action::Confirm).unwrap();
+        }
         assert_eq!(world.sent, ["fresh", "one", "two"]);
     }
 }
@@ -337,16 +339,16 @@ fn after_a_quit_or_a_kill_a_message_is_sent_only_once_the_user_confirms() {
 #[test]
 fn a_lowered_cap_takes_effect_as_sessions_fall_idle_and_a_raised_one_at_once() {
     let mut world = World::new(3);
-    ["a", "b", "c"]
-        .into_iter()
-        .for_each(|id| _ = world.start(id));
+    for id in ["a", "b", "c"] {
+        world.start(id);
+    }
     world.settle();
     world.step(Input::LimitsChanged(Limits {
         max_processes: 1,
         ..Limits::default()
     }));
     let used = ["a", "b", "c"].map(|id| {
-        world.hear(id, QUIET);
+        world.agent_reports(id, IDLE);
         world.settle();
         world.board.pool_usage().used
     });
@@ -416,7 +418,7 @@ fn a_message_that_has_just_got_its_slot_can_still_be_withdrawn() {
 }
 
 #[test]
-fn a_close_or_an_interrupt_calls_off_a_wake_that_is_still_being_proved() {
+fn a_close_or_an_interrupt_cancels_a_wake_that_is_still_being_proved() {
     for (action, state) in [
         (Action::Close, State::Closed),
         (Action::Interrupt, State::Parked),
@@ -472,8 +474,34 @@ fn a_queued_session_keeps_its_place_when_it_is_restored_and_one_that_never_began
 #[test]
 fn the_count_of_waiting_messages_has_those_behind_a_wake() {
     let mut world = World::with(State::Parked);
-    ["one", "two", "three"]
-        .into_iter()
-        .for_each(|text| _ = world.ask("s", send(text)));
+    for text in ["one", "two", "three"] {
+        world.ask("s", send(text));
+    }
     assert_eq!(world.board.pool_usage().waiting, 3);
+}
+
+#[test]
+fn a_request_that_removes_a_new_session_is_answered_with_its_last_card() {
+    let cases = [
+        (Action::Close, true),
+        (Action::Withdraw, true),
+        (Action::Close, false),
+    ];
+    for (action, is_queued) in cases {
+        let mut world = if is_queued { full() } else { World::new(1) };
+        world.start_saying("new", "one");
+        if is_queued {
+            world.settle();
+        }
+        let caller = world.ask("new", action);
+        world.settle();
+
+        let card = Session::from_record(world.removed[&caller].clone());
+        assert_eq!(
+            (card.state(), card.is_new(), card.title()),
+            (State::Closed, true, "one")
+        );
+        assert_eq!(card.queued_messages().count(), 0);
+        assert!(world.board.get(&"new".into()).is_none());
+    }
 }

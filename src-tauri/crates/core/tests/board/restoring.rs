@@ -2,13 +2,13 @@
 
 use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentEvent, Opening};
-use smoor_core::board::{Action, Consent, Input, ProofPurpose, RestoreOptions};
+use smoor_core::board::{Action, Consent, Input, ProofPurpose, ReleaseOptions, RestoreOptions};
 use smoor_core::session::State;
 use smoor_core::{RecoveryOptions, Refusal, Verdict, Verified};
 
 use crate::world::{World, disk_full, restore, send};
 
-const RELEASE: Action = Action::ReleaseToTerminal(smoor_core::board::ReleaseOptions {
+const RELEASE: Action = Action::ReleaseToTerminal(ReleaseOptions {
     folder: None,
     home: None,
     consent: Consent {
@@ -18,7 +18,7 @@ const RELEASE: Action = Action::ReleaseToTerminal(smoor_core::board::ReleaseOpti
     },
 });
 
-fn whole() -> Verdict {
+fn verified() -> Verdict {
     Verdict::from(&Ok(Verified::default()))
 }
 
@@ -61,7 +61,7 @@ fn consent_to_work_reaches_the_proof_and_the_launch_of_that_restore_alone() {
 #[test]
 fn a_cached_verdict_never_stands_in_for_a_proof() {
     let mut world = World::with(State::Closed);
-    world.step(Input::VerdictsUpdated(vec![("s".into(), whole())]));
+    world.step(Input::VerdictsUpdated(vec![("s".into(), verified())]));
     let caller = world.ask("s", restore());
     let refusal = Refusal::Empty {
         path: "t".into(),
@@ -73,10 +73,10 @@ fn a_cached_verdict_never_stands_in_for_a_proof() {
         (Some(Err(refusal)), 0)
     );
 
-    world.step(Input::VerdictsUpdated(vec![("s".into(), whole())]));
+    world.step(Input::VerdictsUpdated(vec![("s".into(), verified())]));
     assert_eq!(
         (world.session("s").verdict(), world.session("s").refusal()),
-        (Some(&whole()), None),
+        (Some(&verified()), None),
         "it was mended"
     );
 }
@@ -131,7 +131,7 @@ fn only_a_closed_session_is_forgotten_and_only_once_that_is_stored() {
 fn a_session_takes_the_id_that_its_agent_gives_and_the_provisional_one_goes_on_resolving() {
     let mut world = World::new(1);
     let caller = world.start("provisional");
-    world.hear("provisional", AgentEvent::IdAssigned("own".into()));
+    world.agent_reports("provisional", AgentEvent::IdAssigned("own".into()));
     world.settle();
     assert_eq!(world.replies[&caller], Ok("own".into()));
     world.perform("provisional", Action::Close).unwrap();
@@ -166,7 +166,7 @@ fn each_proof_is_told_what_it_is_for() {
     };
     world.ask(
         "s",
-        Action::ReleaseToTerminal(smoor_core::board::ReleaseOptions {
+        Action::ReleaseToTerminal(ReleaseOptions {
             folder: None,
             home: None,
             consent,
@@ -187,17 +187,48 @@ fn a_verdict_from_the_background_does_not_replace_that_of_a_running_session() {
         "s".into(),
         Verdict::from(&Err(disk_full())),
     )]));
-    assert_eq!(world.session("s").verdict(), Some(&whole()));
+    assert_eq!(world.session("s").verdict(), Some(&verified()));
 }
 
 #[test]
-fn a_whole_transcript_does_not_lift_a_refusal_that_had_another_cause() {
+fn a_verified_transcript_does_not_lift_a_refusal_that_had_another_cause() {
     let mut world = World::with(State::Closed);
     world.ask("s", restore());
     world.prove(Err(Refusal::FolderMissing { path: None }));
-    world.step(Input::VerdictsUpdated(vec![("s".into(), whole())]));
+    world.step(Input::VerdictsUpdated(vec![("s".into(), verified())]));
     assert_eq!(
         world.session("s").refusal(),
         Some(&Refusal::FolderMissing { path: None })
     );
+}
+
+#[test]
+fn a_release_parks_an_idle_session_and_no_message_wakes_it_before_the_reply() {
+    let mut world = World::with(State::Idle);
+    let release = world.ask("s", RELEASE);
+    world.prove(Ok(Verified::default()));
+    world.write(Ok(()));
+    world.ask("s", send("late"));
+    world.advance(world.generation("s"));
+    let request = &world.proofs[0].1;
+    assert_eq!(
+        (request.purpose, request.own_pid),
+        (ProofPurpose::Run, None)
+    );
+    assert_eq!(world.reply(release), None);
+
+    world.prove(Ok(Verified::default()));
+    assert_eq!(
+        (world.reply(release), world.processes.len()),
+        (Some(Ok(())), 0)
+    );
+}
+
+#[test]
+fn a_release_whose_park_is_refused_leaves_the_process_running() {
+    let mut world = World::with(State::Idle);
+    let release = world.ask("s", RELEASE);
+    world.prove(Err(Refusal::ReplyNotSaved));
+    assert_eq!(world.reply(release), Some(Err(Refusal::ReplyNotSaved)));
+    assert_eq!((world.state("s"), world.proofs.len()), (State::Idle, 0));
 }

@@ -4,10 +4,9 @@ use pretty_assertions::assert_eq;
 use smoor_core::Refusal;
 use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Choice, Prompt, Question};
 use smoor_core::board::Action;
-use smoor_core::session::Preference;
-use smoor_core::session::{Attention, State};
+use smoor_core::session::{Attention, Preference, State};
 
-use crate::world::{QUIET, World, asked, send};
+use crate::world::{IDLE, World, asked, send, set};
 
 fn answer(prompt: Option<&str>, answer: Answer) -> Action {
     Action::Answer {
@@ -26,7 +25,7 @@ fn attention(world: &World) -> Option<Attention> {
 
 #[test]
 fn a_waiting_sender_hears_back_when_the_turn_ends_or_needs_the_user() {
-    for event in [QUIET, asked("p")] {
+    for event in [IDLE, asked("p")] {
         let mut world = World::with(State::Idle);
         let caller = world.ask(
             "s",
@@ -37,37 +36,37 @@ fn a_waiting_sender_hears_back_when_the_turn_ends_or_needs_the_user() {
         );
         world.settle();
         assert_eq!(world.reply(caller), None);
-        world.hear("s", event);
+        world.agent_reports("s", event);
         assert_eq!(world.reply(caller), Some(Ok(())));
     }
 }
 
 #[test]
-fn a_late_word_of_quiet_does_not_end_a_turn_that_is_about_to_begin() {
+fn a_late_idle_report_does_not_end_a_turn_that_is_about_to_begin() {
     let mut world = World::with(State::Live);
     world.ask("s", send("more"));
-    world.hear("s", QUIET);
+    world.agent_reports("s", IDLE);
     assert_eq!((world.state("s"), attention(&world)), (State::Live, None));
 }
 
 #[test]
 fn a_finished_turn_wants_attention_until_it_is_seen() {
     let mut world = World::with(State::Live);
-    world.hear("s", QUIET);
+    world.agent_reports("s", IDLE);
     assert_eq!(
         world.session("s").attention(),
         Some((Attention::Finished, world.now))
     );
     world.perform("s", Action::Acknowledge).unwrap();
-    world.hear("s", QUIET);
+    world.agent_reports("s", IDLE);
     assert_eq!(attention(&world), None);
 }
 
 #[test]
 fn a_failed_turn_is_an_error_until_the_next_message() {
     let mut world = World::with(State::Live);
-    world.hear("s", AgentEvent::TurnFailed("overloaded".into()));
-    world.hear("s", QUIET);
+    world.agent_reports("s", AgentEvent::TurnFailed("overloaded".into()));
+    world.agent_reports("s", IDLE);
     assert_eq!(
         (attention(&world), world.session("s").error()),
         (Some(Attention::Error), Some("overloaded"))
@@ -83,8 +82,8 @@ fn an_answer_is_never_a_guess() {
         world.perform("s", answer(None, Answer::Allow)),
         Err(Refusal::NoPrompt)
     );
-    world.hear("s", asked("a"));
-    world.hear("s", asked("b"));
+    world.agent_reports("s", asked("a"));
+    world.agent_reports("s", asked("b"));
     let several = Refusal::SeveralPrompts {
         prompts: vec!["a".into(), "b".into()],
     };
@@ -97,7 +96,7 @@ fn an_answer_is_never_a_guess() {
         Err(Refusal::NeedsDecision)
     );
 
-    world.hear("s", AgentEvent::PromptWithdrawn { prompt: "a".into() });
+    world.agent_reports("s", AgentEvent::PromptWithdrawn { prompt: "a".into() });
     assert_eq!(
         world.perform("s", answer(Some("a"), Answer::Allow)),
         Err(Refusal::NoPrompt)
@@ -105,7 +104,7 @@ fn an_answer_is_never_a_guess() {
     assert_eq!(attention(&world), Some(Attention::Permission));
     assert_eq!(world.perform("s", answer(None, Answer::Deny)), Ok(()));
     assert_eq!(
-        world.process("s").told[1..],
+        world.process("s").commands[1..],
         [AgentCommand::Answer {
             prompt: "b".into(),
             answer: Answer::Deny
@@ -121,7 +120,7 @@ fn a_question_that_the_agent_does_not_wait_on_is_answered_by_a_message() {
             text: format!("{id}?"),
             ..Question::default()
         };
-        world.hear(
+        world.agent_reports(
             "s",
             AgentEvent::PromptOpened(Prompt {
                 by_message: true,
@@ -145,11 +144,8 @@ fn a_choice_holds_once_the_agent_has_taken_it_and_a_wake_brings_it_back() {
         Choice::Effort(level.into())
     });
     let (taken, refused) = (
-        world.ask(
-            "s",
-            Action::SetPreference(Preference::Agent(effort("high"))),
-        ),
-        world.ask("s", Action::SetPreference(Preference::Agent(effort("max")))),
+        world.ask("s", set(Preference::Agent(effort("high")))),
+        world.ask("s", set(Preference::Agent(effort("max")))),
     );
     assert_eq!(
         (
@@ -158,8 +154,8 @@ fn a_choice_holds_once_the_agent_has_taken_it_and_a_wake_brings_it_back() {
         ),
         (None, None)
     );
-    world.hear("s", AgentEvent::ChoiceRejected(effort("max"), "no".into()));
-    world.hear("s", AgentEvent::ChoiceApplied(effort("high")));
+    world.agent_reports("s", AgentEvent::ChoiceRejected(effort("max"), "no".into()));
+    world.agent_reports("s", AgentEvent::ChoiceApplied(effort("high")));
     assert_eq!(
         [taken, refused].map(|caller| world.reply(caller).unwrap().is_ok()),
         [true, false]
@@ -181,7 +177,7 @@ fn an_interrupt_does_not_wait_behind_a_check_and_with_no_turn_reaches_no_agent()
     world.ask("s", Action::Park);
     let caller = world.ask("s", Action::Interrupt);
     assert_eq!(
-        (world.reply(caller), world.process("s").told.len()),
+        (world.reply(caller), world.process("s").commands.len()),
         (Some(Ok(())), 1)
     );
 }
@@ -189,7 +185,7 @@ fn an_interrupt_does_not_wait_behind_a_check_and_with_no_turn_reaches_no_agent()
 #[test]
 fn a_question_takes_one_reply_for_each_of_its_parts() {
     let mut world = World::with(State::Live);
-    world.hear(
+    world.agent_reports(
         "s",
         AgentEvent::PromptOpened(Prompt::questions("q".into(), vec![Question::default(); 2])),
     );

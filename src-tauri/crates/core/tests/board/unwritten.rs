@@ -6,7 +6,7 @@ use smoor_core::board::{Action, RestoreOptions};
 use smoor_core::session::{Queued, State, WaitsFor};
 use smoor_core::{Refusal, RefusalCode};
 
-use crate::world::{QUIET, World, send};
+use crate::world::{IDLE, World, send};
 
 fn missing() -> Refusal {
     Refusal::Missing {
@@ -41,8 +41,8 @@ fn after_a_crash_its_first_message_waits_and_then_starts_it_under_a_new_id() {
     world.ask("s", Action::Confirm);
     let launch = &world.process("s").launch;
     assert_eq!((launch.opening, launch.needs_new_id), (Opening::New, true));
-    world.hear("s", AgentEvent::IdAssigned("second".into()));
-    world.hear("second", AgentEvent::IdAssigned("third".into()));
+    world.agent_reports("s", AgentEvent::IdAssigned("second".into()));
+    world.agent_reports("second", AgentEvent::IdAssigned("third".into()));
     world.settle();
 
     assert_eq!(
@@ -71,7 +71,7 @@ fn after_a_kill_of_smoor_only_its_first_message_starts_it_afresh() {
 }
 
 #[test]
-fn a_closed_one_comes_back_with_its_first_message() {
+fn a_closed_session_comes_back_with_its_first_message() {
     let mut world = World::with(State::Live);
     world.ask("s", Action::Close);
     world.write(Ok(()));
@@ -97,15 +97,15 @@ fn a_closed_one_comes_back_with_its_first_message() {
 }
 
 #[test]
-fn one_that_has_replied_or_been_written_is_never_started_blank() {
+fn a_session_that_has_replied_or_been_written_is_never_started_blank() {
     let signs: [fn(&mut World); 2] = [
         |world| world.find("s"),
-        |world| world.hear("s", AgentEvent::ReplyMarker(vec!["reply".into()])),
+        |world| world.agent_reports("s", AgentEvent::ReplyMarker(vec!["reply".into()])),
     ];
     for sign in signs {
         let mut world = World::with(State::Live);
         sign(&mut world);
-        world.hear("s", QUIET);
+        world.agent_reports("s", IDLE);
         world.settle();
 
         let mut world = world.restarted(4);

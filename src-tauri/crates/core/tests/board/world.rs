@@ -1,4 +1,4 @@
-//! Stands where the engine does, and lets a test decide when and how each effect ends.
+//! A stand-in for the engine, which lets a test decide when and how each effect ends.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
@@ -6,16 +6,18 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use smoor_core::agent::{AgentCommand, AgentEvent, Exit, ExitStatus, Launch, Prompt};
 use smoor_core::board::{
-    Action, Board, Caller, Effect, Generation, Input, Limits, NewSession, Now, ProofRequest,
-    RestoreOptions, Session, Ticket,
+    Action, Board, BulkAction, Caller, Effect, Generation, Input, Limits, NewSession, Now,
+    ProofRequest, RestoreOptions, Session, Ticket,
 };
 use smoor_core::session::{
-    Facts, InactiveState, ParkCause, Phase, SessionRecord, SessionSummary, State,
+    Activity, ActivitySource, Facts, Holder, InactiveState, LifecycleStatus, Location, ParkCause,
+    Phase, Preference, SessionRecord, SessionSummary, State,
 };
 use smoor_core::usage::{ResponseKey, UnixMillis, UsageCounts, UsageRecord};
 use smoor_core::warm::{CacheHistory, PingRecord};
 use smoor_core::{Refusal, SessionId, Spend, Verified};
 
+/// A board, with the store, the processes and the pending effects that its steps have produced.
 pub(crate) struct World {
     pub board: Board,
     pub now: Timestamp,
@@ -35,12 +37,13 @@ pub(crate) struct World {
     pub callers: u64,
     /// Every message that any process was given.
     pub sent: Vec<String>,
-    /// Every message that was ever stored as not sent.
-    pub ever_unsent: Vec<String>,
+    pub bulk_replies: BTreeMap<Caller, Vec<(SessionId, Result<(), Refusal>)>>,
+    /// The last record of each session that a request has removed, by that request's caller.
+    pub removed: BTreeMap<Caller, SessionRecord>,
+    /// Every change of a session's state or phase, as the log would show it.
+    pub status_changes: Vec<(LifecycleStatus, LifecycleStatus)>,
     /// The first messages that a session has offered again, because its agent never wrote them.
     pub offered_again: Vec<String>,
-    /// The sessions that were closed, or had their messages withdrawn.
-    pub dropping: Vec<SessionId>,
 }
 
 #[derive(Debug)]
@@ -48,9 +51,9 @@ pub(crate) struct Process {
     pub launch: Launch,
     pub ready: bool,
     pub stopping: bool,
-    pub told: Vec<AgentCommand>,
+    pub commands: Vec<AgentCommand>,
     pub unaccepted: usize,
-    /// Those that it has yet to answer.
+    /// The number of probes that the process has not answered yet.
     pub probes: usize,
 }
 
@@ -68,9 +71,10 @@ impl World {
             awake: Duration::ZERO,
             step_time: Duration::from_secs(1),
             sent: Vec::new(),
-            ever_unsent: Vec::new(),
+            bulk_replies: BTreeMap::new(),
+            removed: BTreeMap::new(),
+            status_changes: Vec::new(),
             offered_again: Vec::new(),
-            dropping: Vec::new(),
             proofs: VecDeque::new(),
             writes: VecDeque::new(),
             superseded: Vec::new(),
@@ -84,13 +88,13 @@ impl World {
         }
     }
 
-    /// With one session, "s", in this state.
+    /// Creates a world that has one session, "s", in this state.
     pub(crate) fn with(state: State) -> Self {
         let mut world = Self::new(4);
         world.start("s");
         world.settle();
         if state != State::Live {
-            world.hear("s", QUIET);
+            world.agent_reports("s", IDLE);
             world.settle();
         }
         match state {
@@ -123,7 +127,7 @@ impl World {
                         launch,
                         ready: false,
                         stopping: false,
-                        told: Vec::new(),
+                        commands: Vec::new(),
                         unaccepted: 0,
                         probes: 0,
                     };
@@ -146,9 +150,9 @@ impl World {
                         AgentCommand::Probe => process.probes += 1,
                         AgentCommand::Send(ref message) => {
                             self.sent.push(message.text.clone());
-                            process.told.push(command);
+                            process.commands.push(command);
                         }
-                        command => process.told.push(command),
+                        command => process.commands.push(command),
                     }
                 }
                 Effect::StopProcess { generation } => {
@@ -161,11 +165,14 @@ impl World {
                     );
                 }
                 Effect::RemovedReply { caller, record } => {
-                    assert!(self.replies.insert(caller, Ok(record.id)).is_none());
+                    assert!(self.replies.insert(caller, Ok(record.id.clone())).is_none());
+                    self.removed.insert(caller, record);
                 }
-                Effect::SessionChanged(_)
-                | Effect::StatusChanged { .. }
-                | Effect::BulkReply { .. } => {}
+                Effect::BulkReply { caller, outcomes } => {
+                    assert!(self.bulk_replies.insert(caller, outcomes).is_none());
+                }
+                Effect::StatusChanged { from, to, .. } => self.status_changes.push((from, to)),
+                Effect::SessionChanged(_) => {}
                 Effect::Panicked => panic!("a rule panicked"),
             }
         }
@@ -178,7 +185,7 @@ impl World {
         }
     }
 
-    /// Up to the next deadline and no further than `end`. False once `end` is reached.
+    /// Advances to the next deadline and ticks. Returns false if `end` comes first.
     pub(crate) fn tick_before(&mut self, end: Duration) -> bool {
         let next = self
             .board
@@ -188,10 +195,13 @@ impl World {
             .unwrap_or(end)
             .saturating_sub(self.awake + self.step_time * next.is_some().into());
         (self.now, self.awake) = (self.now + wait, self.awake + wait);
-        next.inspect(|_| self.step(Input::Tick)).is_some()
+        if next.is_some() {
+            self.step(Input::Tick);
+        }
+        next.is_some()
     }
 
-    /// With all effects succeeding, and every probe answered.
+    /// Lets time pass, while all effects succeed and every probe is answered.
     pub(crate) fn pass(&mut self, time: Duration) {
         let end = self.awake + time;
         while self.tick_before(end) {
@@ -199,13 +209,13 @@ impl World {
         }
     }
 
-    /// With no effect coming to anything.
+    /// Lets time pass, while no effect finishes and no process answers.
     pub(crate) fn pass_in_silence(&mut self, time: Duration) {
         let end = self.awake + time;
         while self.tick_before(end) {}
     }
 
-    /// As after a kill.
+    /// Returns the world that a restart would find after a kill: a new board, built from the store.
     pub(crate) fn restarted(&self, cap: usize) -> Self {
         let board = Board::new(
             Limits {
@@ -225,22 +235,32 @@ impl World {
     pub(crate) fn find(&mut self, id: &str) {
         let facts = Facts {
             folder: Some("/shop".into()),
-            begun: true,
-            ..Facts::default()
+            ..conversation()
         };
-        let (id, agent, changed_at) = (
-            id.into(),
-            "agent".into(),
-            Some(self.now + SignedDuration::from_secs(1)),
-        );
-        self.step(Input::SessionsScanned(vec![SessionSummary {
-            id,
-            agent,
-            facts,
-            spend: Spend::default(),
-            warming: CacheHistory::default(),
-            changed_at,
-        }]));
+        self.scan(SessionSummary {
+            changed_at: Some(self.now + SignedDuration::from_secs(1)),
+            ..summary(id, facts)
+        });
+    }
+
+    pub(crate) fn scan(&mut self, summary: SessionSummary) {
+        self.step(Input::SessionsScanned(vec![summary]));
+    }
+
+    /// Reports that process 7, and no other external process, has a session open.
+    pub(crate) fn open_externally(&mut self, id: &str, activity: Activity) {
+        let holder = holder(id, ActivitySource::Reported(activity));
+        self.step(Input::ExternalProcessesListed(vec![holder]));
+    }
+
+    pub(crate) fn ask_many(&mut self, action: BulkAction) -> Caller {
+        let caller = self.caller();
+        self.step(Input::ActOnMany { caller, action });
+        caller
+    }
+
+    pub(crate) fn has_answered_everyone(&self) -> bool {
+        (self.replies.len() + self.bulk_replies.len()) as u64 == self.callers
     }
 
     /// Starts sessions, and lets each finish its first turn.
@@ -248,7 +268,7 @@ impl World {
         for id in ids {
             self.start(id);
             self.settle();
-            self.hear(id, QUIET);
+            self.agent_reports(id, IDLE);
             self.settle();
         }
     }
@@ -277,7 +297,7 @@ impl World {
         caller
     }
 
-    /// Asks, and lets all that follows succeed.
+    /// Makes a request, lets all its effects succeed, and returns the reply.
     pub(crate) fn perform(&mut self, id: &str, action: Action) -> Result<(), Refusal> {
         let caller = self.ask(id, action);
         self.settle();
@@ -305,10 +325,11 @@ impl World {
                 .copied()
                 .collect::<Vec<_>>()
                 .into_iter()
-                .any(|it| self.advance(it))
+                .any(|generation| self.advance(generation))
             {
-                let is_starting =
-                    |it: &Session| matches!(it.phase(), Some(Phase::Starting | Phase::Queued));
+                let is_starting = |session: &Session| {
+                    matches!(session.phase(), Some(Phase::Starting | Phase::Queued))
+                };
                 let is_soon = self
                     .board
                     .deadline(self.clocks())
@@ -321,7 +342,7 @@ impl World {
         }
     }
 
-    /// Has a process do the next thing that is expected of it. False if there is nothing.
+    /// Has a process do the next thing that is expected of it. Returns false if there is nothing.
     pub(crate) fn advance(&mut self, generation: Generation) -> bool {
         let process = self.processes.get_mut(&generation).unwrap();
         if process.stopping {
@@ -376,9 +397,8 @@ impl World {
     pub(crate) fn write(&mut self, outcome: Result<(), Refusal>) {
         let (ticket, record) = self.writes.pop_front().expect("no write was asked for");
         let id = record.id.clone();
-        let is_a_park = matches!(record.inactive_state, InactiveState::Parked(it) if matches!(it.cause, ParkCause::User | ParkCause::Idle | ParkCause::Evicted));
+        let is_a_park = matches!(record.inactive_state, InactiveState::Parked(parked) if matches!(parked.cause, ParkCause::User | ParkCause::Idle | ParkCause::Evicted));
         if outcome.is_ok() && !self.superseded.contains(&ticket) {
-            self.ever_unsent.extend(record.unsent.clone());
             self.store.insert(id.clone(), record);
         }
         let running = |world: &Self| {
@@ -391,7 +411,7 @@ impl World {
             && self
                 .board
                 .get(&id)
-                .is_some_and(|it| it.state() == State::Live);
+                .is_some_and(|session| session.state() == State::Live);
         self.step(Input::SaveFinished {
             id: id.clone(),
             ticket,
@@ -413,7 +433,7 @@ impl World {
         });
     }
 
-    pub(crate) fn hear(&mut self, id: &str, event: AgentEvent) {
+    pub(crate) fn agent_reports(&mut self, id: &str, event: AgentEvent) {
         self.step(Input::AgentEvent {
             generation: self.generation(id),
             event,
@@ -458,7 +478,7 @@ impl World {
         &self.processes[&self.generation(id)]
     }
 
-    /// The state in which a restart would find it.
+    /// The state in which a restart would find the session.
     pub(crate) fn stored_state(&self, id: &str) -> State {
         Board::new(Limits::default(), self.store.values().cloned().collect())
             .get(&id.into())
@@ -472,7 +492,7 @@ impl World {
     }
 }
 
-pub(crate) const QUIET: AgentEvent = AgentEvent::Idle { background: 0 };
+pub(crate) const IDLE: AgentEvent = AgentEvent::Idle { background: 0 };
 pub(crate) const OPEN_ELSEWHERE: Refusal = Refusal::AlreadyOpen { pid: 7 };
 
 pub(crate) fn new_session(id: &str, text: &str) -> NewSession {
@@ -487,6 +507,39 @@ pub(crate) fn new_session(id: &str, text: &str) -> NewSession {
         message: text.into(),
         wait: false,
     }
+}
+
+/// The facts of a transcript that has a conversation, and says nothing else.
+pub(crate) fn conversation() -> Facts {
+    Facts {
+        begun: true,
+        ..Facts::default()
+    }
+}
+
+pub(crate) fn summary(id: &str, facts: Facts) -> SessionSummary {
+    SessionSummary {
+        id: id.into(),
+        agent: "agent".into(),
+        facts,
+        spend: Spend::default(),
+        warming: CacheHistory::default(),
+        changed_at: None,
+    }
+}
+
+pub(crate) fn holder(id: &str, activity_source: ActivitySource) -> Holder {
+    Holder {
+        agent: "agent".into(),
+        session: id.into(),
+        pid: Some(7),
+        location: Location::Local,
+        activity_source,
+    }
+}
+
+pub(crate) fn set(preference: Preference) -> Action {
+    Action::SetPreference(preference)
 }
 
 pub(crate) fn disk_full() -> Refusal {
@@ -506,7 +559,7 @@ pub(crate) fn restore() -> Action {
     Action::Restore(RestoreOptions::default())
 }
 
-/// It has written 20,000 tokens for five minutes, of a model that costs $3 for a million.
+/// The usage of a request that caches 20,000 tokens for five minutes, at $3 per million tokens.
 pub(crate) fn billed(number: u64) -> AgentEvent {
     let counts = UsageCounts {
         cache_write: 20_000,

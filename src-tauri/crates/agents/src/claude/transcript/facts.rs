@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use smoor_core::conversation::headline;
-use smoor_core::session::{Facts, FactsUpdate};
+use smoor_core::session::{Facts, FactsUpdate, TurnFailure};
 use smoor_core::{Message, SessionId};
 
 use super::folders::FolderTracker;
@@ -38,6 +39,8 @@ pub(super) struct FactsCollector {
     /// The time of the newest message of a subagent.
     #[serde(rename = "last_aside")]
     last_subagent_message: Option<Timestamp>,
+    /// The API error with which the main conversation ends, if it ends with one.
+    turn_failure: Option<TurnFailure>,
 }
 
 /// Where a title came from, in increasing order of preference.
@@ -126,6 +129,7 @@ impl FactsCollector {
             branch: self.branch.clone(),
             model: self.model.clone(),
             last_activity,
+            turn_failure: self.turn_failure.clone(),
             begun: self.has_begun || last_activity.is_some(),
             ..Facts::default()
         };
@@ -159,7 +163,10 @@ impl FactsCollector {
 
     fn add_message(&mut self, record: &RecordOutline, line: &[u8]) {
         self.has_begun = true;
-        self.last_message = self.last_message.max(record.timestamp);
+        if record.timestamp >= self.last_message {
+            self.last_message = record.timestamp;
+            self.turn_failure = api_error(record, line);
+        }
         if let Some(branch) = record.git_branch.as_deref() {
             // Outside a repository, Claude Code records the branch as "HEAD".
             let is_branch = !branch.is_empty() && branch != "HEAD";
@@ -222,4 +229,16 @@ fn set_if_changed(field: &mut Option<String>, value: Option<&str>) {
     if field.as_deref() != value {
         *field = value.map(str::to_owned);
     }
+}
+
+/// The error, if `record` is the message that Claude Code writes when a request has finally failed.
+/// Only such synthetic messages, which are rare, are parsed a second time.
+fn api_error(record: &RecordOutline, line: &[u8]) -> Option<TurnFailure> {
+    if !record.message.as_ref()?.is_synthetic() {
+        return None;
+    }
+    let record: Value = serde_json::from_str(&json::sanitize(line)).ok()?;
+    let text = record["message"]["content"][0]["text"].as_str();
+    (record["isApiErrorMessage"] == true)
+        .then(|| TurnFailure::new(text.unwrap_or_default(), record["error"] == "rate_limit"))
 }

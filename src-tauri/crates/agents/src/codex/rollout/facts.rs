@@ -145,3 +145,30 @@ fn turn_failure(error: &Value) -> TurnFailure {
         is_usage_limit,
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_turns_error_is_its_failure_until_the_next_turn_starts() {
+        let error = json!({"message": "No more.", "codex_error_info": "usage_limit_exceeded"});
+        let events = [
+            json!({"type": "task_complete", "error": error}),
+            json!({"type": "task_started"}),
+            json!({"type": "task_complete", "error": null}),
+        ];
+        let mut collector = FactsCollector::default();
+        let failures = events.map(|event| {
+            let line = json!({"type": "event_msg", "payload": event}).to_string();
+            collector.add(&serde_json::from_str(&line).unwrap());
+            collector.turn_failure.clone()
+        });
+        assert_eq!(
+            failures,
+            [Some(TurnFailure::new("No more.", true)), None, None]
+        );
+    }
+}

@@ -1,21 +1,20 @@
 //! What becomes of a session when its process or Smoor ends.
 
-use smoor_core::session::Preference;
 use std::time::Duration;
 
 use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentEvent, Choice, Exit, ExitStatus};
 use smoor_core::board::{Action, Input};
-use smoor_core::session::{CloseCause, InactiveState, ParkCause, State};
+use smoor_core::session::{CloseCause, InactiveState, ParkCause, Preference, State};
 use smoor_core::{Refusal, Verified};
 
-use crate::world::{OPEN_ELSEWHERE, World, asked, disk_full, restore, send};
+use crate::world::{OPEN_ELSEWHERE, World, asked, disk_full, restore, send, set};
 
 fn crash(world: &mut World) {
     world.end(world.generation("s"), ExitStatus::Signal(9));
 }
 
-/// It has crashed once, and has been reopened.
+/// A world whose session has crashed once and has been restarted.
 fn reopened() -> World {
     let mut world = World::with(State::Idle);
     crash(&mut world);
@@ -26,7 +25,7 @@ fn reopened() -> World {
 #[track_caller]
 fn assert_parked_with_the_error(world: &World) {
     assert!(
-        matches!(world.store[&"s".into()].inactive_state, InactiveState::Parked(it) if it.cause == ParkCause::Crashed)
+        matches!(world.store[&"s".into()].inactive_state, InactiveState::Parked(parked) if parked.cause == ParkCause::Crashed)
     );
     assert_eq!(
         (
@@ -41,7 +40,7 @@ fn assert_parked_with_the_error(world: &World) {
 #[test]
 fn a_crash_is_reopened_once_with_its_cause_and_no_message_is_sent_again() {
     let mut world = World::with(State::Live);
-    world.hear("s", asked("p"));
+    world.agent_reports("s", asked("p"));
     let caller = world.ask("s", send("more"));
     crash(&mut world);
     assert!(matches!(
@@ -53,7 +52,7 @@ fn a_crash_is_reopened_once_with_its_cause_and_no_message_is_sent_again() {
         (
             world.state("s"),
             world.session("s").prompts(),
-            &world.process("s").told[..]
+            &world.process("s").commands[..]
         ),
         (State::Idle, &[][..], &[][..])
     );
@@ -87,7 +86,7 @@ fn a_second_crash_within_a_minute_closes_it_and_a_later_one_does_not() {
     crash(&mut world);
     world.settle();
     assert!(
-        matches!(world.store[&"s".into()].inactive_state, InactiveState::Closed(it) if it.cause == CloseCause::Crashed)
+        matches!(world.store[&"s".into()].inactive_state, InactiveState::Closed(closed) if closed.cause == CloseCause::Crashed)
     );
     assert_eq!(
         (
@@ -99,11 +98,10 @@ fn a_second_crash_within_a_minute_closes_it_and_a_later_one_does_not() {
 }
 
 #[test]
-fn a_second_crash_only_parks_one_that_is_kept_unprovable_or_cannot_be_recorded() {
-    let mut kept = reopened();
-    kept.perform("s", Action::SetPreference(Preference::Pinned(true)))
-        .unwrap();
-    crash(&mut kept);
+fn a_second_crash_only_parks_a_session_that_is_pinned_unprovable_or_cannot_be_recorded() {
+    let mut pinned = reopened();
+    pinned.perform("s", set(Preference::Pinned(true))).unwrap();
+    crash(&mut pinned);
 
     let mut unprovable = reopened();
     crash(&mut unprovable);
@@ -113,9 +111,11 @@ fn a_second_crash_only_parks_one_that_is_kept_unprovable_or_cannot_be_recorded()
     crash(&mut unrecorded);
     unrecorded.write(Ok(()));
     unrecorded.prove(Ok(smoor_core::Verified::default()));
-    (0..2).for_each(|_| unrecorded.write(Err(disk_full())));
+    for _ in (0..2) {
+        unrecorded.write(Err(disk_full()));
+    }
 
-    for mut world in [kept, unprovable, unrecorded] {
+    for mut world in [pinned, unprovable, unrecorded] {
         world.settle();
         assert_parked_with_the_error(&world);
     }
@@ -175,7 +175,7 @@ fn an_agent_that_exits_with_zero_unasked_is_closed_with_a_warning_if_it_cannot_c
 }
 
 #[test]
-fn word_from_an_ended_process_does_not_touch_its_successor() {
+fn an_event_from_an_ended_process_does_not_touch_its_successor() {
     let mut world = World::with(State::Idle);
     let generation = world.generation("s");
     world.perform("s", Action::Park).unwrap();
@@ -201,14 +201,17 @@ fn word_from_an_ended_process_does_not_touch_its_successor() {
 fn a_clear_closes_the_conversation_and_the_process_goes_on_as_the_new_one() {
     let mut world = World::with(State::Live);
     let generation = world.generation("s");
-    world.hear("s", AgentEvent::Cleared("heir".into()));
+    world.agent_reports("s", AgentEvent::Cleared("successor".into()));
     assert_eq!(
         world.session("s").inactive_state(),
         Some(InactiveState::closed(world.now, CloseCause::Cleared))
     );
     world.settle();
     assert_eq!(
-        (world.generation("heir"), world.stored_state("heir")),
+        (
+            world.generation("successor"),
+            world.stored_state("successor")
+        ),
         (generation, State::Parked)
     );
 }
@@ -216,7 +219,7 @@ fn a_clear_closes_the_conversation_and_the_process_goes_on_as_the_new_one() {
 #[test]
 fn an_agent_that_speaks_in_another_conversation_is_stopped() {
     let mut world = World::with(State::Live);
-    world.hear(
+    world.agent_reports(
         "s",
         AgentEvent::TurnInfo {
             id: "blank".into(),
@@ -235,7 +238,7 @@ fn an_agent_that_speaks_in_another_conversation_is_stopped() {
 }
 
 #[test]
-fn a_quit_parks_what_runs_calls_off_what_starts_and_waits_for_both() {
+fn a_quit_parks_what_runs_cancels_what_starts_and_waits_for_both() {
     let mut world = World::with(State::Live);
     world.find("past");
     let starting = world.start("new");
@@ -265,7 +268,7 @@ fn a_message_that_the_agent_never_began_on_is_stored_however_the_process_ends() 
     ];
     for end in endings {
         let mut world = World::with(State::Live);
-        world.hear("s", AgentEvent::UnsavedMessages(vec!["and this".into()]));
+        world.agent_reports("s", AgentEvent::UnsavedMessages(vec!["and this".into()]));
         end(&mut world);
         world.settle();
         assert_eq!(world.store[&"s".into()].unsent, ["and this"]);
@@ -298,25 +301,20 @@ fn an_exit_with_zero_in_mid_turn_is_a_crash() {
 }
 
 #[test]
-fn a_kept_session_whose_agent_exits_is_parked() {
+fn a_pinned_session_whose_agent_exits_is_parked() {
     let mut world = World::with(State::Idle);
-    world
-        .perform("s", Action::SetPreference(Preference::Pinned(true)))
-        .unwrap();
+    world.perform("s", set(Preference::Pinned(true))).unwrap();
     world.end(world.generation("s"), ExitStatus::Code(0));
     world.settle();
     assert!(
-        matches!(world.store[&"s".into()].inactive_state, InactiveState::Parked(it) if it.cause == ParkCause::Exited)
+        matches!(world.store[&"s".into()].inactive_state, InactiveState::Parked(parked) if parked.cause == ParkCause::Exited)
     );
 }
 
 #[test]
 fn a_choice_that_the_process_did_not_live_to_take_holds_for_the_next() {
     let mut world = World::with(State::Idle);
-    let caller = world.ask(
-        "s",
-        Action::SetPreference(Preference::Agent(Choice::Mode("strict".into()))),
-    );
+    let caller = world.ask("s", set(Preference::Agent(Choice::Mode("strict".into()))));
     world.perform("s", Action::Park).unwrap();
     world.perform("s", send("two")).unwrap();
     assert_eq!(
@@ -332,7 +330,7 @@ fn a_choice_that_the_process_did_not_live_to_take_holds_for_the_next() {
 fn a_clear_during_a_close_leaves_no_process_behind() {
     let mut world = World::with(State::Idle);
     let caller = world.ask("s", Action::Close);
-    world.hear("s", AgentEvent::Cleared("heir".into()));
+    world.agent_reports("s", AgentEvent::Cleared("successor".into()));
     world.settle();
     assert_eq!(
         (
@@ -378,7 +376,7 @@ fn a_restore_whose_process_is_given_up_while_it_is_recorded_is_refused() {
     let caller = world.ask("s", restore());
     world.prove(Ok(Verified::default()));
     world.advance(world.generation("s"));
-    world.hear("s", AgentEvent::Unusable(OPEN_ELSEWHERE));
+    world.agent_reports("s", AgentEvent::Unusable(OPEN_ELSEWHERE));
     world.settle();
     assert_eq!(
         (world.reply(caller), world.stored_state("s")),

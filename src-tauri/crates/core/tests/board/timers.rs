@@ -1,16 +1,17 @@
 //! What time does to a session, and what a machine that slept does not.
 
-use smoor_core::session::Preference;
 use std::time::Duration;
 
 use pretty_assertions::assert_eq;
 use smoor_core::Refusal;
 use smoor_core::agent::{AgentCommand, AgentEvent, ExitStatus};
 use smoor_core::board::{Action, Effect, Input, Limits, ProofPurpose};
-use smoor_core::session::{CloseCause, Facts, InactiveState, ParkCause, SessionSummary, State};
+use smoor_core::session::{
+    CloseCause, Facts, InactiveState, ParkCause, Preference, SessionSummary, State,
+};
 use smoor_core::tasks::{TaskEvent, TaskStatus};
 
-use crate::world::{OPEN_ELSEWHERE, QUIET, World, asked, restore, send};
+use crate::world::{IDLE, OPEN_ELSEWHERE, World, asked, restore, send, set};
 
 fn minutes(count: u64) -> Duration {
     Duration::from_mins(count)
@@ -25,10 +26,10 @@ fn sleep(world: &mut World, time: Duration) {
     world.step(Input::Tick);
 }
 
-fn task(news: TaskEvent) -> AgentEvent {
+fn task(event: TaskEvent) -> AgentEvent {
     AgentEvent::Task {
         id: "t".into(),
-        event: news,
+        event,
     }
 }
 
@@ -38,12 +39,12 @@ fn an_idle_session_parks_after_half_an_hour_and_use_restarts_the_clock() {
     world.pass(minutes(29));
     world.perform("s", send("more")).unwrap();
     world.pass(minutes(60));
-    world.hear("s", QUIET);
+    world.agent_reports("s", IDLE);
     world.pass(minutes(29));
     assert_eq!(world.state("s"), State::Idle);
     world.pass(minutes(2));
     assert!(
-        matches!(world.session("s").inactive_state(), Some(InactiveState::Parked(it)) if it.cause == ParkCause::Idle)
+        matches!(world.session("s").inactive_state(), Some(InactiveState::Parked(parked)) if parked.cause == ParkCause::Idle)
     );
     assert_eq!(world.board.pool_usage().used, 0);
 }
@@ -66,7 +67,7 @@ fn neither_never_nor_a_huge_time_fires() {
 }
 
 #[test]
-fn being_in_view_or_kept_holds_the_clock_off_and_it_starts_afresh_after() {
+fn being_in_view_or_pinned_holds_the_clock_off_and_it_starts_afresh_after() {
     let holds: [fn(&mut World, bool); 2] = [
         |world, is_viewed| {
             world.step(Input::ViewChanged {
@@ -74,9 +75,9 @@ fn being_in_view_or_kept_holds_the_clock_off_and_it_starts_afresh_after() {
                 is_viewed,
             })
         },
-        |world, is_kept| {
+        |world, is_pinned| {
             world
-                .perform("s", Action::SetPreference(Preference::Pinned(is_kept)))
+                .perform("s", set(Preference::Pinned(is_pinned)))
                 .unwrap()
         },
     ];
@@ -110,7 +111,7 @@ fn a_night_asleep_neither_parks_nor_crashes_nor_stalls_a_session() {
 }
 
 #[test]
-fn a_parked_session_closes_after_three_days_by_the_calendar_unless_it_is_kept_or_unprovable() {
+fn a_parked_session_closes_after_three_days_by_the_calendar_unless_it_is_pinned_or_unprovable() {
     let mut world = World::with(State::Parked);
     world.pass(days(2));
     let mut world = world.restarted(1);
@@ -123,13 +124,11 @@ fn a_parked_session_closes_after_three_days_by_the_calendar_unless_it_is_kept_or
     );
     world.pass(minutes(6));
     assert!(
-        matches!(world.store[&"s".into()].inactive_state, InactiveState::Closed(it) if it.cause == CloseCause::Expired)
+        matches!(world.store[&"s".into()].inactive_state, InactiveState::Closed(closed) if closed.cause == CloseCause::Expired)
     );
 
     let mut world = World::with(State::Parked);
-    world
-        .perform("s", Action::SetPreference(Preference::Pinned(true)))
-        .unwrap();
+    world.perform("s", set(Preference::Pinned(true))).unwrap();
     let mut world = world.restarted(1);
     world.pass(days(30));
     assert_eq!(world.state("s"), State::Parked);
@@ -174,14 +173,14 @@ fn an_agent_that_never_gets_ready_is_given_up_and_its_message_given_back() {
 fn a_turn_with_no_output_for_minutes_is_stalled_but_not_one_that_waits_for_the_user() {
     let mut world = World::with(State::Live);
     world.pass(minutes(4));
-    world.hear("s", AgentEvent::Progress);
+    world.agent_reports("s", AgentEvent::Progress);
     world.pass(minutes(4));
     assert!(!world.session("s").is_stalled());
     world.pass(minutes(2));
     assert!(world.session("s").is_stalled());
-    world.hear("s", AgentEvent::Progress);
+    world.agent_reports("s", AgentEvent::Progress);
     assert!(!world.session("s").is_stalled());
-    world.hear("s", asked("p"));
+    world.agent_reports("s", asked("p"));
     world.pass(minutes(60));
     assert!(!world.session("s").is_stalled());
 }
@@ -197,8 +196,8 @@ fn an_interrupt_that_is_not_answered_says_so_and_the_turn_stays_live() {
     ));
 
     let heeded = world.ask("s", Action::Interrupt);
-    world.hear("s", AgentEvent::MessageReturned("behind it".into()));
-    world.hear("s", QUIET);
+    world.agent_reports("s", AgentEvent::MessageReturned("behind it".into()));
+    world.agent_reports("s", IDLE);
     let session = world.session("s");
     assert_eq!(
         (
@@ -214,13 +213,13 @@ fn an_interrupt_that_is_not_answered_says_so_and_the_turn_stays_live() {
 fn a_task_can_be_stopped_and_is_marked_so_when_its_process_ends() {
     let started = || {
         let mut world = World::with(State::Live);
-        world.hear(
+        world.agent_reports(
             "s",
             task(TaskEvent::Started {
                 command: "serve".into(),
             }),
         );
-        world.hear("s", AgentEvent::Idle { background: 1 });
+        world.agent_reports("s", AgentEvent::Idle { background: 1 });
         world.pass(minutes(600));
         world
     };
@@ -231,10 +230,10 @@ fn a_task_can_be_stopped_and_is_marked_so_when_its_process_ends() {
     );
     let caller = world.ask("s", Action::StopTask("t".into()));
     assert_eq!(
-        (world.reply(caller), world.process("s").told.last()),
+        (world.reply(caller), world.process("s").commands.last()),
         (None, Some(&AgentCommand::StopTask("t".into())))
     );
-    world.hear("s", task(TaskEvent::Ended(TaskStatus::Stopped)));
+    world.agent_reports("s", task(TaskEvent::Ended(TaskStatus::Stopped)));
     assert_eq!(world.reply(caller), Some(Ok(())));
 
     let mut world = started();
@@ -273,13 +272,13 @@ fn after_a_kill_the_days_until_it_closes_count_from_its_last_use() {
 fn the_output_of_a_task_is_fetched_every_two_seconds_only_while_it_runs_and_is_in_view() {
     for (runs, is_viewed, probes) in [(true, true, 5), (true, false, 0), (false, true, 0)] {
         let mut world = World::with(State::Live);
-        world.hear(
+        world.agent_reports(
             "s",
             task(TaskEvent::Started {
                 command: "make".into(),
             }),
         );
-        world.hear(
+        world.agent_reports(
             "s",
             task(if runs {
                 TaskEvent::Output(String::new())
@@ -314,21 +313,18 @@ fn output_changes_a_card_only_if_it_ends_a_stall() {
 #[test]
 fn the_time_spent_waiting_for_the_user_does_not_count_towards_a_stall() {
     let mut world = World::with(State::Live);
-    world.hear("s", asked("p"));
+    world.agent_reports("s", asked("p"));
     world.pass(minutes(6));
     world.pass_in_silence(Duration::from_secs(15));
-    world.hear("s", AgentEvent::PromptWithdrawn { prompt: "p".into() });
+    world.agent_reports("s", AgentEvent::PromptWithdrawn { prompt: "p".into() });
     world.pass(minutes(4) + Duration::from_secs(55));
     assert!(!world.session("s").is_stalled());
 }
 
 #[test]
-fn keeping_or_restoring_a_parked_session_calls_off_its_expiry() {
+fn pinning_or_restoring_a_parked_session_cancels_its_expiry() {
     for (action, state) in [
-        (
-            Action::SetPreference(Preference::Pinned(true)),
-            State::Parked,
-        ),
+        (set(Preference::Pinned(true)), State::Parked),
         (restore(), State::Idle),
     ] {
         let mut world = World::with(State::Parked);
@@ -340,9 +336,9 @@ fn keeping_or_restoring_a_parked_session_calls_off_its_expiry() {
 }
 
 #[test]
-fn a_timer_cannot_be_stopped_as_a_task_can() {
+fn a_scheduled_prompt_cannot_be_stopped() {
     let mut world = World::with(State::Live);
-    world.hear(
+    world.agent_reports(
         "s",
         task(TaskEvent::Scheduled {
             what: "every hour".into(),
@@ -369,7 +365,7 @@ fn a_question_about_its_tasks_is_answered_when_the_agent_has_answered() {
 }
 
 #[test]
-fn a_restore_calls_off_a_park_by_the_clock_but_not_one_by_the_user() {
+fn a_restore_cancels_a_park_by_the_clock_but_not_one_by_the_user() {
     let mut world = World::with(State::Idle);
     let (generation, end) = (world.generation("s"), world.awake + minutes(31));
     while world.tick_before(end) && world.session("s").phase().is_none() {

@@ -1,20 +1,19 @@
-//! Keep-warm among the other rules. The scheduler's own are in `tests/warm.rs`.
+//! How keep-warm interacts with the board's other rules. The scheduler has its own tests.
 
-use smoor_core::session::Preference;
 use std::time::Duration;
 
 use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentCommand, AgentEvent, Choice, ExitStatus};
 use smoor_core::board::{Action, Input, Limits};
 use smoor_core::catalog::UsageWindow;
-use smoor_core::session::{SessionSummary, State};
+use smoor_core::session::{Preference, SessionSummary, State};
 use smoor_core::usage::UsageCounts;
 use smoor_core::warm::{
     CacheHistory, PingOutcome, PingRecordKind, PingTotal, WarmEnd, WarmMode, WarmPolicy,
 };
 use smoor_core::{RefusalCode, SessionId};
 
-use crate::world::{QUIET, World, asked, billed, disk_full, restore, send};
+use crate::world::{IDLE, World, asked, billed, disk_full, restore, send, set};
 
 const HIT: PingOutcome = PingOutcome::Used(UsageCounts {
     input: 10,
@@ -26,16 +25,13 @@ const HIT: PingOutcome = PingOutcome::Used(UsageCounts {
 });
 
 impl World {
-    /// With one idle session, "s", in a period.
-    pub(crate) fn warming() -> Self {
+    /// Creates a world whose one idle session, "s", is being kept warm.
+    pub(crate) fn keeping_warm() -> Self {
         let mut world = Self::with(State::Live);
-        world.hear("s", billed(1));
-        world.hear("s", QUIET);
+        world.agent_reports("s", billed(1));
+        world.agent_reports("s", IDLE);
         world
-            .perform(
-                "s",
-                Action::SetPreference(Preference::WarmMode(Some(WarmMode::Auto))),
-            )
+            .perform("s", set(Preference::WarmMode(Some(WarmMode::Auto))))
             .unwrap();
         assert_eq!(world.period("s"), (true, None));
         world
@@ -49,18 +45,22 @@ impl World {
     }
 
     fn pings(&self) -> Vec<u64> {
-        let told = self.processes.values().flat_map(|process| &process.told);
-        told.filter_map(|command| {
-            if let AgentCommand::Ping(number) = command {
-                Some(*number)
-            } else {
-                None
-            }
-        })
-        .collect()
+        let commands = self
+            .processes
+            .values()
+            .flat_map(|process| &process.commands);
+        commands
+            .filter_map(|command| {
+                if let AgentCommand::Ping(number) = command {
+                    Some(*number)
+                } else {
+                    None
+                }
+            })
+            .collect()
     }
 
-    fn books(&self) -> Vec<(SessionId, PingRecordKind)> {
+    fn bookings_by_session(&self) -> Vec<(SessionId, PingRecordKind)> {
         self.ledger
             .values()
             .map(|booking| (booking.session.clone(), booking.kind))
@@ -76,32 +76,32 @@ impl World {
 
 #[test]
 fn a_ping_is_stored_then_sent_then_settled_and_only_then_answered() {
-    let mut world = World::warming();
+    let mut world = World::keeping_warm();
     let caller = world.ask("s", Action::Ping);
     assert_eq!(
         (world.bookings[0].1.kind, world.pings()),
         (PingRecordKind::Estimate, vec![])
     );
     world.book(Ok(()));
-    world.hear("s", AgentEvent::PingFinished(world.pings()[0], HIT));
+    world.agent_reports("s", AgentEvent::PingFinished(world.pings()[0], HIT));
     assert_eq!(world.reply(caller), None);
     world.book(Ok(()));
     assert_eq!(
-        (world.reply(caller), world.books()),
+        (world.reply(caller), world.bookings_by_session()),
         (Some(Ok(())), vec![("s".into(), PingRecordKind::Hit)])
     );
 }
 
 #[test]
-fn none_is_sent_if_its_estimate_cannot_be_stored_or_is_stored_too_late() {
+fn no_ping_is_sent_if_its_estimate_cannot_be_stored_or_is_stored_too_late() {
     for (outcome, wait) in [(Err(disk_full()), 0), (Ok(()), 290)] {
-        let mut world = World::warming();
+        let mut world = World::keeping_warm();
         world.ask("s", Action::Ping);
         world.now += Duration::from_secs(wait);
         world.book(outcome);
         world.book(Ok(()));
         assert_eq!(
-            (world.pings(), world.books()),
+            (world.pings(), world.bookings_by_session()),
             (vec![], vec![("s".into(), PingRecordKind::Void)])
         );
     }
@@ -109,13 +109,13 @@ fn none_is_sent_if_its_estimate_cannot_be_stored_or_is_stored_too_late() {
 
 #[test]
 fn the_clock_pings_and_holds_off_the_park_until_the_bound_is_reached() {
-    let mut world = World::warming();
+    let mut world = World::keeping_warm();
     for count in 1..=11 {
         assert_eq!(world.state("s"), State::Idle);
         while world.pings().len() < count {
             world.pass(Duration::from_secs(10));
         }
-        world.hear("s", AgentEvent::PingFinished(world.pings()[count - 1], HIT));
+        world.agent_reports("s", AgentEvent::PingFinished(world.pings()[count - 1], HIT));
     }
     world.pass(Duration::from_secs(20));
     assert_eq!(
@@ -157,19 +157,16 @@ fn each_of_these_ends_a_period_with_its_reason() {
         ),
     ];
     let done = [
-        (
-            Action::SetPreference(Preference::WarmMode(Some(WarmMode::Off))),
-            WarmEnd::Off,
-        ),
+        (set(Preference::WarmMode(Some(WarmMode::Off))), WarmEnd::Off),
         (Action::Park, WarmEnd::Parked),
         (Action::Close, WarmEnd::Parked),
     ];
     let ends_as = |end, change: &dyn Fn(&mut World)| {
-        let mut world = World::warming();
+        let mut world = World::keeping_warm();
         change(&mut world);
         world.pass(Duration::from_secs(280));
         assert_eq!(
-            (world.period("s"), world.books()),
+            (world.period("s"), world.bookings_by_session()),
             ((false, Some(end)), vec![])
         );
         assert_eq!(
@@ -177,9 +174,9 @@ fn each_of_these_ends_a_period_with_its_reason() {
             RefusalCode::NotWarming
         );
     };
-    heard
-        .into_iter()
-        .for_each(|(event, end)| ends_as(end, &|world| world.hear("s", event.clone())));
+    for (event, end) in heard {
+        ends_as(end, &|world| world.agent_reports("s", event.clone()));
+    }
     done.into_iter().for_each(|(action, end)| {
         ends_as(end, &|world| world.perform("s", action.clone()).unwrap())
     });
@@ -189,8 +186,8 @@ fn each_of_these_ends_a_period_with_its_reason() {
 }
 
 #[test]
-fn looking_renaming_keeping_and_a_permission_mode_do_not() {
-    let mut world = World::warming();
+fn viewing_renaming_pinning_and_a_permission_mode_do_not_end_a_period() {
+    let mut world = World::keeping_warm();
     [true, false].into_iter().for_each(|is_viewed| {
         world.step(Input::ViewChanged {
             id: "s".into(),
@@ -198,79 +195,79 @@ fn looking_renaming_keeping_and_a_permission_mode_do_not() {
         })
     });
     for action in [
-        Action::SetPreference(Preference::Name(Some("mine".into()))),
-        Action::SetPreference(Preference::Pinned(true)),
+        set(Preference::Name(Some("mine".into()))),
+        set(Preference::Pinned(true)),
         Action::Acknowledge,
     ] {
         world.perform("s", action).unwrap();
     }
-    world.hear("s", AgentEvent::ChoiceApplied(Choice::Mode("plan".into())));
+    world.agent_reports("s", AgentEvent::ChoiceApplied(Choice::Mode("plan".into())));
     assert_eq!(world.period("s"), (true, None));
 }
 
 #[test]
 fn a_period_begins_when_a_turn_waits_on_the_user_and_not_by_a_wake_alone() {
-    let mut world = World::warming();
+    let mut world = World::keeping_warm();
     world.perform("s", send("go")).unwrap();
-    world.hear("s", asked("p"));
+    world.agent_reports("s", asked("p"));
     assert_eq!(world.period("s"), (true, Some(WarmEnd::Turn)));
 
-    let mut world = World::warming();
-    [Action::Park, restore()]
-        .into_iter()
-        .for_each(|action| world.perform("s", action).unwrap());
+    let mut world = World::keeping_warm();
+    for action in [Action::Park, restore()] {
+        world.perform("s", action).unwrap();
+    }
     assert_eq!(world.period("s"), (false, Some(WarmEnd::Parked)));
     world
-        .perform(
-            "s",
-            Action::SetPreference(Preference::WarmMode(Some(WarmMode::Hours(1)))),
-        )
+        .perform("s", set(Preference::WarmMode(Some(WarmMode::Hours(1)))))
         .unwrap();
     assert!(world.period("s").0);
 }
 
 #[test]
 fn a_message_is_sent_at_once_and_the_ping_that_it_cancels_stays_with_its_conversation() {
-    let mut world = World::warming();
+    let mut world = World::keeping_warm();
     let ping = world.ping_in_flight();
     world.perform("s", send("/clear")).unwrap();
-    assert!(world.process("s").told.ends_with(&[
+    assert!(world.process("s").commands.ends_with(&[
         AgentCommand::Send("/clear".into()),
         AgentCommand::CancelPing(ping)
     ]));
-    world.hear("s", AgentEvent::Cleared("heir".into()));
-    world.hear("heir", AgentEvent::PingFinished(ping, HIT));
+    world.agent_reports("s", AgentEvent::Cleared("successor".into()));
+    world.agent_reports("successor", AgentEvent::PingFinished(ping, HIT));
     world.settle();
     assert_eq!(
-        (world.books(), world.session("heir").warm_mode()),
+        (
+            world.bookings_by_session(),
+            world.session("successor").warm_mode()
+        ),
         (vec![("s".into(), PingRecordKind::Hit)], WarmMode::Auto)
     );
 }
 
 #[test]
 fn the_estimate_stands_for_a_ping_that_hangs_or_dies_with_its_process() {
-    let mut world = World::warming();
+    let mut world = World::keeping_warm();
     let ping = world.ping_in_flight();
     world.pass(Duration::from_secs(280));
     assert_eq!(
-        world.process("s").told.last(),
+        world.process("s").commands.last(),
         Some(&AgentCommand::CancelPing(ping))
     );
     assert_eq!(
-        (world.period("s").1, world.books()),
+        (world.period("s").1, world.bookings_by_session()),
         (
             Some(WarmEnd::Unaccounted),
             vec![("s".into(), PingRecordKind::Estimate)]
         )
     );
 
-    let mut world = World::warming();
+    let mut world = World::keeping_warm();
     let caller = world.ask("s", Action::Ping);
     world.settle();
     world.end(world.generation("s"), ExitStatus::Signal(9));
     world.settle();
     assert_eq!(
-        (world.period("s").0, world.books()),
+        (world.period("s").0, world.bookings_by_session()),
         (false, vec![("s".into(), PingRecordKind::Estimate)])
     );
     assert_eq!(world.reply(caller), Some(Ok(())));
@@ -278,7 +275,7 @@ fn the_estimate_stands_for_a_ping_that_hangs_or_dies_with_its_process() {
 
 #[test]
 fn a_session_that_is_kept_warm_is_evicted_after_a_newer_one_that_is_not() {
-    let mut world = World::warming();
+    let mut world = World::keeping_warm();
     world.step(Input::LimitsChanged(Limits {
         max_processes: 2,
         ..Limits::default()
@@ -289,23 +286,23 @@ fn a_session_that_is_kept_warm_is_evicted_after_a_newer_one_that_is_not() {
         [State::Idle, State::Parked]
     );
     world
-        .perform("third", Action::SetPreference(Preference::Pinned(true)))
+        .perform("third", set(Preference::Pinned(true)))
         .unwrap();
     world.idle(&["fourth"]);
     assert_eq!(world.period("s"), (false, Some(WarmEnd::Evicted)));
 }
 
 #[test]
-fn a_change_during_a_request_spoils_what_that_caches_and_a_restart_remembers_it() {
-    let mut world = World::warming();
+fn a_change_during_a_request_invalidates_its_cache_and_a_restart_remembers_it() {
+    let mut world = World::keeping_warm();
     world.perform("s", send("go")).unwrap();
     for event in [
         AgentEvent::Requesting,
         AgentEvent::ChoiceApplied(Choice::Effort("low".into())),
         billed(2),
-        QUIET,
+        IDLE,
     ] {
-        world.hear("s", event);
+        world.agent_reports("s", event);
     }
     world.settle();
     assert_eq!(world.period("s"), (false, Some(WarmEnd::Changed)));
@@ -330,7 +327,7 @@ fn a_change_during_a_request_spoils_what_that_caches_and_a_restart_remembers_it(
 
 #[test]
 fn each_ping_has_a_row_of_its_own_with_its_time_and_what_it_used() {
-    let mut world = World::warming();
+    let mut world = World::keeping_warm();
     let (miss, mut expected) = (
         UsageCounts {
             cache_write: 20_000,
@@ -349,7 +346,7 @@ fn each_ping_has_a_row_of_its_own_with_its_time_and_what_it_used() {
             (world.now.into(), 20_000)
         );
         world.settle();
-        world.hear(
+        world.agent_reports(
             "s",
             AgentEvent::PingFinished(world.pings().pop().unwrap(), outcome),
         );
@@ -365,30 +362,24 @@ fn each_ping_has_a_row_of_its_own_with_its_time_and_what_it_used() {
 }
 
 #[test]
-fn a_ping_that_is_called_off_before_it_is_stored_is_void_and_one_in_flight_is_cancelled_once() {
-    let mut world = World::warming();
+fn a_ping_that_is_cancelled_before_it_is_stored_is_void_and_one_in_flight_is_cancelled_once() {
+    let mut world = World::keeping_warm();
     world.ask("s", Action::Ping);
     world
-        .perform(
-            "s",
-            Action::SetPreference(Preference::WarmMode(Some(WarmMode::Off))),
-        )
+        .perform("s", set(Preference::WarmMode(Some(WarmMode::Off))))
         .unwrap();
     assert_eq!(
-        (world.pings(), world.books()),
+        (world.pings(), world.bookings_by_session()),
         (vec![], vec![("s".into(), PingRecordKind::Void)])
     );
 
-    let mut world = World::warming();
+    let mut world = World::keeping_warm();
     let ping = world.ping_in_flight();
     world
-        .perform(
-            "s",
-            Action::SetPreference(Preference::WarmMode(Some(WarmMode::Off))),
-        )
+        .perform("s", set(Preference::WarmMode(Some(WarmMode::Off))))
         .unwrap();
     assert_eq!(
-        world.process("s").told[1..],
+        world.process("s").commands[1..],
         [AgentCommand::Ping(ping), AgentCommand::CancelPing(ping)]
     );
     assert!(
@@ -402,23 +393,20 @@ fn a_ping_that_is_called_off_before_it_is_stored_is_void_and_one_in_flight_is_ca
 
 #[test]
 fn a_ping_waits_for_its_own_estimate_and_not_for_any_other_write() {
-    let mut world = World::warming();
+    let mut world = World::keeping_warm();
     world.ask("s", Action::Ping);
-    world.ask("s", Action::SetPreference(Preference::Pinned(true)));
+    world.ask("s", set(Preference::Pinned(true)));
     world.write(Ok(()));
     assert_eq!(world.pings(), [0; 0]);
 }
 
 #[test]
 fn pings_that_fall_due_together_are_spread_out() {
-    let mut world = World::warming();
+    let mut world = World::keeping_warm();
     world.idle(&["other"]);
-    world.hear("other", billed(2));
+    world.agent_reports("other", billed(2));
     world
-        .perform(
-            "other",
-            Action::SetPreference(Preference::WarmMode(Some(WarmMode::Auto))),
-        )
+        .perform("other", set(Preference::WarmMode(Some(WarmMode::Auto))))
         .unwrap();
     world.now += Duration::from_secs(269);
     world.step(Input::Tick);
@@ -437,29 +425,29 @@ fn only_a_window_that_is_nearly_used_and_has_not_reset_stops_pings() {
         (95.0, 1, true),
         (95.0, 0, true),
     ] {
-        let mut world = World::warming();
+        let mut world = World::keeping_warm();
         let resets_at = Some(world.now + Duration::from_secs(resets_in));
         let window = UsageWindow {
             label: "5 hours".into(),
             used_percent: Some(used),
             resets_at,
         };
-        world.hear("s", AgentEvent::UsageWindow(window));
+        world.agent_reports("s", AgentEvent::UsageWindow(window));
         assert_eq!(world.period("s").0, goes_on, "{used}% for {resets_in} s");
     }
 }
 
 #[test]
-fn the_usual_mode_takes_effect_when_it_is_set_and_no_other_setting_begins_a_period() {
-    let mut world = World::warming();
-    [
-        Action::SetPreference(Preference::WarmMode(None)),
-        Action::SetPreference(Preference::WarmMode(Some(WarmMode::Auto))),
+fn the_default_mode_takes_effect_when_it_is_set_and_no_other_setting_begins_a_period() {
+    let mut world = World::keeping_warm();
+    for action in [
+        set(Preference::WarmMode(None)),
+        set(Preference::WarmMode(Some(WarmMode::Auto))),
         Action::Park,
         restore(),
-    ]
-    .into_iter()
-    .for_each(|action| world.perform("s", action).unwrap());
+    ] {
+        world.perform("s", action).unwrap();
+    }
     let mut limits = Limits::default();
     limits.budgets.day = "100".parse().unwrap();
     world.step(Input::LimitsChanged(limits));
@@ -471,11 +459,11 @@ fn the_usual_mode_takes_effect_when_it_is_set_and_no_other_setting_begins_a_peri
 
 #[test]
 fn a_cache_is_as_old_as_the_sending_of_its_request() {
-    let mut world = World::warming();
-    world.hear("s", AgentEvent::Requesting);
+    let mut world = World::keeping_warm();
+    world.agent_reports("s", AgentEvent::Requesting);
     let sent = world.now;
     world.pass(Duration::from_secs(20));
-    world.hear("s", billed(2));
+    world.agent_reports("s", billed(2));
     assert_eq!(
         world.session("s").keep_warm().expires_at(),
         Some(sent + Duration::from_mins(5))
@@ -483,8 +471,8 @@ fn a_cache_is_as_old_as_the_sending_of_its_request() {
 }
 
 #[test]
-fn a_restart_takes_up_the_cache_and_the_pings_total_from_the_books() {
-    let world = World::warming();
+fn a_restart_takes_up_the_cache_and_the_pings_total_from_the_ledger() {
+    let world = World::keeping_warm();
     let (total, expiry) = (
         PingTotal {
             pings: 3,
@@ -518,9 +506,9 @@ fn a_restart_takes_up_the_cache_and_the_pings_total_from_the_books() {
 }
 
 #[test]
-fn naming_the_model_or_effort_that_is_in_force_spoils_nothing() {
+fn naming_the_model_or_effort_that_is_in_force_keeps_the_cache() {
     let mut world = World::with(State::Live);
-    world.hear(
+    world.agent_reports(
         "s",
         AgentEvent::TurnInfo {
             id: "s".into(),
@@ -532,12 +520,12 @@ fn naming_the_model_or_effort_that_is_in_force_spoils_nothing() {
         effort.clone(),
         AgentEvent::Requesting,
         billed(1),
-        QUIET,
+        IDLE,
         effort,
     ] {
-        world.hear("s", event);
+        world.agent_reports("s", event);
     }
-    world.hear(
+    world.agent_reports(
         "s",
         AgentEvent::ChoiceApplied(Choice::Model("large-2".into())),
     );

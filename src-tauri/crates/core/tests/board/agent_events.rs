@@ -1,18 +1,20 @@
 //! What an agent reports beside its conversation, and how its turns are said to have ended.
 
 use pretty_assertions::assert_eq;
-use smoor_core::agent::{AgentEvent, Answer, Choice, Permissions, Prompt, Question, ReplyFormat};
+use smoor_core::agent::{
+    AgentCommand, AgentEvent, AgentInfo, Answer, Choice, PermissionMode, Permissions, Prompt,
+    Question, ReplyFormat,
+};
 use smoor_core::board::{Action, Input, RestoreOptions};
 use smoor_core::catalog::Payer;
 use smoor_core::notices::Notice;
-use smoor_core::session::Preference;
 use smoor_core::session::{
-    Activity, ActivitySource, Attention, Holder, Location, State, TurnOutcome,
+    Activity, ActivitySource, Attention, Holder, Location, Preference, State, TurnOutcome,
 };
 use smoor_core::warm::WarmEnd;
 use smoor_core::{Money, Refusal};
 
-use crate::world::{QUIET, World, billed, restore, send};
+use crate::world::{IDLE, World, billed, restore, send, set};
 
 #[test]
 fn retries_are_one_line_that_goes_once_a_request_gets_through() {
@@ -24,14 +26,14 @@ fn retries_are_one_line_that_goes_once_a_request_gets_through() {
         Notice::retry("Retry 2"),
         warning.clone(),
     ] {
-        world.hear("s", AgentEvent::Notice(notice));
+        world.agent_reports("s", AgentEvent::Notice(notice));
     }
     assert_eq!(
         world.session("s").notices(),
         [warning.clone(), Notice::retry("Retry 2")]
     );
 
-    world.hear("s", billed(1));
+    world.agent_reports("s", billed(1));
     assert_eq!(world.session("s").notices(), [warning]);
 }
 
@@ -39,47 +41,69 @@ fn retries_are_one_line_that_goes_once_a_request_gets_through() {
 fn an_event_is_shown_again_after_a_dismissal() {
     let mut world = World::with(State::Idle);
     let lost = Notice::warning("A write was lost.");
-    world.hear("s", AgentEvent::Notice(lost.clone()));
+    world.agent_reports("s", AgentEvent::Notice(lost.clone()));
     world.perform("s", Action::DismissNotices).unwrap();
-    world.hear("s", AgentEvent::Notice(lost.clone()));
+    world.agent_reports("s", AgentEvent::Notice(lost.clone()));
     assert_eq!(world.session("s").notices(), [lost]);
 }
 
 #[test]
-fn a_parked_session_is_known_to_have_no_checks_until_it_is_given_a_mode() {
-    let mut world = World::with(State::Idle);
-    world.hear(
-        "s",
-        AgentEvent::Permissions(Permissions {
+fn a_parked_session_is_marked_as_unchecked_until_it_gets_a_mode_that_has_checks() {
+    let agent = AgentInfo {
+        id: "agent".into(),
+        name: "Agent".into(),
+        can_host: true,
+        permission_modes: vec![
+            PermissionMode::new("ask", "Ask"),
+            PermissionMode {
+                inherits_checks: true,
+                ..PermissionMode::new("plan", "Plan")
+            },
+            PermissionMode {
+                skips_checks: true,
+                ..PermissionMode::new("free", "Free")
+            },
+        ],
+        model_prefix: None,
+        steers: false,
+        caching: Default::default(),
+    };
+    for (mode, stays_marked) in [
+        ("ask", false),
+        ("plan", true),
+        ("free", true),
+        ("novel", true),
+    ] {
+        let mut world = World::new(1);
+        world.board = world.board.with_agents(vec![agent.clone()]);
+        world.idle(&["s"]);
+        let permissions = Permissions {
             mode: "free".into(),
             sandbox: None,
             skips_checks: true,
-        }),
-    );
-    world.perform("s", Action::Park).unwrap();
-    assert!(world.session("s").ran_unchecked() && world.store[&"s".into()].ran_unchecked);
+        };
+        world.agent_reports("s", AgentEvent::Permissions(permissions));
+        world.perform("s", Action::Park).unwrap();
+        assert!(world.store[&"s".into()].ran_unchecked);
 
-    world
-        .perform(
-            "s",
-            Action::SetPreference(Preference::Agent(Choice::Mode("plan".into()))),
-        )
-        .unwrap();
-    assert!(!world.session("s").ran_unchecked());
+        let choice = Preference::Agent(Choice::Mode(mode.into()));
+        world.perform("s", set(choice)).unwrap();
+        assert_eq!(world.session("s").ran_unchecked(), stays_marked, "{mode}");
+    }
 }
 
 #[test]
 fn a_dismissed_standing_warning_stays_away_until_another_process_reports_it() {
     let mut world = World::with(State::Idle);
     let failed = AgentEvent::Notice(Notice::persistent("A server failed."));
-    world.hear("s", failed.clone());
+    world.agent_reports("s", failed.clone());
     world.perform("s", Action::DismissNotices).unwrap();
-    world.hear("s", failed.clone());
+    world.agent_reports("s", failed.clone());
     assert_eq!(world.session("s").notices(), []);
 
     world.perform("s", Action::Park).unwrap();
     world.perform("s", restore()).unwrap();
-    world.hear("s", failed);
+    world.agent_reports("s", failed);
     assert_eq!(world.session("s").notices().len(), 1);
 }
 
@@ -93,17 +117,17 @@ fn only_a_turn_that_ran_to_its_end_has_finished() {
             None,
         ),
         (
-            |world| world.hear("s", AgentEvent::TurnFailed("no".into())),
+            |world| world.agent_reports("s", AgentEvent::TurnFailed("no".into())),
             TurnOutcome::Failed,
             Some(Attention::Error),
         ),
         (
-            |world| world.hear("s", AgentEvent::TurnBlocked("no".into())),
+            |world| world.agent_reports("s", AgentEvent::TurnBlocked("no".into())),
             TurnOutcome::Blocked,
             Some(Attention::Error),
         ),
         (
-            |world| world.hear("s", AgentEvent::LimitReached("no".into())),
+            |world| world.agent_reports("s", AgentEvent::LimitReached("no".into())),
             TurnOutcome::Limit,
             Some(Attention::Limit),
         ),
@@ -111,17 +135,16 @@ fn only_a_turn_that_ran_to_its_end_has_finished() {
             |world| {
                 world.set_budgets("off", "1");
                 world.step(Input::SpentToday(Money(u64::MAX.into())));
-                world.perform("s", Action::Acknowledge).unwrap();
                 world.set_budgets("off", "off");
             },
             TurnOutcome::Budget,
-            None,
+            Some(Attention::Budget),
         ),
     ];
     for (end, outcome, attention) in endings {
         let mut world = World::with(State::Live);
         end(&mut world);
-        world.hear("s", QUIET);
+        world.agent_reports("s", IDLE);
         let card = world.session("s");
         assert_eq!(
             (card.last_turn(), card.attention().map(|(need, _)| need)),
@@ -138,10 +161,18 @@ fn a_turn_that_completes_before_a_budgets_interrupt_arrives_has_finished() {
     let mut world = World::with(State::Live);
     world.set_budgets("off", "1");
     world.step(Input::SpentToday(Money(u64::MAX.into())));
-    assert_eq!(world.session("s").last_turn(), Some(TurnOutcome::Budget));
+    assert_eq!(
+        world.process("s").commands.last(),
+        Some(&AgentCommand::Interrupt)
+    );
+    assert_eq!(
+        world.session("s").attention(),
+        None,
+        "nothing is announced before the turn ends"
+    );
 
-    world.hear("s", AgentEvent::TurnCompleted);
-    world.hear("s", QUIET);
+    world.agent_reports("s", AgentEvent::TurnCompleted);
+    world.agent_reports("s", IDLE);
     let card = world.session("s");
     assert_eq!(
         (card.last_turn(), card.budget_alert()),
@@ -154,24 +185,24 @@ fn a_turn_that_completes_before_a_budgets_interrupt_arrives_has_finished() {
 fn a_budget_that_is_passed_between_a_turns_end_and_the_idle_report_stops_nothing() {
     let mut world = World::with(State::Live);
     world.set_budgets("off", "1");
-    world.hear("s", AgentEvent::TurnCompleted);
+    world.agent_reports("s", AgentEvent::TurnCompleted);
     world.step(Input::SpentToday(Money(u64::MAX.into())));
-    world.hear("s", QUIET);
+    world.agent_reports("s", IDLE);
     assert_eq!(world.session("s").last_turn(), Some(TurnOutcome::Finished));
 }
 
 #[test]
 fn paid_overage_in_any_session_stops_the_pings_of_that_subscription() {
-    let mut world = World::warming();
+    let mut world = World::keeping_warm();
     world.idle(&["other"]);
-    world.hear("s", AgentEvent::Payer(Payer::ApiKey));
-    world.hear("other", AgentEvent::Overage(true));
+    world.agent_reports("s", AgentEvent::Payer(Payer::ApiKey));
+    world.agent_reports("other", AgentEvent::Overage(true));
     assert_eq!(
         (world.period("s"), world.session("other").is_in_overage()),
         ((true, None), true)
     );
 
-    world.hear("s", AgentEvent::Payer(Payer::Subscription));
+    world.agent_reports("s", AgentEvent::Payer(Payer::Subscription));
     assert_eq!(world.period("s"), (false, Some(WarmEnd::Overage)));
 }
 
@@ -190,15 +221,15 @@ fn a_mode_is_passed_on_only_if_it_was_chosen_and_no_terminal_has_had_the_session
         sandbox: None,
         skips_checks: false,
     };
-    world.hear("s", AgentEvent::Permissions(from_settings));
+    world.agent_reports("s", AgentEvent::Permissions(from_settings));
     assert_eq!(mode_of_next_process(&mut world), None);
 
-    world.hear("s", AgentEvent::ChoiceApplied(Choice::Mode("plan".into())));
+    world.agent_reports("s", AgentEvent::ChoiceApplied(Choice::Mode("plan".into())));
     assert_eq!(mode_of_next_process(&mut world).unwrap(), "plan");
-    world.hear("s", AgentEvent::ModeCleared);
+    world.agent_reports("s", AgentEvent::ModeCleared);
     assert_eq!(mode_of_next_process(&mut world), None);
 
-    world.hear("s", AgentEvent::ChoiceApplied(Choice::Mode("plan".into())));
+    world.agent_reports("s", AgentEvent::ChoiceApplied(Choice::Mode("plan".into())));
 
     world.perform("s", Action::Park).unwrap();
     let terminal = Holder {
@@ -255,7 +286,7 @@ fn a_reply_that_a_form_cannot_take_is_refused_without_being_repeated_and_leaves_
     ];
     for (question, bad, good) in cases {
         let mut world = World::with(State::Live);
-        world.hear(
+        world.agent_reports(
             "s",
             AgentEvent::PromptOpened(Prompt::questions("form".into(), vec![question])),
         );
