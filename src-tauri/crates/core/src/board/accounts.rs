@@ -26,7 +26,7 @@ pub(super) struct Accounts {
     next_ping_at: Duration,
     /// The latest report of each usage window, by agent and label, from any session.
     usage_windows: BTreeMap<(AgentId, String), UsageWindow>,
-    /// The agents whose subscription is billed for extra usage, by the latest report of any session.
+    /// The agents whose subscription is billed for extra usage, by the latest report.
     in_overage: BTreeSet<AgentId>,
 }
 

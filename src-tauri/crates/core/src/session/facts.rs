@@ -62,6 +62,10 @@ impl TurnFailure {
 
 /// What one of the agent's files says about a session.
 #[derive(Debug, Clone, PartialEq)]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "nearly every update is a transcript"
+)]
 pub enum FactsUpdate {
     /// The facts from one of the session's transcripts.
     Transcript(Facts),

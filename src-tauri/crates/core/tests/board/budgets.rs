@@ -7,8 +7,8 @@ use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Prompt};
 use smoor_core::board::{Action, Consent, Input, Limits, RestoreOptions};
 use smoor_core::budget::{BudgetScope, Budgets, Gauge};
 use smoor_core::session::{
-    Activity, ActivitySource, Attention, Holder, InactiveState, Location, ParkCause, Preference,
-    SessionSummary, State,
+    Activity, ActivitySource, Attention, Holder, Location, ParkCause, Preference, SessionSummary,
+    State,
 };
 use smoor_core::usage::UsageCounts;
 use smoor_core::warm::{BillingTerms, CacheHistory, PingOutcome, WarmEnd};
@@ -85,9 +85,9 @@ fn a_session_is_warned_once_at_four_fifths_and_stopped_at_all_until_it_is_raised
     world.spend(cents(99));
     assert_eq!(world.attention_and_interrupts(), (None, 0));
 
-    [100, 101]
-        .into_iter()
-        .for_each(|count| world.spend(cents(count)));
+    for count in [100, 101] {
+        world.spend(cents(count));
+    }
     world.agent_reports("s", IDLE);
     assert_eq!(
         world.attention_and_interrupts(),
@@ -338,8 +338,9 @@ fn an_agent_that_works_on_past_a_budget_loses_its_process() {
         work_on(&mut world);
         world.settle();
 
-        assert!(
-            matches!(world.session("s").inactive_state(), Some(InactiveState::Parked(parked)) if parked.cause == ParkCause::Budget)
+        assert_eq!(
+            world.session("s").inactive_state().unwrap().park_cause(),
+            Some(ParkCause::Budget)
         );
         assert_eq!(
             (world.attention_and_interrupts().0, world.processes.len()),

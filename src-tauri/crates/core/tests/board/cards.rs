@@ -103,9 +103,9 @@ fn a_card_shows_the_agents_last_reply_and_the_chosen_model_until_the_agent_repli
 #[test]
 fn a_change_of_who_pays_is_shown_even_on_a_new_session_of_that_agent() {
     let mut world = World::with(State::Live);
-    [Payer::Subscription; 2]
-        .into_iter()
-        .for_each(|payer| world.agent_reports("s", AgentEvent::Payer(payer)));
+    for _ in 0..2 {
+        world.agent_reports("s", AgentEvent::Payer(Payer::Subscription));
+    }
     assert_eq!(
         (
             world.session("s").payer(),

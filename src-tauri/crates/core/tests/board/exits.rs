@@ -24,8 +24,9 @@ fn reopened() -> World {
 
 #[track_caller]
 fn assert_parked_with_the_error(world: &World) {
-    assert!(
-        matches!(world.store[&"s".into()].inactive_state, InactiveState::Parked(parked) if parked.cause == ParkCause::Crashed)
+    assert_eq!(
+        world.store[&"s".into()].inactive_state.park_cause(),
+        Some(ParkCause::Crashed)
     );
     assert_eq!(
         (
@@ -85,8 +86,9 @@ fn a_second_crash_within_a_minute_closes_it_and_a_later_one_does_not() {
     assert_eq!(world.state("s"), State::Idle);
     crash(&mut world);
     world.settle();
-    assert!(
-        matches!(world.store[&"s".into()].inactive_state, InactiveState::Closed(closed) if closed.cause == CloseCause::Crashed)
+    assert_eq!(
+        world.store[&"s".into()].inactive_state.close_cause(),
+        Some(CloseCause::Crashed)
     );
     assert_eq!(
         (
@@ -111,7 +113,7 @@ fn a_second_crash_only_parks_a_session_that_is_pinned_unprovable_or_cannot_be_re
     crash(&mut unrecorded);
     unrecorded.write(Ok(()));
     unrecorded.prove(Ok(smoor_core::Verified::default()));
-    for _ in (0..2) {
+    for _ in 0..2 {
         unrecorded.write(Err(disk_full()));
     }
 
@@ -306,8 +308,9 @@ fn a_pinned_session_whose_agent_exits_is_parked() {
     world.perform("s", set(Preference::Pinned(true))).unwrap();
     world.end(world.generation("s"), ExitStatus::Code(0));
     world.settle();
-    assert!(
-        matches!(world.store[&"s".into()].inactive_state, InactiveState::Parked(parked) if parked.cause == ParkCause::Exited)
+    assert_eq!(
+        world.store[&"s".into()].inactive_state.park_cause(),
+        Some(ParkCause::Exited)
     );
 }
 

@@ -159,7 +159,11 @@ fn occurrence(writes_can_fail: bool) -> impl Strategy<Value = Occurrence> {
         searched: "/home".into(),
         vault: String::new(),
     };
-    let proof = prop_oneof![8 => Just(Ok(Verified::default())), 1 => Just(Err(OPEN_ELSEWHERE)), 1 => Just(Err(missing))];
+    let proof = prop_oneof![
+        8 => Just(Ok(Verified::default())),
+        1 => Just(Err(OPEN_ELSEWHERE)),
+        1 => Just(Err(missing)),
+    ];
     let activities = vec![Activity::Busy, Activity::Idle];
     let rare = prop_oneof![
         any::<Index>().prop_map(Occurrence::Find),
@@ -177,8 +181,10 @@ fn occurrence(writes_can_fail: bool) -> impl Strategy<Value = Occurrence> {
     prop_oneof![
         2 => Just(Occurrence::Start),
         2 => select(vec![3, 15, 70, 270, 2_000]).prop_map(Occurrence::Wait),
-        1 => (any::<Index>(), select(events.clone())).prop_map(|(which, event)| Occurrence::LateEvent(which, event)),
-        8 => (any::<Index>(), select(actions)).prop_map(|(which, action)| Occurrence::Ask(which, action)),
+        1 => (any::<Index>(), select(events.clone()))
+            .prop_map(|(which, event)| Occurrence::LateEvent(which, event)),
+        8 => (any::<Index>(), select(actions))
+            .prop_map(|(which, action)| Occurrence::Ask(which, action)),
         6 => proof.prop_map(Occurrence::Prove),
         1 => mostly().prop_map(Occurrence::Erase),
         2 => select(inputs).prop_map(Occurrence::Board),
@@ -187,9 +193,11 @@ fn occurrence(writes_can_fail: bool) -> impl Strategy<Value = Occurrence> {
         6 => mostly().prop_map(move |succeeds| Occurrence::Write(succeeds || !writes_can_fail)),
         2 => mostly().prop_map(Occurrence::Book),
         8 => any::<Index>().prop_map(Occurrence::Advance),
-        4 => (any::<Index>(), select(events)).prop_map(|(which, event)| Occurrence::Say(which, event)),
+        4 => (any::<Index>(), select(events))
+            .prop_map(|(which, event)| Occurrence::Say(which, event)),
         1 => any::<Index>().prop_map(Occurrence::Clear),
-        1 => (any::<Index>(), select(statuses)).prop_map(|(which, status)| Occurrence::End(which, status)),
+        1 => (any::<Index>(), select(statuses))
+            .prop_map(|(which, status)| Occurrence::End(which, status)),
     ]
 }
 

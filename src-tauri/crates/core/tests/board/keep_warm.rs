@@ -177,9 +177,9 @@ fn each_of_these_ends_a_period_with_its_reason() {
     for (event, end) in heard {
         ends_as(end, &|world| world.agent_reports("s", event.clone()));
     }
-    done.into_iter().for_each(|(action, end)| {
-        ends_as(end, &|world| world.perform("s", action.clone()).unwrap())
-    });
+    for (action, end) in done {
+        ends_as(end, &|world| world.perform("s", action.clone()).unwrap());
+    }
     ends_as(WarmEnd::Paused, &|world| {
         world.step(Input::LimitsChanged(paused))
     });
@@ -188,12 +188,12 @@ fn each_of_these_ends_a_period_with_its_reason() {
 #[test]
 fn viewing_renaming_pinning_and_a_permission_mode_do_not_end_a_period() {
     let mut world = World::keeping_warm();
-    [true, false].into_iter().for_each(|is_viewed| {
+    for is_viewed in [true, false] {
         world.step(Input::ViewChanged {
             id: "s".into(),
             is_viewed,
-        })
-    });
+        });
+    }
     for action in [
         set(Preference::Name(Some("mine".into()))),
         set(Preference::Pinned(true)),
@@ -358,7 +358,7 @@ fn each_ping_has_a_row_of_its_own_with_its_time_and_what_it_used() {
         .ledger
         .iter()
         .map(|(key, row)| (*key, row.kind, PingOutcome::Used(row.request.counts)));
-    assert_eq!(Vec::from_iter(rows), expected);
+    assert_eq!(rows.into_iter().collect::<Vec<_>>(), expected);
 }
 
 #[test]

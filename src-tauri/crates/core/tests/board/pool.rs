@@ -5,9 +5,7 @@ use std::time::Duration;
 use pretty_assertions::assert_eq;
 use smoor_core::agent::AgentEvent;
 use smoor_core::board::{Action, Input, Limits, Session};
-use smoor_core::session::{
-    Attention, InactiveState, ParkCause, Phase, Preference, State, WaitsFor,
-};
+use smoor_core::session::{Attention, ParkCause, Phase, Preference, State, WaitsFor};
 use smoor_core::{Refusal, Verified};
 
 use crate::world::{IDLE, OPEN_ELSEWHERE, World, disk_full, restore, send, set};
@@ -68,8 +66,9 @@ fn the_least_recently_used_idle_session_is_parked_and_still_shows_that_it_finish
         states(&world, ["a", "b", "c", "d"]),
         [State::Idle, State::Parked, State::Idle, State::Idle]
     );
-    assert!(
-        matches!(world.session("b").inactive_state(), Some(InactiveState::Parked(parked)) if parked.cause == ParkCause::Evicted)
+    assert_eq!(
+        world.session("b").inactive_state().unwrap().park_cause(),
+        Some(ParkCause::Evicted)
     );
     assert_eq!(
         world.session("b").attention().unwrap().0,
@@ -137,8 +136,7 @@ fn an_eviction_candidate_that_fails_any_check_stays_up_says_why_and_yields_to_th
 }
 
 #[test]
-fn an_eviction_candidate_that_was_busy_for_a_moment_is_soon_asked_again_and_one_that_stays_so_ever_less_often()
- {
+fn a_busy_eviction_candidate_is_asked_again_after_ever_longer_delays() {
     let mut world = World::new(1);
     world.idle(&["a"]);
     world.start("b");
@@ -447,8 +445,7 @@ fn a_withdrawal_with_nothing_in_the_queue_leaves_a_restore_alone() {
 }
 
 #[test]
-fn a_queued_session_keeps_its_place_when_it_is_restored_and_one_that_never_began_is_gone_once_closed()
- {
+fn a_new_queued_session_keeps_its_place_when_restored_and_is_removed_when_closed() {
     let mut world = full();
     world.start("new");
     world.settle();

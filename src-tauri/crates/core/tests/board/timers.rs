@@ -6,9 +6,7 @@ use pretty_assertions::assert_eq;
 use smoor_core::Refusal;
 use smoor_core::agent::{AgentCommand, AgentEvent, ExitStatus};
 use smoor_core::board::{Action, Effect, Input, Limits, ProofPurpose};
-use smoor_core::session::{
-    CloseCause, Facts, InactiveState, ParkCause, Preference, SessionSummary, State,
-};
+use smoor_core::session::{CloseCause, Facts, ParkCause, Preference, SessionSummary, State};
 use smoor_core::tasks::{TaskEvent, TaskStatus};
 
 use crate::world::{IDLE, OPEN_ELSEWHERE, World, asked, restore, send, set};
@@ -43,8 +41,9 @@ fn an_idle_session_parks_after_half_an_hour_and_use_restarts_the_clock() {
     world.pass(minutes(29));
     assert_eq!(world.state("s"), State::Idle);
     world.pass(minutes(2));
-    assert!(
-        matches!(world.session("s").inactive_state(), Some(InactiveState::Parked(parked)) if parked.cause == ParkCause::Idle)
+    assert_eq!(
+        world.session("s").inactive_state().unwrap().park_cause(),
+        Some(ParkCause::Idle)
     );
     assert_eq!(world.board.pool_usage().used, 0);
 }
@@ -123,8 +122,9 @@ fn a_parked_session_closes_after_three_days_by_the_calendar_unless_it_is_pinned_
         (State::Parked, Some(&OPEN_ELSEWHERE))
     );
     world.pass(minutes(6));
-    assert!(
-        matches!(world.store[&"s".into()].inactive_state, InactiveState::Closed(closed) if closed.cause == CloseCause::Expired)
+    assert_eq!(
+        world.store[&"s".into()].inactive_state.close_cause(),
+        Some(CloseCause::Expired)
     );
 
     let mut world = World::with(State::Parked);

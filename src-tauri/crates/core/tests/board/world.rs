@@ -10,12 +10,15 @@ use smoor_core::board::{
     ProofRequest, RestoreOptions, Session, Ticket,
 };
 use smoor_core::session::{
-    Activity, ActivitySource, Facts, Holder, InactiveState, LifecycleStatus, Location, ParkCause,
-    Phase, Preference, SessionRecord, SessionSummary, State,
+    Activity, ActivitySource, Facts, Holder, LifecycleStatus, Location, ParkCause, Phase,
+    Preference, SessionRecord, SessionSummary, State,
 };
 use smoor_core::usage::{ResponseKey, UnixMillis, UsageCounts, UsageRecord};
 use smoor_core::warm::{CacheHistory, PingRecord};
 use smoor_core::{Refusal, SessionId, Spend, Verified};
+
+/// What a bulk action did to one session.
+type BulkOutcome = (SessionId, Result<(), Refusal>);
 
 /// A board, with the store, the processes and the pending effects that its steps have produced.
 pub(crate) struct World {
@@ -37,7 +40,7 @@ pub(crate) struct World {
     pub callers: u64,
     /// Every message that any process was given.
     pub sent: Vec<String>,
-    pub bulk_replies: BTreeMap<Caller, Vec<(SessionId, Result<(), Refusal>)>>,
+    pub bulk_replies: BTreeMap<Caller, Vec<BulkOutcome>>,
     /// The last record of each session that a request has removed, by that request's caller.
     pub removed: BTreeMap<Caller, SessionRecord>,
     /// Every change of a session's state or phase, as the log would show it.
@@ -397,13 +400,16 @@ impl World {
     pub(crate) fn write(&mut self, outcome: Result<(), Refusal>) {
         let (ticket, record) = self.writes.pop_front().expect("no write was asked for");
         let id = record.id.clone();
-        let is_a_park = matches!(record.inactive_state, InactiveState::Parked(parked) if matches!(parked.cause, ParkCause::User | ParkCause::Idle | ParkCause::Evicted));
+        let is_a_park = matches!(
+            record.inactive_state.park_cause(),
+            Some(ParkCause::User | ParkCause::Idle | ParkCause::Evicted)
+        );
         if outcome.is_ok() && !self.superseded.contains(&ticket) {
             self.store.insert(id.clone(), record);
         }
         let running = |world: &Self| {
-            world.processes.iter().any(|(it, process)| {
-                !process.stopping && world.board.session_of_process(*it) == Some(&id)
+            world.processes.iter().any(|(generation, process)| {
+                !process.stopping && world.board.session_of_process(*generation) == Some(&id)
             })
         };
         let must_stay = is_a_park

@@ -1,8 +1,8 @@
 //! The `stream-json` protocol of a hosted Claude Code process.
 //!
-//! Each line in either direction is one JSON *frame*. Besides the conversation itself, the two sides
-//! exchange *control requests*: Smoor asks for the process's status or changes its model, and Claude
-//! Code asks for permission to run a tool.
+//! Each line in either direction is one JSON *frame*. Besides the conversation itself, the two
+//! sides exchange *control requests*: Smoor asks for the process's status or changes its model, and
+//! Claude Code asks for permission to run a tool.
 //!
 //! [`ClaudeCodec`] only routes frames and commands. Each of its parts owns one piece of state and
 //! the rules for that state. Together they keep three invariants:
@@ -50,7 +50,7 @@ use self::messages::SentMessages;
 use self::permissions::PermissionTracker;
 use self::ping::Pinger;
 use self::prompts::OpenPrompts;
-use self::startup::{Readiness, Startup};
+use self::startup::{Startup, StartupProgress};
 use self::tasks::TaskTracker;
 use self::turn::TurnTracker;
 use self::usage::UsageTracker;
@@ -340,7 +340,8 @@ impl ClaudeCodec {
     /// Handles Claude Code's notice that a hook blocked a message or ended the turn.
     ///
     /// The transcript records a blocked message only as this notice, which quotes the message. So
-    /// the codec reports the notice under its id in the transcript, and does not report the message.
+    /// the codec reports the notice under its id in the transcript, and does not report the
+    /// message.
     fn handle_hook_block(&mut self, notice: Informational, out: &mut CodecOutput) {
         let text = strip_ansi(&notice.content);
         if let Some(outcome) = notice.prompt_submit_outcome {
@@ -430,9 +431,9 @@ impl ClaudeCodec {
             return;
         };
         match self.startup.check_status(&status, out) {
-            Readiness::NotReady => return,
-            Readiness::JustReady => self.report_ready(&status, out),
-            Readiness::AlreadyReady => self.permissions.note_status(&status, out),
+            StartupProgress::Incomplete => return,
+            StartupProgress::BecameReady => self.report_ready(&status, out),
+            StartupProgress::AlreadyReady => self.permissions.note_status(&status, out),
         }
         self.report_activity(&status, is_probe, out);
         if !self.is_catalog_current {

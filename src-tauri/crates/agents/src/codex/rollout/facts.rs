@@ -32,6 +32,7 @@ pub(super) struct FactsCollector {
     last_activity: Option<Timestamp>,
     /// When the running turn started, or `None` if no turn is running.
     open_turn: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     turn_failure: Option<TurnFailure>,
 }
 

@@ -8,7 +8,8 @@ use crate::session::SessionSummary;
 /// Takes what a scan has found in the session's files.
 pub(crate) fn on_summary(session: &mut Session, summary: SessionSummary, cx: &mut Context) {
     let has_process = session.process().is_some();
-    // A process writes as soon as it starts, but the notes of its restore apply until its first turn.
+    // A process writes to the transcript as soon as it starts, but the notes of its restore still
+    // apply until its first turn.
     if !has_process && let Some(changed_at) = summary.changed_at {
         session.checks_mut().note_transcript_changed(changed_at);
     }
