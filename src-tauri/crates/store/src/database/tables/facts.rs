@@ -58,6 +58,7 @@ impl Row {
             subagent_of: self.subagent_of.map(Into::into),
             last_activity: self.last_activity.map(timestamp).transpose()?,
             open_turn: self.open_turn.map(timestamp).transpose()?,
+            turn_failure: None,
             begun: self.begun != 0,
             is_forgotten: self.is_forgotten != 0,
         };

@@ -1,0 +1,131 @@
+//! Parking a session, and releasing a session to a terminal.
+//!
+//! A process is stopped only after a proof has shown that its conversation will come back.
+
+use super::{fail, prove, refuse_on_card, save_state, start};
+use crate::Refusal;
+use crate::agent::AgentCommand;
+use crate::board::rules::commands;
+use crate::board::session::{Awaiting, COMMAND_TIMEOUT, Goal, ParkPlan, Process, Transition};
+use crate::board::{Caller, Context, ProofPurpose, ProofRequest, ReleaseOptions, Session};
+use crate::session::{InactiveState, ParkCause, State};
+
+/// Serves a request to park the session.
+pub(crate) fn request(session: &mut Session, caller: Caller, cx: &mut Context) {
+    start::cancel(session, cx);
+    match session.state() {
+        State::Live => refuse_on_card(session, caller, Refusal::Live, cx),
+        State::Idle => {
+            let goal = Goal::Park(ParkPlan::new(ParkCause::User));
+            prove_before_stop(session, Some(caller), goal, cx);
+        }
+        State::Parked => cx.reply(caller),
+        State::Closed | State::Unknown => cx.refuse(caller, Refusal::Closed),
+    }
+}
+
+/// Serves a request to release the session to a terminal. An idle session is parked first, in the
+/// same transition, so that no message can wake the session before it is released.
+pub(crate) fn request_release(
+    session: &mut Session,
+    caller: Caller,
+    options: ReleaseOptions,
+    cx: &mut Context,
+) {
+    start::cancel(session, cx);
+    match session.state() {
+        State::Live => refuse_on_card(session, caller, Refusal::Live, cx),
+        State::Idle => {
+            let plan = ParkPlan {
+                then_release: Some(options),
+                ..ParkPlan::new(ParkCause::User)
+            };
+            prove_before_stop(session, Some(caller), Goal::Park(plan), cx);
+        }
+        _ if session.is_new() => refuse_on_card(session, caller, Refusal::NotBegun, cx),
+        _ => prove_for_terminal(session, Some(caller), options, cx),
+    }
+}
+
+/// Begins a park that the user did not ask for. The agent is asked first whether it has work in
+/// progress, because only the agent knows of all its work.
+pub(crate) fn begin_automatic(session: &mut Session, cause: ParkCause, cx: &mut Context) {
+    commands::send(session, AgentCommand::Probe, cx);
+    let awaiting = Awaiting::WorkReport {
+        due: cx.now.awake + COMMAND_TIMEOUT,
+    };
+    session
+        .transitions_mut()
+        .wait_for(awaiting, None, Goal::Park(ParkPlan::new(cause)));
+}
+
+/// Continues an automatic park if `report` is `Ok`, which means that the agent has no work.
+pub(crate) fn on_work_report(session: &mut Session, report: Result<(), Refusal>, cx: &mut Context) {
+    let transition = session
+        .transitions_mut()
+        .take_if(|transition| matches!(transition.awaiting, Awaiting::WorkReport { .. }));
+    let Some(Transition { goal, .. }) = transition else {
+        return;
+    };
+    // A session that has become live meanwhile is no longer due to be parked, so nothing failed.
+    if session.hosting_process().is_none_or(Process::is_live) {
+        return;
+    }
+    match report {
+        Ok(()) => prove_before_stop(session, None, goal, cx),
+        Err(refusal) => fail(session, None, &goal, refusal, cx),
+    }
+}
+
+/// Begins the save step of a park.
+pub(super) fn save(
+    session: &mut Session,
+    caller: Option<Caller>,
+    plan: ParkPlan,
+    cx: &mut Context,
+) {
+    let state = InactiveState::parked(cx.now.wall, plan.cause);
+    save_state(session, caller, Goal::Park(plan), state, false, cx);
+}
+
+/// Completes a park whose process has exited.
+pub(super) fn finish(
+    session: &mut Session,
+    caller: Option<Caller>,
+    plan: ParkPlan,
+    cx: &mut Context,
+) {
+    match plan.then_release {
+        None => cx.reply(caller),
+        Some(_) if cx.is_quitting() => cx.refuse(caller, Refusal::Quitting),
+        Some(options) => prove_for_terminal(session, caller, options, cx),
+    }
+}
+
+/// Proves that the transcript is complete and has the agent's last reply. An agent can stop writing
+/// its transcript without reporting an error.
+fn prove_before_stop(session: &mut Session, caller: Option<Caller>, goal: Goal, cx: &mut Context) {
+    let marker = session
+        .process()
+        .map(|process| process.turn().reply_marker());
+    let request = ProofRequest {
+        purpose: ProofPurpose::Stop,
+        last_reply: marker.unwrap_or_default().to_vec(),
+        ..session.proof_request(None)
+    };
+    prove(session, caller, goal, request, cx);
+}
+
+fn prove_for_terminal(
+    session: &mut Session,
+    caller: Option<Caller>,
+    options: ReleaseOptions,
+    cx: &mut Context,
+) {
+    let request = ProofRequest {
+        home: options.home,
+        consent: options.consent,
+        ..session.proof_request(options.folder)
+    };
+    prove(session, caller, Goal::Release, request, cx);
+}

@@ -1,0 +1,174 @@
+//! The way of a message from the user to the agent.
+//!
+//! A message is sent at most once. If it cannot be sent, it goes back to the user: as a refusal
+//! while the sender is still waiting, and on the session's card once the message has been stored.
+
+use super::lifecycle::{self, close, start};
+use super::{budget, saving};
+use crate::board::session::{PendingMessage, RunPlan, Sender};
+use crate::board::{Caller, Context, Session, Ticket};
+use crate::session::ParkCause;
+use crate::{Message, Refusal};
+
+/// Takes a message from the user. The caller is answered once the agent has accepted the message or
+/// the queue has stored it, so that a client can keep the text until then.
+pub(crate) fn enqueue(
+    session: &mut Session,
+    caller: Caller,
+    message: Message,
+    wait: bool,
+    cx: &mut Context,
+) {
+    session.outbox_mut().push(message, Sender { caller, wait });
+    deliver_or_wake(session, cx);
+}
+
+/// Serves a request to send the messages that were queued when Smoor last ended.
+pub(super) fn confirm(session: &mut Session, caller: Caller, cx: &mut Context) {
+    let messages = session.record_mut().take_unconfirmed();
+    session.outbox_mut().prepend_confirmed(messages);
+    if !session.outbox().is_empty() {
+        deliver_or_wake(session, cx);
+    }
+    cx.reply(caller);
+}
+
+/// Serves a request to drop all queued and unsent messages.
+pub(super) fn withdraw(session: &mut Session, caller: Caller, cx: &mut Context) {
+    session.record_mut().drop_stored_messages();
+    for pending in session.outbox_mut().take_all() {
+        cx.refuse(pending.caller(), Refusal::CalledOff);
+    }
+    if let Some(start) = session.transitions_mut().take() {
+        cx.refuse(start.caller, Refusal::CalledOff);
+    }
+    if session.is_new() {
+        close::remove_new_session(session, caller, cx);
+    } else {
+        saving::save_and_reply(session, caller, cx);
+    }
+}
+
+/// Returns the messages that wait for a process, and cancels the start that they caused.
+pub(super) fn cancel_waiting(session: &mut Session, cx: &mut Context) {
+    return_all(session, &Refusal::CalledOff, cx);
+    start::cancel(session, cx);
+}
+
+/// Stores the session's messages, because no slot is free or about to be freed. A start without a
+/// message is not worth the wait, and is refused.
+pub(crate) fn queue_until_slot_is_free(session: &mut Session, cx: &mut Context) {
+    if session.outbox().is_empty() {
+        let cap = cx.limits().max_processes;
+        return lifecycle::fail_current(session, Refusal::PoolFull { cap }, cx);
+    }
+    if session.is_new() {
+        session
+            .record_mut()
+            .set_parked(ParkCause::Queued, cx.now.wall);
+    }
+    let ticket = cx.new_ticket();
+    session.outbox_mut().begin_saving(ticket);
+    saving::save_with_ticket(session, ticket, cx);
+}
+
+/// Answers the senders whose messages were being added to the stored queue by this save.
+pub(super) fn continue_after_save(
+    session: &mut Session,
+    ticket: Ticket,
+    outcome: &Result<(), Refusal>,
+    cx: &mut Context,
+) {
+    if !session.outbox().is_saving(ticket) {
+        return;
+    }
+    match outcome {
+        Ok(()) => {
+            session.record_mut().keep();
+            session.outbox_mut().confirm_saved(ticket, cx);
+        }
+        Err(refusal) => {
+            session.outbox_mut().refuse_unsaved(ticket, refusal, cx);
+            if session.outbox().is_empty() {
+                start::cancel(session, cx);
+            }
+        }
+    }
+}
+
+/// Writes the waiting messages to the session's process.
+pub(super) fn deliver(session: &mut Session, cx: &mut Context) {
+    // Both checks passed when the messages were taken, but that may have been long ago.
+    let allowed = session
+        .external()
+        .check_not_open()
+        .and_then(|()| budget::check_may_spend(session, cx));
+    if let Err(refusal) = allowed {
+        return return_all(session, &refusal, cx);
+    }
+    if session.process().is_none() || session.outbox().is_empty() {
+        return;
+    }
+    for pending in session.outbox_mut().take_all() {
+        session.record_mut().note_sent(pending.message());
+        if let Some(process) = session.process_mut() {
+            process.send_message(pending, cx);
+        }
+    }
+    session.checks_mut().clear_refusal();
+    session.checks_mut().clear_verdict();
+    session.idle_clock_mut().reset_backoff();
+    session.latest_turn_mut().begin();
+    session.mark_seen();
+}
+
+/// Answers a sender whose message or answer the agent has taken. A sender that asked to wait is
+/// answered only when the turn ends or needs the user.
+pub(super) fn reply_or_wait(session: &mut Session, sender: Sender, cx: &mut Context) {
+    match session.process_mut() {
+        Some(process) if sender.wait && process.is_working() => {
+            process.turn_mut().add_waiter(sender.caller);
+        }
+        _ => cx.reply(sender.caller),
+    }
+}
+
+/// Returns all messages in the outbox, because no process will come for them.
+pub(super) fn return_all(session: &mut Session, refusal: &Refusal, cx: &mut Context) {
+    for pending in session.outbox_mut().take_all() {
+        return_message(session, pending, refusal, cx);
+    }
+}
+
+/// Refuses a message's sender. A stored message is also kept on the card, because its sender may be
+/// long gone: as unsent, or during a quit as waiting for confirmation at the next start.
+pub(super) fn return_message(
+    session: &mut Session,
+    pending: PendingMessage,
+    refusal: &Refusal,
+    cx: &mut Context,
+) {
+    cx.refuse(pending.caller(), refusal.clone());
+    if !pending.is_queued() {
+        return;
+    }
+    let record = session.record_mut();
+    record.keep();
+    if cx.is_quitting() {
+        record.add_unconfirmed(pending.into_message());
+    } else {
+        record.add_unsent([pending.message().display_text()]);
+    }
+}
+
+fn deliver_or_wake(session: &mut Session, cx: &mut Context) {
+    if session.transitions().is_starting() {
+        // The start delivers the outbox when it completes.
+        return;
+    }
+    if session.hosting_process().is_some() {
+        deliver(session, cx);
+    } else {
+        start::begin(session, None, RunPlan::default(), cx);
+    }
+}

@@ -1,0 +1,171 @@
+//! The order in which a session serves the user's requests, and which requests it refuses.
+//!
+//! Requests take turns, so that no request meets a session that is between two states. A request
+//! can cancel the transition in progress, but is served only once that transition has ended.
+
+use super::lifecycle::{self, close, park, start};
+use super::{budget, commands, keep_warm, messages, preferences, prompts};
+use crate::Refusal;
+use crate::board::session::{AwaitedCommand, Sender};
+use crate::board::{Action, Caller, Context, Session};
+use crate::session::{Preference, State};
+
+/// Takes a request: serves it at once if it cannot disturb a transition, and defers it otherwise.
+pub(crate) fn submit(session: &mut Session, caller: Caller, action: Action, cx: &mut Context) {
+    let action = prompts::resolve_message_prompts(session, action, cx);
+    match action {
+        Action::Interrupt if !session.outbox().is_empty() => {
+            messages::cancel_waiting(session, cx);
+            cx.reply(caller);
+        }
+        Action::Answer { .. }
+        | Action::Interrupt
+        | Action::StopTask(_)
+        | Action::RefreshTasks
+        | Action::Acknowledge
+        | Action::DismissNotices => serve(session, caller, action, cx),
+        action => {
+            cancel_conflicting_transition(session, &action, cx);
+            session.transitions_mut().defer(caller, action);
+        }
+    }
+}
+
+/// Serves the deferred requests in order, until one of them begins a transition. A wait in the
+/// queue can be long, so a queued session serves requests as a parked one does.
+pub(super) fn serve_deferred(session: &mut Session, cx: &mut Context) {
+    while (session.phase().is_none() || session.is_queued())
+        && let Some((caller, action)) = session.transitions_mut().next_deferred()
+    {
+        serve(session, caller, action, cx);
+    }
+}
+
+/// Cancels a transition that the request shows to be unwanted, so that the request need not wait.
+fn cancel_conflicting_transition(session: &mut Session, action: &Action, cx: &mut Context) {
+    let transition = session.transitions().current();
+    let is_automatic = transition.is_some_and(|transition| transition.caller.is_none());
+    let has_queued_messages = session.outbox().queued().next().is_some();
+    match action {
+        Action::Send { .. } | Action::Confirm | Action::SetPreference(Preference::Pinned(true)) => {
+            lifecycle::cancel_check(session, cx);
+        }
+        Action::Restore(_) if is_automatic => lifecycle::cancel_check(session, cx),
+        Action::Close if !session.is_queued() => start::cancel(session, cx),
+        // The messages already have their slot, and would be sent before the withdrawal's turn.
+        Action::Withdraw if has_queued_messages && !session.is_queued() => {
+            messages::cancel_waiting(session, cx);
+        }
+        _ => {}
+    }
+}
+
+fn serve(session: &mut Session, caller: Caller, action: Action, cx: &mut Context) {
+    // The request has already had its effect, by cancelling the new session's start.
+    if session.is_abandoned() && matches!(action, Action::Close | Action::Withdraw) {
+        return close::remove_new_session(session, caller, cx);
+    }
+    if let Err(refusal) = check_allowed(session, &action, cx) {
+        return match refusal {
+            Refusal::AlreadyOpen { .. } | Refusal::OpenRemotely { .. } => {
+                lifecycle::refuse_on_card(session, caller, refusal, cx);
+            }
+            _ => cx.refuse(caller, refusal),
+        };
+    }
+    match action {
+        Action::Send { .. } | Action::Confirm if session.state() == State::Closed => {
+            cx.refuse(caller, Refusal::Closed);
+        }
+        Action::Send { message, wait } => messages::enqueue(session, caller, message, wait, cx),
+        Action::Confirm => messages::confirm(session, caller, cx),
+        Action::Withdraw => messages::withdraw(session, caller, cx),
+        Action::Answer {
+            prompt,
+            answer,
+            wait,
+        } => {
+            let sender = Sender { caller, wait };
+            prompts::answer(session, sender, prompt.as_deref(), answer, cx);
+        }
+        Action::Interrupt => commands::interrupt(session, caller, cx),
+        Action::StopTask(id) => commands::stop_task(session, caller, id, cx),
+        Action::RefreshTasks => commands::send_awaited(session, caller, AwaitedCommand::Probe, cx),
+        Action::SetPreference(preference) => preferences::set(session, caller, preference, cx),
+        Action::Ping => keep_warm::ping_now(session, caller, cx),
+        Action::Restore(options) => start::restore(session, caller, options, cx),
+        Action::Park => park::request(session, caller, cx),
+        Action::ReleaseToTerminal(options) => park::request_release(session, caller, options, cx),
+        Action::Close => close::request(session, caller, cx),
+        Action::Forget => close::request_forget(session, caller, cx),
+        Action::Acknowledge => {
+            session.checks_mut().clear_refusal();
+            session.mark_seen();
+            cx.reply(caller);
+        }
+        Action::DismissNotices => {
+            session.notices_mut().dismiss();
+            cx.reply(caller);
+        }
+    }
+}
+
+/// The refusals that do not depend on whether the session is live, idle, parked or closed.
+fn check_allowed(session: &Session, action: &Action, cx: &Context) -> Result<(), Refusal> {
+    if cx.is_quitting() {
+        return Err(Refusal::Quitting);
+    }
+    if session.is_abandoned() {
+        return Err(Refusal::NeverBegan);
+    }
+    if session.facts().is_forgotten && would_undo_forgetting(action) {
+        return Err(Refusal::Forgotten);
+    }
+    if would_disturb_external_process(session, action) {
+        session.external().check_not_open()?;
+    }
+    if would_spend(action) {
+        budget::check_may_spend(session, cx)?;
+    }
+    Ok(())
+}
+
+fn would_undo_forgetting(action: &Action) -> bool {
+    matches!(
+        action,
+        Action::Restore(_)
+            | Action::ReleaseToTerminal(_)
+            | Action::SetPreference(Preference::Name(_))
+    )
+}
+
+/// Whether the action must be refused if an external process has the session open.
+fn would_disturb_external_process(session: &Session, action: &Action) -> bool {
+    match action {
+        // These would fork the conversation, even through a process of Smoor's own.
+        Action::Send { .. } | Action::Confirm | Action::ReleaseToTerminal(_) => true,
+        // These act on the session's process, which is allowed if that process is Smoor's.
+        Action::Answer { .. }
+        | Action::Interrupt
+        | Action::StopTask(_)
+        | Action::SetPreference(Preference::Agent(_))
+        | Action::Park
+        | Action::Close
+        | Action::Restore(_)
+        | Action::Forget => session.is_external(),
+        Action::SetPreference(_)
+        | Action::Withdraw
+        | Action::RefreshTasks
+        | Action::Ping
+        | Action::Acknowledge
+        | Action::DismissNotices => false,
+    }
+}
+
+fn would_spend(action: &Action) -> bool {
+    match action {
+        Action::Send { .. } | Action::Confirm => true,
+        Action::Restore(options) => options.consent.start_work && !options.parked,
+        _ => false,
+    }
+}

@@ -1,0 +1,111 @@
+//! Keeping a session's stored record in step with the session.
+//!
+//! The stored record always says what a restart should find if Smoor were killed at this moment.
+
+use super::{keep_warm, lifecycle, messages, preferences};
+use crate::board::session::Awaiting;
+use crate::board::{Caller, Context, Effect, Session, Ticket};
+use crate::session::{InactiveState, SessionRecord};
+use crate::{Refusal, SessionId};
+
+/// Saves the record if the store's copy is out of date, and deletes an abandoned session's record.
+/// A session that Smoor has only found gets no record until a rule saves it explicitly.
+pub(crate) fn save_if_changed(session: &mut Session, cx: &mut Context) {
+    if session.is_abandoned() {
+        return session.saves_mut().delete(cx);
+    }
+    let last_record = session.saves().last_record();
+    if last_record.is_some_and(|record| *record != record_to_store(session)) {
+        save(session, cx);
+    }
+}
+
+/// Saves the record, and returns the ticket of that save.
+pub(super) fn save(session: &mut Session, cx: &mut Context) -> Ticket {
+    let ticket = cx.new_ticket();
+    save_with_ticket(session, ticket, cx);
+    ticket
+}
+
+/// Saves the record under a ticket that a transition or a message already waits for.
+pub(super) fn save_with_ticket(session: &mut Session, ticket: Ticket, cx: &mut Context) {
+    let record = record_to_store(session);
+    session.saves_mut().save(ticket, record, cx);
+}
+
+/// Saves the record, and answers the caller with the outcome of the save.
+pub(super) fn save_and_reply(session: &mut Session, caller: Caller, cx: &mut Context) -> Ticket {
+    let ticket = save(session, cx);
+    session.saves_mut().reply_when_saved(ticket, caller);
+    ticket
+}
+
+/// Moves the stored record, if there is one, from `old_id` to the session's new id.
+///
+/// The new record is saved before the old one is deleted. A kill between the two therefore leaves
+/// the session's message waiting twice, and never loses it.
+pub(crate) fn move_record(session: &mut Session, old_id: &SessionId, cx: &mut Context) {
+    if session.saves().last_record().is_some() {
+        save(session, cx);
+        cx.emit(Effect::DeleteRecord(old_id.clone()));
+    }
+}
+
+/// Saves the record again after a failed save.
+pub(super) fn retry(session: &mut Session, cx: &mut Context) {
+    if session.saves_mut().begin_retry() {
+        save(session, cx);
+    }
+}
+
+/// Lets everything continue that was waiting for the save of a record or a booking.
+pub(crate) fn on_save_finished(
+    session: &mut Session,
+    ticket: Ticket,
+    outcome: Result<(), Refusal>,
+    cx: &mut Context,
+) {
+    let is_saved = outcome.is_ok();
+    session.saves_mut().note_outcome(ticket, is_saved, cx.now);
+    messages::continue_after_save(session, ticket, &outcome, cx);
+    preferences::continue_after_save(session, ticket, is_saved);
+    keep_warm::continue_after_save(session, ticket, is_saved, cx);
+    session.saves_mut().answer_waiters(ticket, &outcome, cx);
+
+    // A transition shows its own refusal on the card.
+    let was_for_transition = lifecycle::continue_after_save(session, ticket, &outcome, cx);
+    if !was_for_transition && let Err(refusal) = outcome {
+        session.saves_mut().note_failure(&refusal, cx.now);
+    }
+}
+
+/// The record that a restart should find if Smoor were killed now.
+fn record_to_store(session: &Session) -> SessionRecord {
+    let mut record = SessionRecord::clone(session.record());
+
+    // A transition that is being saved counts as complete.
+    if let Some(transition) = session.transitions().current()
+        && let Awaiting::Save { state, .. } = transition.awaiting
+    {
+        record.inactive_state = state;
+        if let Some(folder) = transition.goal.folder() {
+            record.folder = Some(folder.to_owned());
+        }
+        if record.is_new && transition.goal.is_run() {
+            record.is_new = false;
+            record.first_message = session.outbox().oldest().cloned();
+        }
+    }
+
+    // A kill would interrupt the turn, and would lose the messages that are only in memory.
+    if matches!(record.inactive_state, InactiveState::Parked(_)) {
+        record.unseen = session.interruption_notice().or(record.unseen);
+    }
+    if let Some(process) = session.process() {
+        let turn = process.turn();
+        record.queued.extend(turn.queued_messages().cloned());
+        record.unsent.extend_from_slice(turn.held_messages());
+    }
+    record.queued.extend(session.outbox().queued().cloned());
+    record
+}

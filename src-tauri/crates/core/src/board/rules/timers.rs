@@ -1,0 +1,201 @@
+//! Everything that happens to a session because time passes.
+//!
+//! No timer is ever set or cancelled. Each deadline is computed from the session's current state,
+//! so a timer cannot outlive its reason. All deadlines are on the awake clock.
+
+use std::time::Duration;
+
+use super::lifecycle::{close, park};
+use super::{budget, commands, external, keep_warm, saving};
+use crate::agent::AgentCommand;
+use crate::board::session::{Process, StopReason};
+use crate::board::{Context, Limits, Now, Session};
+use crate::session::{CloseCause, InactiveState, ParkCause};
+
+/// The wall clock can jump ahead, so a wait for a wall-clock time is made in steps of this length.
+const WALL_CLOCK_POLL_INTERVAL: Duration = Duration::from_mins(10);
+/// A cache also ages while the machine sleeps. The wait for a ping is made in steps of this length,
+/// so that a short sleep does not make the ping late.
+const CACHE_POLL_INTERVAL: Duration = Duration::from_secs(10);
+
+/// A reason for a session to have a deadline.
+#[derive(Clone, Copy)]
+enum Timer {
+    /// The delay after a failed automatic park or close ends.
+    BackoffEnd,
+    /// A save that failed is tried again.
+    SaveRetry,
+    /// An agent that a budget has interrupted is still in its turn.
+    BudgetStop,
+    /// The agent has not answered a command.
+    CommandTimeout,
+    /// The process gets its periodic probe.
+    HealthCheck,
+    /// The output of background tasks is fetched for a window that shows them.
+    OutputFetch,
+    /// The turn has had no output for too long.
+    Stall,
+    /// A keep-warm ping is due.
+    Ping,
+    /// A ping has not finished in time.
+    PingTimeout,
+    /// The result of an external turn is announced.
+    ExternalResult,
+    /// The session has been idle for too long.
+    IdlePark,
+    /// The session has been parked for too long.
+    Expiry,
+}
+
+/// When the session's earliest timer is due.
+pub(crate) fn next_due(session: &Session, limits: &Limits, now: Now) -> Option<Duration> {
+    Timer::ALL
+        .into_iter()
+        .filter_map(|timer| timer.due(session, limits, now))
+        .min()
+}
+
+/// Fires timers until none is due. Firing a timer always moves or removes its deadline.
+pub(crate) fn fire_due_timers(session: &mut Session, cx: &mut Context) {
+    while let Some(timer) = first_due(session, cx) {
+        timer.fire(session, cx);
+    }
+}
+
+/// Restarts the idle clock while the session is live, and starts or stops the stall clock.
+pub(super) fn update_clocks(session: &mut Session, cx: &Context) {
+    let Some(process) = session.process_mut() else {
+        return;
+    };
+    let has_been_live = process.update_clocks(cx.now);
+    if has_been_live {
+        session.idle_clock_mut().note_use(cx.now.awake);
+    }
+}
+
+fn first_due(session: &Session, cx: &Context) -> Option<Timer> {
+    Timer::ALL.into_iter().find(|timer| {
+        let due = timer.due(session, cx.limits(), cx.now);
+        due.is_some_and(|at| at <= cx.now.awake)
+    })
+}
+
+impl Timer {
+    /// All timers, in the order in which they fire when several are due.
+    const ALL: [Self; 12] = [
+        Self::BackoffEnd,
+        Self::SaveRetry,
+        Self::BudgetStop,
+        Self::CommandTimeout,
+        Self::HealthCheck,
+        Self::OutputFetch,
+        Self::Stall,
+        Self::Ping,
+        Self::PingTimeout,
+        Self::ExternalResult,
+        Self::IdlePark,
+        Self::Expiry,
+    ];
+
+    /// When this timer is due, or `None` if the session's state gives no reason for it.
+    fn due(self, session: &Session, limits: &Limits, now: Now) -> Option<Duration> {
+        let process = session.process().filter(|process| !process.is_stopping());
+        match self {
+            Self::BackoffEnd => session.idle_clock().backoff_until(),
+            Self::SaveRetry => session.saves().retry_at(),
+            Self::BudgetStop => budget::stop_due(session),
+            Self::CommandTimeout => {
+                let command = process.and_then(|process| process.commands().next_due());
+                let work_report = session.transitions().work_report_due();
+                command.into_iter().chain(work_report).min()
+            }
+            Self::HealthCheck => process?.health().probe_due(limits.probe_every),
+            Self::OutputFetch => {
+                let is_watched = session.idle_clock().is_viewed()
+                    && session.task_list().running().next().is_some();
+                is_watched.then_some(process?.health().output_fetch_due())
+            }
+            Self::Stall => process?.health().stall_due(),
+            Self::Ping => {
+                let wait = session.keep_warm().due_in(now)?;
+                Some(now.awake + wait.min(CACHE_POLL_INTERVAL))
+            }
+            Self::PingTimeout => process?.pings().next_due(),
+            Self::ExternalResult => session.external().result_due(),
+            Self::IdlePark => idle_park_due(session, limits),
+            Self::Expiry => {
+                let wait = time_until_expiry(session, limits, now)?;
+                Some(now.awake + wait.min(WALL_CLOCK_POLL_INTERVAL))
+            }
+        }
+    }
+
+    fn fire(self, session: &mut Session, cx: &mut Context) {
+        match (self, session.process_mut()) {
+            (Self::HealthCheck, Some(process)) => check_health(process, cx),
+            (Self::OutputFetch, Some(process)) => {
+                process.send(AgentCommand::Probe, cx);
+                process.health_mut().note_output_fetch(cx.now.awake);
+            }
+            (Self::Stall, Some(process)) => process.health_mut().mark_stalled(),
+            (Self::HealthCheck | Self::OutputFetch | Self::Stall, None) => {}
+            (Self::BackoffEnd, _) => session.idle_clock_mut().end_backoff(),
+            (Self::SaveRetry, _) => saving::retry(session, cx),
+            (Self::BudgetStop, _) => budget::stop_process(session, cx),
+            (Self::CommandTimeout, _) => commands::give_up_on_overdue(session, cx),
+            (Self::Ping, _) => keep_warm::send_scheduled_ping(session, cx),
+            (Self::PingTimeout, _) => keep_warm::give_up_on_overdue(session, cx),
+            (Self::ExternalResult, _) => external::announce_result(session, cx),
+            (Self::IdlePark, _) => park::begin_automatic(session, ParkCause::Idle, cx),
+            (Self::Expiry, _) => close::begin_automatic(session, CloseCause::Expired, cx),
+        }
+    }
+}
+
+/// Probes a process, or stops a process that has missed too many probes. A process that is still
+/// launching is not probed, but is given the same time.
+fn check_health(process: &mut Process, cx: &mut Context) {
+    process.health_mut().note_probe(cx.now.awake);
+    if process.health().has_hung() {
+        process.stop(StopReason::Hung, cx);
+    } else if process.pid().is_some() {
+        process.send(AgentCommand::Probe, cx);
+    }
+}
+
+/// Whether the session is exempt, for now, from being parked or closed by a timer.
+fn is_exempt_from_timeouts(session: &Session) -> bool {
+    let clock = session.idle_clock();
+    session.is_pinned() || clock.is_viewed() || clock.is_backing_off()
+}
+
+/// When an idle session is parked. A timeout that is too long to add never ends.
+fn idle_park_due(session: &Session, limits: &Limits) -> Option<Duration> {
+    if is_exempt_from_timeouts(session)
+        || !session.can_auto_park()
+        || session.keep_warm().is_active()
+    {
+        return None;
+    }
+    let last_used = session.idle_clock().last_used();
+    last_used.checked_add(limits.park_after?)
+}
+
+/// How long until a parked session is closed. This goes by the wall clock, so that days on which
+/// Smoor did not run count too.
+fn time_until_expiry(session: &Session, limits: &Limits, now: Now) -> Option<Duration> {
+    let Some(InactiveState::Parked(parked)) = session.inactive_state() else {
+        return None;
+    };
+    if is_exempt_from_timeouts(session)
+        || session.phase().is_some()
+        || session.record().awaits_confirmation()
+        || session.is_new()
+    {
+        return None;
+    }
+    // After a kill, `parked.at` is when the process started, so the transcript can be much newer.
+    let parked_since = parked.at.max(session.last_activity());
+    let parked_for = Duration::try_from(now.wall.duration_since(parked_since)).unwrap_or_default();
+    Some(limits.close_after?.saturating_sub(parked_for))
+}

@@ -1,0 +1,393 @@
+//! The state of one session.
+//!
+//! A [`Session`] is a set of parts. Each part keeps its fields private and offers only the
+//! operations that preserve its own invariants. What an event does across several parts is decided
+//! in `rules`, which has no access to any field.
+//!
+//! | part            | what it holds                                                            |
+//! |-----------------|--------------------------------------------------------------------------|
+//! | `CurrentRecord` | everything that survives a restart, including the user's preferences     |
+//! | `Saves`         | what the store was last given, and who waits for a save                  |
+//! | `Transcript`    | the facts and the spend that the last scan found                         |
+//! | `Checks`        | the latest verdict, and why the last change of state was refused         |
+//! | `Transitions`   | the change of state in progress, and the requests that wait behind it    |
+//! | `Outbox`        | the messages that wait for a process                                     |
+//! | `Process`       | Smoor's own agent process, if there is one                               |
+//! | `External`      | a terminal's or an editor's process, if there is one                     |
+//! | `LatestTurn`    | how the latest turn ended, and the latest reply                          |
+//! | `IdleClock`     | when the session was last used, and the back-off after a failed park     |
+//! | `BudgetState`   | the session's standing against its budgets                               |
+//! | `WarmState`     | the prompt cache and the keep-warm schedule                              |
+//!
+//! `card.rs` has the public, read-only view that clients are shown.
+
+mod budget_state;
+mod card;
+mod checks;
+mod current_record;
+mod external;
+mod idle_clock;
+mod latest_turn;
+mod outbox;
+mod process;
+mod saves;
+mod transcript;
+mod transition;
+mod warm_state;
+
+use std::mem;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+pub(super) use self::outbox::{PendingMessage, Sender};
+pub(super) use self::process::{
+    AwaitedCommand, COMMAND_TIMEOUT, PendingPing, PingStage, Process, StopReason, UnfinishedWork,
+};
+pub(super) use self::transition::{Awaiting, Goal, ParkPlan, RunPlan, Transition};
+
+pub(super) use self::warm_state::BookingOwner;
+
+use self::budget_state::BudgetState;
+use self::checks::Checks;
+use self::current_record::CurrentRecord;
+use self::external::External;
+use self::idle_clock::IdleClock;
+use self::latest_turn::LatestTurn;
+use self::outbox::Outbox;
+use self::saves::Saves;
+use self::transcript::Transcript;
+use self::transition::Transitions;
+use self::warm_state::WarmState;
+use super::{Caller, Generation, NewSession, Now};
+use crate::catalog::Payer;
+use crate::conversation::headline;
+use crate::notices::Notices;
+use crate::session::{
+    Activity, CloseCause, InactiveState, LifecycleStatus, ParkCause, Preferences, SessionRecord,
+    UnseenResult,
+};
+use crate::tasks::TaskList;
+use crate::{AgentId, SessionId};
+
+/// One conversation on the board.
+#[derive(Debug)]
+pub struct Session {
+    record: CurrentRecord,
+    saves: Saves,
+    transcript: Transcript,
+    checks: Checks,
+    transitions: Transitions,
+    outbox: Outbox,
+    process: Option<Process>,
+    external: External,
+    latest_turn: LatestTurn,
+    idle_clock: IdleClock,
+    budget: BudgetState,
+    warm: WarmState,
+    notices: Notices,
+    tasks: TaskList,
+}
+
+// Creating a session.
+impl Session {
+    /// Creates a session from its stored record.
+    pub fn from_record(record: SessionRecord) -> Self {
+        Self {
+            saves: Saves::loaded(record.clone()),
+            ..Self::new(CurrentRecord::new(record))
+        }
+    }
+
+    /// Creates the session that the user has just asked to start.
+    pub(super) fn unsaved(new: &NewSession, payer: Option<Payer>, now: Timestamp) -> Self {
+        let state = InactiveState::parked(now, ParkCause::Interrupted);
+        let record = SessionRecord {
+            title: Some(headline(&new.message.display_text())),
+            is_new: true,
+            folder: Some(new.folder.clone()),
+            preferences: Preferences {
+                model: new.model.clone(),
+                effort: new.effort.clone(),
+                permission_mode: new.permission_mode.clone(),
+                ..Preferences::default()
+            },
+            payer,
+            ..SessionRecord::new(new.id.clone(), new.agent.clone(), state)
+        };
+        let mut session = Self::new(CurrentRecord::unsaved(record));
+        session
+            .transitions
+            .set_ignores_invalid_settings(new.ignores_invalid_settings);
+        session
+    }
+
+    /// Creates a session that Smoor has only found in the agent's files or processes.
+    pub(super) fn found(id: &SessionId, agent: &AgentId, now: Timestamp) -> Self {
+        let state = InactiveState::closed(now, CloseCause::Found);
+        let record = SessionRecord::new(id.clone(), agent.clone(), state);
+        Self::new(CurrentRecord::new(record))
+    }
+
+    /// Creates the session that continues in this session's process after the user has cleared the
+    /// conversation. The process and its background tasks move to the successor.
+    pub(super) fn split_off_successor(&mut self, id: SessionId, now: Now) -> Self {
+        let state = InactiveState::parked(now.wall, ParkCause::Interrupted);
+        let record = SessionRecord {
+            folder: self.folder().map(Into::into),
+            ..self.record.successor(id, state)
+        };
+        let mut successor = Self {
+            process: self.process.take(),
+            tasks: mem::take(&mut self.tasks),
+            ..Self::new(CurrentRecord::new(record))
+        };
+        if let Some(process) = &mut successor.process {
+            process.turn_mut().set_reply_marker(Vec::new());
+        }
+        successor.idle_clock.note_use(now.awake);
+        successor
+    }
+
+    fn new(record: CurrentRecord) -> Self {
+        Self {
+            record,
+            saves: Saves::default(),
+            transcript: Transcript::default(),
+            checks: Checks::default(),
+            transitions: Transitions::default(),
+            outbox: Outbox::default(),
+            process: None,
+            external: External::default(),
+            latest_turn: LatestTurn::default(),
+            idle_clock: IdleClock::default(),
+            budget: BudgetState::default(),
+            warm: WarmState::default(),
+            notices: Notices::default(),
+            tasks: TaskList::default(),
+        }
+    }
+}
+
+// Changes that concern several parts at once.
+impl Session {
+    /// Attaches a process that is being launched. The notices of the previous process are dropped.
+    pub(super) fn attach_process(&mut self, generation: Generation, now: Duration) {
+        self.process = Some(Process::new(generation, now));
+        self.notices = Notices::default();
+    }
+
+    /// Detaches a process that has exited. Its tasks and retries have ended with it.
+    pub(super) fn take_process(&mut self) -> Option<Process> {
+        let process = self.process.take()?;
+        self.tasks.mark_all_stopped();
+        self.notices.end_retries();
+        Some(process)
+    }
+
+    /// Clears every mark that asks for the user's attention, except an open prompt.
+    pub(super) fn mark_seen(&mut self) {
+        self.record.clear_unseen();
+        self.budget.dismiss_warning();
+        self.saves.dismiss_failure();
+    }
+
+    /// Drops everything that could reveal what the conversation was about.
+    pub(super) fn forget_content(&mut self) {
+        self.record.forget_content();
+        self.transcript.forget_title();
+        self.latest_turn.forget_reply();
+        self.checks = Checks::default();
+        self.notices = Notices::default();
+        self.tasks = TaskList::default();
+        self.mark_seen();
+    }
+}
+
+// Questions that take several parts to answer.
+impl Session {
+    pub(super) fn status(&self) -> LifecycleStatus {
+        LifecycleStatus {
+            state: self.state(),
+            phase: self.phase(),
+        }
+    }
+
+    /// The session's process, once its start has completed. The process may be stopping.
+    pub(super) fn hosting_process(&self) -> Option<&Process> {
+        self.process
+            .as_ref()
+            .filter(|process| process.has_started())
+    }
+
+    pub(super) fn is_process_stopping(&self) -> bool {
+        self.process.as_ref().is_some_and(Process::is_stopping)
+    }
+
+    /// Whether the session has a process, a transition, or a save that a caller waits for.
+    pub(super) fn has_work_in_flight(&self) -> bool {
+        self.process.is_some() || self.transitions.current().is_some() || self.saves.has_waiters()
+    }
+
+    /// Whether the session is anything other than simply closed.
+    pub(super) fn is_open(&self) -> bool {
+        matches!(self.record.inactive_state, InactiveState::Parked(_))
+            || self.has_work_in_flight()
+            || self.external.is_open()
+            || self.saves.has_failed()
+    }
+
+    /// Whether this is a new session whose start has failed or been cancelled. The board removes
+    /// such a session without a trace.
+    pub(super) fn is_abandoned(&self) -> bool {
+        self.record.is_unsaved() && !self.has_work_in_flight()
+    }
+
+    /// Whether the session waits for a slot with its messages in the stored queue.
+    pub(super) fn is_queued(&self) -> bool {
+        self.transitions.awaits_slot() && self.outbox.is_newest_queued()
+    }
+
+    /// Whether Smoor may begin to park the session without being asked.
+    pub(super) fn can_auto_park(&self) -> bool {
+        let is_idle = self
+            .hosting_process()
+            .is_some_and(|process| !process.is_live());
+        is_idle && self.phase().is_none() && !self.external.is_open()
+    }
+
+    /// What the external process is doing, unless Smoor is hosting the session itself.
+    pub(super) fn external_activity(&self) -> Option<Activity> {
+        if self.hosting_process().is_some() {
+            return None;
+        }
+        self.external.activity(self.facts())
+    }
+
+    /// The number of messages that have not reached a process yet.
+    pub(super) fn waiting_message_count(&self) -> usize {
+        self.record.queued.len() + self.outbox.len() + self.transitions.deferred_message_count()
+    }
+
+    /// What the user must be told if Smoor ends now, in the middle of a turn or a prompt.
+    pub(super) fn interruption_notice(&self) -> Option<UnseenResult> {
+        let process = self.process().filter(|process| process.is_running())?;
+        let message = if !process.prompts().is_empty() {
+            "Smoor stopped running while the agent was waiting for your answer, so the request \
+             was not answered."
+        } else if process.turn().is_running() {
+            "Smoor stopped running while the agent was working, so the turn was interrupted."
+        } else {
+            return None;
+        };
+        Some(UnseenResult::error(message, process.live_since()?))
+    }
+
+    /// Every caller that waits for a reply from this session.
+    pub(super) fn callers(&self) -> impl Iterator<Item = Caller> {
+        self.transitions
+            .callers()
+            .chain(self.saves.callers())
+            .chain(self.outbox.callers())
+            .chain(self.process.iter().flat_map(Process::callers))
+    }
+}
+
+// The parts, for the rules.
+impl Session {
+    pub(super) fn record(&self) -> &CurrentRecord {
+        &self.record
+    }
+
+    pub(super) fn record_mut(&mut self) -> &mut CurrentRecord {
+        &mut self.record
+    }
+
+    pub(super) fn saves(&self) -> &Saves {
+        &self.saves
+    }
+
+    pub(super) fn saves_mut(&mut self) -> &mut Saves {
+        &mut self.saves
+    }
+
+    pub(super) fn transcript_mut(&mut self) -> &mut Transcript {
+        &mut self.transcript
+    }
+
+    pub(super) fn checks_mut(&mut self) -> &mut Checks {
+        &mut self.checks
+    }
+
+    pub(super) fn transitions(&self) -> &Transitions {
+        &self.transitions
+    }
+
+    pub(super) fn transitions_mut(&mut self) -> &mut Transitions {
+        &mut self.transitions
+    }
+
+    pub(super) fn outbox(&self) -> &Outbox {
+        &self.outbox
+    }
+
+    pub(super) fn outbox_mut(&mut self) -> &mut Outbox {
+        &mut self.outbox
+    }
+
+    pub(super) fn external(&self) -> &External {
+        &self.external
+    }
+
+    pub(super) fn external_mut(&mut self) -> &mut External {
+        &mut self.external
+    }
+
+    pub(super) fn latest_turn_mut(&mut self) -> &mut LatestTurn {
+        &mut self.latest_turn
+    }
+
+    pub(super) fn idle_clock(&self) -> &IdleClock {
+        &self.idle_clock
+    }
+
+    pub(super) fn idle_clock_mut(&mut self) -> &mut IdleClock {
+        &mut self.idle_clock
+    }
+
+    pub(super) fn budget_state(&self) -> &BudgetState {
+        &self.budget
+    }
+
+    pub(super) fn budget_state_mut(&mut self) -> &mut BudgetState {
+        &mut self.budget
+    }
+
+    pub(super) fn warm_state(&self) -> &WarmState {
+        &self.warm
+    }
+
+    pub(super) fn warm_state_mut(&mut self) -> &mut WarmState {
+        &mut self.warm
+    }
+
+    pub(super) fn notices_mut(&mut self) -> &mut Notices {
+        &mut self.notices
+    }
+
+    pub(super) fn task_list(&self) -> &TaskList {
+        &self.tasks
+    }
+
+    pub(super) fn task_list_mut(&mut self) -> &mut TaskList {
+        &mut self.tasks
+    }
+
+    pub(super) fn process(&self) -> Option<&Process> {
+        self.process.as_ref()
+    }
+
+    pub(super) fn process_mut(&mut self) -> Option<&mut Process> {
+        self.process.as_mut()
+    }
+}

@@ -1,0 +1,237 @@
+//! A session's change of state in progress, and the requests that wait behind it.
+//!
+//! This file has only the data. `rules::lifecycle` lists the steps of each kind of transition.
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::board::{Action, Caller, ProofRequest, ReleaseOptions, Ticket};
+use crate::session::{CloseCause, InactiveState, ParkCause};
+
+/// A change of state that has begun, and that waits for one thing before its next step.
+#[derive(Debug)]
+pub(crate) struct Transition {
+    /// Who asked for the change. A change that Smoor makes by itself has no caller.
+    pub caller: Option<Caller>,
+    pub goal: Goal,
+    pub awaiting: Awaiting,
+}
+
+/// What a transition is meant to achieve.
+#[derive(Debug)]
+pub(crate) enum Goal {
+    /// Start a process for the session.
+    Run(RunPlan),
+    Park(ParkPlan),
+    Close(CloseCause),
+    /// Prove a session that has just been closed, so as to warn the user if it cannot be restored.
+    CheckAfterClose,
+    /// Prove the session for a terminal that is about to open it.
+    Release,
+    Forget,
+}
+
+/// The details of a [`Goal::Run`].
+#[derive(Debug, Default)]
+pub(crate) struct RunPlan {
+    /// The proof that the start depends on. A new session needs none.
+    pub proof: Option<ProofRequest>,
+    /// The folder that replaces the session's own once the start is saved.
+    pub folder: Option<PathBuf>,
+    /// The session's place among those that wait for a slot. The lowest number is first.
+    pub place: Option<u64>,
+}
+
+/// The details of a [`Goal::Park`].
+#[derive(Debug)]
+pub(crate) struct ParkPlan {
+    pub cause: ParkCause,
+    /// The folder that replaces the session's own once the park is saved.
+    pub folder: Option<PathBuf>,
+    /// Release the session to a terminal as soon as its process has exited.
+    pub then_release: Option<ReleaseOptions>,
+}
+
+/// The input that a transition is waiting for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Awaiting {
+    /// The agent's report on whether it has work in progress.
+    WorkReport {
+        due: Duration,
+    },
+    Proof(Ticket),
+    /// A free slot in the pool.
+    Slot {
+        proved_at: Duration,
+    },
+    /// The new process's report that it has opened the conversation.
+    Ready,
+    /// The save of the record with its new `state`.
+    Save {
+        ticket: Ticket,
+        state: InactiveState,
+        is_retry: bool,
+    },
+    Erasure(Ticket),
+    /// The exit of the process.
+    Exit,
+}
+
+impl Goal {
+    /// The folder that the user has chosen for the session, if any.
+    pub(crate) fn folder(&self) -> Option<&Path> {
+        match self {
+            Self::Run(plan) => plan.folder.as_deref(),
+            Self::Park(plan) => plan.folder.as_deref(),
+            Self::Close(_) | Self::CheckAfterClose | Self::Release | Self::Forget => None,
+        }
+    }
+
+    pub(crate) fn is_run(&self) -> bool {
+        matches!(self, Self::Run(_))
+    }
+
+    fn is_park_or_close(&self) -> bool {
+        matches!(self, Self::Park(_) | Self::Close(_))
+    }
+}
+
+impl ParkPlan {
+    pub(crate) fn new(cause: ParkCause) -> Self {
+        Self {
+            cause,
+            folder: None,
+            then_release: None,
+        }
+    }
+}
+
+/// A session's one transition in progress, and the requests that are deferred until it has ended.
+///
+/// A transition is never edited in place. A rule takes the transition out, and either finishes it
+/// or puts it back with the next thing to wait for.
+#[derive(Debug, Default)]
+pub(crate) struct Transitions {
+    current: Option<Transition>,
+    deferred: VecDeque<(Caller, Action)>,
+    ignores_invalid_settings: bool,
+}
+
+// The transition in progress.
+impl Transitions {
+    pub(crate) fn current(&self) -> Option<&Transition> {
+        self.current.as_ref()
+    }
+
+    /// Begins or continues a transition, which rests until `awaiting` has happened.
+    pub(crate) fn wait_for(&mut self, awaiting: Awaiting, caller: Option<Caller>, goal: Goal) {
+        self.current = Some(Transition {
+            caller,
+            goal,
+            awaiting,
+        });
+    }
+
+    pub(crate) fn take(&mut self) -> Option<Transition> {
+        self.current.take()
+    }
+
+    pub(crate) fn take_if(&mut self, test: impl FnOnce(&Transition) -> bool) -> Option<Transition> {
+        self.current.take_if(|transition| test(transition))
+    }
+
+    /// Takes the transition if it waits for exactly this. A late outcome, such as that of a proof
+    /// which was cancelled, therefore finds nothing.
+    pub(crate) fn take_awaiting(&mut self, awaiting: Awaiting) -> Option<Transition> {
+        self.take_if(|transition| transition.awaiting == awaiting)
+    }
+
+    pub(crate) fn awaits_slot(&self) -> bool {
+        matches!(self.awaiting(), Some(Awaiting::Slot { .. }))
+    }
+
+    /// When the agent's report on its work is due, if the transition is waiting for that report.
+    pub(crate) fn work_report_due(&self) -> Option<Duration> {
+        match self.awaiting()? {
+            Awaiting::WorkReport { due } => Some(due),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_starting(&self) -> bool {
+        self.goal().is_some_and(Goal::is_run)
+    }
+
+    pub(crate) fn is_parking_or_closing(&self) -> bool {
+        self.goal().is_some_and(Goal::is_park_or_close)
+    }
+
+    /// Whether a park or a close is being saved. The process is stopped once that save succeeds.
+    pub(crate) fn is_saving_park_or_close(&self) -> bool {
+        self.is_parking_or_closing() && matches!(self.awaiting(), Some(Awaiting::Save { .. }))
+    }
+
+    /// The session's place in the line for a slot, once it has joined that line.
+    pub(crate) fn place_in_line(&self) -> Option<u64> {
+        match self.goal()? {
+            Goal::Run(plan) => plan.place,
+            _ => None,
+        }
+    }
+
+    fn goal(&self) -> Option<&Goal> {
+        self.current().map(|transition| &transition.goal)
+    }
+
+    fn awaiting(&self) -> Option<Awaiting> {
+        self.current().map(|transition| transition.awaiting)
+    }
+}
+
+// The deferred requests.
+impl Transitions {
+    pub(crate) fn defer(&mut self, caller: Caller, action: Action) {
+        self.deferred.push_back((caller, action));
+    }
+
+    /// Puts a request that was already being served back at the front.
+    pub(crate) fn defer_first(&mut self, caller: Caller, action: Action) {
+        self.deferred.push_front((caller, action));
+    }
+
+    pub(crate) fn next_deferred(&mut self) -> Option<(Caller, Action)> {
+        self.deferred.pop_front()
+    }
+
+    pub(super) fn deferred_message_count(&self) -> usize {
+        self.deferred
+            .iter()
+            .filter(|(_, action)| matches!(action, Action::Send { .. }))
+            .count()
+    }
+
+    /// Drops the transition and the deferred requests without answering their callers.
+    pub(crate) fn clear(&mut self) {
+        self.current = None;
+        self.deferred.clear();
+    }
+
+    pub(super) fn callers(&self) -> impl Iterator<Item = Caller> {
+        let current = self.current().and_then(|transition| transition.caller);
+        let deferred = self.deferred.iter().map(|(caller, _)| *caller);
+        current.into_iter().chain(deferred)
+    }
+}
+
+// The user's consent for the next start.
+impl Transitions {
+    /// Whether the next process may start although it would ignore an invalid settings file.
+    pub(crate) fn ignores_invalid_settings(&self) -> bool {
+        self.ignores_invalid_settings
+    }
+
+    pub(crate) fn set_ignores_invalid_settings(&mut self, has_consent: bool) {
+        self.ignores_invalid_settings = has_consent;
+    }
+}
