@@ -35,20 +35,22 @@ fn calls(home: &Home) -> (Vec<String>, Vec<String>) {
     let traces: BTreeMap<String, String> = home.files("trace").map(read).collect();
     let programs = AGENTS.map(|agent| format!("execve({:?}", home.path("bin").join(agent)));
     let is_agent = |trace: &str| programs.iter().any(|program| trace.contains(program));
-    let mut of_agents = Vec::from_iter(
-        traces
-            .keys()
-            .filter(|pid| is_agent(&traces[*pid]))
-            .map(String::as_str),
-    );
+    let mut of_agents: Vec<_> = traces
+        .keys()
+        .filter(|pid| is_agent(&traces[*pid]))
+        .map(String::as_str)
+        .collect();
     let mut seen = BTreeSet::new();
     while let Some(pid) = of_agents.pop() {
         let trace = traces.get(pid).filter(|_| seen.insert(pid));
-        let forks = trace.into_iter().flat_map(|file| file.lines()).filter(|call| {
-            ["clone", "fork", "vfork"]
-                .iter()
-                .any(|pattern| call.starts_with(pattern))
-        });
+        let forks = trace
+            .into_iter()
+            .flat_map(|file| file.lines())
+            .filter(|call| {
+                ["clone", "fork", "vfork"]
+                    .iter()
+                    .any(|pattern| call.starts_with(pattern))
+            });
         of_agents.extend(
             forks
                 .filter_map(|call| call.rsplit_once(" = "))
@@ -108,7 +110,8 @@ async fn smoor_opens_no_network_or_credential_writes_to_a_home_only_to_restore_a
         // The window shows the reply, and then says that it was seen.
         tray.click(&first).await;
         screen.focus().await;
-        rig.wait_for_session(&id, |session| session.attention.is_none()).await;
+        rig.wait_for_session(&id, |session| session.attention.is_none())
+            .await;
         for step in ["park", "close", "restore", "park", "check", "log"] {
             assert_eq!(rig.run(&[step, &id]).await.code, 0, "{step}");
         }
@@ -150,12 +153,11 @@ async fn smoor_opens_no_network_or_credential_writes_to_a_home_only_to_restore_a
 
     let (own, of_agents) = calls(&rig.home);
     let having = |calls: &[String], words: &[&str]| {
-        Vec::from_iter(
-            calls
-                .iter()
-                .filter(|call| words.iter().any(|word| call.contains(word)))
-                .cloned(),
-        )
+        calls
+            .iter()
+            .filter(|call| words.iter().any(|word| call.contains(word)))
+            .cloned()
+            .collect::<Vec<_>>()
     };
     assert!(
         !having(&of_agents, &["socket(AF_INET"]).is_empty()
@@ -184,12 +186,11 @@ async fn smoor_opens_no_network_or_credential_writes_to_a_home_only_to_restore_a
     );
 
     assert_eq!(
-        Vec::from_iter(
-            rig.model
-                .requests()
-                .iter()
-                .map(|request| request.newest_prompt().unwrap())
-        ),
+        rig.model
+            .requests()
+            .iter()
+            .map(|request| request.newest_prompt().unwrap())
+            .collect::<Vec<_>>(),
         prompts
     );
     for log in ["stderr", ".local/share/smoor/smoor.log"]
@@ -197,10 +198,9 @@ async fn smoor_opens_no_network_or_credential_writes_to_a_home_only_to_restore_a
     {
         assert!(log.contains("agent process started"));
         assert_eq!(
-            Vec::from_iter(
-                log.lines()
-                    .filter(|line| line.contains("secret") || line.contains("made-up"))
-            ),
+            log.lines()
+                .filter(|line| line.contains("secret") || line.contains("made-up"))
+                .collect::<Vec<_>>(),
             [""; 0]
         );
     }

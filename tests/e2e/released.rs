@@ -104,7 +104,10 @@ fn pin_modes(printed: &mut Value) {
 
 #[tokio::test]
 async fn what_each_version_stored_opens_complete_and_gives_the_answers_that_it_gave() {
-    let versions: Vec<_> = fs::read_dir(RELEASED).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let versions: Vec<_> = fs::read_dir(RELEASED)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     assert!(!versions.is_empty());
     for version in versions {
         // The rig has no transcripts, so every answer comes from the release's data.

@@ -354,7 +354,11 @@ impl Rig {
         eventually(description, watching).await
     }
 
-    pub(crate) async fn wait_for_session(&self, id: &str, condition: impl Fn(&Session) -> bool) -> Session {
+    pub(crate) async fn wait_for_session(
+        &self,
+        id: &str,
+        condition: impl Fn(&Session) -> bool,
+    ) -> Session {
         let find = |board: &BoardMirror| {
             board
                 .sessions

@@ -17,7 +17,12 @@ pub(crate) fn hook(command: &str) -> Value {
 
 /// Returns the texts of a session's notices, one on each line.
 pub(crate) fn notices(session: &Session) -> String {
-    Vec::from_iter(session.notices.iter().map(|notice| notice.text.as_str())).join("\n")
+    session
+        .notices
+        .iter()
+        .map(|notice| notice.text.as_str())
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 #[tokio::test]
@@ -102,7 +107,11 @@ async fn retries_are_one_notice_that_goes_when_the_turn_ends() {
         |session: &Session| !session.notices.is_empty() && !notices(session).contains("Retry 1 of");
     let retrying = rig.wait_for_session(id.as_str(), is_retrying_again).await;
     assert_eq!(
-        Vec::from_iter(retrying.notices.iter().map(|notice| notice.kind)),
+        retrying
+            .notices
+            .iter()
+            .map(|notice| notice.kind)
+            .collect::<Vec<_>>(),
         [NoticeKind::Retry]
     );
 

@@ -399,11 +399,11 @@ async fn an_mcp_servers_approvals_forms_and_links_are_prompts() {
     assert_eq!(server.calls(), ["save_note"]);
 
     let form = rig.send(id, "fill_form").await.prompts.remove(0);
-    let fields = Vec::from_iter(
-        form.questions
-            .iter()
-            .map(|question| (question.text.as_str(), question.is_secret)),
-    );
+    let fields: Vec<_> = form
+        .questions
+        .iter()
+        .map(|question| (question.text.as_str(), question.is_secret))
+        .collect();
     assert_eq!(fields, [("User", false), ("Access token", true)]);
     rig.session(&["answer", id, "--wait", "ada", "hunter2"])
         .await;

@@ -48,7 +48,7 @@ async fn spend_and_search_are_the_same_and_never_stale_with_or_without_an_engine
         )
         .await;
     assert_eq!(
-        Vec::from_iter(hits.iter().map(|hit| hit.id.as_str())),
+        hits.iter().map(|hit| hit.id.as_str()).collect::<Vec<_>>(),
         [past.id()]
     );
     assert_eq!(
@@ -90,7 +90,7 @@ async fn days_are_the_callers_own_unless_a_zone_is_named() {
         let rows: Vec<SpendRow> = rig
             .json(0, &[&["spend", "--by", "day"], more].concat())
             .await;
-        Vec::from_iter(rows.into_iter().map(|row| row.key))
+        rows.into_iter().map(|row| row.key).collect::<Vec<_>>()
     };
     assert_eq!(days(&[]).await, ["2026-03-02"]);
     assert_eq!(

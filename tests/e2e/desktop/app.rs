@@ -209,7 +209,8 @@ async fn the_app_ends_when_its_display_goes_away_in_mid_turn_with_or_without_a_w
         }
         let _gate = rig.model.hold("slow", "So", " far");
         let id = rig.session(&["new", "--agent", "claude", "slow"]).await.id;
-        rig.wait_for_session(id.as_str(), |session| session.in_turn).await;
+        rig.wait_for_session(id.as_str(), |session| session.in_turn)
+            .await;
 
         let descendants = app.descendants();
         desktop.kill_display();

@@ -21,7 +21,8 @@ async fn a_new_price_changes_the_cards_the_day_and_the_report_and_so_does_its_re
         "[[prices]]\nmodel = {:?}\ninput = 0\noutput = 0",
         session.model.unwrap()
     ));
-    rig.wait_for_session(id, |session| session.cost_usd == Some(0.0)).await;
+    rig.wait_for_session(id, |session| session.cost_usd == Some(0.0))
+        .await;
     rig.wait_for_board("a free day", |board| {
         (board.status.as_ref()?.today_usd == 0.0).then_some(())
     })
@@ -32,7 +33,9 @@ async fn a_new_price_changes_the_cards_the_day_and_the_report_and_so_does_its_re
     );
     rig.configure("");
     assert_eq!(
-        rig.wait_for_session(id, |session| session.cost_usd > Some(0.0)).await.cost_usd,
+        rig.wait_for_session(id, |session| session.cost_usd > Some(0.0))
+            .await
+            .cost_usd,
         listed
     );
 }
@@ -109,7 +112,7 @@ async fn a_mistake_at_a_start_keeps_the_budget_the_homes_and_a_vault_that_is_off
         rig.refused("over_budget", &send).await;
         rig.sync().await;
         assert_eq!(rig.show(at_work.id()).await.title, "private");
-        let data = Vec::from_iter(rig.home.files(".local/share/smoor"));
+        let data: Vec<_> = rig.home.files(".local/share/smoor").collect();
         assert!(
             data.iter()
                 .all(|file| file.extension().is_none_or(|extension| extension != "zst")),

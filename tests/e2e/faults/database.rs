@@ -9,7 +9,7 @@ use smoor_core::RefusalCode;
 use smoor_core::session::State;
 use sqlx::Connection;
 
-use super::{DATABASE, INDEX, assert_sound, connect, count_from};
+use super::{DATABASE, INDEX, assert_intact, connect, count_from};
 use crate::rig::{Rig, assert_says};
 
 const PAGE_BYTES: usize = 4_096;
@@ -148,7 +148,9 @@ async fn whichever_page_is_overwritten_smoor_starts_with_all_its_spend_and_says_
                 "page {page}: {notices}"
             );
             let costs = |rows: &[smoor_api::SpendRow]| {
-                Vec::from_iter(rows.iter().map(|row| (row.key.clone(), row.cost_usd)))
+                rows.iter()
+                    .map(|row| (row.key.clone(), row.cost_usd))
+                    .collect::<Vec<_>>()
             };
             assert_eq!(
                 costs(&rig.spend_by_session().await),

@@ -13,7 +13,7 @@ use smoor_testkit::{TestProcess, Transcript, poll_until};
 use sqlx::Connection;
 use walkdir::WalkDir;
 
-use super::{DATABASE, assert_sound, connect};
+use super::{DATABASE, assert_intact, connect};
 use crate::rig::{Rig, assert_says};
 
 struct Board {
@@ -113,7 +113,7 @@ async fn choices(rig: &Rig) -> Vec<Value> {
     };
     let mut choices = rig
         .wait_for_board("the board", |board| {
-            Some(Vec::from_iter(board.sessions.values().map(of)))
+            Some(board.sessions.values().map(of).collect::<Vec<_>>())
         })
         .await;
     choices.sort_by_key(Value::to_string);
@@ -178,7 +178,7 @@ async fn read_only_files_are_named_and_left_as_they_are() {
     let mut past = rig.save_transcript(&["one"]);
     rig.sync().await;
     rig.drop_privileges();
-    let files = Vec::from_iter(rig.home.files(".local/share/smoor"));
+    let files: Vec<_> = rig.home.files(".local/share/smoor").collect();
     let set_mode =
         |path, mode| fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
     for file in &files {
@@ -190,7 +190,9 @@ async fn read_only_files_are_named_and_left_as_they_are() {
         let is_named = ["readonly", "ermission denied"]
             .iter()
             .any(|cause| output.stderr.contains(cause));
-        let must_be_written = file.extension().is_some_and(|extension| extension == "db" || extension == "zst");
+        let must_be_written = file
+            .extension()
+            .is_some_and(|extension| extension == "db" || extension == "zst");
         assert!(
             if output.code == 0 {
                 !must_be_written

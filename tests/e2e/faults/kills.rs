@@ -16,7 +16,7 @@ use smoor_core::warm::PING_TEXT;
 use smoor_testkit::{Signal, TestProcess, Transcript, is_alive, signal};
 use tokio::time::sleep;
 
-use super::{DATABASE, INDEX, assert_sound, count_from};
+use super::{DATABASE, INDEX, assert_intact, count_from};
 use crate::rig::{AGENTS, Rig};
 
 const KILLS_PER_HOME: u64 = 20;
@@ -61,8 +61,11 @@ impl User {
     async fn of(rig: &Rig, agent: &str, seed: u64) -> Self {
         let prompt = format!("first-{seed}");
         let Session { id, title, .. } = rig.start_with(agent, &prompt).await;
-        let (title, is_closed, random) =
-            (PossibleValues(vec![title]), PossibleValues(vec![false]), Rng::with_seed(seed));
+        let (title, is_closed, random) = (
+            PossibleValues(vec![title]),
+            PossibleValues(vec![false]),
+            Rng::with_seed(seed),
+        );
         let mut user = Self {
             id: id.to_string(),
             random,
@@ -131,12 +134,12 @@ impl User {
         assert!(verdict.restorable, "{context}: {verdict:#?}");
 
         let log: Vec<Entry> = rig.json(0, &["log", &self.id]).await;
-        let said = Vec::from_iter(
-            log.iter()
-                .filter(|entry| entry.role == Role::User)
-                .map(|entry| entry.text.as_str()),
-        )
-        .join("\n");
+        let said = log
+            .iter()
+            .filter(|entry| entry.role == Role::User)
+            .map(|entry| entry.text.as_str())
+            .collect::<Vec<_>>()
+            .join("\n");
         let kept = session
             .queued
             .into_iter()
@@ -238,7 +241,7 @@ async fn assert_spend_is_exact(rig: &Rig, kill: u64) {
 
 #[tokio::test]
 async fn no_kill_leaves_an_orphan_undoes_a_step_repeats_a_message_or_changes_the_spend() {
-    let kills = Vec::from_iter(0..count_from("SMOOR_KILLS", 5));
+    let kills: Vec<_> = (0..count_from("SMOOR_KILLS", 5)).into_iter().collect();
     for kills in kills.chunks(KILLS_PER_HOME as usize) {
         let rig = Rig::with_codex().await;
         rig.configure("pool.max_processes = 3\nkeep_warm.mode = 'auto'");
@@ -272,7 +275,10 @@ async fn no_kill_leaves_an_orphan_undoes_a_step_repeats_a_message_or_changes_the
             engine = rig.serve().await;
             rig.sync().await;
             assert_eq!(
-                Vec::from_iter(orphans.into_iter().filter(|&pid| is_alive(pid))),
+                orphans
+                    .into_iter()
+                    .filter(|&pid| is_alive(pid))
+                    .collect::<Vec<_>>(),
                 [0; 0],
                 "kill {kill}"
             );
@@ -290,7 +296,10 @@ async fn no_kill_leaves_an_orphan_undoes_a_step_repeats_a_message_or_changes_the
         engine.terminate().await;
         std::fs::remove_dir_all(rig.home.path(".claude/projects")).unwrap();
         let swept = rig.list().await;
-        let swept = Vec::from_iter(swept.iter().filter(|session| session.title == "past"));
+        let swept: Vec<_> = swept
+            .iter()
+            .filter(|session| session.title == "past")
+            .collect();
         assert_eq!(swept.len(), written);
         for session in swept.into_iter().step_by(5) {
             assert!(

@@ -19,7 +19,12 @@ const STEPS: usize = 6;
 
 /// Sends random requests about one session. Returns the messages whose turns ended, and whether the
 /// session was forgotten.
-async fn send_random_requests(rig: &Rig, engine: &TestProcess, id: &str, seed: u64) -> (Vec<String>, bool) {
+async fn send_random_requests(
+    rig: &Rig,
+    engine: &TestProcess,
+    id: &str,
+    seed: u64,
+) -> (Vec<String>, bool) {
     let (mut random, mut answered, mut has_forgotten) = (Rng::with_seed(seed), Vec::new(), false);
     for step in 0..STEPS {
         let word = format!("word-{seed}-{step}.");
@@ -58,10 +63,16 @@ async fn clients_that_restore_close_send_and_forget_at_once_leave_one_state_that
             .id
             .to_string();
         let outcomes = join_all(
-            (0..CLIENTS).map(|client| send_random_requests(&rig, &engine, &id, seed * CLIENTS + client)),
+            (0..CLIENTS)
+                .map(|client| send_random_requests(&rig, &engine, &id, seed * CLIENTS + client)),
         )
         .await;
-        let find = async || rig.list().await.into_iter().find(|session| session.id.as_str() == id);
+        let find = async || {
+            rig.list()
+                .await
+                .into_iter()
+                .find(|session| session.id.as_str() == id)
+        };
         let before: Option<Session> = find().await;
         assert_eq!(
             before.is_none(),
@@ -76,7 +87,8 @@ async fn clients_that_restore_close_send_and_forget_at_once_leave_one_state_that
 
         engine.terminate().await;
         engine = rig.serve().await;
-        let is_closed = |session: Option<Session>| session.map(|session| session.state == State::Closed);
+        let is_closed =
+            |session: Option<Session>| session.map(|session| session.state == State::Closed);
         assert_eq!(
             is_closed(find().await),
             is_closed(before.clone()),

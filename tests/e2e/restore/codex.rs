@@ -377,7 +377,9 @@ async fn a_question_needs_the_user_and_its_answer_reaches_the_model() {
         .on("ask", Reply::call("request_user_input_async", questions));
     let _engine = rig.serve().await;
     let id = rig.start_with("codex", "ask").await.id;
-    let asking = rig.wait_for_session(id.as_str(), |session| !session.in_turn).await;
+    let asking = rig
+        .wait_for_session(id.as_str(), |session| !session.in_turn)
+        .await;
     assert_eq!(
         (asking.state, asking.attention),
         (State::Live, Some(Attention::Question))

@@ -18,7 +18,8 @@ const DECISIONS: [&[&str]; 4] = [
 async fn send_and_wait_for_prompt(rig: &Rig, id: &str, prompt: &str, reply: Reply) {
     rig.model.on(prompt, reply);
     rig.send(id, prompt).await;
-    rig.wait_for_session(id, |session| session.prompts.len() == 1).await;
+    rig.wait_for_session(id, |session| session.prompts.len() == 1)
+        .await;
 }
 
 async fn answer(rig: &Rig, id: &str, answer: &[&str]) {

@@ -105,7 +105,8 @@ async fn a_scheduled_prompt_is_refused_until_the_user_confirms() {
     );
     assert_eq!(rig.status().await.pool.used, 0);
     rig.session(&["restore", id, "--start-work"]).await;
-    rig.wait_for_session(id, |session| session.background == 1).await;
+    rig.wait_for_session(id, |session| session.background == 1)
+        .await;
 }
 
 #[tokio::test]
@@ -278,7 +279,10 @@ async fn dropping_old_copies_leaves_the_redacted_text_in_no_file_and_accepts_the
                 let text = zstd::decode_all(&bytes[..]).unwrap_or(bytes);
                 String::from_utf8_lossy(&text).contains("hunter2")
             };
-            Vec::from_iter(rig.home.files(data).filter(holds_secret))
+            rig.home
+                .files(data)
+                .filter(holds_secret)
+                .collect::<Vec<_>>()
         };
         let path = rig.home.transcript(id);
         fs::write(

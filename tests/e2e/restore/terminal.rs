@@ -31,7 +31,9 @@ async fn an_idle_session_is_parked_and_goes_on_in_the_terminal_as_an_external_on
     let hosted = rig.start("one").await;
     let terminal = resume(&rig, hosted.id.as_str()).await;
     terminal.shows("Reply to: one").await;
-    let external = rig.wait_for_session(hosted.id.as_str(), |session| session.external).await;
+    let external = rig
+        .wait_for_session(hosted.id.as_str(), |session| session.external)
+        .await;
     assert_eq!(
         (is_alive(hosted.pid.unwrap()), external.pid),
         (false, Some(terminal.pid().await))
@@ -56,7 +58,8 @@ async fn with_no_engine_a_deleted_session_is_taken_from_the_vault_and_the_lock_i
     let terminal = resume(&rig, past.id()).await;
     terminal.shows("ONE").await;
     let _engine = rig.serve().await;
-    rig.wait_for_session(past.id(), |session| session.external).await;
+    rig.wait_for_session(past.id(), |session| session.external)
+        .await;
 }
 
 #[tokio::test]

@@ -47,7 +47,9 @@ async fn a_session_that_the_real_sweep_deleted_comes_back_complete_and_is_not_sw
             .unwrap()
     });
     fs::remove_file(rig.home.path(".claude/.last-cleanup")).ok();
-    let mut sweeper = rig.open_elsewhere(rig.save_transcript(&["other"]).id()).await;
+    let mut sweeper = rig
+        .open_elsewhere(rig.save_transcript(&["other"]).id())
+        .await;
     sweeper
         .write_line(
             &json!({"type": "user", "message": {"role": "user", "content": "hi"}}).to_string(),
@@ -60,7 +62,8 @@ async fn a_session_that_the_real_sweep_deleted_comes_back_complete_and_is_not_sw
 
     let _engine = rig.serve().await;
     rig.wait_for_session(&id, |session| {
-        session.verdict
+        session
+            .verdict
             .as_ref()
             .is_some_and(|verdict| verdict.message == "1 turn, verified in the vault")
     })
@@ -80,7 +83,9 @@ async fn a_session_that_the_real_sweep_deleted_comes_back_complete_and_is_not_sw
             < MONTH / 31
     }));
     assert_eq!(
-        Vec::from_iter(files().map(|path| (fs::read(&path).unwrap(), path))),
+        files()
+            .map(|path| (fs::read(&path).unwrap(), path))
+            .collect::<Vec<_>>(),
         before
     );
     rig.send(&id, "two").await;
@@ -107,15 +112,23 @@ async fn closed_cards_have_their_verdicts_with_or_without_an_engine() {
 
     let _engine = rig.serve().await;
     rig.wait_for_session(damaged.id(), |session| {
-        session.verdict.as_ref().is_some_and(|verdict| !verdict.restorable)
+        session
+            .verdict
+            .as_ref()
+            .is_some_and(|verdict| !verdict.restorable)
     })
     .await;
     let whole = rig.save_transcript(&["one"]);
     let elsewhere = rig.open_elsewhere(whole.id()).await;
-    rig.wait_for_session(whole.id(), |session| session.external).await;
+    rig.wait_for_session(whole.id(), |session| session.external)
+        .await;
     elsewhere.kill().await;
     rig.wait_for_session(whole.id(), |session| {
-        session.closed.is_some() && session.verdict.as_ref().is_some_and(|verdict| verdict.restorable)
+        session.closed.is_some()
+            && session
+                .verdict
+                .as_ref()
+                .is_some_and(|verdict| verdict.restorable)
     })
     .await;
 }
@@ -351,7 +364,7 @@ async fn durably_renamed(rig: &Rig, arguments: &[&str]) -> String {
         .unwrap();
     assert!(output.status.success(), "{output:?}");
     let trace = fs::read_to_string(rig.home.path("trace")).unwrap();
-    let (calls, mut renamed) = (Vec::from_iter(trace.lines()), Vec::new());
+    let (calls, mut renamed) = (trace.lines().collect::<Vec<_>>(), Vec::new());
     for (index, call) in calls.iter().enumerate() {
         let Some(new_path) = call.split('"').nth(3) else {
             continue;

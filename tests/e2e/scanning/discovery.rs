@@ -24,7 +24,13 @@ async fn existing_history_is_listed_as_closed_with_no_engine_running() {
     let sessions = rig.list().await;
     let seen: Vec<_> = sessions
         .iter()
-        .map(|session| (session.title.as_str(), session.cwd.as_ref().unwrap(), session.cost_usd))
+        .map(|session| {
+            (
+                session.title.as_str(),
+                session.cwd.as_ref().unwrap(),
+                session.cost_usd,
+            )
+        })
         .collect();
     assert_eq!(
         seen,
@@ -33,11 +39,8 @@ async fn existing_history_is_listed_as_closed_with_no_engine_running() {
             ("older", &rig.project, Some(0.088))
         ]
     );
-    assert!(
-        sessions
-            .iter()
-            .all(|session| session.state == State::Closed && session.closed.unwrap().cause == CloseCause::Found)
-    );
+    assert!(sessions.iter().all(|session| session.state == State::Closed
+        && session.closed.unwrap().cause == CloseCause::Found));
 
     let titles = async |filter: &[&str]| {
         let sessions: Vec<Session> = rig.json(0, &[&["ls"], filter].concat()).await;

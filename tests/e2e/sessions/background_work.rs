@@ -31,7 +31,8 @@ async fn an_interrupt_ends_a_reply_or_a_prompt_and_the_session_can_be_parked_and
         rig.model.on("ask", Reply::command(agent, "touch made"));
         assert_eq!(rig.send(id, "ask").await.prompts.len(), 1);
         rig.session(&["interrupt", id]).await;
-        rig.wait_for_session(id, |session| session.state == State::Idle).await;
+        rig.wait_for_session(id, |session| session.state == State::Idle)
+            .await;
         rig.session(&["interrupt", id]).await;
         rig.session(&["park", id]).await;
         assert_eq!(
@@ -78,7 +79,8 @@ async fn a_background_command_collects_late_output_until_it_ends() {
         let has_ended =
             |task: Task| task.status == TaskStatus::Completed && task.output.contains("last");
         while !has_ended(next().await) {}
-        rig.wait_for_session(id.as_str(), |session| session.state == State::Idle).await;
+        rig.wait_for_session(id.as_str(), |session| session.state == State::Idle)
+            .await;
     }
 }
 
@@ -98,7 +100,10 @@ async fn of_two_background_commands_one_is_stopped_and_the_other_runs_on() {
                 .background,
             2
         );
-        let (first, second) = (rig.read_pid_file("first").await, rig.read_pid_file("second").await);
+        let (first, second) = (
+            rig.read_pid_file("first").await,
+            rig.read_pid_file("second").await,
+        );
 
         let tasks: Vec<Task> = rig.json(0, &["tasks", id.as_str()]).await;
         let doomed = &tasks
@@ -111,7 +116,8 @@ async fn of_two_background_commands_one_is_stopped_and_the_other_runs_on() {
             (!is_alive(first)).then_some(())
         })
         .await;
-        rig.wait_for_session(id.as_str(), |session| session.background == 1).await;
+        rig.wait_for_session(id.as_str(), |session| session.background == 1)
+            .await;
         assert_says(
             &rig.run(&["tasks", id.as_str()]).await.stdout,
             &["stopped", "running"],
@@ -136,7 +142,8 @@ async fn a_command_that_a_codex_subagent_left_running_holds_the_session_up() {
         Reply::in_background("codex", "sh -c 'echo $$ > sleeper; exec sleep 600'"),
     );
     let id = rig.start_with("codex", "delegate").await.id;
-    rig.wait_for_session(id.as_str(), |session| !session.prompts.is_empty()).await;
+    rig.wait_for_session(id.as_str(), |session| !session.prompts.is_empty())
+        .await;
     rig.session(&["answer", id.as_str(), "allow"]).await;
     let sleeper = rig.read_pid_file("sleeper").await;
     let its_task = async || {
@@ -149,7 +156,8 @@ async fn a_command_that_a_codex_subagent_left_running_holds_the_session_up() {
     rig.refused("live", &["park", id.as_str()]).await;
 
     rig.session(&["stop-task", id.as_str(), &task.id]).await;
-    rig.wait_for_session(id.as_str(), |session| session.state == State::Idle).await;
+    rig.wait_for_session(id.as_str(), |session| session.state == State::Idle)
+        .await;
     poll_until("the command to end", async || {
         (!is_alive(sleeper)).then_some(())
     })

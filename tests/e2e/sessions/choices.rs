@@ -110,7 +110,8 @@ async fn a_message_in_mid_turn_is_held_until_it_is_read_and_given_back_by_an_int
         let id = rig.start_with(agent, "make it").await.id;
         let id = id.as_str();
         rig.session(&["send", id, "also this"]).await;
-        rig.wait_for_session(id, |session| session.held == ["also this"]).await;
+        rig.wait_for_session(id, |session| session.held == ["also this"])
+            .await;
         assert_eq!(
             rig.session(&["answer", id, "--wait", "allow"]).await.held,
             [""; 0]
@@ -120,8 +121,10 @@ async fn a_message_in_mid_turn_is_held_until_it_is_read_and_given_back_by_an_int
         rig.send(id, "make it").await;
         rig.session(&["send", id, "never read"]).await;
         rig.session(&["interrupt", id]).await;
-        rig.wait_for_session(id, |session| session.unsent == ["never read"] && session.held.is_empty())
-            .await;
+        rig.wait_for_session(id, |session| {
+            session.unsent == ["never read"] && session.held.is_empty()
+        })
+        .await;
     }
 }
 
@@ -143,7 +146,8 @@ async fn a_plan_is_sent_back_and_then_approved() {
             .await
             .id;
         let (id, has_planned) = (id.as_str(), async || {
-            rig.wait_for_session(id.as_str(), |session| session.prompts.len() == 1).await
+            rig.wait_for_session(id.as_str(), |session| session.prompts.len() == 1)
+                .await
         });
         rig.model.on("plan it", rig.plan(agent));
         rig.send(id, "plan it").await;

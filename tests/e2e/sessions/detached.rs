@@ -36,7 +36,13 @@ pub(crate) async fn with_tmux_and_a_job(rig: &Rig) -> (String, [u32; 2]) {
     );
     let id = rig.start("serve").await.id.to_string();
     rig.session(&["answer", &id, "--wait", "allow"]).await;
-    (id, [rig.read_pid_file("pane").await, rig.read_pid_file("job").await])
+    (
+        id,
+        [
+            rig.read_pid_file("pane").await,
+            rig.read_pid_file("job").await,
+        ],
+    )
 }
 
 #[tokio::test]
@@ -48,7 +54,10 @@ async fn tmux_and_a_nohup_job_outlive_a_park_an_eviction_a_quit_and_a_kill_and_a
     let (id, [pane, job]) = with_tmux_and_a_job(&rig).await;
     let listed: Vec<DetachedProcess> = rig.json(0, &["detached", &id]).await;
     assert_eq!(
-        Vec::from_iter(listed.iter().map(|process| process.descendants)),
+        listed
+            .iter()
+            .map(|process| process.descendants)
+            .collect::<Vec<_>>(),
         [1, 0]
     );
     assert_eq!(

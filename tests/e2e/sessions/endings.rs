@@ -24,14 +24,18 @@ async fn with_two_descendants(rig: &Rig, agent: &str) -> (Session, [u32; 2]) {
     let session = rig.start_in_background(agent, &command).await;
     (
         session,
-        [rig.read_pid_file("detached").await, rig.read_pid_file("sleeper").await],
+        [
+            rig.read_pid_file("detached").await,
+            rig.read_pid_file("sleeper").await,
+        ],
     )
 }
 
 /// Starts a session, and waits until its first reply is on disk.
 async fn written(rig: &Rig, agent: &str) -> Session {
     let id = rig.start_with(agent, "one").await.id;
-    rig.wait_for_session(id.as_str(), |session| session.cost_usd > Some(0.0)).await
+    rig.wait_for_session(id.as_str(), |session| session.cost_usd > Some(0.0))
+        .await
 }
 
 async fn crash_and_reopen(rig: &Rig, session: &Session) -> Session {
@@ -63,7 +67,9 @@ async fn a_crash_in_mid_turn_is_reopened_with_nothing_sent_and_a_second_one_clos
         assert_says(&reopened.error.unwrap(), &["signal 9", "reopened once"]);
 
         signal(reopened.pid.unwrap(), Signal::KILL);
-        let closed = rig.wait_for_session(id, |session| session.state == State::Closed).await;
+        let closed = rig
+            .wait_for_session(id, |session| session.state == State::Closed)
+            .await;
         assert_eq!(
             (closed.closed.unwrap().cause, closed.title.as_str()),
             (CloseCause::Crashed, "one")
@@ -261,7 +267,9 @@ async fn an_agent_that_is_killed_before_its_first_write_starts_afresh_with_its_f
 
     signal(session.pid.unwrap(), Signal::KILL);
 
-    let waiting = rig.wait_for_session(id, |session| !session.queued.is_empty()).await;
+    let waiting = rig
+        .wait_for_session(id, |session| !session.queued.is_empty())
+        .await;
     assert_eq!(
         (waiting.state, waiting.unsent, rig.model.requests().len()),
         (State::Parked, vec![], 0)

@@ -46,10 +46,14 @@ async fn claude_code_in_another_program_is_followed_and_is_lost_when_it_is_kille
 
     rig.model.on("make it", Reply::bash("touch made"));
     claude.write_line(&say("make it")).await;
-    rig.wait_for_session(past.id(), |session| session.attention == Some(Attention::Permission))
-        .await;
+    rig.wait_for_session(past.id(), |session| {
+        session.attention == Some(Attention::Permission)
+    })
+    .await;
     claude.kill().await;
-    let closed = rig.wait_for_session(past.id(), |session| session.state == State::Closed).await;
+    let closed = rig
+        .wait_for_session(past.id(), |session| session.state == State::Closed)
+        .await;
     assert_eq!(
         (closed.closed.unwrap().cause, closed.pid, closed.attention),
         (CloseCause::Lost, None, None)
@@ -65,7 +69,9 @@ async fn codex_in_another_program_is_followed_counted_and_never_signalled() {
     let gate = rig.model.hold("one 日本語", "So far", ", so good");
     codex.begin_turn(&id, "one 日本語").await;
     let live = rig
-        .wait_for_session(&id, |session| is(State::Live)(session) && session.title == "one 日本語")
+        .wait_for_session(&id, |session| {
+            is(State::Live)(session) && session.title == "one 日本語"
+        })
         .await;
     assert_eq!(
         (live.agent.as_str(), live.cwd.as_ref(), live.pid),
@@ -78,7 +84,7 @@ async fn codex_in_another_program_is_followed_counted_and_never_signalled() {
     );
     let log: Vec<Entry> = rig.json(0, &["log", &id]).await;
     assert_eq!(
-        Vec::from_iter(log.iter().map(|entry| &entry.text)),
+        log.iter().map(|entry| &entry.text).collect::<Vec<_>>(),
         ["one 日本語", "So far, so good"]
     );
 
@@ -91,7 +97,8 @@ async fn codex_in_another_program_is_followed_counted_and_never_signalled() {
     rig.wait_for_session(&id, is(State::Idle)).await;
     codex.terminate().await;
     rig.wait_for_session(&id, |session| {
-        session.closed
+        session
+            .closed
             .is_some_and(|closed| closed.cause == CloseCause::Exited)
     })
     .await;
@@ -156,7 +163,12 @@ async fn sessions_killed_or_cut_off_in_mid_turn_are_lost_and_come_back_together(
         ]
     );
     let restored: Vec<Session> = rig.json(0, &["restore-lost"]).await;
-    let count = |state| restored.iter().filter(|session| session.state == state).count();
+    let count = |state| {
+        restored
+            .iter()
+            .filter(|session| session.state == state)
+            .count()
+    };
     assert_eq!(
         (
             count(State::Idle),
@@ -307,7 +319,11 @@ async fn a_terminal_in_a_tmux_server_that_a_hosted_agent_started_outlives_that_a
         own.id(),
     ])
     .await;
-    let terminal = rig.wait_for_session(own.id(), is(State::Idle)).await.pid.unwrap();
+    let terminal = rig
+        .wait_for_session(own.id(), is(State::Idle))
+        .await
+        .pid
+        .unwrap();
 
     rig.session(&["park", hosted.as_str()]).await;
     let are_alive = [terminal, neighbour].map(is_alive);
@@ -321,7 +337,8 @@ async fn what_was_said_in_a_second_process_is_not_lost_to_the_first() {
     let _engine = rig.serve().await;
     let id = rig.start_with("claude", "one").await.id.to_string();
     let mut other = rig.open_elsewhere(&id).await;
-    rig.wait_for_session(&id, |session| session.error.is_some()).await;
+    rig.wait_for_session(&id, |session| session.error.is_some())
+        .await;
     other
         .write_line(r#"{"type": "user", "message": {"role": "user", "content": "two"}}"#)
         .await;

@@ -117,7 +117,9 @@ async fn a_reply_streams_before_it_is_finished_and_a_live_session_is_not_parked(
     rig.refused("live", &["park", id.as_str()]).await;
 
     gate.open();
-    let idle = rig.wait_for_session(id.as_str(), |session| session.state == State::Idle).await;
+    let idle = rig
+        .wait_for_session(id.as_str(), |session| session.state == State::Idle)
+        .await;
     assert_eq!(idle.last_reply.as_deref(), Some("So far, so good"));
 }
 

@@ -111,7 +111,9 @@ async fn an_agent_that_stops_reading_holds_up_neither_the_others_nor_its_own_clo
         scene.rig.read_pid_file("deaf").await;
         scene
             .rig
-            .wait_for_session("scripted", |session| session.in_turn && session.phase.is_none())
+            .wait_for_session("scripted", |session| {
+                session.in_turn && session.phase.is_none()
+            })
             .await;
         scene
             .rig
@@ -128,7 +130,8 @@ async fn an_agent_that_stops_reading_holds_up_neither_the_others_nor_its_own_clo
 }
 
 #[tokio::test]
-async fn an_agent_that_dies_before_its_first_write_is_parked_with_the_cause_and_its_first_message() {
+async fn an_agent_that_dies_before_its_first_write_is_parked_with_the_cause_and_its_first_message()
+{
     let scene = Scene::new().await;
     scene.codex(&format!("{OPENS}\nread _; echo '{{\"id\":6,\"result\":{{\"turn\":{{\"id\":\"t\"}}}}}}'; echo 'out of memory' >&2; exit 9"));
     scene.rig.session(&NEW).await;

@@ -153,7 +153,10 @@ async fn a_waiting_message_outlives_a_kill_and_is_then_sent_only_on_confirmation
     rig.run(&["queued", parked.as_str(), "withdraw"]).await;
     rig.run(&["queued", new.as_str(), "confirm"]).await;
     rig.wait_for_board("its reply", |board| {
-        board.sessions.values().find_map(|session| session.last_reply.clone())
+        board
+            .sessions
+            .values()
+            .find_map(|session| session.last_reply.clone())
     })
     .await;
     assert_eq!(
@@ -200,7 +203,8 @@ async fn the_timers_park_and_then_close_all_but_a_session_that_is_pinned_or_in_v
     view.next().await.unwrap();
 
     rig.configure("pool.park_after = \"1ms\"");
-    rig.wait_for_session(left.id.as_str(), was(ParkCause::Idle)).await;
+    rig.wait_for_session(left.id.as_str(), was(ParkCause::Idle))
+        .await;
     rig.configure("pool.park_after = \"1ms\"\npool.close_after = \"1ms\"");
     let has_expired = |it: &Session| {
         it.closed

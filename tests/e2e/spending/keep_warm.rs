@@ -261,7 +261,9 @@ async fn a_miss_a_reply_with_no_usage_and_a_long_sleep_end_the_period() {
         warm.rig.send(&warm.id, "three").await;
         warm.pass(10, 3_600).await;
         warm.rig
-            .wait_for_session(&warm.id, |session| session.warm.last_end == Some(WarmEnd::Expired))
+            .wait_for_session(&warm.id, |session| {
+                session.warm.last_end == Some(WarmEnd::Expired)
+            })
             .await;
         assert_eq!(warm.pings().len(), 2);
     }

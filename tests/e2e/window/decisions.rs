@@ -7,9 +7,9 @@ use pretty_assertions::assert_eq;
 use smoor_testkit::{is_alive, poll_until};
 
 use super::{ENTER, card, open_session};
-use crate::sessions::detached::with_tmux_and_a_job;
 use crate::restore::homes::started_at_work;
 use crate::rig::Rig;
+use crate::sessions::detached::with_tmux_and_a_job;
 
 #[tokio::test]
 async fn the_page_of_a_parked_session_lists_its_detached_processes_and_stops_them() {

@@ -112,7 +112,8 @@ async fn the_users_terminal_opens_on_a_session_once_it_has_been_proved() {
     rig.home.install("xterm");
     window.click("dialog button", "Open terminal").await;
     window.click("dialog button", "Restore from vault").await;
-    rig.wait_for_session(past.id(), |session| session.external).await;
+    rig.wait_for_session(past.id(), |session| session.external)
+        .await;
 }
 
 #[tokio::test]

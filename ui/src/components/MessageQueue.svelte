@@ -2,6 +2,7 @@
 <script lang="ts">
   import type { Session } from "../bindings/Session";
   import { draftOf, NEW_SESSION_DRAFT } from "../lib/draft.svelte";
+  import { messagePreview } from "../lib/format";
   import { store } from "../lib/store.svelte";
 
   const { session }: { session: Session } = $props();
@@ -14,7 +15,7 @@
   /** Withdraws the messages, and returns their text to the field where it was typed. */
   async function withdraw(): Promise<void> {
     const draft = draftOf(session.is_new ? NEW_SESSION_DRAFT : session.id);
-    const withdrawn = session.withdrawable_texts;
+    const withdrawn = [...session.unsent, ...session.queued.map((message) => message.text)];
     if (await store.runAction({ type: "withdraw", id: session.id }))
       draft.restoreWithdrawn(withdrawn);
   }
@@ -22,7 +23,7 @@
 
 {#if !isEmpty}
   <div class="stack" data-queue>
-    {#each session.unsent as text, index (index)}
+    {#each session.unsent.map(messagePreview) as text, index (index)}
       <p class="inset one-line" title={text}><span class="danger">Not sent:</span> {text}</p>
     {/each}
     {#if session.queued.length > 0}
@@ -30,9 +31,9 @@
         {needsConfirmation ? "Not sent yet. Send it now?" : "Waiting for a free slot:"}
       </p>
     {/if}
-    {#each session.queued as { text }, index (index)}<p class="inset one-line" title={text}>
-        {text}
-      </p>{/each}
+    {#each session.queued as { text }, index (index)}
+      <p class="inset one-line" title={text}>{messagePreview(text)}</p>
+    {/each}
     <p class="row">
       {#if needsConfirmation}
         <button

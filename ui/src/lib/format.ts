@@ -155,3 +155,8 @@ export function activityLabel(session: Session, now: number): string {
   if (session.background > 0) return plural(session.background, "background task");
   return `Last used ${ago(session.last_activity, now)}`;
 }
+
+/** Returns a pending message's text, or a label if the message consists only of images. */
+export function messagePreview(text: string): string {
+  return text.trim() === "" ? "Attached image" : text;
+}

@@ -5,6 +5,7 @@
 <script lang="ts">
   import type { Session } from "../bindings/Session";
   import PromptBox from "../components/prompts/PromptBox.svelte";
+  import { messagePreview } from "../lib/format";
   import { store } from "../lib/store.svelte";
   import Diff from "./conversation/Diff.svelte";
   import Markdown from "./conversation/Markdown.svelte";
@@ -35,7 +36,7 @@
     <p class="dim">{session.stalled ? "No output for several minutes" : "Working…"}</p>
   {/if}
 {/each}
-{#each session.held as text, index (index)}
+{#each session.held.map(messagePreview) as text, index (index)}
   <div class="held" data-held>
     <p class="bubble">{text}</p>
     <p class="dim">

@@ -12,7 +12,7 @@ use smoor_core::session::{
     Attention, Closed, InactiveState, Location, Parked, Phase, Preferences, Queued, State,
     TurnOutcome,
 };
-use smoor_core::{AgentId, Message, SessionId, Verdict, board};
+use smoor_core::{AgentId, SessionId, Verdict, board};
 use ts_rs::TS;
 
 use crate::{ApiError, BudgetUse, Warm};
@@ -88,18 +88,14 @@ pub struct Session {
     pub error: Option<String>,
     /// Why the last attempt to restore, wake, park or close the session was refused.
     pub refusal: Option<ApiError>,
-    /// The messages that Smoor has stored and not yet sent to the agent.
+    /// The messages that Smoor has stored and not yet sent to the agent. Here and in `held` and
+    /// `unsent`, a message of only images has a blank text.
     pub queued: Vec<Queued>,
     /// The messages that the agent accepted during a turn and has not read yet.
     pub held: Vec<String>,
     /// The messages that never reached the model because the process exited first. Each stays here
     /// until it is sent again or withdrawn.
     pub unsent: Vec<String>,
-    /// The text that the user typed in each message of `unsent` and then of `queued`, for a client
-    /// that offers withdrawn messages for editing. The text of an image-only message is empty.
-    // An engine of version 0.1.0 does not send this field.
-    #[serde(default)]
-    pub withdrawable_texts: Vec<String>,
     /// The beginning of the latest reply that Smoor received.
     pub last_reply: Option<String>,
     #[ts(type = "string")]
@@ -209,7 +205,6 @@ impl From<&board::Session> for Session {
             error: session.error().map(str::to_owned),
             refusal: session.refusal().cloned().map(ApiError::from),
             unsent: session.unsent_messages().to_vec(),
-            withdrawable_texts: withdrawable_texts(session),
             last_reply: session.last_reply().map(str::to_owned),
             last_activity: session.last_activity(),
             cost_usd: session.spend().usd(),
@@ -224,13 +219,4 @@ impl From<&board::Session> for Session {
             verdict: session.verdict().cloned(),
         }
     }
-}
-
-fn withdrawable_texts(session: &board::Session) -> Vec<String> {
-    let unsent = session.unsent_messages().iter().cloned();
-    let queued = session.queued_messages().map(|queued| queued.text);
-    unsent
-        .chain(queued)
-        .map(|text| Message::typed_text(&text).to_owned())
-        .collect()
 }

@@ -16,15 +16,6 @@ pub struct Message {
 }
 
 impl Message {
-    /// Reverses [`Self::display_text`], and returns the text that the user typed.
-    pub fn typed_text(display_text: &str) -> &str {
-        if display_text == Self::IMAGE_LABEL {
-            ""
-        } else {
-            display_text
-        }
-    }
-
     /// The text that stands for an image where only text can be shown, such as in a title.
     pub const IMAGE_LABEL: &str = "Attached image";
 

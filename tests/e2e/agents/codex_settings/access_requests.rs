@@ -5,8 +5,8 @@ use serde_json::json;
 use smoor_testkit::Reply;
 
 use super::{config, configure};
-use crate::rig::Rig;
 use crate::agents::transcript_labels::assert_labels;
+use crate::rig::Rig;
 
 /// Creates a rig whose model answers each of these prompts by requesting network access.
 async fn requesting_access(prompts: &[&str]) -> Rig {

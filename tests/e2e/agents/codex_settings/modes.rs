@@ -161,7 +161,9 @@ async fn a_mode_chosen_in_mid_turn_is_reported_once_it_is_in_force() {
         .await;
     assert_eq!(in_force(&changed), ("full-access", "no sandbox", true));
     gate.open();
-    let ended = rig.wait_for_session(id.as_str(), |session| !session.in_turn).await;
+    let ended = rig
+        .wait_for_session(id.as_str(), |session| !session.in_turn)
+        .await;
     assert_eq!(
         in_force(&ended),
         ("read-only", "read-only, no network", false)
@@ -189,7 +191,8 @@ async fn an_approved_plan_is_carried_out_under_the_users_own_settings() {
         ])
         .await
         .id;
-    rig.wait_for_session(id.as_str(), |session| !session.in_turn).await;
+    rig.wait_for_session(id.as_str(), |session| !session.in_turn)
+        .await;
     let approved = rig
         .session(&["answer", id.as_str(), "--wait", "allow"])
         .await;

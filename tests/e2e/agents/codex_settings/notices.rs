@@ -156,14 +156,15 @@ async fn retries_are_one_notice_that_ends_with_the_turn() {
     let id = rig.session(&["new", "--agent", "codex", "one"]).await.id;
     let retrying = wait_for_notice(&rig, id.as_str(), "Reconnecting").await;
     assert_eq!(
-        Vec::from_iter(
-            notices_of(&retrying)
-                .iter()
-                .map(|notice| json!(notice.kind))
-        ),
+        notices_of(&retrying)
+            .iter()
+            .map(|notice| json!(notice.kind))
+            .collect::<Vec<_>>(),
         ["retry"]
     );
     rig.session(&["interrupt", id.as_str()]).await;
-    let ended = rig.wait_for_session(id.as_str(), |session| !session.in_turn).await;
+    let ended = rig
+        .wait_for_session(id.as_str(), |session| !session.in_turn)
+        .await;
     assert!(notices_of(&ended).is_empty(), "{:?}", ended.notices);
 }

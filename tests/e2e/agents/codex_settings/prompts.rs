@@ -114,7 +114,11 @@ async fn a_patch_shows_the_lines_that_it_overwrites_or_deletes() {
         &["-old replaced", "-old deleted", "-old moved", "-old target"],
     );
     assert_eq!(
-        Vec::from_iter(prompt.changes.iter().map(|change| change.removed)),
+        prompt
+            .changes
+            .iter()
+            .map(|change| change.removed)
+            .collect::<Vec<_>>(),
         [1; 4]
     );
     assert_eq!(
@@ -182,7 +186,10 @@ async fn an_mcp_servers_form_and_link_are_prompts() {
     rig.session(&["answer", id, "allow"]).await;
     let form = next_prompt(&rig, id).await;
     assert_eq!(
-        Vec::from_iter(form.questions.iter().map(|question| &question.text)),
+        form.questions
+            .iter()
+            .map(|question| &question.text)
+            .collect::<Vec<_>>(),
         ["User", "Access token"]
     );
     rig.session(&["answer", id, "--wait", "ada", "made-up"])

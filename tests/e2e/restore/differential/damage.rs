@@ -60,7 +60,7 @@ pub(super) fn at_random(text: &str, rng: &mut Rng) -> (Vec<u8>, Vec<(Damage, usi
         let only_marked = rng.bool();
         let is_fit =
             |&at: &usize| lines[at].len() > 2 && !(only_marked && markers(&lines[at]).is_empty());
-        let Some(at) = rng.choice(Vec::from_iter((0..lines.len()).filter(is_fit))) else {
+        let Some(at) = rng.choice((0..lines.len()).filter(is_fit).collect::<Vec<_>>()) else {
             break;
         };
         let damage = rng.choice(ALL).unwrap();
@@ -124,7 +124,9 @@ fn apply(damage: Damage, lines: &mut Vec<Vec<u8>>, at: usize, rng: &mut Rng) {
                 if damage == FieldLost { "" } else { "7," },
             );
             let line = String::from_utf8_lossy(&lines[at]).into_owned();
-            if let Some((place, _)) = rng.choice(Vec::from_iter(line.match_indices(&key))) {
+            if let Some((place, _)) =
+                rng.choice((line.match_indices(&key)).into_iter().collect::<Vec<_>>())
+            {
                 let kept = if damage == FieldLost { "" } else { &key };
                 lines[at] = format!(
                     "{}{kept}{new}\"lost\":{}",

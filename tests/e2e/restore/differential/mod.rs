@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use fastrand::Rng;
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
-use smoor_api::{CheckRequest, Client, RestoreRequest, Session};
+use smoor_api::{CheckRequest, Client, ErrorCode, FailureCode, RestoreRequest, Session};
 use smoor_core::{RefusalCode, Remedy, Verdict};
 
 use self::damage::Damage;
@@ -216,7 +216,8 @@ async fn verdicts(rig: &Rig, trials: &[Trial]) -> Vec<Verdict> {
         // An empty file does not become a session.
         outcome.unwrap_or_else(|error| {
             assert!(
-                error.message.starts_with("No session has") && markers(&trial.damaged).is_empty(),
+                error.code == ErrorCode::Failed(FailureCode::NotFound)
+                    && markers(&trial.damaged).is_empty(),
                 "{error}"
             );
             Verdict {
@@ -357,15 +358,21 @@ impl Trial {
     /// `docs/manual/restore.md`, and apply only to a file that Smoor has not seen before.
     fn known_blind_spot(&self, lost: &BTreeSet<String>, verdict: &Verdict) -> Option<&'static str> {
         let talk = |bytes| {
-            Vec::from_iter(by_line(bytes).filter(|markers| !markers.is_disjoint(&self.expected)))
+            by_line(bytes)
+                .filter(|markers| !markers.is_disjoint(&self.expected))
+                .collect::<Vec<_>>()
         };
         let (before, after) = (talk(self.original.as_bytes()), talk(&self.damaged));
         let is_gone = lost.is_disjoint(&after.iter().flatten().cloned().collect());
         let has = |wanted| self.damage.iter().any(|(damage, _)| *damage == wanted);
         if is_gone
             && before.len() > after.len()
-            && before[after.len()..].iter().any(|line| !line.is_disjoint(lost))
-            && before[..after.len()].iter().all(|line| after.contains(line))
+            && before[after.len()..]
+                .iter()
+                .any(|line| !line.is_disjoint(lost))
+            && before[..after.len()]
+                .iter()
+                .all(|line| after.contains(line))
         {
             Some("unseen loss: the end was cut off")
         } else if (is_gone

@@ -38,12 +38,21 @@ pub(crate) fn queued(session: &Session) -> String {
     }
 }
 
+/// Shows a message that has not reached the agent, after a label that says why.
+fn message_line(label: &str, text: &str) -> String {
+    labelled(
+        HIGHLIGHT,
+        label,
+        &smoor_core::Message::from(text).display_text(),
+    )
+}
+
 /// Lists the messages that were withdrawn, given the session as it was before.
 pub(crate) fn withdrawn(session: &Session) -> String {
     let waiting = session.queued.iter().map(|message| &message.text);
     let lines: Vec<String> = waiting
         .chain(&session.unsent)
-        .map(|text| labelled(HIGHLIGHT, "Withdrawn", text))
+        .map(|text| message_line("Withdrawn", text))
         .collect();
     if lines.is_empty() {
         NO_MESSAGES.to_owned()
@@ -61,10 +70,10 @@ pub(super) fn queued_lines(session: &Session) -> Vec<String> {
             WaitsFor::Confirmation => "Waiting for your confirmation",
             WaitsFor::Unknown => "Waiting",
         };
-        lines.push(labelled(HIGHLIGHT, label, &message.text));
+        lines.push(message_line(label, &message.text));
     }
     for text in &session.unsent {
-        lines.push(labelled(HIGHLIGHT, "Not sent", text));
+        lines.push(message_line("Not sent", text));
     }
     if session
         .queued

@@ -52,7 +52,7 @@ impl SentMessages {
         write_frame(&frame, out);
         self.messages.push(SentMessage {
             uuid,
-            text: message.display_text(),
+            text: message.text.clone(),
             state: None,
             is_recorded: false,
         });

@@ -60,7 +60,7 @@ impl TurnState {
 
     /// Records that a message is being sent, and returns the purpose to give its request.
     pub(super) fn begin_send(&mut self, message: &Message, kind: &MessageKind) -> RequestPurpose {
-        let steering = (!self.is_idle()).then(|| message.display_text());
+        let steering = (!self.is_idle()).then(|| message.text.clone());
         self.unanswered_messages += 1;
         self.is_compacting |= *kind == MessageKind::Compact;
         RequestPurpose::Message { steering }
@@ -141,11 +141,12 @@ impl TurnState {
     pub(super) fn on_message_read(&mut self, item: &Value, out: &mut CodecOutput) {
         // When a message steers a turn, Codex drops the unfinished reply without saying so.
         out.events.push(AgentEvent::ReplyAborted);
-        let text = Message::from(str_or_empty(&item["content"][0]["text"])).display_text();
+        // A message of only images has no text part, even if the user typed some white space.
+        let text = str_or_empty(&item["content"][0]["text"]).trim();
         if let Some(index) = self
             .unread_messages
             .iter()
-            .position(|unread| *unread == text)
+            .position(|unread| unread.trim() == text)
         {
             self.unread_messages.remove(index);
             self.report_unread(out);

@@ -233,7 +233,7 @@ impl Session {
     pub fn queued_messages(&self) -> impl Iterator<Item = Queued> {
         let queued = |waits_for| {
             move |message: &Message| Queued {
-                text: message.display_text(),
+                text: message.text.clone(),
                 waits_for,
             }
         };

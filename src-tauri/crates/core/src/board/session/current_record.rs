@@ -150,8 +150,7 @@ impl CurrentRecord {
     /// Returns that message.
     pub(crate) fn reset_to_new(&mut self, now: Timestamp) -> Option<Message> {
         let first = self.first_message.clone()?;
-        let text = first.display_text();
-        self.record.unsent.retain(|unsent| *unsent != text);
+        self.record.unsent.retain(|unsent| *unsent != first.text);
         self.record.queued.retain(|queued| *queued != first);
         self.record.queued.insert(0, first.clone());
         self.record.is_new = true;
