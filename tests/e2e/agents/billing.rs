@@ -142,6 +142,13 @@ async fn the_chosen_credential_pays_and_a_single_one_needs_no_choice() {
             Payer::Subscription,
         ),
         ("settings", true, Some("subscription"), Payer::Subscription),
+        // Turning checkpoints off changes the agent's variables, and must not bring the key back.
+        (
+            "settings without checkpoints",
+            true,
+            Some("subscription"),
+            Payer::Subscription,
+        ),
         ("environment", true, Some("api_key"), Payer::ApiKey),
         ("environment", false, Some("subscription"), Payer::ApiKey),
         ("nowhere", true, None, Payer::Subscription),
@@ -149,11 +156,13 @@ async fn the_chosen_credential_pays_and_a_single_one_needs_no_choice() {
     for case @ (key_place, has_login, pay_with, expected) in cases {
         let mut rig = Rig::new().await;
         let relay = Relay::start(&mut rig, &[]).await;
-        if key_place == "settings" {
-            rig.home.write(
-                ".claude/settings.json",
-                json!({"env": {KEY: rig.home.variable(KEY)}}).to_string(),
-            );
+        if key_place.starts_with("settings") {
+            let settings = json!({
+                "env": {KEY: rig.home.variable(KEY)},
+                "fileCheckpointingEnabled": key_place == "settings",
+            });
+            rig.home
+                .write(".claude/settings.json", settings.to_string());
         }
         if key_place != "environment" {
             rig.home.unset(KEY);

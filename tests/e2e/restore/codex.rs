@@ -43,6 +43,36 @@ async fn a_thread_is_restored_at_no_cost_and_goes_on_with_all_its_history() {
 }
 
 #[tokio::test]
+async fn a_provisional_id_still_names_the_conversation_once_codex_has_assigned_its_own() {
+    let rig = Rig::with_codex().await;
+    rig.configure("pool.max_processes = 1");
+    rig.model
+        .on("make it", Reply::command("codex", "touch made"));
+    let _engine = rig.serve().await;
+    let blocker = rig.start_with("codex", "make it").await;
+    let queued = rig
+        .session(&["new", "--agent", "codex", "a queued message"])
+        .await;
+    let provisional = queued.id.as_str();
+
+    rig.session(&["close", blocker.id.as_str()]).await;
+    let started = rig
+        .wait_for_board("the queued session's reply", |board| {
+            let mut sessions = board.sessions.values();
+            sessions
+                .find(|session| session.state == State::Idle && session.last_reply.is_some())
+                .cloned()
+        })
+        .await;
+    assert_ne!(started.id, queued.id);
+    assert_eq!(rig.show(provisional).await.id, started.id);
+    assert_says(
+        &rig.run(&["log", provisional]).await.stdout,
+        &["a queued message"],
+    );
+}
+
+#[tokio::test]
 async fn a_new_thread_has_codexs_own_id_and_asks_before_it_leaves_the_sandbox() {
     let rig = Rig::with_codex().await;
     rig.model

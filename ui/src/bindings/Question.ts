@@ -18,6 +18,6 @@ takes_several: boolean, format: ReplyFormat,
  */
 is_optional: boolean, 
 /**
- * Whether the reply must be masked as it is typed. Such a reply is never shown or stored.
+ * Whether the reply must be masked as it is typed. Smoor never shows or logs such a reply.
  */
 is_secret: boolean, };

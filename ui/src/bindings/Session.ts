@@ -122,7 +122,8 @@ error: string | null,
  */
 refusal: ApiError | null, 
 /**
- * The messages that Smoor has stored and not yet sent to the agent.
+ * The messages that Smoor has stored and not yet sent to the agent. Here and in `held` and
+ * `unsent`, a message of only images has a blank text.
  */
 queued: Array<Queued>, 
 /**
@@ -134,11 +135,6 @@ held: Array<string>,
  * until it is sent again or withdrawn.
  */
 unsent: Array<string>, 
-/**
- * The text that the user typed in each message of `unsent` and then of `queued`, for a client
- * that offers withdrawn messages for editing. The text of an image-only message is empty.
- */
-withdrawable_texts: Array<string>, 
 /**
  * The beginning of the latest reply that Smoor received.
  */

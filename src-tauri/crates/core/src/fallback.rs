@@ -7,8 +7,8 @@
 //!
 //! - An optional field becomes `None`. This covers most enums.
 //! - An enum with a variant that is safe to show for any value uses that variant.
-//! - The remaining enums have an `Unknown` variant. It is marked `#[serde(skip)]`, so it can be
-//!   neither parsed nor written, and the engine never has such a value.
+//! - The remaining enums have an `Unknown` variant. No text parses as that variant, so the engine
+//!   never has such a value.
 //!
 //! A list of enum values uses [`known_items`] instead.
 

@@ -175,7 +175,8 @@ impl SessionCommand {
             Self::Models { agent } => {
                 let agent = agent.into();
                 let catalog = context.query(CatalogRequest { agent, cwd: None }).await?;
-                output.print(&catalog.models, || text::sessions::models(&catalog.models))
+                let models = &serde_json::json!(catalog)["models"];
+                output.print(models, || text::sessions::models(&catalog.models))
             }
             Self::Rename { id, title } => {
                 print_session(&context.call(RenameRequest { id, title }).await?, output)

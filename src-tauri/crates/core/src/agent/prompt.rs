@@ -78,7 +78,7 @@ pub struct Question {
     /// Whether the reply may be empty.
     #[serde(default)]
     pub is_optional: bool,
-    /// Whether the reply must be masked as it is typed. Such a reply is never shown or stored.
+    /// Whether the reply must be masked as it is typed. Smoor never shows or logs such a reply.
     #[serde(default)]
     pub is_secret: bool,
 }

@@ -180,9 +180,8 @@ pub enum Refusal {
     ChecksOff { mode: String },
 
     #[error(
-        "Smoor could not use the agent: {cause}. If the agent rejected an option, such as the \
-         permission mode, choose a different one. Otherwise check that the agent runs in a \
-         terminal, then try again."
+        "Smoor could not use the agent: {cause}. Check that the agent runs in a terminal with the \
+         same options, then try again."
     )]
     AgentRefused { cause: String },
 

@@ -98,7 +98,7 @@ pub enum WarmEnd {
     Expired,
     #[error("pings kept failing until the cache expired")]
     Failed,
-    #[error("a ping timed out or reported no usage")]
+    #[error("a ping timed out, or its usage could not be measured")]
     Unaccounted,
     #[error("this version of the agent does not support pings")]
     Unsupported,

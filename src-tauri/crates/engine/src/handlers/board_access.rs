@@ -41,8 +41,9 @@ impl BoardAccess {
         }
         self.fill_board();
         let full_id = SessionId::from(prefix.as_str());
-        if self.read(&full_id, |_| ()).await.is_ok() {
-            return Ok(full_id);
+        // The board also finds a session by an id that it had earlier, such as a provisional one.
+        if let Ok(id) = self.read(&full_id, |session| session.id().clone()).await {
+            return Ok(id);
         }
         // A prefix must be unique among all sessions on disk, including any that are new.
         self.refresh().await?;
@@ -64,8 +65,10 @@ impl BoardAccess {
         prefix: &str,
     ) -> Result<(AgentId, SessionId), ApiError> {
         let id = self.resolve(prefix).await?;
-        let agent = self.read(&id, |session| session.agent().clone()).await?;
-        Ok((agent, id))
+        self.read(&id, |session| {
+            (session.agent().clone(), session.id().clone())
+        })
+        .await
     }
 
     /// Runs `read` on a session as the board has it now, without refreshing the board.

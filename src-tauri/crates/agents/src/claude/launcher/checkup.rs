@@ -55,7 +55,8 @@ pub(super) fn check_trial_start(refusal: Option<Refusal>) -> Option<Check> {
     let check = match refusal {
         None => Check::fine(
             TOPIC,
-            "Your settings file is valid. A project's settings are checked when a session starts.",
+            "Claude Code loads your settings file. A project's settings are checked when a \
+             session starts.",
         ),
         Some(Refusal::NotSignedIn { .. }) => return None,
         Some(Refusal::InvalidAgentSettings { problems, .. }) => Check::problem(

@@ -121,12 +121,15 @@ impl SentMessages {
     /// conversation. `notice` is Claude Code's notice of the block. It ends with the message,
     /// unless the hook hides that; the oldest started message is then taken to be the blocked one.
     pub(super) fn discard_blocked(&mut self, notice: &str, out: &mut CodecOutput) {
-        let started = || {
-            let messages = self.messages.iter().enumerate();
-            messages.filter(|(_, message)| message.awaits_recording())
+        let is_quoted = |message: &SentMessage| {
+            let text = message.text.trim();
+            message.state == Some(MessageState::Started)
+                && !text.is_empty()
+                && notice.trim().ends_with(text)
         };
-        let quoted = started().find(|(_, message)| notice.trim().ends_with(message.text.trim()));
-        if let Some((index, _)) = quoted.or_else(|| started().next()) {
+        let quoted = self.messages.iter().position(is_quoted);
+        let oldest = || self.messages.iter().position(SentMessage::awaits_recording);
+        if let Some(index) = quoted.or_else(oldest) {
             self.messages[index].is_recorded = true;
             self.report_held(out);
         }

@@ -27,8 +27,9 @@ const ACCESS_TOOL: &str = "request_permissions";
 #[derive(Default)]
 pub(super) struct CallTracker {
     calls: VecDeque<TrackedCall>,
-    /// Whether the current turn decides requests for more access without asking the user.
-    decides_access_itself: bool,
+    /// How the current turn refuses a request for more access. It is `None` if reading began after
+    /// the turn's context, and such a request then gets no label.
+    access_rejection: Option<Rejection>,
 }
 
 /// The outcome of a tool call, and the text to show for it.
@@ -75,11 +76,15 @@ impl CallTracker {
     pub(super) fn add(&mut self, payload: &Value) -> Option<CallResult> {
         match str_or_empty(&payload["type"]) {
             "turn_context" => {
-                self.decides_access_itself = decides_access_itself(&payload["payload"]);
+                self.access_rejection = Some(if decides_access_itself(&payload["payload"]) {
+                    Rejection::Blocked
+                } else {
+                    Rejection::Denied
+                });
                 None
             }
             "function_call" | "custom_tool_call" | "local_shell_call" => {
-                self.push(TrackedCall::new(payload, self.decides_access_itself));
+                self.push(TrackedCall::new(payload, self.access_rejection));
                 None
             }
             "function_call_output" | "custom_tool_call_output" => Some(self.add_output(payload)),
@@ -193,7 +198,7 @@ impl CallTracker {
 }
 
 impl TrackedCall {
-    fn new(item: &Value, decides_access_itself: bool) -> Self {
+    fn new(item: &Value, access_rejection: Option<Rejection>) -> Self {
         let tool = str_or_empty(&item["name"]);
         let input = str_or_empty(&item["input"]);
         let is_only_a_patch = scripts::tools(input)
@@ -211,11 +216,7 @@ impl TrackedCall {
                 .filter(is_public);
             public_questions.extend(questions.map(|question| string_or_empty(&question["id"])));
         }
-        let empty_grant_rejection = match tool {
-            ACCESS_TOOL if decides_access_itself => Some(Rejection::Blocked),
-            ACCESS_TOOL => Some(Rejection::Denied),
-            _ => None,
-        };
+        let empty_grant_rejection = access_rejection.filter(|_| tool == ACCESS_TOOL);
         Self {
             id: string_or_empty(&item["call_id"]),
             empty_grant_rejection,

@@ -12,9 +12,9 @@ use smoor_api::{
     ApiError, Client, ConversationUpdate, ErrorCode, FailureCode, FollowRequest, LogRequest,
     Session, ShowRequest, StatusRequest, Subscription,
 };
-use smoor_core::SessionId;
 use smoor_core::conversation::Entry;
 use smoor_core::session::State;
+use smoor_core::{RefusalCode, SessionId};
 use smoor_system::current_process::TerminationSignals;
 
 use self::seen::SeenEntries;
@@ -22,7 +22,7 @@ use crate::output::{CommandStatus, Output, print_note};
 use crate::text;
 
 /// Follows the session whose id begins with `prefix`, until the user interrupts the command,
-/// stdout is closed or the engine exits. All three count as success.
+/// a write finds stdout closed, or the engine exits. All three count as success.
 pub(super) async fn run(prefix: String, client: Client, output: Output) -> CommandStatus {
     let output = match output {
         Output::Text => Output::Text,
@@ -192,7 +192,14 @@ impl Follower {
 
     /// Returns false if the engine has exited or is about to.
     async fn is_engine_running(&self) -> bool {
-        self.client.call(StatusRequest {}).await.is_ok()
+        let Err(error) = self.client.call(StatusRequest {}).await else {
+            return true;
+        };
+        !matches!(
+            error.code,
+            ErrorCode::Refused(RefusalCode::NotRunning | RefusalCode::Quitting)
+                | ErrorCode::Failed(FailureCode::Disconnected)
+        )
     }
 }
 
