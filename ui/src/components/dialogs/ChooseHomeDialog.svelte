@@ -31,9 +31,9 @@
   oncancel={onclose}
 >
   <p>
-    The {store.agentName(session)} home that held “{session.title}” no longer exists. If you
-    choose another {store.agentName(session)} home, the entire conversation will be sent through the
-    account that is signed in there.
+    The {store.agentName(session)} home that held “{session.title}” no longer exists. If you choose
+    another {store.agentName(session)} home, the entire conversation will be sent through the account
+    that is signed in there.
   </p>
   <HomeField {session} bind:value={home} />
   {#if folder !== null}<FolderField bind:value={folder} />{/if}
