@@ -29,6 +29,8 @@ enum Occurrence {
     Start,
     Ask(Index, Action),
     AskMany(BulkAction),
+    /// All pending effects succeed. Without this, few runs would get as far as a full pool.
+    Settle,
     /// A scan finds that a session has spent more than any budget.
     Overspend(Index),
     Prove(Result<Verified, Refusal>),
@@ -180,6 +182,7 @@ fn occurrence(writes_can_fail: bool) -> impl Strategy<Value = Occurrence> {
     let mostly = || prop::bool::weighted(0.85);
     prop_oneof![
         2 => Just(Occurrence::Start),
+        4 => Just(Occurrence::Settle),
         2 => select(vec![3, 15, 70, 270, 2_000]).prop_map(Occurrence::Wait),
         1 => (any::<Index>(), select(events.clone()))
             .prop_map(|(which, event)| Occurrence::LateEvent(which, event)),
@@ -315,6 +318,7 @@ impl World {
                     _ => {}
                 }
             }
+            Occurrence::Settle => self.settle(),
             Occurrence::AskMany(action) => _ = self.ask_many(action),
             Occurrence::Overspend(which) => {
                 let id = self.begun(which);
