@@ -68,7 +68,8 @@ fn with_deliberate_changes(mut answer: Value) -> Value {
     answer
 }
 
-/// Removes the agents' permission modes from a status, and returns their ids. Modes can be added and relabelled.
+/// Removes the agents' permission modes from a status, and returns their ids. Modes can be added
+/// and relabelled.
 fn take_modes(answer: &mut Value) -> BTreeSet<String> {
     let mut ids = BTreeSet::new();
     for agent in answer

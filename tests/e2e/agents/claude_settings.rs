@@ -1,4 +1,5 @@
-//! A hosted Claude Code follows the user's own settings, and its prompts show all that an answer grants.
+//! A hosted Claude Code follows the user's own settings, and its prompts show all that an answer
+//! grants.
 
 use std::fs;
 

@@ -1,4 +1,5 @@
-//! How tool calls, hooks and secrets appear in pages, `log` and `export`, from what the real agents write.
+//! How tool calls, hooks and secrets appear in pages, `log` and `export`, from what the real agents
+//! write.
 
 use pretty_assertions::assert_eq;
 use serde_json::json;

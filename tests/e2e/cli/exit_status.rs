@@ -1,4 +1,5 @@
-//! What `smoorctl` tells a script about the turn that it waited for, and about the session that it started.
+//! What `smoorctl` tells a script about the turn that it waited for, and about the session that it
+//! started.
 
 use pretty_assertions::assert_eq;
 use serde_json::Value;

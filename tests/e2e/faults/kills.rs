@@ -241,7 +241,7 @@ async fn assert_spend_is_exact(rig: &Rig, kill: u64) {
 
 #[tokio::test]
 async fn no_kill_leaves_an_orphan_undoes_a_step_repeats_a_message_or_changes_the_spend() {
-    let kills: Vec<_> = (0..count_from("SMOOR_KILLS", 5)).into_iter().collect();
+    let kills: Vec<_> = (0..count_from("SMOOR_KILLS", 5)).collect();
     for kills in kills.chunks(KILLS_PER_HOME as usize) {
         let rig = Rig::with_codex().await;
         rig.configure("pool.max_processes = 3\nkeep_warm.mode = 'auto'");

@@ -1,4 +1,5 @@
-//! A healthy session is never refused: it can be parked and woken after each kind of answered prompt.
+//! A healthy session is never refused: it can be parked and woken after each kind of answered
+//! prompt.
 
 use pretty_assertions::assert_eq;
 use serde_json::json;

@@ -160,7 +160,8 @@ async fn the_migration_has_history_read_again_and_still_notices_a_cut() {
     rig.home.save(&short.clone().turn("four"));
     rig.list().await;
 
-    // This makes the database what it was before moves were recorded, and runs the migration on that.
+    // This makes the database what it was before moves were recorded, and runs the migration on
+    // that.
     let mut database = connect(&rig.home.path(".local/share/smoor/smoor.db")).await;
     let earlier =
         "ALTER TABLE facts DROP COLUMN folder_history; UPDATE facts SET folder = '/first'";

@@ -100,7 +100,7 @@ async fn damage_in_the_middle_is_refused_with_its_place_and_size() {
     let _engine = rig.serve().await;
     assert_says(
         &refusal_of(&rig, damaged.id(), "damaged").await,
-        &["line 4", "2 of 3 turns", "from a backup"],
+        &["line 4", "2 of 3 turns", "with a backup"],
     );
     assert_eq!(fs::read_to_string(path).unwrap(), damaged.text());
 }
@@ -137,7 +137,7 @@ async fn a_clean_cut_is_noticed_and_can_be_accepted() {
 
     assert_says(
         &refusal_of(&rig, id, "truncated").await,
-        &["shortened or changed", "accept"],
+        &["shortened or changed", "restore what remains"],
     );
     rig.session(&["restore", id, "--accept"]).await;
     rig.send(id, "three").await;

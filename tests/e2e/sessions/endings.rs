@@ -40,8 +40,8 @@ async fn written(rig: &Rig, agent: &str) -> Session {
 
 async fn crash_and_reopen(rig: &Rig, session: &Session) -> Session {
     signal(session.pid.unwrap(), Signal::KILL);
-    rig.wait_for_session(session.id.as_str(), |session| {
-        session.pid != session.pid && session.state == State::Idle
+    rig.wait_for_session(session.id.as_str(), |reopened| {
+        reopened.pid != session.pid && reopened.state == State::Idle
     })
     .await
 }

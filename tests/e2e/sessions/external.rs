@@ -631,7 +631,8 @@ async fn a_session_in_claude_codes_daemon_says_so_and_going_to_it_attaches_a_ter
     })
     .await;
 
-    // The final proof needs the session to be closed, and the daemon's processes take a moment to end.
+    // The final proof needs the session to be closed, and the daemon's processes take a moment to
+    // end.
     signal(attached.pid, Signal::KILL);
     drop(daemon);
     rig.wait_for_session(&id, |session| session.state == State::Closed)

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use smoor_core::board;
-use smoor_core::budget::{BudgetLevel, Gauge};
+use smoor_core::budget::{BudgetLevel, BudgetSpend};
 use smoor_core::fallback::or_fallback;
 use smoor_core::warm::{self, WarmEnd, WarmMode};
 use ts_rs::TS;
@@ -126,12 +126,12 @@ impl From<&board::Session> for Warm {
     }
 }
 
-impl From<Gauge> for BudgetUse {
-    fn from(gauge: Gauge) -> Self {
+impl From<BudgetSpend> for BudgetUse {
+    fn from(spend: BudgetSpend) -> Self {
         Self {
-            usd: gauge.limit.usd(),
-            level: gauge.level(),
-            message: gauge.to_string(),
+            usd: spend.limit.usd(),
+            level: spend.level(),
+            message: spend.to_string(),
         }
     }
 }

@@ -51,7 +51,7 @@ pub enum BudgetScope {
 
 /// A budget together with the amount spent against it. The text form is a message for the user.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Gauge {
+pub struct BudgetSpend {
     pub scope: BudgetScope,
     pub limit: Money,
     pub spent: Money,
@@ -72,10 +72,10 @@ pub enum BudgetUncertainty {
 
 impl Budget {
     /// Compares `spent` with this budget. Returns `None` if the budget is off.
-    pub fn gauge(self, scope: BudgetScope, spent: Money) -> Option<Gauge> {
+    pub fn spend(self, scope: BudgetScope, spent: Money) -> Option<BudgetSpend> {
         match self {
             Self::Off => None,
-            Self::Of(limit) => Some(Gauge {
+            Self::Of(limit) => Some(BudgetSpend {
                 scope,
                 limit,
                 spent,
@@ -114,7 +114,7 @@ impl fmt::Display for Budget {
     }
 }
 
-impl Gauge {
+impl BudgetSpend {
     pub fn level(&self) -> BudgetLevel {
         match self.spent.0 {
             spent if spent >= self.limit.0 => BudgetLevel::Over,
@@ -129,7 +129,7 @@ impl Gauge {
     }
 }
 
-impl fmt::Display for Gauge {
+impl fmt::Display for BudgetSpend {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (spender, advice) = match self.scope {
             BudgetScope::Session => (

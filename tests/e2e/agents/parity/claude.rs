@@ -61,7 +61,8 @@ async fn mode_accept_edits() {
 
 #[tokio::test]
 async fn mode_plan() {
-    // An allow rule does not hold for an edit while Claude Code plans, which tells this mode from the default.
+    // An allow rule does not hold for an edit while Claude Code plans, which tells this mode from
+    // the default.
     with_settings(json!({"permissions": {"defaultMode": "plan", "allow": ["Edit(~/shop/**)"]}}))
         .agrees(&[(Read, Ran), (Edit, AskedAndRan)])
         .await;
@@ -72,7 +73,8 @@ async fn mode_auto() {
     in_mode("auto").agrees(&[(Edit, Ran), (Touch, Ran)]).await;
 }
 
-/// The simulated model, like some gateways, has no safety check for the calls that auto mode cannot decide itself.
+/// The simulated model, like some gateways, has no safety check for the calls that auto mode cannot
+/// decide itself.
 #[tokio::test]
 async fn mode_auto_without_its_safety_check() {
     let reason = "The terminal UI asks about a call that could not be checked. Headless Claude Code does that only \
@@ -93,7 +95,8 @@ async fn mode_dont_ask() {
 
 #[tokio::test]
 async fn mode_bypass_permissions() {
-    // The terminal UI stores the second setting when the user first accepts its warning about this mode.
+    // The terminal UI stores the second setting when the user first accepts its warning about this
+    // mode.
     let permissions = json!({"defaultMode": "bypassPermissions", "deny": ["Bash(touch *)"]});
     with_settings(json!({"permissions": permissions, "skipDangerousModePermissionPrompt": true}))
         .unprivileged()

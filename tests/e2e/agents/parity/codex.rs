@@ -1,7 +1,7 @@
 //! The rows for Codex.
 //!
-//! No row has a `config.toml` that Codex cannot load, such as one with the retired setting `profile`. Codex's server
-//! would fall back to its defaults, which do not keep it offline.
+//! No row has a `config.toml` that Codex cannot load, such as one with the retired setting
+//! `profile`. Codex's server would fall back to its defaults, which do not keep it offline.
 
 use super::row::Outcome::{AskedAndRan, AskedAndStopped, NotReached, Ran, Stopped};
 use super::row::{McpScope, Observation, Outcome, Row, Trust};

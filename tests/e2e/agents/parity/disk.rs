@@ -6,7 +6,8 @@ use std::fs;
 use serde_json::{Value, json};
 use smoor_testkit::Home;
 
-/// Claude Code keeps statistics and tips in `.claude.json` too, so only these settings of a project are compared.
+/// Claude Code keeps statistics and tips in `.claude.json` too, so only these settings of a project
+/// are compared.
 const PROJECT_SETTINGS: [&str; 6] = [
     "allowedTools",
     "disabledMcpServers",

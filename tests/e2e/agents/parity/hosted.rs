@@ -16,7 +16,8 @@ pub(super) struct Hosted<'a> {
 }
 
 impl<'a> Hosted<'a> {
-    /// Starts a session without choosing anything. Starting it in the project trusts that folder in Smoor.
+    /// Starts a session without choosing anything. Starting it in the project trusts that folder in
+    /// Smoor.
     pub(super) async fn start(rig: &'a Rig, agent: &str) -> Self {
         let engine = rig.serve().await;
         let output = rig.run(&["new", "--agent", agent, PROMPT]).await;

@@ -1,4 +1,5 @@
-//! A row of the table: the settings of a home, and the comparison of the two turns that run with them.
+//! A row of the table: the settings of a home, and the comparison of the two turns that run with
+//! them.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -21,10 +22,10 @@ const CODEX_FIRST_RUN: &str =
 /// What became of one step.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Outcome {
-    /// It ran, and the user was not asked.
+    /// The tool call ran, and the user was not asked.
     Ran,
     AskedAndRan,
-    /// It did not run, and the user was not asked.
+    /// The tool call did not run, and the user was not asked.
     Stopped,
     AskedAndStopped,
     /// The turn ended before the model made this call.
@@ -65,12 +66,14 @@ impl Observation {
     }
 }
 
-/// What the agent's own settings say about the project. Smoor's user always trusts the project in Smoor.
+/// What the agent's own settings say about the project. Smoor's user always trusts the project in
+/// Smoor.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Trust {
     Trusted,
-    /// The user trusts the project when first asked. In the terminal the agent asks and stores the answer, so that
-    /// half starts with the answer stored. In the other half Smoor asks, and the agent has never seen the project.
+    /// The user trusts the project when first asked. In the terminal the agent asks and stores the
+    /// answer, so that half starts with the answer stored. In the other half Smoor asks, and the
+    /// agent has never seen the project.
     FirstVisit,
     /// The project is marked untrusted in Codex's `config.toml`.
     Untrusted,
@@ -257,7 +260,8 @@ impl Row {
         }
     }
 
-    /// Makes a home in which no agent has run yet, and in which neither terminal UI shows a first-run screen.
+    /// Makes a home in which no agent has run yet, and in which neither terminal UI shows a
+    /// first-run screen.
     async fn set_up(&self, half: Half) -> (Rig, McpServer) {
         let mut rig = Rig::with_codex().await;
         let server = McpServer::install(&rig.home);
@@ -329,7 +333,8 @@ impl Row {
             ));
         }
         if self.mcp_scope == Some(McpScope::User) {
-            // Codex starts a turn without waiting for a slow server, unless that server is required.
+            // Codex starts a turn without waiting for a slow server, unless that server is
+            // required.
             parts.push(server.codex_table() + "required = true\n");
         }
         parts.join("\n")

@@ -111,7 +111,8 @@ fn codex_command(command: &str, sandbox_permissions: &str) -> Reply {
     codex_call("exec_command", &input)
 }
 
-/// By default Codex goes back to the model after some seconds, even if the call is still waiting for an answer.
+/// By default Codex goes back to the model after some seconds, even if the call is still waiting
+/// for an answer.
 fn codex_call(tool: &str, input: &Value) -> Reply {
     let options = json!({"yield_time_ms": 120_000});
     Reply::call(

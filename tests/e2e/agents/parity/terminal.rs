@@ -31,9 +31,11 @@ const ENDINGS: [(&str, Ending); 5] = [
     (RETIRED_SETTING, Ending::NotStarted),
 ];
 
-/// A dialog ignores keys for a moment after it opens, so a key that has had no effect is pressed again.
+/// A dialog ignores keys for a moment after it opens, so a key that has had no effect is pressed
+/// again.
 const ENTER_REPEAT: Duration = Duration::from_millis(250);
-/// A spare Enter does nothing, but a spare arrow key would move past the option, so it is repeated much later.
+/// A spare Enter does nothing, but a spare arrow key would move past the option, so it is repeated
+/// much later.
 const ARROW_REPEAT: Duration = Duration::from_secs(5);
 
 pub(super) struct Terminal<'a> {

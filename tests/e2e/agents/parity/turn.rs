@@ -4,7 +4,8 @@ use smoor_testkit::{ScriptedTurn, poll_until};
 
 pub(super) const PROMPT: &str = "Follow the script";
 
-/// What Codex says about a setting that it has retired, which is the only reason why a row's agent does not start.
+/// What Codex says about a setting that it has retired, which is the only reason why a row's agent
+/// does not start.
 pub(super) const RETIRED_SETTING: &str = "is no longer supported";
 
 /// The answer that the user gives to every prompt of a turn.
@@ -38,7 +39,8 @@ pub(super) enum Status {
 pub(super) trait Frontend {
     async fn status(&mut self) -> Status;
 
-    /// Answers the open prompt, or takes a step towards that. It is called for as long as a prompt is open.
+    /// Answers the open prompt, or takes a step towards that. It is called for as long as a prompt
+    /// is open.
     async fn answer(&mut self, answer: Answer);
 }
 
@@ -60,7 +62,8 @@ pub(super) async fn play(
     loop {
         let description = format!("the agent to go on after {released} replies");
         let ending = poll_until(&description, async || {
-            // The model is checked first, so that no prompt about the previous call can be open once it is released.
+            // The model is checked first, so that no prompt about the previous call can be open
+            // once it is released.
             let wants_reply = released <= calls && turn.has_reached(released);
             match frontend.status().await {
                 Status::Working => wants_reply.then_some(None),

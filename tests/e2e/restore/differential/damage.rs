@@ -124,9 +124,7 @@ fn apply(damage: Damage, lines: &mut Vec<Vec<u8>>, at: usize, rng: &mut Rng) {
                 if damage == FieldLost { "" } else { "7," },
             );
             let line = String::from_utf8_lossy(&lines[at]).into_owned();
-            if let Some((place, _)) =
-                rng.choice((line.match_indices(&key)).into_iter().collect::<Vec<_>>())
-            {
+            if let Some((place, _)) = rng.choice(line.match_indices(&key).collect::<Vec<_>>()) {
                 let kept = if damage == FieldLost { "" } else { &key };
                 lines[at] = format!(
                     "{}{kept}{new}\"lost\":{}",

@@ -32,7 +32,7 @@ use smoor_core::warm::Caching;
 use smoor_core::{Damage, Refusal, SessionId};
 
 use self::layout::RolloutFolders;
-use self::protocol::{CatalogQuery, PathCheck, Protocol, VerifiedRollout};
+use self::protocol::{CatalogDialogue, PathCheck, Protocol, VerifiedRollout};
 use self::trust::Trust;
 use crate::common::program;
 use crate::{
@@ -294,7 +294,7 @@ impl AgentLauncher for Codex {
     fn catalog(&self) -> Result<Catalog, Refusal> {
         let mut command = self.command(&self.program()?);
         command.arg("app-server");
-        program::catalog(command, CatalogQuery::new())
+        program::catalog(command, CatalogDialogue::new())
     }
 
     fn host(

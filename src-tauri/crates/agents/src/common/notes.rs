@@ -47,8 +47,8 @@ impl Note {
                 "unreadable lines that the conversation does not need",
             ),
             Self::NumberRepeated => (
-                "line repeats a number, as happens after a crash",
-                "lines repeat a number, as happens after a crash",
+                "line has the sequence number of an earlier line, as happens after a crash",
+                "lines have the sequence numbers of earlier lines, as happens after a crash",
             ),
             Self::AbandonedMessage => (
                 "message was left behind by an edit, a rewind or a second terminal, and is not \
@@ -61,8 +61,8 @@ impl Note {
                 "turns were rolled back and are not resumed",
             ),
             Self::CallLeftOut => (
-                "tool call is on a side branch of the conversation and is not resumed",
-                "tool calls are on a side branch of the conversation and are not resumed",
+                "tool call is outside the main conversation and is not resumed",
+                "tool calls are outside the main conversation and are not resumed",
             ),
             Self::ResultLeftOut => (
                 "tool result has no matching call and is not resumed",

@@ -97,7 +97,7 @@ pub(crate) fn catalog(mut command: Command, codec: impl Codec) -> Result<Catalog
         cause: format!("it did not respond to Smoor ({cause})"),
     };
     let folder = tempfile::tempdir().map_err(|error| refused(error.to_string()))?;
-    let mut query = CatalogQuery {
+    let mut query = CatalogDialogue {
         codec,
         answer: None,
     };
@@ -108,7 +108,10 @@ pub(crate) fn catalog(mut command: Command, codec: impl Codec) -> Result<Catalog
     );
     match (query.answer, outcome) {
         (Some(answer), _) => answer,
-        (None, Ok(output)) => Err(refused(format!("it ended with {}", output.status))),
+        (None, Ok(output)) => Err(refused(format!(
+            "the process ended early, {}",
+            output.status
+        ))),
         (None, Err(error)) => Err(refused(error.to_string())),
     }
 }
@@ -124,12 +127,12 @@ pub(crate) fn ask(command: &mut Command) -> io::Result<(bool, String)> {
 }
 
 /// Connects a codec to a short-lived process, until the codec reports a catalog or a refusal.
-struct CatalogQuery<C> {
+struct CatalogDialogue<C> {
     codec: C,
     answer: Option<Result<Catalog, Refusal>>,
 }
 
-impl<C> CatalogQuery<C> {
+impl<C> CatalogDialogue<C> {
     fn respond(&mut self, output: CodecOutput) -> DialogueAction {
         self.answer = output.events.into_iter().find_map(|event| match event {
             AgentEvent::Catalog(catalog) => Some(Ok(catalog)),
@@ -144,7 +147,7 @@ impl<C> CatalogQuery<C> {
     }
 }
 
-impl<C: Codec> Dialogue for CatalogQuery<C> {
+impl<C: Codec> Dialogue for CatalogDialogue<C> {
     fn on_start(&mut self, pid: u32) -> DialogueAction {
         let mut output = CodecOutput::default();
         self.codec.open(pid, &mut output);

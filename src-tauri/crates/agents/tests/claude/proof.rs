@@ -183,7 +183,7 @@ fn a_compaction_needs_its_summary_and_what_it_kept_and_nothing_else() {
     assert_damaged(
         &compacted.clone().without("TWO"),
         4,
-        "a message that a compaction kept",
+        "kept when the conversation was compacted",
     );
     assert_damaged(
         &compacted.edited("so far", |record| record["isCompactSummary"] = false.into()),
@@ -394,7 +394,7 @@ fn a_compaction_can_name_its_kept_messages_by_the_first_and_the_last() {
     assert_damaged(
         &compacted.without("TWO"),
         6,
-        "a message that a compaction kept",
+        "kept when the conversation was compacted",
     );
 }
 

@@ -81,8 +81,8 @@ pub(crate) fn advice(advice: &Advice) -> String {
     }
     format!(
         "{}\n\n\
-         These figures replay all your sessions at list prices. Smoor can ping only the sessions \
-         that it hosts.\n{}",
+         These figures are estimated from all your past sessions, at list prices. Smoor can ping \
+         only the sessions that it hosts.\n{}",
         tables::render(table),
         recommendation(advice)
     )

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::Limits;
 use super::pool::START_INTERVAL;
-use crate::budget::{BudgetScope, Gauge};
+use crate::budget::{BudgetScope, BudgetSpend};
 use crate::catalog::UsageWindow;
 use crate::warm::BillingTerms;
 use crate::{AgentId, Money};
@@ -44,8 +44,8 @@ impl Accounts {
     }
 
     /// Today's spend against the daily budget, if a daily budget is set.
-    pub(super) fn day_gauge(&self, limits: &Limits) -> Option<Gauge> {
-        limits.budgets.day.gauge(BudgetScope::Day, self.spent_today)
+    pub(super) fn day_spend(&self, limits: &Limits) -> Option<BudgetSpend> {
+        limits.budgets.day.spend(BudgetScope::Day, self.spent_today)
     }
 
     /// Sets today's total, and returns whether the total has changed.

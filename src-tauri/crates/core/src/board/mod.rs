@@ -7,7 +7,7 @@
 //!
 //! # Invariants
 //!
-//! - Every [`Caller`] gets exactly one reply, even if a rule panics.
+//! - Every [`Caller`] gets exactly one reply, even if a rule for its session panics.
 //! - Whatever waits has an effect in flight or a deadline.
 //! - A process starts only in a free slot of the pool, and a session has at most one process.
 //! - A record is saved before any step that cannot be undone.
@@ -58,7 +58,7 @@ use self::session::Process;
 use self::step::Step;
 use crate::SessionId;
 use crate::agent::AgentInfo;
-use crate::budget::Gauge;
+use crate::budget::BudgetSpend;
 use crate::session::SessionRecord;
 use crate::warm::BillingTerms;
 
@@ -182,8 +182,8 @@ impl Board {
     }
 
     /// Today's spend against the daily budget, if a daily budget is set.
-    pub fn day_budget(&self) -> Option<Gauge> {
-        self.shared.accounts.day_gauge(&self.shared.limits)
+    pub fn day_budget(&self) -> Option<BudgetSpend> {
+        self.shared.accounts.day_spend(&self.shared.limits)
     }
 
     pub fn pool_usage(&self) -> PoolUsage {

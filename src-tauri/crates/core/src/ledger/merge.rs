@@ -1,21 +1,21 @@
 //! Reconciles two records of the same response.
 
 use super::models::Models;
-use super::responses::Source;
+use super::responses::ResponseOrigin;
 use super::spenders::Spenders;
 use crate::usage::{Attribution, UsageRecord};
 
 /// Combines two records of one response, and decides which session and model it is charged to. The
 /// result does not depend on which of the records came first.
 pub(super) fn merge(
-    (old, old_source): (UsageRecord, &Source),
-    (new, new_source): (UsageRecord, &Source),
+    (old, old_source): (UsageRecord, &ResponseOrigin),
+    (new, new_source): (UsageRecord, &ResponseOrigin),
     spenders: &Spenders,
     models: &Models,
-) -> (UsageRecord, Source) {
+) -> (UsageRecord, ResponseOrigin) {
     // If two lines of one response name different models, one line is garbled. The model with the
     // higher rank wins: a priced model first, and otherwise the later name in the alphabet.
-    let rank = |source: &Source| {
+    let rank = |source: &ResponseOrigin| {
         let is_priced = models.tariff(source.model).is_priced();
         (is_priced, models.label(source.model))
     };
@@ -30,7 +30,7 @@ pub(super) fn merge(
 
     let merged = old.merged(&new);
     // The lowest claim pays. The session's id only breaks ties.
-    let claim = |source: &Source| {
+    let claim = |source: &ResponseOrigin| {
         let session = spenders.session(source.spender);
         (source.attribution, source.file_ends_at, session)
     };
@@ -47,7 +47,7 @@ pub(super) fn merge(
         } else {
             (new.counts, new_source.model)
         };
-        let source = Source {
+        let source = ResponseOrigin {
             model,
             is_fallback: true,
             ..*payer

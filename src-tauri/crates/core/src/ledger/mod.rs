@@ -22,7 +22,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use self::merge::merge;
 use self::models::{ModelId, Models, parse_label};
 use self::pings::{PingEntry, Pings};
-use self::responses::{Responses, Source};
+use self::responses::{ResponseOrigin, Responses};
 use self::spenders::{SpenderId, Spenders};
 use self::timeline::Timeline;
 use crate::usage::{Attribution, Completeness, UnixMillis, UsageBatch, UsageGroup, UsageRecord};
@@ -81,7 +81,7 @@ impl Ledger {
         }
         for group in &batch.groups {
             let (name, is_fallback) = parse_label(&group.model);
-            let source = Source {
+            let source = ResponseOrigin {
                 spender: self.spenders.intern(&batch.agent, &group.session),
                 model: self.models.intern(name),
                 is_fallback,
@@ -222,9 +222,9 @@ impl Ledger {
     }
 
     /// Returns the source of a group, unless the group's session or model is new to the ledger.
-    fn known_source(&self, group: &UsageGroup, file_ends_at: UnixMillis) -> Option<Source> {
+    fn known_source(&self, group: &UsageGroup, file_ends_at: UnixMillis) -> Option<ResponseOrigin> {
         let (name, is_fallback) = parse_label(&group.model);
-        Some(Source {
+        Some(ResponseOrigin {
             spender: self.spenders.find(&group.session)?,
             model: self.models.find(name)?,
             is_fallback,
@@ -234,7 +234,7 @@ impl Ledger {
     }
 
     /// Whether adding `record` would add a response or change one.
-    fn is_new(&self, record: UsageRecord, source: &Source) -> bool {
+    fn is_new(&self, record: UsageRecord, source: &ResponseOrigin) -> bool {
         let Some(old) = self.responses.get(source.response_id(record.key)) else {
             return true;
         };
@@ -246,7 +246,7 @@ impl Ledger {
     fn is_replayed(
         &self,
         record: &UsageRecord,
-        source: &Source,
+        source: &ResponseOrigin,
         predecessors: &mut FxHashMap<SpenderId, Vec<SpenderId>>,
     ) -> bool {
         source.attribution == Attribution::Anonymous

@@ -1,7 +1,8 @@
 //! The ledger's table of responses, with one row for each.
 //!
 //! A heavy user has hundreds of thousands of responses, and every command loads them all. So rows
-//! are small and contiguous, and what many rows have in common is stored once, as a [`Source`].
+//! are small and contiguous, and what many rows have in common is stored once, as a
+//! [`ResponseOrigin`].
 
 use std::hash::BuildHasher;
 
@@ -16,7 +17,7 @@ use crate::usage::{
 
 /// The session, model and file that the responses of one usage group have in common.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Source {
+pub(super) struct ResponseOrigin {
     pub spender: SpenderId,
     pub model: ModelId,
     /// The model is known to have answered after another model declined.
@@ -33,7 +34,7 @@ pub(super) type ResponseId = (ResponseKey, Option<SpenderId>);
 /// All responses, with an index by [`ResponseId`].
 #[derive(Debug, Default)]
 pub(super) struct Responses {
-    sources: Vec<Source>,
+    sources: Vec<ResponseOrigin>,
     rows: Vec<Row>,
     /// Positions in `rows`. A map would store each id a second time.
     by_id: HashTable<u32>,
@@ -51,7 +52,7 @@ struct Row {
     source: u32,
 }
 
-impl Source {
+impl ResponseOrigin {
     /// Returns the id of this source's response with the given key.
     pub(super) fn response_id(&self, key: ResponseKey) -> ResponseId {
         let is_anonymous = self.attribution == Attribution::Anonymous;
@@ -68,18 +69,18 @@ impl Responses {
         }
     }
 
-    pub(super) fn get(&self, id: ResponseId) -> Option<(UsageRecord, &Source)> {
+    pub(super) fn get(&self, id: ResponseId) -> Option<(UsageRecord, &ResponseOrigin)> {
         Some(self.row(self.find(id)?))
     }
 
     /// Returns the response at this position of [`iter`](Self::iter).
-    pub(super) fn row(&self, index: usize) -> (UsageRecord, &Source) {
+    pub(super) fn row(&self, index: usize) -> (UsageRecord, &ResponseOrigin) {
         let row = &self.rows[index];
         (row.record(), &self.sources[row.source as usize])
     }
 
     /// Returns all responses, in the order in which they were first added.
-    pub(super) fn iter(&self) -> impl Iterator<Item = (UsageRecord, &Source)> {
+    pub(super) fn iter(&self) -> impl Iterator<Item = (UsageRecord, &ResponseOrigin)> {
         (0..self.rows.len()).map(|index| self.row(index))
     }
 
@@ -87,9 +88,12 @@ impl Responses {
     /// old and the new record, and its result replaces that row.
     pub(super) fn add(
         &mut self,
-        source: Source,
+        source: ResponseOrigin,
         records: &[UsageRecord],
-        merge: impl Fn((UsageRecord, &Source), (UsageRecord, &Source)) -> (UsageRecord, Source),
+        merge: impl Fn(
+            (UsageRecord, &ResponseOrigin),
+            (UsageRecord, &ResponseOrigin),
+        ) -> (UsageRecord, ResponseOrigin),
     ) {
         let source_index = self.push_source(source);
         for &record in records {
@@ -110,7 +114,7 @@ impl Responses {
         }
     }
 
-    fn push_source(&mut self, source: Source) -> u32 {
+    fn push_source(&mut self, source: ResponseOrigin) -> u32 {
         self.sources.push(source);
         self.sources.len() as u32 - 1
     }
@@ -145,7 +149,7 @@ impl Row {
         }
     }
 
-    fn id(&self, sources: &[Source]) -> ResponseId {
+    fn id(&self, sources: &[ResponseOrigin]) -> ResponseId {
         sources[self.source as usize].response_id(self.key)
     }
 }

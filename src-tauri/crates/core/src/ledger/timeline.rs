@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::models::{ModelId, Models};
 use super::pings::{self, PingEntry};
-use super::responses::Source;
+use super::responses::ResponseOrigin;
 use crate::usage::{Attribution, Completeness, UnixMillis, UsageRecord};
 use crate::warm::{CacheEntry, CacheHistory, Caching, PingRecordKind, RequestGap};
 
@@ -28,7 +28,7 @@ struct TimelineRequest {
 impl<'a> Timeline<'a> {
     /// Whether a response belongs on a timeline: it is part of the main conversation, and both its
     /// usage and its time are known.
-    pub(super) fn includes(record: &UsageRecord, source: &Source) -> bool {
+    pub(super) fn includes(record: &UsageRecord, source: &ResponseOrigin) -> bool {
         !matches!(
             source.attribution,
             Attribution::Side | Attribution::SideCopy
@@ -37,7 +37,7 @@ impl<'a> Timeline<'a> {
     }
 
     pub(super) fn new(
-        responses: impl Iterator<Item = (UsageRecord, &'a Source)>,
+        responses: impl Iterator<Item = (UsageRecord, &'a ResponseOrigin)>,
         pings: Vec<&'a PingEntry>,
         caching: Caching,
         models: &'a Models,

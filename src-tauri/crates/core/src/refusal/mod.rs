@@ -18,7 +18,7 @@ pub use self::remedy::Remedy;
 pub use self::transcript::{Damage, Discrepancy, RecoveryOptions, ResumeLoss};
 
 use crate::SessionId;
-use crate::budget::{BudgetUncertainty, Gauge};
+use crate::budget::{BudgetSpend, BudgetUncertainty};
 
 /// The reason why Smoor declined a request.
 ///
@@ -213,7 +213,7 @@ pub enum Refusal {
 
     // Budgets and keep-warm.
     #[error("{0}")]
-    OverBudget(Gauge),
+    OverBudget(BudgetSpend),
 
     #[error("Smoor cannot check your budgets, because {0}.")]
     BudgetUnknown(BudgetUncertainty),

@@ -43,7 +43,7 @@ pub struct SessionSummary {
     pub agent: AgentId,
     pub facts: Facts,
     pub spend: Spend,
-    pub warming: CacheHistory,
+    pub cache_history: CacheHistory,
     /// When the transcript was written or removed, if that change is the reason for this summary.
     pub changed_at: Option<Timestamp>,
 }

@@ -175,7 +175,7 @@ impl CacheEntry {
     }
 
     /// Returns what the next request pays to write the prefix again once the entry has expired.
-    /// This amount is also the cost bound for the epoch's pings.
+    /// This amount is also the cost bound for the schedule's pings.
     pub fn rewrite_cost(&self) -> Option<Money> {
         self.cost(self.write_counts(self.prefix))
     }

@@ -1,17 +1,17 @@
 //! Keep-warm, which refreshes a session's prompt cache with small requests called pings.
 //!
-//! An *epoch* is the life of the cache entry that one real request wrote. A *period* is a stretch
-//! of an epoch during which pings are sent. A ping is sent only if its estimate keeps the epoch's
-//! pings within the *cost bound*, which is what rewriting the entry once would cost.
+//! A *schedule* covers the life of the cache entry that one real request wrote. A *period* is a
+//! stretch of a schedule during which pings are sent. A ping is sent only if its estimate keeps the
+//! schedule's pings within the *cost bound*, which is what rewriting the entry once would cost.
 //!
 //! The [`PingScheduler`] has these rules. The board runs a scheduler for each session, and
 //! [`advise`] runs one over past usage to estimate what keep-warm would have saved.
 
 mod advice;
 mod cache;
-mod epoch;
 mod ping;
 mod records;
+mod schedule;
 mod scheduler;
 
 use std::fmt;
@@ -25,9 +25,9 @@ use crate::fallback::or_fallback;
 
 pub use self::advice::{GapReplay, PolicyEstimate, RequestGap, advise, best, replay};
 pub use self::cache::{BillingTerms, CacheEntry, Caching};
-pub use self::epoch::Forecast;
 pub use self::ping::{PingOutcome, PingSize, ScheduledPing};
 pub use self::records::{CacheHistory, PingRecord, PingRecordKind, PingTotal};
+pub use self::schedule::Forecast;
 pub use self::scheduler::PingScheduler;
 
 /// The message that a ping sends to the model.

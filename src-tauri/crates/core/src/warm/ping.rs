@@ -13,16 +13,16 @@ pub struct PingSize {
     pub output: u32,
 }
 
-/// A ping whose estimate has been charged to its epoch. Once its outcome is known, it must be
+/// A ping whose estimate has been charged to its schedule. Once its outcome is known, it must be
 /// passed to [`PingScheduler::finish_ping`](super::PingScheduler::finish_ping).
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct ScheduledPing {
     pub estimate: UsageCounts,
-    /// The request that began the ping's epoch.
-    pub(super) epoch: ResponseKey,
+    /// The request that began the ping's schedule.
+    pub(super) schedule: ResponseKey,
     /// The number of cached tokens that the ping should read.
     pub(super) prefix: u32,
-    /// The epoch's age when the ping was sent.
+    /// The schedule's age when the ping was sent.
     pub(super) sent: Duration,
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::epoch::{Epoch, Forecast};
+use super::schedule::{CacheSchedule, Forecast};
 use super::{CacheEntry, CacheHistory, PingOutcome, PingSize, ScheduledPing, WarmEnd, WarmMode};
 use crate::Money;
 use crate::board::Now;
@@ -16,7 +16,7 @@ use crate::usage::UsageCounts;
 /// [`reevaluate`](Self::reevaluate), which begins or ends the period.
 #[derive(Debug, Default)]
 pub struct PingScheduler {
-    epoch: Option<Epoch>,
+    schedule: Option<CacheSchedule>,
     size: PingSize,
     /// Whether a period may begin. A request or the user arms the scheduler, and it is disarmed
     /// when a period ends because the session was parked.
@@ -46,14 +46,14 @@ impl PingScheduler {
         now: Now,
     ) -> Option<UsageCounts> {
         let mut avoided_write = None;
-        if let (Some(epoch), Some(cache)) = (&mut self.epoch, &cache) {
-            if epoch.key() == cache.request.key {
-                epoch.update(cache.clone(), now);
+        if let (Some(schedule), Some(cache)) = (&mut self.schedule, &cache) {
+            if schedule.key() == cache.request.key {
+                schedule.update(cache.clone(), now);
                 return None;
             }
-            avoided_write = epoch.avoided_write(cache, sent);
+            avoided_write = schedule.avoided_write(cache, sent);
         }
-        self.epoch = cache.map(|cache| Epoch::new(cache, sent, now));
+        self.schedule = cache.map(|cache| CacheSchedule::new(cache, sent, now));
         if self.period.take().is_some() {
             self.last_end = Some(WarmEnd::Turn);
         }
@@ -62,25 +62,25 @@ impl PingScheduler {
     }
 
     /// Takes over a cache entry that is known only from the ledger, together with what its pings
-    /// have cost so far. Returns false if the ledger has nothing newer than the current epoch.
+    /// have cost so far. Returns false if the ledger has nothing newer than the current schedule.
     pub fn adopt(&mut self, history: &CacheHistory, now: Now) -> bool {
-        let Some(found) = Epoch::from_history(history, now) else {
+        let Some(found) = CacheSchedule::from_history(history, now) else {
             return false;
         };
         let is_newer = self
-            .epoch
+            .schedule
             .as_ref()
-            .is_none_or(|epoch| epoch.precedes(&found));
+            .is_none_or(|schedule| schedule.precedes(&found));
         if is_newer {
-            self.epoch = Some(found);
+            self.schedule = Some(found);
         }
         is_newer
     }
 
     /// Records that the session's next request will not begin with the cached tokens.
     pub fn invalidate(&mut self, reason: WarmEnd) {
-        if let Some(epoch) = &mut self.epoch {
-            epoch.invalidate(reason);
+        if let Some(schedule) = &mut self.schedule {
+            schedule.invalidate(reason);
         }
     }
 
@@ -91,15 +91,17 @@ impl PingScheduler {
 
     /// Begins or ends a period. `obstacle` is whatever forbids pings at this moment, if anything.
     pub fn reevaluate(&mut self, mode: WarmMode, obstacle: Option<WarmEnd>, now: Now) {
-        let Some(epoch) = &mut self.epoch else { return };
-        epoch.follow_clocks(now);
+        let Some(schedule) = &mut self.schedule else {
+            return;
+        };
+        schedule.follow_clocks(now);
         let Some(limit) = mode.limit() else {
             return self.end_period(WarmEnd::Off);
         };
-        if let Some(reason) = obstacle.or_else(|| epoch.end_reason(self.size, limit, now)) {
+        if let Some(reason) = obstacle.or_else(|| schedule.end_reason(self.size, limit, now)) {
             self.end_period(reason);
         } else if self.is_armed {
-            epoch.start_period(now);
+            schedule.start_period(now);
             self.period = Some(limit);
         }
     }
@@ -112,8 +114,8 @@ impl PingScheduler {
 
     /// Makes sure that no ping is due within `delay`.
     pub(crate) fn postpone(&mut self, delay: Duration, now: Now) {
-        if let Some(epoch) = &mut self.epoch {
-            epoch.postpone(delay, now);
+        if let Some(schedule) = &mut self.schedule {
+            schedule.postpone(delay, now);
         }
     }
 
@@ -123,33 +125,33 @@ impl PingScheduler {
         if !self.is_active() {
             return None;
         }
-        self.epoch.as_mut()?.begin_ping(self.size, now)
+        self.schedule.as_mut()?.begin_ping(self.size, now)
     }
 
-    /// Applies the outcome of a ping. If a newer request has replaced the ping's epoch meanwhile,
-    /// only the ping's size is remembered.
+    /// Applies the outcome of a ping. If a newer request has replaced the ping's schedule
+    /// meanwhile, only the ping's size is remembered.
     pub fn finish_ping(&mut self, ping: ScheduledPing, outcome: PingOutcome, now: Now) {
         if let PingOutcome::Used(used) = outcome
             && ping.is_hit(used)
         {
             self.size.grow_to(used);
         }
-        if let Some(epoch) = &mut self.epoch
-            && epoch.key() == ping.epoch
+        if let Some(schedule) = &mut self.schedule
+            && schedule.key() == ping.schedule
         {
-            epoch.finish_ping(ping, outcome, now);
+            schedule.finish_ping(ping, outcome, now);
         }
     }
 
     /// Whether a ping that was begun a while ago may still be sent.
     pub(crate) fn is_in_time(&self, now: Now) -> bool {
         self.active_epoch()
-            .is_some_and(|epoch| epoch.is_in_time(now))
+            .is_some_and(|schedule| schedule.is_in_time(now))
     }
 
     /// Returns what the next ping would cost if it missed the cache.
     pub(crate) fn worst_case_cost(&self) -> Option<Money> {
-        self.epoch.as_ref()?.worst_case_cost(self.size)
+        self.schedule.as_ref()?.worst_case_cost(self.size)
     }
 
     /// Whether a period is running.
@@ -164,18 +166,18 @@ impl PingScheduler {
 
     /// Returns the cache entry of the latest request, even if the entry is no longer usable.
     pub fn cache(&self) -> Option<&CacheEntry> {
-        self.epoch.as_ref().map(Epoch::cache)
+        self.schedule.as_ref().map(CacheSchedule::cache)
     }
 
     /// Returns when the cache expires, or `None` if the session's next request cannot use it.
     pub fn expires_at(&self) -> Option<Timestamp> {
-        self.epoch.as_ref()?.expires_at()
+        self.schedule.as_ref()?.expires_at()
     }
 
     /// Predicts the rest of the running period, assuming that each ping costs as much as the last
     /// one and that no budget intervenes.
     pub fn forecast(&self) -> Option<Forecast> {
-        self.epoch.as_ref()?.forecast(self.size, self.period?)
+        self.schedule.as_ref()?.forecast(self.size, self.period?)
     }
 
     /// Ends the running period, if any, and records the reason if the user needs to know it.
@@ -196,8 +198,8 @@ impl PingScheduler {
         }
     }
 
-    /// Returns the epoch while a period is running.
-    fn active_epoch(&self) -> Option<&Epoch> {
-        self.epoch.as_ref().filter(|_| self.is_active())
+    /// Returns the schedule while a period is running.
+    fn active_epoch(&self) -> Option<&CacheSchedule> {
+        self.schedule.as_ref().filter(|_| self.is_active())
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Prompt};
 use smoor_core::board::{Action, Consent, Input, Limits, RestoreOptions};
-use smoor_core::budget::{BudgetScope, Budgets, Gauge};
+use smoor_core::budget::{BudgetScope, BudgetSpend, Budgets};
 use smoor_core::session::{
     Activity, ActivitySource, Attention, Holder, Location, ParkCause, Preference, SessionSummary,
     State,
@@ -33,13 +33,13 @@ impl World {
                 ..Spend::default()
             },
         );
-        let (id, agent, warming) = ("s".into(), "agent".into(), CacheHistory::default());
+        let (id, agent, cache_history) = ("s".into(), "agent".into(), CacheHistory::default());
         self.step(Input::SessionsScanned(vec![SessionSummary {
             id,
             agent,
             facts,
             spend,
-            warming,
+            cache_history,
             changed_at: None,
         }]));
     }
@@ -243,9 +243,9 @@ fn a_warning_shows_its_figures_and_goes_when_the_budget_is_raised() {
     let mut world = World::with(State::Live);
     world.spend(cents(90));
     world.set_budgets("1", "off");
-    let (card, gauge) = (
+    let (card, spend) = (
         world.session("s"),
-        Gauge {
+        BudgetSpend {
             scope: BudgetScope::Session,
             limit: cents(100),
             spent: cents(90),
@@ -253,10 +253,10 @@ fn a_warning_shows_its_figures_and_goes_when_the_budget_is_raised() {
     );
     assert_eq!(
         (card.budget(), card.budget_warning(), card.spend().priced),
-        (Some(gauge), Some(gauge), cents(90))
+        (Some(spend), Some(spend), cents(90))
     );
     assert_eq!(
-        gauge.to_string(),
+        spend.to_string(),
         "This session has spent $0.90 of a $1.00 budget."
     );
     world.set_budgets("2", "off");

@@ -155,7 +155,7 @@ fn a_turn_that_an_earlier_process_left_open_is_not_running() {
             agent: "agent".into(),
             facts,
             spend: Spend::default(),
-            warming: Default::default(),
+            cache_history: Default::default(),
             changed_at: None,
         };
         world.step(Input::SessionsScanned(vec![summary]));
@@ -325,6 +325,17 @@ fn a_failure_that_is_scanned_late_corrects_the_result_unless_the_user_has_seen_i
         scan_failure(&mut world, false);
         assert_eq!(result(&world).0, expected);
     }
+}
+
+#[test]
+fn a_failure_does_not_turn_into_a_finish_when_the_user_writes_again() {
+    let mut world = World::new(1);
+    world.find("s");
+    open(&mut world, Activity::Busy);
+    open(&mut world, Activity::Idle);
+    scan_failure(&mut world, false);
+    world.scan(summary("s", conversation()));
+    assert_eq!(result(&world), (Some(Attention::Error), Some("Overloaded")));
 }
 
 #[test]

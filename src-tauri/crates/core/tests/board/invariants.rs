@@ -278,7 +278,7 @@ impl World {
     fn is_spending_blocked(&self) -> bool {
         let day = self.board.day_budget();
         self.board.limits().budgets.are_unknown
-            || day.is_some_and(|gauge| gauge.level() == BudgetLevel::Over)
+            || day.is_some_and(|spend| spend.level() == BudgetLevel::Over)
     }
 
     /// Smoor's own process for the session that a terminal has open, with the number of messages

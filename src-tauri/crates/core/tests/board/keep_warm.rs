@@ -307,7 +307,7 @@ fn a_change_during_a_request_invalidates_its_cache_and_a_restart_remembers_it() 
     world.settle();
     assert_eq!(world.period("s"), (false, Some(WarmEnd::Changed)));
 
-    let warming = CacheHistory {
+    let cache_history = CacheHistory {
         cache: world.session("s").keep_warm().cache().cloned(),
         ..CacheHistory::default()
     };
@@ -318,7 +318,7 @@ fn a_change_during_a_request_invalidates_its_cache_and_a_restart_remembers_it() 
         agent,
         facts,
         spend: Default::default(),
-        warming,
+        cache_history,
         changed_at: None,
     }]));
     assert!(world.session("s").keep_warm().cache().is_some());
@@ -480,7 +480,7 @@ fn a_restart_takes_up_the_cache_and_the_pings_total_from_the_ledger() {
         },
         world.session("s").keep_warm().expires_at(),
     );
-    let warming = CacheHistory {
+    let cache_history = CacheHistory {
         cache: world.session("s").keep_warm().cache().cloned(),
         total,
         ..CacheHistory::default()
@@ -493,7 +493,7 @@ fn a_restart_takes_up_the_cache_and_the_pings_total_from_the_ledger() {
         agent,
         facts,
         spend: Default::default(),
-        warming,
+        cache_history,
         changed_at: None,
     }]));
     assert_eq!(

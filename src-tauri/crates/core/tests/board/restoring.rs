@@ -203,12 +203,26 @@ fn a_verified_transcript_does_not_lift_a_refusal_that_had_another_cause() {
 }
 
 #[test]
-fn a_release_parks_an_idle_session_and_no_message_wakes_it_before_the_reply() {
+fn a_release_is_refused_if_a_message_that_arrived_meanwhile_will_wake_the_session() {
     let mut world = World::with(State::Idle);
     let release = world.ask("s", RELEASE);
     world.prove(Ok(Verified::default()));
     world.write(Ok(()));
     world.ask("s", send("late"));
+    world.advance(world.generation("s"));
+    world.prove(Ok(Verified::default()));
+    assert_eq!(world.reply(release), Some(Err(Refusal::Live)));
+
+    world.prove(Ok(Verified::default()));
+    assert_eq!(world.processes.len(), 1, "the message wakes the session");
+}
+
+#[test]
+fn a_release_parks_an_idle_session_and_proves_it_again_before_the_reply() {
+    let mut world = World::with(State::Idle);
+    let release = world.ask("s", RELEASE);
+    world.prove(Ok(Verified::default()));
+    world.write(Ok(()));
     world.advance(world.generation("s"));
     let request = &world.proofs[0].1;
     assert_eq!(

@@ -251,13 +251,13 @@ fn after_a_kill_the_days_until_it_closes_count_from_its_last_use() {
         last_activity: Some(world.now),
         ..Facts::default()
     };
-    let (id, agent, (spend, warming)) = ("s".into(), "agent".into(), Default::default());
+    let (id, agent, (spend, cache_history)) = ("s".into(), "agent".into(), Default::default());
     world.step(Input::SessionsScanned(vec![SessionSummary {
         id,
         agent,
         facts,
         spend,
-        warming,
+        cache_history,
         changed_at: None,
     }]));
     let states = [days(2), days(2)].map(|time| {

@@ -529,7 +529,7 @@ pub(crate) fn summary(id: &str, facts: Facts) -> SessionSummary {
         agent: "agent".into(),
         facts,
         spend: Spend::default(),
-        warming: CacheHistory::default(),
+        cache_history: CacheHistory::default(),
         changed_at: None,
     }
 }

@@ -15,7 +15,7 @@ pub(super) const CLOSE_AFTER: &str = "pool.close_after";
 
 /// What a setting falls back to when the file has an invalid value for it, or misspells its name.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Fallback {
+pub(super) enum OnMistake {
     /// The setting keeps its last good value.
     LastGood,
     /// The setting is a list. It gets the file's valid items and the items of the last good list.
@@ -33,49 +33,49 @@ pub(super) enum Fallback {
 pub(super) struct Setting {
     /// The dotted name, such as `budget.day_usd`.
     pub name: String,
-    pub fallback: Fallback,
+    pub fallback: OnMistake,
 }
 
 impl Setting {
     pub(super) fn all() -> Vec<Self> {
         let mut settings = vec![
-            Self::new("pool.max_processes", Fallback::LastGood),
-            Self::new("pool.park_after", Fallback::LastGood),
-            Self::new(CLOSE_AFTER, Fallback::Unknown),
-            Self::new("pool.probe_every", Fallback::LastGood),
-            Self::new(WARM_MODE, Fallback::Unknown),
-            Self::new(WARM_PAUSED, Fallback::Unknown),
-            Self::new("keep_warm.cache_lifetime", Fallback::LastGood),
-            Self::new(SESSION_BUDGET, Fallback::Budget),
-            Self::new(DAY_BUDGET, Fallback::Budget),
-            Self::new(VAULT_SCOPE, Fallback::Unknown),
-            Self::new(VAULT_SIZE, Fallback::LastGood),
-            Self::new("notifications.needs_you", Fallback::LastGood),
-            Self::new("notifications.finished", Fallback::LastGood),
-            Self::new("notifications.failed", Fallback::LastGood),
-            Self::new("notifications.limits", Fallback::LastGood),
-            Self::new("prices", Fallback::MergedList),
+            Self::new("pool.max_processes", OnMistake::LastGood),
+            Self::new("pool.park_after", OnMistake::LastGood),
+            Self::new(CLOSE_AFTER, OnMistake::Unknown),
+            Self::new("pool.probe_every", OnMistake::LastGood),
+            Self::new(WARM_MODE, OnMistake::Unknown),
+            Self::new(WARM_PAUSED, OnMistake::Unknown),
+            Self::new("keep_warm.cache_lifetime", OnMistake::LastGood),
+            Self::new(SESSION_BUDGET, OnMistake::Budget),
+            Self::new(DAY_BUDGET, OnMistake::Budget),
+            Self::new(VAULT_SCOPE, OnMistake::Unknown),
+            Self::new(VAULT_SIZE, OnMistake::LastGood),
+            Self::new("notifications.needs_you", OnMistake::LastGood),
+            Self::new("notifications.finished", OnMistake::LastGood),
+            Self::new("notifications.failed", OnMistake::LastGood),
+            Self::new("notifications.limits", OnMistake::LastGood),
+            Self::new("prices", OnMistake::MergedList),
         ];
         for agent in Agents::IDS {
             settings.push(Self::new(
                 format!("agents.{agent}.path"),
-                Fallback::LastGood,
+                OnMistake::LastGood,
             ));
             settings.push(Self::new(
                 format!("agents.{agent}.homes"),
-                Fallback::MergedList,
+                OnMistake::MergedList,
             ));
         }
         for agent in Agents::WITH_CHOICE_OF_PAYER {
             settings.push(Self::new(
                 format!("agents.{agent}.pay_with"),
-                Fallback::Unknown,
+                OnMistake::Unknown,
             ));
         }
         settings
     }
 
-    fn new(name: impl Into<String>, fallback: Fallback) -> Self {
+    fn new(name: impl Into<String>, fallback: OnMistake) -> Self {
         Self {
             name: name.into(),
             fallback,

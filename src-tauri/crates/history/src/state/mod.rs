@@ -258,7 +258,7 @@ impl ScanState {
                 agent: agent.clone(),
                 facts: facts.clone(),
                 spend: spends.remove(id).unwrap_or_default(),
-                warming: cache_histories.remove(id).unwrap_or_default(),
+                cache_history: cache_histories.remove(id).unwrap_or_default(),
                 changed_at: None,
             })
             .collect()

@@ -56,7 +56,7 @@ impl Urgency {
 
 /// A session that is being copied into the vault.
 #[derive(Clone, Copy)]
-pub(super) struct Newcomer<'a> {
+pub(super) struct IncomingCopy<'a> {
     pub id: &'a SessionId,
     pub urgency: Urgency,
 }
@@ -104,30 +104,35 @@ impl VaultSpace {
 
     /// Whether a session's files may fit once less urgent sessions are evicted. If they cannot, the
     /// session is recorded as left out.
-    pub(super) fn try_admit(&self, newcomer: Newcomer, files: &[SessionFile], limit: u64) -> bool {
-        let known_need = self.left_out.lock().remove(newcomer.id).unwrap_or(0);
-        let estimated_need = self.uncopied_bytes(newcomer.id, files) / BEST_COMPRESSION_RATIO;
+    pub(super) fn try_admit(
+        &self,
+        incoming: IncomingCopy,
+        files: &[SessionFile],
+        limit: u64,
+    ) -> bool {
+        let known_need = self.left_out.lock().remove(incoming.id).unwrap_or(0);
+        let estimated_need = self.uncopied_bytes(incoming.id, files) / BEST_COMPRESSION_RATIO;
         let need = estimated_need.max(known_need);
         let excess = (self.vault().bytes() + need).saturating_sub(limit);
         let may_fit = need == 0
             || excess == 0
-            || excess <= self.stored_bytes(&self.eviction_order(Some(newcomer)));
+            || excess <= self.stored_bytes(&self.eviction_order(Some(incoming)));
         if !may_fit {
-            self.left_out.lock().insert(newcomer.id.clone(), need);
+            self.left_out.lock().insert(incoming.id.clone(), need);
         }
         may_fit
     }
 
-    /// Evicts copies until the vault is within `limit`. If a `newcomer` was just copied, only less
-    /// urgent sessions are evicted for it, or else the newcomer itself.
-    pub(super) fn evict_to(&self, limit: u64, newcomer: Option<Newcomer>) -> io::Result<()> {
+    /// Evicts copies until the vault is within `limit`. If an `incoming` session was just copied,
+    /// only less urgent sessions are evicted for it, or else that session itself.
+    pub(super) fn evict_to(&self, limit: u64, incoming: Option<IncomingCopy>) -> io::Result<()> {
         let vault = self.vault();
         if vault.bytes() <= limit {
             return Ok(());
         }
-        let mut order = self.eviction_order(newcomer);
-        if let Some(Newcomer { id, .. }) = newcomer {
-            // A newcomer that cannot fit in any case must not empty the vault first.
+        let mut order = self.eviction_order(incoming);
+        if let Some(IncomingCopy { id, .. }) = incoming {
+            // An incoming copy that cannot fit in any case must not empty the vault first.
             if vault.bytes().saturating_sub(self.stored_bytes(&order)) > limit {
                 order.insert(0, id.clone());
             } else {
@@ -158,9 +163,9 @@ impl VaultSpace {
         Ok(())
     }
 
-    /// Returns the sessions in the vault, least urgent first. If there is a `newcomer`, only the
-    /// sessions that are less urgent than the newcomer are returned.
-    fn eviction_order(&self, newcomer: Option<Newcomer>) -> Vec<SessionId> {
+    /// Returns the sessions in the vault, least urgent first. If a session is `incoming`, only the
+    /// sessions that are less urgent than that one are returned.
+    fn eviction_order(&self, incoming: Option<IncomingCopy>) -> Vec<SessionId> {
         let agents = self.homes.agents();
         let expiring_agents: Vec<_> = agents
             .iter()
@@ -177,8 +182,8 @@ impl VaultSpace {
         let mut sessions = self
             .vault()
             .summarize(|id, copies| Some((urgency(copies)?, id.clone())));
-        if let Some(newcomer) = newcomer {
-            sessions.retain(|(urgency, id)| *urgency < newcomer.urgency && id != newcomer.id);
+        if let Some(incoming) = incoming {
+            sessions.retain(|(urgency, id)| *urgency < incoming.urgency && id != incoming.id);
         }
         sessions.sort();
         sessions.into_iter().map(|(_, id)| id).collect()

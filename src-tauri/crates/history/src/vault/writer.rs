@@ -12,7 +12,7 @@ use smoor_store::{Store, StoreError, Vault, VaultCopy};
 
 use super::copy_file::FileCopier;
 use super::locks::SessionLocks;
-use super::space::{Newcomer, Urgency, VaultSpace};
+use super::space::{IncomingCopy, Urgency, VaultSpace};
 use super::{RecheckQueue, SessionUse, VaultCopies, VaultPolicy, VaultScope};
 use crate::homes::{Homes, is_same_home};
 use crate::proof::VerifiedTranscript;
@@ -142,11 +142,11 @@ impl VaultWriter {
             self.space.withdraw(id);
             return Ok(0);
         };
-        let newcomer = Newcomer { id, urgency };
+        let incoming = IncomingCopy { id, urgency };
         let files = self.files_to_copy(id, transcripts, verified);
         let limit = self.policy().max_size.0;
         match when_full {
-            WhenFull::Evict if !self.space.try_admit(newcomer, &files, limit) => return Ok(0),
+            WhenFull::Evict if !self.space.try_admit(incoming, &files, limit) => return Ok(0),
             WhenFull::Defer if !self.space.surely_fits(id, &files, limit) => {
                 self.recheck(id);
                 return Ok(0);
@@ -167,7 +167,7 @@ impl VaultWriter {
             }));
         }
         if when_full == WhenFull::Evict {
-            self.space.evict_to(limit, Some(newcomer))?;
+            self.space.evict_to(limit, Some(incoming))?;
         }
         results.into_iter().sum()
     }

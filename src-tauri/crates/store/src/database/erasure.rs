@@ -150,7 +150,8 @@ async fn clear_transcript_text(db: &mut SqliteConnection, ids: &[SessionId]) -> 
     apply(db, changes, ids).await
 }
 
-/// Returns the statements that overwrite those of the columns that exist.
+/// Returns an unfinished `UPDATE` statement for each `(table, column, value)` whose column exists.
+/// The caller appends the condition on `session_id`.
 async fn overwrites(
     db: &mut SqliteConnection,
     values: &[(&str, &str, &str)],

@@ -99,8 +99,8 @@ pub(super) fn running_processes(folder: &Path) -> io::Result<Vec<RunningProcess>
     Ok(running)
 }
 
-/// Whether a former holder's entry is still there and still names its session. Every exit but a
-/// kill removes the entry, and `/clear` puts another session in it.
+/// Whether an ended process left a registry entry for this session, which means that it was killed.
+/// A normal exit removes the entry, and `/clear` changes the entry's session id.
 pub(super) fn has_leftover_entry(folder: &Path, holder: &Holder) -> bool {
     let names_session = |path: &Path| match read_entry(path) {
         Ok(Some(entry)) => entry.session_id == holder.session && entry.parked_job_id.is_none(),

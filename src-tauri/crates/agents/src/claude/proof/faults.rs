@@ -15,7 +15,7 @@ pub(super) enum Fault {
     ChainLoops,
     #[error("the summary of a compaction is missing")]
     SummaryMissing,
-    #[error("a message that a compaction kept is missing")]
+    #[error("a message that was kept when the conversation was compacted is missing")]
     KeptMessageMissing,
     #[error("no message would be resumed")]
     NoMessageOnPath,

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use smoor_core::agent::Choice;
 use uuid::Uuid;
 
-use super::ping::PingStage;
+use super::ping::PingRequestStep;
 use super::prompts::EXTRA_USAGE_DIALOG;
 use super::write_frame;
 use crate::CodecOutput;
@@ -38,7 +38,7 @@ pub(super) enum ControlRequest {
     /// Turns file checkpoints on or off.
     SetCheckpoints(bool),
     /// Performs one stage of the keep-warm ping with this number.
-    Ping(u64, PingStage),
+    Ping(u64, PingRequestStep),
 }
 
 /// Sends control requests, and matches each reply to its request.

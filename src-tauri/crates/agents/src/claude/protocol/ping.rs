@@ -19,7 +19,7 @@ const UNAUTHORIZED: u16 = 401;
 
 /// The control requests that make up a ping, in order.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum PingStage {
+pub(super) enum PingRequestStep {
     CheckMcpServers,
     ReadTotalsBefore,
     AskQuestion,
@@ -54,11 +54,11 @@ enum QuestionState {
 
 /// What follows the reply to one stage of a ping.
 enum AfterStage {
-    Continue(PingStage),
+    Continue(PingRequestStep),
     Finish(PingOutcome),
 }
 
-impl PingStage {
+impl PingRequestStep {
     pub(super) fn request_body(self) -> Value {
         match self {
             Self::CheckMcpServers => json!({"subtype": "mcp_status"}),
@@ -84,7 +84,7 @@ impl Pinger {
             ..RunningPing::default()
         });
         requests.send(
-            ControlRequest::Ping(number, PingStage::CheckMcpServers),
+            ControlRequest::Ping(number, PingRequestStep::CheckMcpServers),
             out,
         );
     }
@@ -137,7 +137,7 @@ impl Pinger {
     pub(super) fn advance(
         &mut self,
         number: u64,
-        stage: PingStage,
+        stage: PingRequestStep,
         reply: &ControlResponse,
         requests: &mut ControlRequests,
         out: &mut CodecOutput,
@@ -148,7 +148,7 @@ impl Pinger {
         match ping.handle_reply(stage, reply, out) {
             AfterStage::Continue(next) => {
                 let request_id = requests.send_cancellable(ControlRequest::Ping(number, next), out);
-                if next == PingStage::AskQuestion {
+                if next == PingRequestStep::AskQuestion {
                     ping.question = QuestionState::Sent { request_id };
                 }
             }
@@ -179,32 +179,34 @@ impl RunningPing {
 
     fn handle_reply(
         &mut self,
-        stage: PingStage,
+        stage: PingRequestStep,
         reply: &ControlResponse,
         out: &mut CodecOutput,
     ) -> AfterStage {
         let body = reply.body();
-        if stage == PingStage::AskQuestion {
+        if stage == PingRequestStep::AskQuestion {
             self.question = QuestionState::Answered;
         }
         match stage {
             // While a server is connecting, the request's tools would differ from the cached ones.
-            PingStage::CheckMcpServers if has_pending_server(body) => {
+            PingRequestStep::CheckMcpServers if has_pending_server(body) => {
                 AfterStage::Finish(PingOutcome::Refused)
             }
-            PingStage::CheckMcpServers => AfterStage::Continue(PingStage::ReadTotalsBefore),
+            PingRequestStep::CheckMcpServers => {
+                AfterStage::Continue(PingRequestStep::ReadTotalsBefore)
+            }
             _ if reply.error_code.as_deref() == Some("unsupported_request") => {
                 AfterStage::Finish(PingOutcome::Unsupported)
             }
-            PingStage::ReadTotalsBefore if reply.error.is_some() => {
+            PingRequestStep::ReadTotalsBefore if reply.error.is_some() => {
                 AfterStage::Finish(PingOutcome::Refused)
             }
-            PingStage::ReadTotalsBefore => {
+            PingRequestStep::ReadTotalsBefore => {
                 self.totals_before = token_totals(body);
                 self.has_other_usage = false;
-                AfterStage::Continue(PingStage::AskQuestion)
+                AfterStage::Continue(PingRequestStep::AskQuestion)
             }
-            PingStage::AskQuestion => {
+            PingRequestStep::AskQuestion => {
                 // A synthetic reply is an error message that Claude Code wrote in the model's
                 // place.
                 if reply.error.is_some() || body["synthetic"] == true {
@@ -213,9 +215,9 @@ impl RunningPing {
                     let cause = error.unwrap_or(str_or_empty(&body["response"]));
                     warn(&format!("A keep-warm ping failed. {cause}"), out);
                 }
-                AfterStage::Continue(PingStage::ReadTotalsAfter)
+                AfterStage::Continue(PingRequestStep::ReadTotalsAfter)
             }
-            PingStage::ReadTotalsAfter => AfterStage::Finish(self.measured_outcome(reply)),
+            PingRequestStep::ReadTotalsAfter => AfterStage::Finish(self.measured_outcome(reply)),
         }
     }
 

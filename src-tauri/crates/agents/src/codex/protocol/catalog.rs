@@ -58,20 +58,20 @@ fn command(name: String, description: &str) -> SlashCommand {
 }
 
 /// The codec of a short-lived Codex process that is only asked for its models.
-pub(crate) struct CatalogQuery(RpcClient<QueryStep>);
+pub(crate) struct CatalogDialogue(RpcClient<QueryStep>);
 
 enum QueryStep {
     Initialize,
     ListModels,
 }
 
-impl CatalogQuery {
+impl CatalogDialogue {
     pub(crate) fn new() -> Self {
         Self(RpcClient::new())
     }
 }
 
-impl Codec for CatalogQuery {
+impl Codec for CatalogDialogue {
     fn open(&mut self, _pid: u32, out: &mut CodecOutput) {
         let params = rpc::initialize_params();
         self.0

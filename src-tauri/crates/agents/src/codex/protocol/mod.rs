@@ -42,7 +42,7 @@ use smoor_core::conversation::{Entry, Role};
 use smoor_core::notices::Notice;
 use smoor_core::{Message, Refusal};
 
-pub(super) use self::catalog::CatalogQuery;
+pub(super) use self::catalog::CatalogDialogue;
 pub(super) use self::path_check::{PathCheck, VerifiedRollout};
 pub(super) use self::permissions::{permission_modes, terminal_arguments};
 

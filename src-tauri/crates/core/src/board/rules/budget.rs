@@ -12,7 +12,7 @@ use crate::Refusal;
 use crate::agent::AgentCommand;
 use crate::board::session::StopReason;
 use crate::board::{Context, Session};
-use crate::budget::{BudgetLevel, BudgetScope, BudgetUncertainty, Gauge};
+use crate::budget::{BudgetLevel, BudgetScope, BudgetSpend, BudgetUncertainty};
 use crate::session::{Attention, ParkCause, TurnOutcome, UnseenResult};
 
 /// Fails unless every budget that applies to the session is known to have room.
@@ -20,11 +20,13 @@ pub(crate) fn check_may_spend(session: &Session, cx: &Context) -> Result<(), Ref
     if cx.limits().budgets.are_unknown {
         return Err(Refusal::BudgetUnknown(BudgetUncertainty::Settings));
     }
-    if gauges(session, cx).next().is_none() {
+    if spend_by_budget(session, cx).next().is_none() {
         return Ok(());
     }
-    if let Some(gauge) = gauges(session, cx).find(|gauge| gauge.level() == BudgetLevel::Over) {
-        return Err(Refusal::OverBudget(gauge));
+    if let Some(spend) =
+        spend_by_budget(session, cx).find(|spend| spend.level() == BudgetLevel::Over)
+    {
+        return Err(Refusal::OverBudget(spend));
     }
     if cx.accounts().is_spend_stale() {
         return Err(Refusal::BudgetUnknown(BudgetUncertainty::Spend));
@@ -37,9 +39,12 @@ pub(crate) fn check_may_spend(session: &Session, cx: &Context) -> Result<(), Ref
 }
 
 /// The budgets that apply to the session: its own, and then the day's.
-pub(super) fn gauges(session: &Session, cx: &Context) -> impl Iterator<Item = Gauge> + use<> {
-    let day = cx.accounts().day_gauge(cx.limits());
-    session_gauge(session, cx).into_iter().chain(day)
+pub(super) fn spend_by_budget(
+    session: &Session,
+    cx: &Context,
+) -> impl Iterator<Item = BudgetSpend> + use<> {
+    let day = cx.accounts().day_spend(cx.limits());
+    session_spend(session, cx).into_iter().chain(day)
 }
 
 /// The models without a price that the session has used, and that the user has not allowed.
@@ -60,7 +65,7 @@ pub(super) fn unapproved_models(session: &Session, cx: &Context) -> Vec<String> 
 
 /// Updates the session's warning and block, and interrupts a blocked session that is working.
 pub(super) fn enforce_budgets(session: &mut Session, cx: &mut Context) {
-    let gauge = session_gauge(session, cx);
+    let spend = session_spend(session, cx);
     let block = check_may_spend(session, cx).err();
     let is_running = session.pid().is_some();
     let is_working = session
@@ -68,7 +73,7 @@ pub(super) fn enforce_budgets(session: &mut Session, cx: &mut Context) {
         .is_some_and(|process| process.is_running() && process.is_live());
 
     let state = session.budget_state_mut();
-    state.update_gauge(gauge, is_running, cx.now.wall);
+    state.update_spend(spend, is_running, cx.now.wall);
     let must_interrupt = state.update_block(block, is_working, cx.now.awake);
     if must_interrupt {
         interrupt(session, cx);
@@ -129,8 +134,8 @@ fn report(session: &mut Session, message: &str, cx: &Context) {
     session.record_mut().report(result);
 }
 
-fn session_gauge(session: &Session, cx: &Context) -> Option<Gauge> {
+fn session_spend(session: &Session, cx: &Context) -> Option<BudgetSpend> {
     let own = session.preferences().budget;
     own.unwrap_or(cx.limits().budgets.session)
-        .gauge(BudgetScope::Session, session.spend().priced)
+        .spend(BudgetScope::Session, session.spend().priced)
 }

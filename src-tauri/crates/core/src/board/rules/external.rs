@@ -108,10 +108,11 @@ pub(super) fn announce_result(session: &mut Session, cx: &mut Context) {
     }
 }
 
-/// Announces a turn's result again because a late scan has changed it, unless the user has already
-/// seen the result.
+/// Announces a turn's result again because a late scan has found that the turn failed, unless the
+/// user has already seen the result.
 pub(super) fn correct_result(session: &mut Session, cx: &mut Context) {
     if session.is_external()
+        && session.facts().turn_failure.is_some()
         && session.external().has_announced_result()
         && session.record().unseen.is_some()
     {

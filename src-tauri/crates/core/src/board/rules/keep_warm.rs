@@ -249,13 +249,13 @@ fn can_ping_during_turn(session: &Session, process: &Process, cx: &Context) -> b
 /// also hold if the pings that are in flight in other sessions all miss.
 fn budgets_allow_ping(session: &Session, cx: &Context) -> bool {
     let cost_of_miss = session.keep_warm().worst_case_cost();
-    let all_have_room = budget::gauges(session, cx).all(|gauge| {
-        let reserved = match gauge.scope {
+    let all_have_room = budget::spend_by_budget(session, cx).all(|spend| {
+        let reserved = match spend.scope {
             BudgetScope::Day => cx.accounts().reserved_for_pings(),
             BudgetScope::Session => Money(0),
         };
         let needed = cost_of_miss.map_or(0, |cost| cost.0 + reserved.0);
-        gauge.has_room_for(Money(needed))
+        spend.has_room_for(Money(needed))
     });
     all_have_room && budget::check_may_spend(session, cx).is_ok()
 }

@@ -1,8 +1,7 @@
 //! What each event does to one session.
 //!
 //! A rule is a function of a [`Session`] and a [`Context`]. A rule changes the session only through
-//! the methods of its parts, and affects the world only by emitting effects. Functions named
-//! `on_…` are the entry points for inputs.
+//! the methods of its parts, and affects the world only by emitting effects.
 //!
 //! | module         | rules for                                                           |
 //! |----------------|---------------------------------------------------------------------|

@@ -5,7 +5,7 @@ use crate::Verdict;
 use crate::board::{Context, Session};
 use crate::session::SessionSummary;
 
-/// Takes what a scan has found in the session's files.
+/// Updates the session from the latest scan of its transcripts.
 pub(crate) fn on_summary(session: &mut Session, summary: SessionSummary, cx: &mut Context) {
     let has_process = session.process().is_some();
     // A process writes to the transcript as soon as it starts, but the notes of its restore still
@@ -16,7 +16,7 @@ pub(crate) fn on_summary(session: &mut Session, summary: SessionSummary, cx: &mu
     session.record_mut().reconcile_with(&summary.facts);
     let invalidated_at = session.record().cache_invalidated_at;
     session.warm_state_mut().update_from_scan(
-        &summary.warming,
+        &summary.cache_history,
         has_process,
         invalidated_at,
         cx.now,

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::COMMAND_TIMEOUT;
 use crate::Refusal;
-use crate::budget::{BudgetLevel, Gauge};
+use crate::budget::{BudgetLevel, BudgetSpend};
 
 /// How many interrupts a blocked session gets before its process is stopped. One is not enough,
 /// because an agent reports being busy once more when an interrupt crosses a new message or
@@ -18,9 +18,9 @@ const MAX_INTERRUPTS: u8 = 2;
 #[derive(Debug, Default)]
 pub(crate) struct BudgetState {
     /// The session's spend against its own budget.
-    gauge: Option<Gauge>,
+    spend: Option<BudgetSpend>,
     /// The warning that the user has not seen yet, and when it was raised.
-    warning: Option<(Gauge, Timestamp)>,
+    warning: Option<(BudgetSpend, Timestamp)>,
     /// Why the session may spend nothing.
     block: Option<Refusal>,
     /// The models that the session's processes have used. The transcript names them only later.
@@ -37,27 +37,32 @@ struct Interrupts {
 }
 
 impl BudgetState {
-    pub(super) fn gauge(&self) -> Option<Gauge> {
-        self.gauge
+    pub(super) fn spend(&self) -> Option<BudgetSpend> {
+        self.spend
     }
 
-    /// Takes the current gauge. A running session is warned once each time that the gauge reaches a
-    /// higher level, and the warning is withdrawn if the level falls.
-    pub(crate) fn update_gauge(&mut self, gauge: Option<Gauge>, is_running: bool, now: Timestamp) {
+    /// Stores the current spend. A running session is warned once each time that the spend reaches
+    /// a higher level, and the warning is withdrawn if the level falls.
+    pub(crate) fn update_spend(
+        &mut self,
+        spend: Option<BudgetSpend>,
+        is_running: bool,
+        now: Timestamp,
+    ) {
         let level_of =
-            |gauge: Option<Gauge>| gauge.map_or(BudgetLevel::Within, |gauge| gauge.level());
-        let level = level_of(gauge);
+            |spend: Option<BudgetSpend>| spend.map_or(BudgetLevel::Within, |spend| spend.level());
+        let level = level_of(spend);
         if level < level_of(self.warning()) {
             self.warning = None;
         }
-        if level > level_of(self.gauge) && is_running {
-            self.warning = gauge.map(|gauge| (gauge, now));
+        if level > level_of(self.spend) && is_running {
+            self.warning = spend.map(|spend| (spend, now));
         }
-        self.gauge = gauge;
+        self.spend = spend;
     }
 
-    pub(super) fn warning(&self) -> Option<Gauge> {
-        self.warning.map(|(gauge, _)| gauge)
+    pub(super) fn warning(&self) -> Option<BudgetSpend> {
+        self.warning.map(|(spend, _)| spend)
     }
 
     pub(super) fn warned_at(&self) -> Option<Timestamp> {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{Awaiting, Goal, Process, Session};
 use crate::agent::{Permissions, Prompt};
 use crate::board::{ProofPurpose, ProofRequest};
-use crate::budget::Gauge;
+use crate::budget::BudgetSpend;
 use crate::catalog::{Payer, UsageWindow};
 use crate::notices::Notice;
 use crate::session::{
@@ -344,12 +344,12 @@ impl Session {
     }
 
     /// The session's spend against its own budget, if it has one.
-    pub fn budget(&self) -> Option<Gauge> {
-        self.budget.gauge()
+    pub fn budget(&self) -> Option<BudgetSpend> {
+        self.budget.spend()
     }
 
     /// The warning about the session's own budget that the user has not seen yet.
-    pub fn budget_warning(&self) -> Option<Gauge> {
+    pub fn budget_warning(&self) -> Option<BudgetSpend> {
         self.budget.warning()
     }
 
@@ -370,7 +370,7 @@ impl Session {
         match (stop_message, self.budget_block()) {
             (Some(stop), Some(block)) => Some(format!("{stop} {block}")),
             (Some(stop), None) => Some(stop.clone()),
-            (None, _) => self.budget_warning().map(|gauge| gauge.to_string()),
+            (None, _) => self.budget_warning().map(|spend| spend.to_string()),
         }
     }
 

@@ -21,11 +21,11 @@ impl Checks {
         self.verdict = Some((verdict, now));
     }
 
-    /// Takes the verdict of a background proof. A refusal of the transcript is dropped if that
-    /// proof no longer finds the same fault.
+    /// Stores the verdict of a background proof. A refusal of the transcript is dropped unless the
+    /// proof has reached exactly the same verdict, since the refusal is then out of date.
     pub(crate) fn set_background_verdict(&mut self, verdict: Verdict, now: Timestamp) {
         let is_refusal_obsolete = self.refusal.as_ref().is_some_and(|refusal| {
-            refusal.is_about_transcript() && verdict.reason != Some(refusal.code())
+            refusal.is_about_transcript() && verdict != Verdict::from(&Err(refusal.clone()))
         });
         if is_refusal_obsolete {
             self.refusal = None;

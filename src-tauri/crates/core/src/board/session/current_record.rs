@@ -184,7 +184,7 @@ impl CurrentRecord {
     /// Shows the unconfirmed messages as not sent, because a closed session cannot send them.
     pub(crate) fn move_unconfirmed_to_unsent(&mut self) {
         let messages = self.take_unconfirmed();
-        self.add_unsent(messages.iter().map(Message::display_text));
+        self.add_unsent(messages.into_iter().map(|message| message.text));
     }
 
     /// Drops the stored copies of a message that is now being sent.

@@ -8,8 +8,8 @@ use crate::Refusal;
 use crate::board::Now;
 use crate::session::{Activity, ActivitySource, Facts, Holder};
 
-/// A turn that seems to end this shortly before its process does may have been cut off: the
-/// transcript can show the turn's end before the process is seen to be gone.
+/// How long Smoor may take to notice that an external process has exited. A turn that seemed to end
+/// within this time before the exit may have been cut off.
 const EXIT_DETECTION_DELAY: Duration = Duration::from_secs(5);
 /// How long the transcript gets to show whether a turn failed. An agent that reports its own
 /// activity says that it is idle before the turn's last line has been written and scanned.

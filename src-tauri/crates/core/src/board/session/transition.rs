@@ -172,7 +172,7 @@ impl Transitions {
         self.is_parking_or_closing() && matches!(self.awaiting(), Some(Awaiting::Save { .. }))
     }
 
-    /// The session's place in the line for a slot, once it has joined that line.
+    /// The session's place in the queue for a slot, once it has joined that queue.
     pub(crate) fn place_in_line(&self) -> Option<u64> {
         match self.goal()? {
             Goal::Run(plan) => plan.place,
@@ -202,6 +202,15 @@ impl Transitions {
 
     pub(crate) fn next_deferred(&mut self) -> Option<(Caller, Action)> {
         self.deferred.pop_front()
+    }
+
+    /// Whether a deferred request would start the session's process.
+    pub(crate) fn has_deferred_start(&self) -> bool {
+        self.deferred.iter().any(|(_, action)| match action {
+            Action::Send { .. } | Action::Confirm => true,
+            Action::Restore(options) => !options.parked,
+            _ => false,
+        })
     }
 
     pub(super) fn deferred_message_count(&self) -> usize {

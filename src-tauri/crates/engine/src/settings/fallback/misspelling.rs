@@ -7,7 +7,7 @@ use toml::Value;
 
 use super::LastGood;
 use crate::settings::schema::{
-    DAY_BUDGET, Fallback, SESSION_BUDGET, Setting, VAULT_SCOPE, split_name,
+    DAY_BUDGET, OnMistake, SESSION_BUDGET, Setting, VAULT_SCOPE, split_name,
 };
 use crate::settings::source::Source;
 
@@ -68,7 +68,7 @@ impl UnknownKey<'_> {
             .flat_map(|(_, synonyms)| *synonyms);
         self.is_in_table_of(setting)
             && synonyms.any(|synonym| key.contains(synonym))
-            && (setting.fallback != Fallback::Budget || self.has_valid_value_for(setting))
+            && (setting.fallback != OnMistake::Budget || self.has_valid_value_for(setting))
     }
 
     /// Returns whether the key has the setting's last good value, which suggests a renamed key. A
@@ -91,7 +91,7 @@ impl UnknownKey<'_> {
             .iter()
             .any(|name| source.entry(name).is_some());
         let is_candidate =
-            setting.name == VAULT_SCOPE || (setting.fallback == Fallback::Budget && !has_budget);
+            setting.name == VAULT_SCOPE || (setting.fallback == OnMistake::Budget && !has_budget);
         is_candidate && self.is_in_table_of(setting) && self.has_valid_value_for(setting)
     }
 

@@ -13,7 +13,7 @@ use toml::Value;
 pub(super) use self::last_good::LastGood;
 
 use self::misspelling::UnknownKey;
-use super::schema::{Fallback, Setting};
+use super::schema::{OnMistake, Setting};
 use super::source::{Source, SourceEntry};
 use super::values::BudgetLimit;
 
@@ -120,13 +120,13 @@ impl Resolver<'_> {
         }
         let is_in_doubt = match setting.fallback {
             // A broken line may have been one of the list's items.
-            Fallback::MergedList => self.source.read_error().is_some(),
+            OnMistake::MergedList => self.source.read_error().is_some(),
             // A duplicate key counts as a broken line, and may have the value that the user meant.
-            Fallback::Budget | Fallback::Unknown => {
+            OnMistake::Budget | OnMistake::Unknown => {
                 let words = self.source.unparsed_words();
                 words.iter().any(|word| word == setting.key())
             }
-            Fallback::LastGood => false,
+            OnMistake::LastGood => false,
         };
         if is_in_doubt {
             SettingStatus::Invalid
@@ -146,11 +146,11 @@ impl Resolver<'_> {
             SettingStatus::Unset => self.resolution.known.set(&setting.name, None),
             SettingStatus::Unreadable => self.keep_last_good(setting),
             SettingStatus::Invalid => match setting.fallback {
-                Fallback::LastGood => self.keep_last_good(setting),
-                Fallback::MergedList => self.merge_with_last_good(setting),
-                Fallback::Budget if had_limit() => self.keep_last_good(setting),
+                OnMistake::LastGood => self.keep_last_good(setting),
+                OnMistake::MergedList => self.merge_with_last_good(setting),
+                OnMistake::Budget if had_limit() => self.keep_last_good(setting),
                 // The setting stays unknown.
-                Fallback::Budget | Fallback::Unknown => {}
+                OnMistake::Budget | OnMistake::Unknown => {}
             },
         }
     }

@@ -154,10 +154,10 @@ async fn a_ping_counts_once_in_every_total_in_its_own_row_and_survives_a_restart
     }
     let summary = fixture.summaries().await.remove(transcript.id()).unwrap();
     assert_eq!(
-        [summary.spend.priced, summary.warming.spent].map(|money| cents(money.usd())),
+        [summary.spend.priced, summary.cache_history.spent].map(|money| cents(money.usd())),
         [52, 2]
     );
-    assert_eq!(summary.warming.refreshed_at, Some(minute(4)));
+    assert_eq!(summary.cache_history.refreshed_at, Some(minute(4)));
     assert_eq!(
         cents(
             history

@@ -69,12 +69,12 @@ pub(crate) async fn app(report: &mut Report, home: &mut Home, smoorctl: &Path) {
         sleep(Duration::from_secs(1)).await;
     }
     report.measurement(
-        "start until the board is painted",
+        "App start until the board is painted",
         "s",
         median(until_painted),
     );
     report.measurement(
-        "start until a clicked card has opened",
+        "App start until a clicked card has opened",
         "s",
         median(until_answered),
     );
@@ -95,20 +95,20 @@ pub(crate) async fn app(report: &mut Report, home: &mut Home, smoorctl: &Path) {
     sleep(IDLE_TIME).await;
     let after = cpu_seconds();
     report.amount(
-        "CPU use of the idle window, as a share of one core",
+        "CPU use of the idle window (share of one core)",
         "%",
         100.0 * (after - before) / IDLE_TIME.as_secs_f64(),
         [1.0, 0.3],
     );
     report.amount(
-        "memory with the window open",
+        "Memory with the window open",
         "MiB",
         mebibytes(),
         [180.0, 150.0],
     );
     screen.close().await;
     sleep(SETTLE_TIME).await;
-    report.amount("memory in the tray", "MiB", mebibytes(), [75.0, 60.0]);
+    report.amount("Memory in the tray", "MiB", mebibytes(), [75.0, 60.0]);
 }
 
 /// Compares the time of a frame while scrolling through 20,000 closed cards and through 2,000.
@@ -133,7 +133,7 @@ pub(crate) async fn many_cards(report: &mut Report, smoorctl: &Path) {
         *time = median(serde_json::from_value::<Vec<f64>>(frames).unwrap());
     }
     report.ratio(
-        "a frame of scrolling 20,000 closed cards, against 2,000",
+        "Frame time scrolling 20,000 closed cards (vs. 2,000)",
         "ms",
         times,
         [1.5, 1.1],

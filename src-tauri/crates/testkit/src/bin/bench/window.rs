@@ -81,7 +81,7 @@ pub(crate) async fn reading(report: &mut Report, smoorctl: &Path) {
         }
     }
     report.ratio(
-        "opening 5,000 turns, against 10",
+        "Opening a session of 5,000 turns (vs. 10 turns)",
         "ms",
         times.map(median),
         [2.0, 1.25],
@@ -100,7 +100,7 @@ pub(crate) async fn reading(report: &mut Report, smoorctl: &Path) {
         megabytes.push(kilobytes as f64 / 1e3);
     }
     report.ratio(
-        "memory after scrolling 5,000 turns, against 1,000",
+        "Memory after scrolling 5,000 turns (vs. 1,000)",
         "MB",
         [megabytes[1], megabytes[0]],
         [1.2, 1.05],
@@ -140,13 +140,13 @@ pub(crate) async fn typing(report: &mut Report, smoorctl: &Path) {
         serde_json::from_value(window.run("return keyTimes", []).await).unwrap();
     times.sort_by(f64::total_cmp);
     report.amount(
-        "key press delay with eight streams, median",
+        "Key press delay with eight streams, median",
         "ms",
         times[times.len() / 2],
         [50.0, 16.0],
     );
     report.amount(
-        "key press delay with eight streams, 95th percentile",
+        "Key press delay with eight streams, 95th percentile",
         "ms",
         times[times.len() * 95 / 100],
         [50.0, 33.0],

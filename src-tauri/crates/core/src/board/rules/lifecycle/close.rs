@@ -61,10 +61,6 @@ fn prove_restorable(session: &mut Session, caller: Option<Caller>, goal: Goal, c
 /// Removes a session that no agent has run, and answers with the session's last state.
 pub(crate) fn remove_new_session(session: &mut Session, caller: Caller, cx: &mut Context) {
     session.record_mut().abandon();
-    if !session.is_abandoned() {
-        // Another caller waits for a save, and the session stays until that has been answered.
-        return cx.reply(caller);
-    }
     let record = SessionRecord {
         inactive_state: InactiveState::closed(cx.now.wall, CloseCause::User),
         queued: Vec::new(),

@@ -74,9 +74,13 @@ pub(crate) fn on_proof_finished(
             session.checks_mut().clear_verdict();
             park::save(session, caller, plan, cx);
         }
+        // The waiting request is about to start a process, so a terminal must not start another.
+        (Goal::Release, Ok(_)) if session.transitions().has_deferred_start() => {
+            cx.refuse(caller, Refusal::Live);
+        }
         (Goal::CheckAfterClose | Goal::Forget, _) | (Goal::Release, Ok(_)) => cx.reply(caller),
         (goal, Err(refusal)) => fail(session, caller, &goal, refusal, cx),
-        (Goal::Run(plan), Ok(_)) => start::join_line(session, caller, plan, cx),
+        (Goal::Run(plan), Ok(_)) => start::queue_for_slot(session, caller, plan, cx),
         (Goal::Park(plan), Ok(_)) => park::save(session, caller, plan, cx),
         (Goal::Close(cause), Ok(_)) => close::save(session, caller, cause, cx),
     }

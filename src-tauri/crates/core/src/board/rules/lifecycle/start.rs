@@ -70,7 +70,8 @@ fn restore_inactive(
     }
 }
 
-/// Begins a start with its proof. A new session has nothing to prove, and joins the line at once.
+/// Starts a session by first requesting a proof of its transcript. A new session has no transcript,
+/// so it queues for a slot at once.
 pub(crate) fn begin(
     session: &mut Session,
     caller: Option<Caller>,
@@ -78,7 +79,7 @@ pub(crate) fn begin(
     cx: &mut Context,
 ) {
     if session.is_new() {
-        return join_line(session, caller, plan, cx);
+        return queue_for_slot(session, caller, plan, cx);
     }
     let proof = plan
         .proof
@@ -97,7 +98,7 @@ pub(super) fn restart_as_new(session: &mut Session, caller: Option<Caller>, cx: 
     };
     session.checks_mut().clear_verdict();
     if session.outbox().oldest() == Some(&first_message) {
-        return join_line(session, caller, RunPlan::default(), cx);
+        return queue_for_slot(session, caller, RunPlan::default(), cx);
     }
     // Any other message was written for a conversation that turns out not to exist.
     messages::return_all(session, &Refusal::NotBegun, cx);
@@ -106,8 +107,8 @@ pub(super) fn restart_as_new(session: &mut Session, caller: Option<Caller>, cx: 
     }
 }
 
-/// Puts the session in line for a slot. A session that already has a place keeps it.
-pub(super) fn join_line(
+/// Queues the session for a slot. A session that already has a place keeps it.
+pub(super) fn queue_for_slot(
     session: &mut Session,
     caller: Option<Caller>,
     mut plan: RunPlan,

@@ -15,12 +15,12 @@ pub(crate) struct Health {
     probed_at: Duration,
     unanswered_probes: u32,
     output_fetched_at: Duration,
-    progress: Progress,
+    progress: TurnOutput,
 }
 
 /// Whether the running turn is producing output.
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Progress {
+enum TurnOutput {
     /// No output is expected, because no turn is running or the agent is waiting for the user.
     NotExpected,
     LastSeenAt(Duration),
@@ -33,7 +33,7 @@ impl Health {
             probed_at: now,
             unanswered_probes: 0,
             output_fetched_at: now,
-            progress: Progress::NotExpected,
+            progress: TurnOutput::NotExpected,
         }
     }
 
@@ -64,8 +64,8 @@ impl Health {
     }
 
     pub(super) fn note_progress(&mut self, now: Duration) {
-        if self.progress != Progress::NotExpected {
-            self.progress = Progress::LastSeenAt(now);
+        if self.progress != TurnOutput::NotExpected {
+            self.progress = TurnOutput::LastSeenAt(now);
         }
     }
 
@@ -73,25 +73,25 @@ impl Health {
     /// does.
     pub(super) fn update_stall_clock(&mut self, is_working: bool, now: Duration) {
         if !is_working {
-            self.progress = Progress::NotExpected;
-        } else if self.progress == Progress::NotExpected {
-            self.progress = Progress::LastSeenAt(now);
+            self.progress = TurnOutput::NotExpected;
+        } else if self.progress == TurnOutput::NotExpected {
+            self.progress = TurnOutput::LastSeenAt(now);
         }
     }
 
     /// When the turn will count as stalled if there is no more output.
     pub(crate) fn stall_due(&self) -> Option<Duration> {
         match self.progress {
-            Progress::LastSeenAt(at) => Some(at + STALL_TIMEOUT),
-            Progress::NotExpected | Progress::Stalled => None,
+            TurnOutput::LastSeenAt(at) => Some(at + STALL_TIMEOUT),
+            TurnOutput::NotExpected | TurnOutput::Stalled => None,
         }
     }
 
     pub(crate) fn mark_stalled(&mut self) {
-        self.progress = Progress::Stalled;
+        self.progress = TurnOutput::Stalled;
     }
 
     pub(crate) fn is_stalled(&self) -> bool {
-        self.progress == Progress::Stalled
+        self.progress == TurnOutput::Stalled
     }
 }

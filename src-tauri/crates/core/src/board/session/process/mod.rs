@@ -1,6 +1,6 @@
 //! An agent process that Smoor has launched, from before its spawn until it has been reaped.
 //!
-//! A process's life runs one way:
+//! A process goes through its stages in one direction:
 //!
 //! ```text
 //! Launching -> Ready -> Running
@@ -42,7 +42,7 @@ use crate::board::{Caller, Context, Effect, Generation, Now};
 #[derive(Debug)]
 pub(crate) struct Process {
     generation: Generation,
-    life: Life,
+    stage: ProcessStage,
     /// When the process last went from idle to live, for as long as it stays live.
     live_since: Option<Timestamp>,
     turn: Turn,
@@ -56,7 +56,7 @@ pub(crate) struct Process {
 
 /// The stage that a process has reached.
 #[derive(Debug)]
-enum Life {
+enum ProcessStage {
     /// The process is being spawned, or has not opened the conversation yet.
     Launching,
     /// The process has opened the conversation, and the session's record is being saved.
@@ -98,12 +98,12 @@ pub(crate) struct UnfinishedWork {
     pub commands: Vec<(Caller, AwaitedCommand)>,
 }
 
-// The process's life.
+// The process's stage.
 impl Process {
     pub(super) fn new(generation: Generation, now: Duration) -> Self {
         Self {
             generation,
-            life: Life::Launching,
+            stage: ProcessStage::Launching,
             live_since: None,
             turn: Turn::default(),
             prompts: OpenPrompts::default(),
@@ -116,15 +116,15 @@ impl Process {
     }
 
     pub(crate) fn mark_ready(&mut self, pid: u32) {
-        if let Life::Launching = self.life {
-            self.life = Life::Ready { pid };
+        if let ProcessStage::Launching = self.stage {
+            self.stage = ProcessStage::Ready { pid };
         }
         self.health.note_answer();
     }
 
     pub(crate) fn mark_running(&mut self) {
-        if let Life::Ready { pid } = self.life {
-            self.life = Life::Running { pid };
+        if let ProcessStage::Ready { pid } = self.stage {
+            self.stage = ProcessStage::Running { pid };
         }
     }
 
@@ -133,7 +133,7 @@ impl Process {
         if self.is_stopping() {
             return;
         }
-        self.life = Life::Stopping {
+        self.stage = ProcessStage::Stopping {
             pid: self.pid(),
             had_started: self.has_started(),
             reason,
@@ -147,9 +147,11 @@ impl Process {
     /// Takes apart a process that has exited.
     pub(crate) fn into_unfinished_work(self) -> UnfinishedWork {
         let had_started = self.has_started();
-        let stop_reason = match self.life {
-            Life::Stopping { reason, .. } => Some(reason),
-            Life::Launching | Life::Ready { .. } | Life::Running { .. } => None,
+        let stop_reason = match self.stage {
+            ProcessStage::Stopping { reason, .. } => Some(reason),
+            ProcessStage::Launching | ProcessStage::Ready { .. } | ProcessStage::Running { .. } => {
+                None
+            }
         };
         let (unaccepted, held, turn_waiters) = self.turn.into_parts();
         UnfinishedWork {
@@ -164,29 +166,29 @@ impl Process {
 
     /// The pid, once the process has reported that it is ready.
     pub(crate) fn pid(&self) -> Option<u32> {
-        match self.life {
-            Life::Launching => None,
-            Life::Ready { pid } | Life::Running { pid } => Some(pid),
-            Life::Stopping { pid, .. } => pid,
+        match self.stage {
+            ProcessStage::Launching => None,
+            ProcessStage::Ready { pid } | ProcessStage::Running { pid } => Some(pid),
+            ProcessStage::Stopping { pid, .. } => pid,
         }
     }
 
     /// Whether the process has completed its start. The process may be stopping by now.
     pub(crate) fn has_started(&self) -> bool {
-        match self.life {
-            Life::Launching | Life::Ready { .. } => false,
-            Life::Running { .. } => true,
-            Life::Stopping { had_started, .. } => had_started,
+        match self.stage {
+            ProcessStage::Launching | ProcessStage::Ready { .. } => false,
+            ProcessStage::Running { .. } => true,
+            ProcessStage::Stopping { had_started, .. } => had_started,
         }
     }
 
     /// Whether the process has completed its start and has not been told to stop.
     pub(crate) fn is_running(&self) -> bool {
-        matches!(self.life, Life::Running { .. })
+        matches!(self.stage, ProcessStage::Running { .. })
     }
 
     pub(crate) fn is_stopping(&self) -> bool {
-        matches!(self.life, Life::Stopping { .. })
+        matches!(self.stage, ProcessStage::Stopping { .. })
     }
 }
 

@@ -34,11 +34,11 @@ pub(crate) enum PingStage {
 /// A process's pending pings, oldest first. Each has a deadline.
 #[derive(Debug, Default)]
 pub(crate) struct PendingPings {
-    entries: Vec<PingEntry>,
+    entries: Vec<TrackedPing>,
 }
 
 #[derive(Debug)]
-struct PingEntry {
+struct TrackedPing {
     ping: PendingPing,
     stage: PingStage,
     due: Duration,
@@ -48,7 +48,7 @@ struct PingEntry {
 
 impl PendingPings {
     pub(crate) fn add(&mut self, ping: PendingPing, now: Duration) {
-        self.entries.push(PingEntry {
+        self.entries.push(TrackedPing {
             ping,
             stage: PingStage::SavingEstimate,
             due: now + PING_TIMEOUT,

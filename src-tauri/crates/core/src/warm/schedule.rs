@@ -28,12 +28,12 @@ const CLOCK_TOLERANCE: Duration = Duration::from_secs(2);
 ///
 /// Points in time are held as *ages*: durations since the request was sent.
 #[derive(Debug)]
-pub(super) struct Epoch {
+pub(super) struct CacheSchedule {
     cache: CacheEntry,
     /// A reading of the clocks from which the age is measured.
     anchor: Now,
     age_at_anchor: Duration,
-    /// A request that the transcript dates later than this time belongs to a newer epoch.
+    /// A request that the transcript dates later than this time belongs to a newer schedule.
     known_until: Timestamp,
     /// The age at which the last successful ping was sent, or zero.
     refreshed: Duration,
@@ -62,8 +62,8 @@ pub struct Forecast {
     pub until: Timestamp,
 }
 
-impl Epoch {
-    /// Begins the epoch of a request that was sent at `sent` and is being reported `now`.
+impl CacheSchedule {
+    /// Begins the schedule of a request that was sent at `sent` and is being reported `now`.
     pub(super) fn new(cache: CacheEntry, sent: Now, now: Now) -> Self {
         Self {
             cache,
@@ -82,7 +82,7 @@ impl Epoch {
         }
     }
 
-    /// Reconstructs an epoch from the ledger. Returns `None` if the ledger has no dated cache
+    /// Reconstructs a schedule from the ledger. Returns `None` if the ledger has no dated cache
     /// entry.
     pub(super) fn from_history(history: &CacheHistory, now: Now) -> Option<Self> {
         let cache = history.cache.as_ref()?;
@@ -103,12 +103,12 @@ impl Epoch {
         &self.cache
     }
 
-    /// Returns the key of the request that began this epoch.
+    /// Returns the key of the request that began this schedule.
     pub(super) fn key(&self) -> ResponseKey {
         self.cache.request.key
     }
 
-    /// Whether this epoch's request is known to have come before that of `other`.
+    /// Whether this schedule's request is known to have come before that of `other`.
     pub(super) fn precedes(&self, other: &Self) -> bool {
         self.known_until < other.known_until
     }
@@ -168,7 +168,7 @@ impl Epoch {
         self.is_pinging = true;
         Some(ScheduledPing {
             estimate,
-            epoch: self.key(),
+            schedule: self.key(),
             prefix: self.cache.prefix,
             sent: self.age(now),
         })
@@ -201,7 +201,7 @@ impl Epoch {
         self.invalidated_by.get_or_insert(failure);
     }
 
-    /// Returns the reason why this epoch gets no more pings, or `None` if pings can continue.
+    /// Returns the reason why this schedule gets no more pings, or `None` if pings can continue.
     ///
     /// Reasons that stay true are checked first, so that the reason shown to the user is stable.
     pub(super) fn end_reason(&self, size: PingSize, limit: Duration, now: Now) -> Option<WarmEnd> {
