@@ -64,7 +64,7 @@ async fn a_crash_in_mid_turn_is_reopened_with_nothing_sent_and_a_second_one_clos
             (reopened.attention, engine.children()),
             (Some(Attention::Error), vec![reopened.pid.unwrap()])
         );
-        assert_says(&reopened.error.unwrap(), &["signal 9", "reopened once"]);
+        assert_says(&reopened.error.unwrap(), &["signal 9", "restarts it once"]);
 
         signal(reopened.pid.unwrap(), Signal::KILL);
         let closed = rig

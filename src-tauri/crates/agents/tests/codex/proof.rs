@@ -149,7 +149,7 @@ fn ordinals_must_be_consecutive() {
     assert_verified(
         prove_edited(&rollout, |lines| lines.insert(5, lines[4].clone())),
         2,
-        &["a number, as happens after a crash"],
+        &["the sequence number of an earlier line"],
     );
 }
 
