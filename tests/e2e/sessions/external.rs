@@ -442,6 +442,55 @@ async fn a_session_that_moved_to_claude_codes_daemon_is_neither_lost_nor_started
 }
 
 #[tokio::test]
+async fn a_turn_that_fails_in_a_terminal_is_marked_as_an_error() {
+    // The turn waits in a command until Smoor has seen it, and its next request then fails.
+    const WAIT: &str = "until [ -e done ]; do sleep 0.1; done";
+    let cases = [
+        (
+            &[
+                "claude",
+                "--allowedTools=Bash",
+                "--permission-mode=manual",
+                "fail",
+            ][..],
+            Reply::bash(WAIT),
+        ),
+        (
+            &["codex", "--no-daemon", "fail"],
+            Reply::script(
+                "exec_command",
+                json!({"cmd": WAIT, "yield_time_ms": 30_000}),
+            ),
+        ),
+    ];
+    for (command, call) in cases {
+        let rig = Rig::with_codex().await;
+        rig.home.skip_onboarding(&rig.project);
+        let _engine = rig.serve().await;
+        rig.model.on("fail", call);
+        rig.model
+            .set_default_reply(Reply::BadRequest("the moon is full".into()));
+        let _terminal = Tmux::run(&rig.home, &rig.project, command).await;
+        let live = rig
+            .wait_for_board("the turn to begin", |board| {
+                let mut sessions = board.sessions.values();
+                sessions
+                    .find(|session| session.external && session.in_turn)
+                    .cloned()
+            })
+            .await;
+
+        rig.home.write("shop/done", "");
+        let failed = rig
+            .wait_for_session(live.id.as_str(), |session| {
+                session.attention == Some(Attention::Error)
+            })
+            .await;
+        assert_says(&failed.error.unwrap(), &["the moon is full"]);
+    }
+}
+
+#[tokio::test]
 async fn a_terminal_with_a_background_shell_is_live_and_one_with_a_dialog_needs_the_user() {
     let rig = Rig::new().await;
     let past = rig.save_transcript(&["one"]);

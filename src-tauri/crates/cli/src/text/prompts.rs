@@ -6,8 +6,9 @@ use smoor_core::agent::{Prompt, PromptKind, Question};
 use super::{HIGHLIGHT, sanitize, warning};
 
 pub(super) fn prompt(session: &Session, prompt: &Prompt) -> String {
+    let colon = if prompt.is_consent { "" } else { ":" };
     let mut lines = vec![format!(
-        "{HIGHLIGHT}{}:{HIGHLIGHT:#}",
+        "{HIGHLIGHT}{}{colon}{HIGHLIGHT:#}",
         sanitize(&prompt.title)
     )];
     lines.extend(prompt.reason.as_deref().map(sanitize));
