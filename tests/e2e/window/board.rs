@@ -38,6 +38,21 @@ async fn every_move_has_a_key_and_the_focus_goes_with_its_card() {
 }
 
 #[tokio::test]
+async fn a_short_closed_column_shows_every_card_as_it_grows() {
+    let mut rig = Rig::new().await;
+    let mut ids = vec![rig.save_transcript(&["one"]).id().to_owned()];
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    for title in ["two", "three"] {
+        window.shows(&card("closed", ids.last().unwrap()), "").await;
+        ids.push(rig.save_transcript(&[title]).id().to_owned());
+    }
+    for id in &ids {
+        window.shows(&card("closed", id), "Restore").await;
+    }
+}
+
+#[tokio::test]
 async fn a_shortcut_cycles_through_waiting_sessions_and_the_palette_opens_anything() {
     let mut rig = Rig::new().await;
     rig.save_transcript(&["an old walrus"]);

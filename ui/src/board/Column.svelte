@@ -21,9 +21,6 @@
 
   const { column, emptyText }: { column: State; emptyText: string } = $props();
 
-  /** The height of a small card, used to estimate how many cards the first frame needs. */
-  const MIN_CARD_HEIGHT_PX = 110;
-
   let list = $state<VirtualizerHandle>();
   let scroller = $state<HTMLElement>();
   const sessions = $derived(visibleIn(column));
@@ -94,13 +91,7 @@
     {:else if column !== "closed"}
       {#each sessions as session (session.id)}<Card {session} />{/each}
     {:else}
-      <Virtualizer
-        bind:this={list}
-        data={sessions}
-        getKey={({ id }) => id}
-        ssrCount={Math.min(sessions.length, Math.ceil(innerHeight / MIN_CARD_HEIGHT_PX))}
-        children={datedCard}
-      />
+      <Virtualizer bind:this={list} data={sessions} getKey={({ id }) => id} children={datedCard} />
     {/if}
   </div>
 </section>

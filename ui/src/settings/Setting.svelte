@@ -60,7 +60,7 @@
 {#if error}<p class="danger" role="alert">{error}</p>{/if}
 
 <style>
-  label :ischecked(input:not([type]), select) {
+  label :is(input:not([type]), select) {
     width: 300px;
     padding-block: 4px;
   }

@@ -50,8 +50,8 @@ pub(crate) enum SessionCommand {
     ///
     /// Smoor never parks or closes a pinned session for inactivity. When the pool
     /// is full, pinned sessions are the last to be parked.
-    #[command(verbatim_doc_comment)]
-    Keep {
+    #[command(verbatim_doc_comment, alias = "pin")]
+Keep {
         #[arg(help = ID_HELP)]
         id: String,
         /// `on` pins the session, and `off` unpins it
