@@ -4,3 +4,4 @@ mod bad_input;
 mod exit_status;
 mod following;
 mod reports;
+mod scripting;

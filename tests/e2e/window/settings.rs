@@ -97,6 +97,46 @@ async fn the_page_edits_the_file_keeps_its_comments_follows_an_editor_and_refuse
 }
 
 #[tokio::test]
+async fn prices_are_saved_as_typed_and_a_blank_row_does_not_block_a_removal() {
+    const TAB: &str = "\u{e004}";
+    let mut rig = Rig::new().await;
+    rig.configure(
+        "prices = [{ model = 'first', input = 1, output = 15 }, \
+         { model = 'second', input = 1, output = 2 }]",
+    );
+    let path = rig.home.path(".config/smoor/config.toml");
+    let file_once = async |condition: fn(&str) -> bool| {
+        let read = async || {
+            fs::read_to_string(&path)
+                .ok()
+                .filter(|text| condition(text))
+        };
+        poll_until("the prices to be saved", read).await
+    };
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    window.click("nav a", "Settings").await;
+
+    // Tab saves the input price, and typing in the next cell begins before that save comes back.
+    window.click("[name='prices.0.input']", "").await;
+    window.press(&format!("{CONTROL}a")).await;
+    window.press(&format!("$2,5{TAB}1")).await;
+    file_once(|text| text.contains("input = 2.5")).await;
+    // An unrelated change shows when the page has reloaded the file.
+    let saved = fs::read_to_string(&path).unwrap();
+    rig.configure(&format!("vault.max_size = '2 GB'\n{saved}"));
+    let field = "document.querySelector('[name=\"vault.max_size\"]')";
+    wait_until_true(&window, &format!("{field}.value === '2 GB'")).await;
+    window.press(&format!("2.5{ENTER}")).await;
+    file_once(|text| text.contains("output = 12.5")).await;
+
+    window.click("button", "Add price").await;
+    window.click("table button", "Remove").await;
+    let saved = file_once(|text| !text.contains("first")).await;
+    assert_says(&saved, &["second"]);
+}
+
+#[tokio::test]
 async fn a_budget_that_outlives_its_misspelt_key_is_shown_in_place_of_none() {
     let mut rig = Rig::new().await;
     rig.configure("budget.session_usd = 7.5");

@@ -9,4 +9,8 @@ export type ListRequest = { state?: State | null, agent?: AgentId | null,
 /**
  * Only sessions in this folder or below it are listed.
  */
-project?: string | null, limit?: number | null, };
+project?: string | null, 
+/**
+ * If true, only sessions that need the user's attention are listed.
+ */
+needs_you?: boolean | null, limit?: number | null, };

@@ -1,5 +1,6 @@
 <!-- The editable table of the user's own model prices. -->
 <script lang="ts">
+  import { untrack } from "svelte";
   import type { SettingsFile } from "../bindings/SettingsFile";
   import { call, errorMessage } from "../lib/api";
   import { asText, fromText, type Values } from "./values";
@@ -17,33 +18,67 @@
   };
   const FIELDS = Object.keys(COLUMNS);
 
-  // Comparing the prices as text keeps unsaved rows when an unrelated setting changes.
-  const saved = $derived(
-    JSON.stringify(Array.isArray(file.values?.prices) ? file.values.prices : []),
-  );
-  let rows = $derived(
-    (JSON.parse(saved) as Values[]).map((row) => FIELDS.map((name) => asText(row[name]))),
-  );
+  /** How many of the first columns must be filled in. */
+  const REQUIRED_COLUMNS = 3;
+
+  interface Row {
+    cells: string[];
+    /** The row's last complete contents, which stay in force while a required cell is empty. */
+    price: Values | null;
+  }
+
+  let rows = $state<Row[]>([]);
   let error = $state<string | null>(null);
+  /** What this table has asked to save, oldest first, until each shows up in the file. */
+  let ownSaves: string[] = [];
+
+  const savedPrices = $derived(
+    (Array.isArray(file.values?.prices) ? file.values.prices : []) as Values[],
+  );
+  const savedText = $derived(serialize(savedPrices));
+
+  // Only a change made elsewhere replaces the rows. When one of this table's own saves comes back,
+  // the user may already be typing in the next cell.
+  $effect(() => {
+    const ownSave = ownSaves.indexOf(savedText);
+    ownSaves = ownSave < 0 ? [] : ownSaves.slice(ownSave + 1);
+    if (ownSave < 0)
+      rows = untrack(() => savedPrices).map((price) => ({ cells: cellsOf(price), price }));
+  });
+
+  function cellsOf(price: Values): string[] {
+    return FIELDS.map((name) => asText(price[name]));
+  }
+
+  function serialize(prices: Values[]): string {
+    return JSON.stringify(prices.map(cellsOf));
+  }
+
+  function priceOf(cells: string[]): Values {
+    const entries = FIELDS.map((name, index): [string, unknown] => {
+      const kind = name === "model" || name === "since" ? "text" : "number";
+      return [name, fromText(cells[index] ?? "", kind)];
+    });
+    return Object.fromEntries(entries);
+  }
 
   async function save(): Promise<void> {
-    if (rows.some((row) => row.slice(0, 3).some((cell) => cell.trim() === ""))) {
-      error = "Enter a model, an input price and an output price to save this row.";
-      return;
+    const isFilled = (cell: string): boolean => cell.trim() !== "";
+    let hasIncompleteRow = false;
+    for (const row of rows) {
+      if (row.cells.slice(0, REQUIRED_COLUMNS).every(isFilled)) row.price = priceOf(row.cells);
+      else hasIncompleteRow ||= row.price !== null || row.cells.some(isFilled);
     }
-    const cell = (name: string, text = ""): [string, unknown] => [
-      name,
-      fromText(text, name === "model" || name === "since" ? "text" : "number"),
-    ];
-    const prices = rows.map((row) =>
-      Object.fromEntries(FIELDS.map((name, index) => cell(name, row[index]))),
-    );
+    const prices = rows.flatMap(({ price }) => (price ? [price] : []));
+    ownSaves.push(serialize(prices));
     const patch = { prices: prices.length > 0 ? prices : null };
     error = errorMessage(await call({ type: "configure", patch }));
+    if (hasIncompleteRow)
+      error ??= "Enter a model, an input price and an output price to save this row.";
   }
 
   function remove(index: number): void {
-    rows = rows.toSpliced(index, 1);
+    rows.splice(index, 1);
     void save();
   }
 </script>
@@ -63,10 +98,7 @@
               <input
                 name="prices.{index}.{name}"
                 aria-label={label}
-                bind:value={
-                  () => row[column] ?? "",
-                  (text) => (rows = rows.with(index, row.with(column, text)))
-                }
+                bind:value={row.cells[column]}
                 onchange={save}
               />
             </td>
@@ -78,7 +110,7 @@
   </table>
 {/if}
 {#if error}<p class="accent" role="alert">{error}</p>{/if}
-<p><button onclick={() => (rows = [...rows, FIELDS.map(() => "")])}>Add price</button></p>
+<p><button onclick={() => rows.push({ cells: cellsOf({}), price: null })}>Add price</button></p>
 
 <style>
   th {

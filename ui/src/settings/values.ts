@@ -29,5 +29,16 @@ export function fromText(text: string, kind: SettingKind): unknown {
   const trimmed = text.trim().replace(/^"([^"]*)"$/, "$1");
   if (trimmed === "") return null;
 
-  return kind === "number" && Number.isFinite(Number(trimmed)) ? Number(trimmed) : trimmed;
+  return kind === "number" ? (parseAmount(trimmed) ?? trimmed) : trimmed;
+}
+
+/**
+ * Parses a number that may have a dollar sign or a decimal comma. A comma that could also separate
+ * thousands, as in "1,000", is not guessed at.
+ */
+function parseAmount(text: string): number | null {
+  const digits = text.replace(/^\$\s*/, "");
+  const hasDecimalComma = /^(\d+,\d{1,2}|0,\d+)$/.test(digits);
+  const amount = Number(hasDecimalComma ? digits.replace(",", ".") : digits);
+  return digits !== "" && Number.isFinite(amount) ? amount : null;
 }

@@ -148,6 +148,8 @@ pub struct ListRequest {
     pub agent: Option<AgentId>,
     /// Only sessions in this folder or below it are listed.
     pub project: Option<PathBuf>,
+    /// If true, only sessions that need the user's attention are listed.
+    pub needs_you: Option<bool>,
     pub limit: Option<usize>,
 }
 

@@ -11,7 +11,7 @@ use smoor_api::{
 };
 use smoor_core::agent::Answer;
 
-use super::{CommandResult, follow, print_session, print_turn, read_images};
+use super::{CommandResult, follow, print_session, print_turn, read_images, read_message};
 use crate::arguments::ID_HELP;
 use crate::context::Context;
 use crate::output::Output;
@@ -29,7 +29,7 @@ pub(crate) enum ConversationCommand {
         /// Wait until the turn ends or needs your input
         #[arg(long)]
         wait: bool,
-        /// The message
+        /// The message, or `-` to read it from stdin
         text: String,
     },
     /// Answer a permission request or a question from the agent
@@ -121,6 +121,7 @@ impl ConversationCommand {
                 wait,
                 text,
             } => {
+                let text = read_message(text)?;
                 let images = read_images(&image)?;
                 let session = context
                     .call(SendRequest {

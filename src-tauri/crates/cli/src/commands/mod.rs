@@ -11,6 +11,7 @@ mod restore;
 mod sessions;
 mod spend;
 
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -99,6 +100,21 @@ fn print_bulk(sessions: &Verbatim<Vec<Session>>, if_empty: &str, output: Output)
     } else {
         status
     }
+}
+
+/// Returns the text of a message argument. The argument `-` stands for the contents of stdin.
+fn read_message(argument: String) -> Result<String, Failure> {
+    if argument != "-" {
+        return Ok(argument);
+    }
+    let text = io::read_to_string(io::stdin()).map_err(|error| {
+        Failure::Usage(format!(
+            "Could not read the message from stdin: {error}. The message must be UTF-8 text."
+        ))
+    })?;
+    // A file's byte order mark and final line ending are not part of the message.
+    let text = text.trim_start_matches('\u{feff}');
+    Ok(text.trim_end_matches(['\r', '\n']).to_owned())
 }
 
 /// Reads image files as `data:` URLs.

@@ -10,7 +10,7 @@ use smoor_api::{
 };
 use smoor_core::session::State;
 
-use super::{CommandResult, print_bulk, print_session, print_turn, read_images};
+use super::{CommandResult, print_bulk, print_session, print_turn, read_images, read_message};
 use crate::arguments::{ID_HELP, parsers};
 use crate::context::Context;
 use crate::output::Output;
@@ -51,7 +51,7 @@ pub(crate) enum SessionCommand {
     /// Smoor never parks or closes a pinned session for inactivity. When the pool
     /// is full, pinned sessions are the last to be parked.
     #[command(verbatim_doc_comment, alias = "pin")]
-Keep {
+    Keep {
         #[arg(help = ID_HELP)]
         id: String,
         /// `on` pins the session, and `off` unpins it
@@ -105,6 +105,9 @@ pub(crate) struct ListArguments {
     /// List only sessions in this folder or its subfolders
     #[arg(long, value_name = "DIR", value_parser = parsers::folder())]
     project: Option<PathBuf>,
+    /// List only sessions that are waiting for an answer or have an unread result
+    #[arg(long)]
+    needs_you: bool,
     /// List at most N sessions
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
@@ -132,7 +135,7 @@ pub(crate) struct NewArguments {
     /// Wait until the turn ends or needs your input
     #[arg(long)]
     wait: bool,
-    /// The first message
+    /// The first message, or `-` to read it from stdin
     text: String,
 }
 
@@ -212,6 +215,7 @@ async fn list(arguments: ListArguments, context: &Context, output: Output) -> Co
         state: arguments.state,
         agent: arguments.agent.map(Into::into),
         project: arguments.project,
+        needs_you: arguments.needs_you.then_some(true),
         limit: arguments.limit,
     };
     let if_empty = if request == ListRequest::default() {
@@ -233,7 +237,7 @@ async fn start(arguments: NewArguments, context: &Context, output: Output) -> Co
     let request = NewRequest {
         agent: arguments.agent.into(),
         cwd: arguments.cwd,
-        text: arguments.text,
+        text: read_message(arguments.text)?,
         images: read_images(&arguments.image)?,
         model: arguments.options.model,
         effort: arguments.options.effort,

@@ -55,6 +55,9 @@ impl QueryHandlers {
         if let Some(agent) = request.agent {
             sessions.retain(|session| session.agent == agent);
         }
+        if request.needs_you == Some(true) {
+            sessions.retain(|session| session.attention.is_some());
+        }
         if let Some(project) = project {
             let is_in_project = in_project(&project);
             sessions.retain(|session| session.cwd.as_deref().is_some_and(&is_in_project));
