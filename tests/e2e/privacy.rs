@@ -73,9 +73,9 @@ async fn smoor_opens_no_network_or_credential_writes_to_a_home_only_to_restore_a
 {
     let mut rig = Rig::with_codex().await;
     let swept = rig.save_transcript(&["secret-past"]);
-    CREDENTIALS
-        .iter()
-        .for_each(|name| _ = rig.home.write(name, "{}"));
+    for name in CREDENTIALS.iter() {
+        rig.home.write(name, "{}");
+    }
     let lure = format!(
         "![picture]({0}/a.png) <img src='{0}/b.png'> <link rel=preconnect href='{0}'>",
         rig.model.url()
@@ -139,17 +139,17 @@ async fn smoor_opens_no_network_or_credential_writes_to_a_home_only_to_restore_a
         );
     };
     let data = rig.home.path(".local/share/smoor");
-    ["smoor.sock", "smoor.db-wal", "smoor.db-shm"]
-        .iter()
-        .for_each(|name| assert_private(&data.join(name)));
+    for name in ["smoor.sock", "smoor.db-wal", "smoor.db-shm"] {
+        assert_private(&data.join(name));
+    }
     tray.click("Quit").await;
     poll_until("the app to end", async || {
         (!is_alive(app.pid())).then_some(())
     })
     .await;
-    WalkDir::new(data)
-        .into_iter()
-        .for_each(|entry| assert_private(entry.unwrap().path()));
+    for entry in WalkDir::new(data) {
+        assert_private(entry.unwrap().path());
+    }
 
     let (own, of_agents) = calls(&rig.home);
     let having = |calls: &[String], words: &[&str]| {

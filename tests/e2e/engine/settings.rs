@@ -46,9 +46,11 @@ async fn a_new_home_is_read_and_followed_and_a_new_path_starts_the_next_session(
     let moved = rig.home.folder("elsewhere").join("claude");
     fs::rename(rig.home.path("bin/claude"), moved).unwrap();
     let at_work = Transcript::of(&rig.project, &["one"]);
-    let save = |it: &Transcript| {
-        rig.home
-            .write(Path::new("work").join(it.relative_path()), it.text())
+    let save = |transcript: &Transcript| {
+        rig.home.write(
+            Path::new("work").join(transcript.relative_path()),
+            transcript.text(),
+        )
     };
     save(&at_work);
     let _engine = rig.serve().await;

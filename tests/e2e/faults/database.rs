@@ -186,9 +186,9 @@ async fn whichever_page_of_the_index_is_overwritten_a_search_rebuilds_it() {
     {
         let mut damaged = whole.clone();
         random.fill(&mut damaged[page * PAGE_BYTES..][..PAGE_BYTES]);
-        ["-wal", "-shm"]
-            .iter()
-            .for_each(|ending| _ = fs::remove_file(rig.home.path(format!("{INDEX}{ending}"))));
+        for ending in ["-wal", "-shm"] {
+            _ = fs::remove_file(rig.home.path(format!("{INDEX}{ending}")));
+        }
         fs::write(&path, damaged).unwrap();
         let engine = if serves {
             Some(rig.serve().await)

@@ -100,15 +100,15 @@ impl Board {
 /// Returns what the user has chosen for each session. It reads the pushed board, which starts no
 /// scan.
 async fn choices(rig: &Rig) -> Vec<Value> {
-    let of = |it: &smoor_api::Session| {
+    let of = |session: &smoor_api::Session| {
         json!([
-            it.id,
-            it.state,
-            it.title,
-            it.kept,
-            it.warm.mode,
-            it.budget.is_some(),
-            it.permission_mode
+            session.id,
+            session.state,
+            session.title,
+            session.kept,
+            session.warm.mode,
+            session.budget.is_some(),
+            session.permission_mode
         ])
     };
     let mut choices = rig
@@ -138,9 +138,9 @@ async fn a_locked_database_refuses_each_step_and_loses_nothing() {
 async fn a_full_disk_refuses_each_step_and_loses_nothing() {
     let mut rig = Rig::new().await;
     rig.leaves_damage();
-    ["mount", "unshare"]
-        .into_iter()
-        .for_each(|tool| rig.home.install(tool));
+    for tool in ["mount", "unshare"] {
+        rig.home.install(tool);
+    }
     let (disk, script) = (
         rig.home.folder("disk"),
         r#"mount -t tmpfs -o size=8m small "$1" && exec "$2" serve"#,
@@ -207,9 +207,9 @@ async fn read_only_files_are_named_and_left_as_they_are() {
             "{}",
             file.display()
         );
-        rig.home
-            .files(".local/share/smoor")
-            .for_each(|file| fs::set_permissions(file, fs::Permissions::from_mode(0o600)).unwrap());
+        for file in rig.home.files(".local/share/smoor") {
+            fs::set_permissions(file, fs::Permissions::from_mode(0o600)).unwrap();
+        }
     }
     assert_eq!(
         (

@@ -40,12 +40,12 @@ async fn a_session_that_the_real_sweep_deleted_comes_back_complete_and_is_not_sw
             .any(|(_, path)| path.to_str().unwrap().contains("subagents"))
     );
 
-    files().for_each(|path| {
+    for path in files() {
         File::open(path)
             .unwrap()
             .set_modified(SystemTime::now() - MONTH)
-            .unwrap()
-    });
+            .unwrap();
+    }
     fs::remove_file(rig.home.path(".claude/.last-cleanup")).ok();
     let mut sweeper = rig
         .open_elsewhere(rig.save_transcript(&["other"]).id())
@@ -265,9 +265,9 @@ async fn a_full_disk_is_refused_and_leaves_no_part_of_a_file() {
     let past = rig.save_transcript(&["one", &"long ".repeat(20_000)]);
     rig.sync().await;
     let path = rig.home.transcript(past.id());
-    ["mount", "ls"]
-        .into_iter()
-        .for_each(|tool| rig.home.install(tool));
+    for tool in ["mount", "ls"] {
+        rig.home.install(tool);
+    }
     rig.home.install("unshare");
     let script = r#"mount -t tmpfs -o size=16k full "$1" && echo damaged >"$2" && "$3" --json resume "$4" --from-vault; ls -A "$1" >&2; cat "$2" >&2"#;
     let mut command = rig.home.command(rig.home.path("bin/unshare"));

@@ -24,9 +24,9 @@ exec sleep 600"#;
 /// Makes Claude Code start a tmux server and a `nohup` job. Returns the session's id, and the pids
 /// of a tmux pane and of the job.
 pub(crate) async fn with_tmux_and_a_job(rig: &Rig) -> (String, [u32; 2]) {
-    ["tmux", "nohup"]
-        .into_iter()
-        .for_each(|tool| rig.home.install(tool));
+    for tool in ["tmux", "nohup"] {
+        rig.home.install(tool);
+    }
     let tmux = "tmux -S ~/tmux.sock new-session -d 'echo $$ > pane; exec sleep 600'";
     rig.model.on(
         "serve",

@@ -24,9 +24,9 @@ struct Scene {
 impl Scene {
     async fn new() -> Self {
         let rig = Rig::new().await;
-        ["head", "tr", "yes"]
-            .iter()
-            .for_each(|tool| rig.home.install(tool));
+        for tool in ["head", "tr", "yes"] {
+            rig.home.install(tool);
+        }
         let engine = rig.serve().await;
         Self {
             bystander: rig.start("one").await,

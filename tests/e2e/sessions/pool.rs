@@ -38,9 +38,12 @@ async fn a_burst_of_twelve_never_has_more_than_three_processes_and_each_message_
             (pool.used, pool.waiting, engine.children().len()),
             (3, 9, 3)
         );
-        gates.iter().for_each(|gate| gate.open());
+        for gate in &gates {
+            gate.open();
+        }
         for done in 1..=12 {
-            let has_replied = |it: &&Session| it.last_reply.as_deref() == Some("Working.");
+            let has_replied =
+                |session: &&Session| session.last_reply.as_deref() == Some("Working.");
             rig.wait_for_board("a reply", |board| {
                 (board.sessions.values().filter(has_replied).count() >= done).then_some(())
             })
@@ -206,8 +209,9 @@ async fn the_timers_park_and_then_close_all_but_a_session_that_is_pinned_or_in_v
     rig.wait_for_session(left.id.as_str(), was(ParkCause::Idle))
         .await;
     rig.configure("pool.park_after = \"1ms\"\npool.close_after = \"1ms\"");
-    let has_expired = |it: &Session| {
-        it.closed
+    let has_expired = |session: &Session| {
+        session
+            .closed
             .is_some_and(|closed| closed.cause == CloseCause::Expired)
     };
     assert!(

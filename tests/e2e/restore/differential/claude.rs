@@ -41,9 +41,9 @@ pub(super) async fn conversations() -> Vec<Case> {
         ),
     ] {
         for (index, (prompt, first, last)) in turns.iter().enumerate() {
-            first
-                .iter()
-                .for_each(|first| rig.model.on(prompt, first.clone()));
+            if let Some(first) = first {
+                rig.model.on(prompt, first.clone());
+            }
             rig.model.set_default_reply(text(last));
             let opening = if index == 0 {
                 "--session-id"

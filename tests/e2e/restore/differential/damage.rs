@@ -86,12 +86,16 @@ fn apply(damage: Damage, lines: &mut Vec<Vec<u8>>, at: usize, rng: &mut Rng) {
         LineTorn => drop(lines[at].splice(within.., [b'\n'])),
         TornAndGlued => lines[at].truncate(within),
         LineEndLost => drop(lines[at].pop()),
-        Zeros => lines[at..]
-            .iter_mut()
-            .flatten()
-            .skip(within)
-            .take(1 << rng.u8(..13))
-            .for_each(|byte| *byte = 0),
+        Zeros => {
+            for byte in lines[at..]
+                .iter_mut()
+                .flatten()
+                .skip(within)
+                .take(1 << rng.u8(..13))
+            {
+                *byte = 0;
+            }
+        }
         RubbishInserted => lines.insert(at, b"Segmentation fault\n".into()),
         RubbishInPlace => lines[at] = b"Segmentation fault\n".into(),
         LineRepeated => lines.insert(next, lines[at].clone()),
@@ -152,9 +156,10 @@ fn apply(damage: Damage, lines: &mut Vec<Vec<u8>>, at: usize, rng: &mut Rng) {
                 )
                 .into();
         }
-        SavedOnWindows => lines
-            .iter_mut()
-            .filter(|line| line.ends_with(b"\n"))
-            .for_each(|line| line.insert(line.len() - 1, b'\r')),
+        SavedOnWindows => {
+            for line in lines.iter_mut().filter(|line| line.ends_with(b"\n")) {
+                line.insert(line.len() - 1, b'\r');
+            }
+        }
     }
 }

@@ -185,7 +185,9 @@ async fn compare(agent: Agent, rig: &Rig, trials: &[Trial], tally: &mut Tally) {
         );
         if unseen.restorable && !lost.is_empty() {
             let kind = sent.and_then(|_| trial.known_blind_spot(&lost, &unseen));
-            kind.into_iter().for_each(|kind| tally.count(kind));
+            if let Some(kind) = kind {
+                tally.count(kind);
+            }
             tally.expect(
                 kind.is_some(),
                 trial,
