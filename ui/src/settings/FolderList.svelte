@@ -15,7 +15,8 @@
   const { file, key, label }: Props = $props();
 
   // A file that was edited by hand may have a single value where the list should be.
-  const folders = $derived([valueAt(file.values ?? {}, key) ?? []].flat());
+  const saved = $derived([valueAt(file.values ?? {}, key) ?? []].flat());
+  let folders = $derived(saved);
   let newFolder = $state("");
   let error = $state<string | null>(null);
 
@@ -28,6 +29,16 @@
     event.preventDefault();
     await save([...new Set([...folders, newFolder.trim()])]);
     if (error === null) newFolder = "";
+  }
+
+  /**
+   * Removes the row at once. If the row stayed until the file was read again, the controls below
+   * would move later, possibly in the middle of the user's next click.
+   */
+  async function remove(index: number): Promise<void> {
+    folders = folders.toSpliced(index, 1);
+    await save(folders);
+    if (error !== null) folders = saved;
   }
 
   async function browse(): Promise<void> {
@@ -53,9 +64,7 @@
   {#each folders as folder, index (index)}
     <p class="row controls">
       <code class="grow one-line" title={String(folder)}>{folder}</code>
-      <button aria-label="Remove {folder}" onclick={() => save(folders.toSpliced(index, 1))}>
-        Remove
-      </button>
+      <button aria-label="Remove {folder}" onclick={() => remove(index)}> Remove </button>
     </p>
   {/each}
   {#if error}<p class="danger" role="alert">{error}</p>{/if}
