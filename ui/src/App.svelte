@@ -17,6 +17,7 @@
   import RenameDialog from "./components/dialogs/RenameDialog.svelte";
   import TerminalDialog from "./components/dialogs/TerminalDialog.svelte";
   import Header from "./components/Header.svelte";
+  import Toast from "./components/Toast.svelte";
   import { onCommandKey, palette } from "./lib/commands.svelte";
   import { dialogs } from "./lib/dialogs.svelte";
   import { installation } from "./lib/installation.svelte";
@@ -66,6 +67,7 @@
 
 <Header />
 <Banners />
+<Toast />
 {#if openSession}
   {#await import("./session/SessionScreen.svelte") then { default: SessionScreen }}
     <SessionScreen session={openSession} />

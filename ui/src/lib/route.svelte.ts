@@ -1,6 +1,16 @@
 // The window's routes. The route is the URL's fragment, so that the shell can open the window on
 // any screen. `Page` in `src-tauri/src/window/page.rs` writes the same fragments.
 
+import {
+  formatPanes,
+  paneIds,
+  parsePanes,
+  withActive,
+  withBeside,
+  withReplaced,
+  type Panes,
+} from "./panes";
+
 const REFUSED = "#/refused/";
 const SESSION = "#/session/";
 
@@ -23,11 +33,20 @@ interface SearchHit {
 let fragment = $state(location.hash);
 window.addEventListener("hashchange", () => (fragment = location.hash));
 
+const panes = $derived(
+  fragment.startsWith(SESSION)
+    ? parsePanes(fragment.slice(SESSION.length).replace(/\?.*/, ""))
+    : null,
+);
+
 export const route = {
+  /** The session on screen. Of two sessions side by side, this is the active one. */
   get sessionId(): string | null {
-    return fragment.startsWith(SESSION)
-      ? decodeURIComponent(fragment.slice(SESSION.length).replace(/\?.*/, ""))
-      : null;
+    return panes?.active ?? null;
+  },
+  /** The sessions on screen, from left to right. */
+  get sessionIds(): string[] {
+    return panes ? paneIds(panes) : [];
   },
   /** The search hit at which the session is opened, if any. */
   get hit(): SearchHit | null {
@@ -47,9 +66,35 @@ export const route = {
   },
 };
 
-/** Returns the route of a session's screen, optionally scrolled to a search hit. */
+/**
+ * Returns the route of a session's screen, optionally scrolled to a search hit. If two sessions are
+ * side by side, the session takes the active pane and the other pane stays.
+ */
 export function sessionPage(id: string, hit?: SearchHit): string {
-  return SESSION + [id, ...(hit ? [hit.words, hit.near] : [])].map(encodeURIComponent).join("?");
+  const page = panesPage(panes ? withActive(panes, id) : { active: id, other: null });
+  return [page, ...(hit ? [hit.words, hit.near] : []).map(encodeURIComponent)].join("?");
+}
+
+/** Returns the route that shows a session beside the active session. */
+export function besidePage(id: string): string {
+  return panes ? panesPage(withBeside(panes, id)) : sessionPage(id);
+}
+
+function panesPage(layout: Panes): string {
+  return SESSION + formatPanes(layout);
+}
+
+/** Makes the pane of session `id` the active one, without adding to the window's history. */
+export function activatePane(id: string): void {
+  if (panes?.other?.id !== id) return;
+  fragment = sessionPage(id);
+  location.replace(fragment);
+}
+
+/** Closes the pane of session `id`. Closing the only pane returns to the board. */
+export function closePane(id: string): void {
+  const remaining = route.sessionIds.find((shown) => shown !== id);
+  go(remaining === undefined ? BOARD : panesPage({ active: remaining, other: null }));
 }
 
 export function go(page: string): void {
@@ -57,9 +102,10 @@ export function go(page: string): void {
 }
 
 /**
- * Follows a restore that continued under another id, such as that of a repaired copy. If the screen
- * of session `id` is open, the screen of the `restored` session replaces it.
+ * Follows a conversation that continued under another id, after a repair or /clear. If session `id`
+ * is on screen, session `successor` takes its pane.
  */
-export function followRestore(id: string, restored: string): void {
-  if (route.sessionId === id && restored !== id) go(sessionPage(restored));
+export function followRestore(id: string, successor: string): void {
+  if (panes && successor !== id && route.sessionIds.includes(id))
+    go(panesPage(withReplaced(panes, id, successor)));
 }

@@ -2,6 +2,7 @@
 // the engine. They are defined in `src-tauri/src/commands`.
 
 import { invoke } from "@tauri-apps/api/core";
+import type { EditRequest } from "../bindings/EditRequest";
 import type { Outcome } from "../bindings/Outcome";
 import type { RestoreRequest } from "../bindings/RestoreRequest";
 import type { Session } from "../bindings/Session";
@@ -36,6 +37,11 @@ export function exportSpend(rows: SpendRow[], fileName: string): Promise<Outcome
 /** Opens a web or email link in the user's default program. */
 export function openLink(url: string): Promise<Outcome<null>> {
   return toOutcome(invoke("open_link", { url }));
+}
+
+/** Starts the user's editor on a session's folder or on a file. */
+export function launchEditor(request: EditRequest): Promise<Outcome<null>> {
+  return toOutcome(invoke("launch_editor", { request }));
 }
 
 /** Resolves with the `smoorctl resume` command for this request, quoted for a shell. */
