@@ -6,7 +6,13 @@ class BoardFilter {
   text = $state("");
   project = $state<string | null>(null);
   agent = $state<string | null>(null);
-  readonly isOn = $derived(this.text.trim() !== "" || this.project !== null || this.agent !== null);
+  attentionKind = $state<"blocked" | "stopped" | "finished" | null>(null);
+  readonly isOn = $derived(
+    this.text.trim() !== "" ||
+      this.project !== null ||
+      this.agent !== null ||
+      this.attentionKind !== null,
+  );
 
   apply(sessions: Session[]): Session[] {
     const { text, project, agent, isOn } = this;
@@ -21,6 +27,7 @@ class BoardFilter {
     this.text = "";
     this.project = null;
     this.agent = null;
+    this.attentionKind = null;
   }
 }
 

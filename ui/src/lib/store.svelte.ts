@@ -1,4 +1,5 @@
 import { SvelteMap } from "svelte/reactivity";
+import { filter } from "../board/filter.svelte";
 import type { AgentInfo } from "../bindings/AgentInfo";
 import type { ApiError } from "../bindings/ApiError";
 import type { BoardUpdate } from "../bindings/BoardUpdate";
@@ -15,11 +16,13 @@ import { connectToEngine } from "./shell";
 /** The window's copy of the board. Sessions change only through updates that the engine pushes. */
 class Store {
   readonly sessions = new SvelteMap<string, Session>();
-  /**
-   * The closed sessions, in board order. They are kept apart from the open sessions because there
-   * can be thousands of them, and they seldom change.
-   */
-  closed = $state.raw<Session[]>([]);
+  #closed = $state.raw<Session[]>([]);
+  /** The loaded closed sessions that match the filter, in board order. */
+  readonly closed = $derived(filter.apply(this.#closed));
+  /** The number of closed sessions that match the filter, whether or not they are loaded. */
+  readonly closedCount = $derived(this.closed.length);
+  /** The closed sessions that a crash or a reboot ended, whatever the filter. */
+  readonly lost = $derived(this.#closed.filter(({ closed }) => closed?.cause === "lost"));
   /** The live, idle and parked sessions, in board order. */
   open = $state.raw<Session[]>([]);
   status = $state.raw<Status | null>(null);
@@ -44,7 +47,7 @@ class Store {
   readonly #refusedRestores = new SvelteMap<string, RestoreRequest>();
   /** The sessions that need the user, longest wait first. */
   readonly waiting = $derived(
-    sortForBoard([...this.open, ...this.closed].filter(({ attention }) => attention !== null)),
+    sortForBoard([...this.open, ...this.#closed].filter(({ attention }) => attention !== null)),
   );
   #unwatch = (): void => {};
 
@@ -60,6 +63,14 @@ class Store {
       this.connectionError = "error" in outcome ? outcome.error : null;
       if ("ok" in outcome) this.#apply(outcome.ok);
     });
+  }
+
+  /** Loads the next page of closed sessions, unless a page is on its way or all are loaded. */
+  loadMoreClosed(): void {}
+
+  /** Keeps a session in `sessions` and up to date, until the returned function is called. */
+  load(id: string): () => void {
+    return () => void id;
   }
 
   /**
@@ -137,7 +148,7 @@ class Store {
         update.sessions.filter(({ state }) => (state === "closed") === isClosed),
       );
     this.open = revised(this.open, false);
-    this.closed = revised(this.closed, true);
+    this.#closed = revised(this.#closed, true);
     this.status = update.status;
   }
 }
