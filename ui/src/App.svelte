@@ -18,6 +18,7 @@
   import TerminalDialog from "./components/dialogs/TerminalDialog.svelte";
   import Header from "./components/Header.svelte";
   import { onCommandKey, palette } from "./lib/commands.svelte";
+  import { contextMenu } from "./lib/contextMenu.svelte";
   import { dialogs } from "./lib/dialogs.svelte";
   import { installation } from "./lib/installation.svelte";
   import {
@@ -62,7 +63,7 @@
   onMount(() => void Promise.all([store.connect(), installation.load()]));
 </script>
 
-<svelte:window onkeydown={onCommandKey} />
+<svelte:window onkeydown={onCommandKey} oncontextmenu={(event) => contextMenu.open(event, [])} />
 
 <Header />
 <Banners />
@@ -94,5 +95,11 @@
 {:else if palette.isOpen}
   {#await import("./components/CommandPalette.svelte") then { default: CommandPalette }}
     <CommandPalette />
+  {/await}
+{/if}
+
+{#if contextMenu.current}
+  {#await import("./components/ContextMenuPopup.svelte") then { default: ContextMenuPopup }}
+    <ContextMenuPopup />
   {/await}
 {/if}

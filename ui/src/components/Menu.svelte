@@ -1,8 +1,19 @@
 <!-- A button with a drop-down menu. -->
 <script module lang="ts">
+  import type { LucideIcon } from "@lucide/svelte";
+
+  /** An item of a drop-down or right-click menu. */
   export interface Item {
     label: string;
+    /** A second line that explains the item. */
     hint?: string;
+    icon?: LucideIcon;
+    /** The keys that do the same as the item, as they are shown: "Ctrl+J". */
+    shortcut?: string;
+    /** Whether a separator is drawn above this item. The first item never gets one. */
+    startsGroup?: boolean;
+    /** Whether the item deletes something. Such an item is shown in red. */
+    isDestructive?: boolean;
     /** Whether this item is the current choice. It is set only in a menu of alternatives. */
     isChosen?: boolean;
     onselect: () => unknown;
@@ -10,7 +21,10 @@
 </script>
 
 <script lang="ts">
+  import ChevronDown from "@lucide/svelte/icons/chevron-down";
+  import Ellipsis from "@lucide/svelte/icons/ellipsis";
   import { DropdownMenu } from "bits-ui";
+  import MenuItems from "./MenuItems.svelte";
 
   interface Props {
     name: string;
@@ -27,29 +41,22 @@
 
 <DropdownMenu.Root onOpenChange={(isOpen) => isOpen && onopen?.()}>
   <DropdownMenu.Trigger
-    class={label ? "chip one-line" : ""}
+    class={label ? "chip" : "icon"}
     data-menu={name}
     aria-label={label ? `${name}: ${label}` : name}
   >
-    {label ? `${label} ▾` : "⋯"}
+    {#if label}<span class="one-line">{label}</span><ChevronDown />{:else}<Ellipsis />{/if}
   </DropdownMenu.Trigger>
   <DropdownMenu.Portal>
     <DropdownMenu.Content
       class="popup"
       align={label ? "start" : "end"}
       sideOffset={4}
+      collisionPadding={8}
       preventScroll={false}
     >
-      {#each items as { label, hint, isChosen, onselect }, index (index)}
-        <DropdownMenu.Item class="row" aria-current={isChosen} onSelect={onselect}>
-          <span class="grow">
-            {label}{#if hint}<br /><span class="dim">{hint}</span>{/if}
-          </span>
-          {#if isChosen}<span class="accent" aria-hidden="true">✓</span>{/if}
-        </DropdownMenu.Item>
-      {:else}
-        <p class="dim">{empty}</p>
-      {/each}
+      <MenuItems {items} />
+      {#if items.length === 0}<p class="dim">{empty}</p>{/if}
     </DropdownMenu.Content>
   </DropdownMenu.Portal>
 </DropdownMenu.Root>
