@@ -40,10 +40,26 @@ pub struct Found {
     pub places: Vec<EntryPosition>,
     /// The index of the match that is most like the request's `near`, or else of the last match.
     pub best: usize,
+    /// Every message and tool call that has matches, including those of subagents, in the order in
+    /// which they are shown.
+    #[serde(default)]
+    pub matches: Vec<EntryMatches>,
+    /// The route to the entry that has the request's `fingerprint`, if there is such an entry.
+    #[serde(default)]
+    pub hit: Option<Vec<EntryPosition>>,
+}
+
+/// The matches in one message, or in one tool call and its results.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct EntryMatches {
+    /// The calls that started the enclosing subagents, outermost first, and then the entry itself.
+    /// Each position is in the conversation of the subagent that the previous one started.
+    pub route: Vec<EntryPosition>,
+    pub count: usize,
 }
 
 /// Where to find an entry in a conversation.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, TS)]
 pub struct EntryPosition {
     /// The byte offset of the transcript line that holds the entry.
     pub offset: u64,

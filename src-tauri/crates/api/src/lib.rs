@@ -36,7 +36,7 @@ mod warm;
 pub use self::alerts::{Alert, AlertTracker, Notifications, sanitize_label};
 pub use self::client::{Client, Subscription};
 pub use self::conversation::{
-    EditedFile, EntryPosition, Found, Overview, Page, PageSelector, TurnCost,
+    EditedFile, EntryMatches, EntryPosition, Found, Overview, Page, PageSelector, TurnCost,
 };
 pub use self::error::{ApiError, ErrorCode, Failure, FailureCode, Outcome};
 pub use self::export::{heading, markdown};
@@ -44,7 +44,7 @@ pub use self::images::{decode_image_url, encode_image_url, read_image_as_url};
 pub use self::paths::Paths;
 pub use self::protocol::{CallRequest, EngineVersion, PROTOCOL, RawJson, StreamRequest};
 pub use self::request::*;
-pub use self::search::{Hit, SnippetPart};
+pub use self::search::{Hit, HitPlace, SnippetPart};
 pub use self::session::{DetachedProcess, Session};
 pub use self::spend::{DateRange, Grouping, SpendRow, spend_csv};
 pub use self::status::{Pool, Progress, ScanPass, SettingsFile, Status, Synced};

@@ -191,13 +191,19 @@ pub struct PageRequest {
 }
 
 /// Finds the entries of a conversation that contain `text`, ignoring case.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
 #[ts(optional_fields = nullable)]
 pub struct FindRequest {
     pub id: String,
     pub text: String,
     /// A search snippet. The match that shares the most words with it becomes `Found::best`.
     pub near: Option<String>,
+    /// Whether to match only whole words, and to ignore the punctuation between them.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub whole_words: bool,
+    /// The fingerprint of a search hit's entry, whose position becomes `Found::hit`.
+    pub fingerprint: Option<String>,
 }
 
 /// Asks for a conversation's tokens, the cost of each turn and the files edited.

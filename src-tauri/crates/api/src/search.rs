@@ -20,6 +20,21 @@ pub struct Hit {
     pub snippet: String,
     /// The same excerpt, split wherever a match begins or ends, for highlighting.
     pub parts: Vec<SnippetPart>,
+    /// Where the match is in the conversation. It is null if only the session's title matches.
+    #[serde(default)]
+    pub place: Option<HitPlace>,
+}
+
+/// The place of a search hit in its conversation. A `find` request with this `text` and
+/// `fingerprint` returns the entry's position.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct HitPlace {
+    /// A hash of the text of the entry that matches.
+    pub fingerprint: String,
+    /// The matching phrase as the entry spells it. If the words are apart, it is the longest word.
+    pub text: String,
+    /// How many times the entry has `text` before this place.
+    pub occurrence: usize,
 }
 
 /// A run of text in a search snippet.

@@ -43,6 +43,8 @@ pub enum Detail {
     Image { url: String },
     Compaction,
     Error,
+    /// The entry is a notice whose text is Markdown, such as the report of a slash command.
+    Markdown,
 }
 
 /// A call that the model made to a tool.
@@ -58,6 +60,11 @@ pub struct Call {
     pub subject: String,
     #[serde(deserialize_with = "or_fallback")]
     pub kind: CallKind,
+    #[serde(default, deserialize_with = "or_fallback")]
+    pub action: CallAction,
+    /// The file that the call reads, if it reads one.
+    #[serde(default)]
+    pub file: Option<String>,
     /// All of the call's input, except for what `changes` and `todos` hold.
     pub input: String,
     pub changes: Vec<FileChange>,
@@ -74,6 +81,21 @@ pub enum CallKind {
     Plan,
     /// The call starts a subagent, and its input is Markdown.
     Subagent,
+}
+
+/// What a tool call does, in terms that are the same for every agent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum CallAction {
+    Read,
+    /// The call searches files or the web.
+    Search,
+    Command,
+    Edit,
+    /// The call asks the user questions. Its input is the questions, and its result the answers.
+    Question,
+    #[default]
+    Other,
 }
 
 /// A result of a tool call. One call can have several results.
@@ -116,6 +138,10 @@ pub struct FileChange {
     /// The changed lines. Each line begins with `+`, `-` or a space, or with `@` where lines are
     /// omitted.
     pub diff: String,
+    /// Whether the positions of the lines in the file are known. If they are, the diff begins at
+    /// line 1, and each `@@ -OLD +NEW @@` line gives the numbers of the line that follows it.
+    #[serde(default)]
+    pub is_numbered: bool,
 }
 
 /// An item of the agent's to-do list.
@@ -187,19 +213,6 @@ impl Entry {
         self
     }
 
-    /// Returns all of the entry's readable texts, including a tool call's input and diffs.
-    pub fn texts(&self) -> impl Iterator<Item = &str> {
-        let call = match &self.detail {
-            Some(Detail::Call(call)) => Some(call),
-            _ => None,
-        };
-        let call_texts = call.into_iter().flat_map(|call| {
-            let diffs = call.changes.iter().map(|change| &change.diff);
-            let todos = call.todos.iter().map(|todo| &todo.text);
-            diffs.chain(todos).chain([&call.input])
-        });
-        call_texts.chain([&self.text]).map(String::as_str)
-    }
 }
 
 impl FileChange {
@@ -212,7 +225,13 @@ impl FileChange {
             added: count('+'),
             removed: count('-'),
             diff,
+            is_numbered: false,
         }
+    }
+
+    /// Declares that the diff's line numbers are those of the file.
+    pub fn numbered(self) -> Self {
+        Self { is_numbered: true, ..self }
     }
 }
 

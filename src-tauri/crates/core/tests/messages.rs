@@ -162,7 +162,10 @@ fn every_huge_text_of_an_entry_is_truncated_for_the_window() {
         changes: changes.clone(),
         ..Call::default()
     }));
-    assert_eq!(call.texts().map(is_cut).collect::<Vec<_>>(), [true; 3]);
+    let Some(Detail::Call(detail)) = &call.detail else {
+        panic!("not a call");
+    };
+    assert!(is_cut(&call.text) && is_cut(&detail.input) && is_cut(&detail.changes[0].diff));
     let outcome = cut(Detail::Outcome(CallOutcome {
         changes,
         ..CallOutcome::default()

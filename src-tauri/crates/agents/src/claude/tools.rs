@@ -7,8 +7,9 @@ use smoor_core::conversation::{
 
 use crate::common::diff::{added_lines, unified_diff};
 use crate::common::json::{array_or_empty, str_or_empty, string_or_empty};
+use crate::common::questions::questions_text;
 use crate::common::todos::parse_todos;
-use crate::common::tool_labels::label_for;
+use crate::common::tool_labels::{action_of, label_for};
 
 /// The input fields that say what a call acts on.
 const SUBJECT_FIELDS: [&str; 8] = [
@@ -45,12 +46,17 @@ pub(super) fn describe_call(id: &str, tool: &str, input: &Value) -> Call {
         call: id.to_owned(),
         tool: tool.to_owned(),
         label: label_for(tool),
+        action: action_of(tool),
         subject: headline(&subject(input)),
         changes: requested_changes(tool, input),
         ..Call::default()
     };
     match tool {
         "Bash" => call.input = field("command"),
+        "Read" => {
+            call.file = input["file_path"].as_str().map(str::to_owned);
+            call.input = format!("{input:#}");
+        }
         "TodoWrite" => call.todos = parse_todos(&input["todos"], "content"),
         "TaskCreate" => call.todos.push(Todo {
             text: field("subject"),
@@ -62,7 +68,7 @@ pub(super) fn describe_call(id: &str, tool: &str, input: &Value) -> Call {
         }
         "AskUserQuestion" => {
             call.subject = headline(str_or_empty(&input["questions"][0]["question"]));
-            call.input = format!("{input:#}");
+            call.input = questions_text(&input["questions"]);
         }
         "ExitPlanMode" => {
             call.kind = CallKind::Plan;
@@ -108,7 +114,8 @@ pub(super) fn applied_changes(result: &Value) -> Vec<FileChange> {
     match result["filePath"].as_str() {
         Some(path) if !hunks.is_empty() => {
             let diff = hunks.iter().map(hunk_text).collect();
-            vec![FileChange::new(path, None, diff)]
+            let is_numbered = hunks.iter().all(|hunk| hunk["oldStart"].is_u64() && hunk["newStart"].is_u64());
+            vec![FileChange { is_numbered, ..FileChange::new(path, None, diff) }]
         }
         _ => Vec::new(),
     }
@@ -122,7 +129,10 @@ fn hunk_text(hunk: &Value) -> String {
         .filter(|line| !line.starts_with('\\'))
         .map(|line| format!("{line}\n"))
         .collect();
-    format!("@@\n{lines}")
+    match (hunk["oldStart"].as_u64(), hunk["newStart"].as_u64()) {
+        (Some(old), Some(new)) => format!("@@ -{old} +{new} @@\n{lines}"),
+        _ => format!("@@\n{lines}"),
+    }
 }
 
 /// What a call acts on. If the input has none of the usual fields, this is all of its strings.

@@ -23,5 +23,5 @@ pub(crate) fn unified_diff(old: &str, new: &str) -> String {
 /// A change that shows every line of `content` as added to the file at `path`.
 pub(crate) fn added_lines(path: &str, remark: Option<&str>, content: &str) -> FileChange {
     let diff = content.lines().map(|line| format!("+{line}\n")).collect();
-    FileChange::new(path, remark.map(str::to_owned), diff)
+    FileChange::new(path, remark.map(str::to_owned), diff).numbered()
 }

@@ -9,6 +9,7 @@ pub(crate) mod lines;
 pub(crate) mod markup;
 pub(crate) mod notes;
 pub(crate) mod program;
+pub(crate) mod questions;
 pub(crate) mod repair_report;
 pub(crate) mod sandbox;
 pub(crate) mod todos;

@@ -1,4 +1,21 @@
-//! Gives readable names to the tools whose names in a transcript are technical.
+//! Describes tools to the user: what each tool does, and a readable name for the tools whose names
+//! in a transcript are technical.
+
+use smoor_core::conversation::CallAction;
+
+/// Returns what a call of `tool` does.
+pub(crate) fn action_of(tool: &str) -> CallAction {
+    match tool {
+        "Read" | "NotebookRead" | "view_image" => CallAction::Read,
+        "Grep" | "Glob" | "LS" | "WebSearch" | "web_search" => CallAction::Search,
+        "Bash" | "PowerShell" | "exec_command" | "shell" | "shell_command" | "local_shell" => {
+            CallAction::Command
+        }
+        "Edit" | "MultiEdit" | "Write" | "NotebookEdit" | "apply_patch" => CallAction::Edit,
+        "AskUserQuestion" | "request_user_input" => CallAction::Question,
+        _ => CallAction::Other,
+    }
+}
 
 /// Returns the name to show for `tool`, or `None` if the agent's own name is already readable.
 ///

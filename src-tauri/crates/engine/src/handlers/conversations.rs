@@ -1,10 +1,11 @@
 //! Handles the requests that read one session's conversation from its transcript.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use smoor_api::{
     ApiError, FindRequest, Found, LogRequest, Overview, OverviewRequest, Page, PageRequest,
 };
+use smoor_core::SessionId;
 use smoor_core::conversation::Entry;
 use smoor_history::History;
 
@@ -42,21 +43,22 @@ impl ConversationHandlers {
 
     pub(super) async fn find(&self, request: FindRequest) -> Result<Found, ApiError> {
         let (agent, id) = self.board.resolve_with_agent(&request.id).await?;
-        let conversations = self.history.conversations();
-        let found = conversations.find(agent, id, &request.text, request.near);
+        let folder = self.folder_of(&id).await?;
+        let found = self.history.conversations().find(agent, id, &request, folder);
         Ok(found.await?)
     }
 
     pub(super) async fn overview(&self, request: OverviewRequest) -> Result<Overview, ApiError> {
         let (agent, id) = self.board.resolve_with_agent(&request.id).await?;
-        let folder = self
-            .board
-            .read(&id, |session| session.folder().map(Path::to_owned))
-            .await?;
+        let folder = self.folder_of(&id).await?;
         Ok(Overview {
             worktree: folder.and_then(|folder| self.worktrees.root_of(&folder)),
             old_copies: self.history.old_copies().count(&id).await,
             ..self.history.conversations().overview(agent, id).await
         })
+    }
+
+    async fn folder_of(&self, id: &SessionId) -> Result<Option<PathBuf>, ApiError> {
+        self.board.read(id, |session| session.folder().map(Path::to_owned)).await
     }
 }

@@ -1,62 +1,176 @@
 //! Finds a piece of text within one conversation.
+//!
+//! Only the texts that the conversation view shows are searched, in the form in which it shows
+//! them, so that the view can mark every match that is counted. The view draws each of these texts
+//! in an element with the attribute `data-text`.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
+use std::path::PathBuf;
 
-use smoor_api::{EntryPosition, Found};
-use smoor_core::conversation::{Entry, Role};
+use smoor_api::{EntryMatches, EntryPosition, FindRequest, Found};
+use smoor_core::conversation::{Call, CallKind, Detail, Entry, FileChange, Role};
+use smoor_store::fingerprint;
 
-/// Collects the places whose entries contain a text.
+use super::pattern::Pattern;
+use super::rendered::rendered_text;
+
+/// Counts the matches of a text in each row of a conversation.
 pub(super) struct MatchFinder {
-    /// The text to find, in lower case.
-    needle: String,
-    /// The snippet of the search result that the user came from, in lower case.
-    snippet: String,
-    /// The offset and entry id of each matching place, with the number of the snippet's words that
-    /// occur there.
-    scores: BTreeMap<(u64, String), usize>,
+    pattern: Pattern,
+    /// The session's folder. The view shows the paths inside this folder as relative paths.
+    folder: Option<PathBuf>,
+    /// The request's `near`, in lower case.
+    near: String,
+    /// The fingerprint of the entry that a search hit refers to.
+    wanted_fingerprint: Option<String>,
+    /// The route of the entry that has this fingerprint.
+    hit: Option<Vec<EntryPosition>>,
+    rows: HashMap<Vec<EntryPosition>, Row>,
+}
+
+/// The matches in one message, or in one tool call and its results.
+#[derive(Default)]
+struct Row {
+    /// The key that sorts a subagent's rows directly after the call that started the subagent.
+    order: Vec<usize>,
+    in_texts: usize,
+    in_requested_changes: usize,
+    /// The matches in the changes that a result reports. The view shows those changes in place of
+    /// the requested ones.
+    in_applied_changes: Option<usize>,
+    /// The number of the words of `near` that the row contains.
+    nearness: usize,
 }
 
 impl MatchFinder {
-    pub(super) fn new(needle: &str, snippet: &str) -> Self {
+    pub(super) fn new(request: &FindRequest, folder: Option<PathBuf>) -> Self {
         Self {
-            needle: needle.to_lowercase(),
-            snippet: snippet.to_lowercase(),
-            scores: BTreeMap::new(),
+            pattern: Pattern::new(&request.text, request.whole_words),
+            folder,
+            near: request.near.as_deref().unwrap_or_default().to_lowercase(),
+            wanted_fingerprint: request.fingerprint.clone(),
+            hit: None,
+            rows: HashMap::new(),
         }
     }
 
-    pub(super) fn add(&mut self, place: &EntryPosition, entry: &Entry) {
-        let text = entry.texts().collect::<Vec<_>>().join("\n").to_lowercase();
-        if self.needle.is_empty() || !text.contains(&self.needle) {
-            return;
+    /// Adds an entry that the view shows in the row at `route`.
+    pub(super) fn add(&mut self, route: &[EntryPosition], entry: &Entry) {
+        let mut row = self.rows.remove(route).unwrap_or_else(|| self.new_row(route));
+        row.in_texts += self.count_in_entry(entry);
+        match &entry.detail {
+            Some(Detail::Call(call)) => {
+                row.in_requested_changes = self.count_in_changes(&call.changes);
+            }
+            Some(Detail::Outcome(outcome)) if !outcome.changes.is_empty() => {
+                row.in_applied_changes
+                    .get_or_insert_with(|| self.count_in_changes(&outcome.changes));
+            }
+            _ => {}
         }
-        // Tool results and thinking are not indexed, so a snippet never comes from them.
-        let score = if matches!(entry.role, Role::ToolResult | Role::Thinking) {
-            0
-        } else {
-            let words = self.snippet.split_whitespace();
-            words.filter(|word| text.contains(word)).count()
-        };
-        let best = self
-            .scores
-            .entry((place.offset, place.entry.clone()))
-            .or_default();
-        *best = score.max(*best);
+        // A search hit never comes from a result or from thinking, because those are not indexed.
+        if matches!(entry.role, Role::User | Role::Assistant | Role::ToolCall) {
+            row.nearness = self.nearness(&entry.text);
+            if self.is_hit(route, entry) {
+                self.hit = Some(route.to_vec());
+            }
+        }
+        self.rows.insert(route.to_vec(), row);
     }
 
-    /// Returns the places in order. Among equally good places, the last one is the best.
     pub(super) fn finish(self) -> Found {
-        let best = self
-            .scores
-            .values()
-            .enumerate()
-            .max_by_key(|(_, score)| **score)
-            .map_or(0, |(index, _)| index);
-        let places = self
-            .scores
-            .into_keys()
-            .map(|(offset, entry)| EntryPosition { offset, entry })
-            .collect();
-        Found { places, best }
+        let mut rows: Vec<_> = self.rows.into_iter().filter(|(_, row)| row.count() > 0).collect();
+        rows.sort_by(|(_, first), (_, second)| first.order.cmp(&second.order));
+
+        let mut found = Found { hit: self.hit, ..Found::default() };
+        let mut best_nearness = 0;
+        for (route, row) in rows {
+            if found.places.last() != route.first() {
+                found.places.extend(route.first().cloned());
+            }
+            if row.nearness >= best_nearness {
+                best_nearness = row.nearness;
+                found.best = found.places.len() - 1;
+            }
+            found.matches.push(EntryMatches { count: row.count(), route });
+        }
+        found
+    }
+
+    fn new_row(&self, route: &[EntryPosition]) -> Row {
+        let parent = route.split_last().and_then(|(_, outer)| self.rows.get(outer));
+        let mut order = parent.map_or_else(Vec::new, |parent| parent.order.clone());
+        order.push(self.rows.len());
+        Row { order, ..Row::default() }
+    }
+
+    /// Whether this is the entry of the search hit. Of several entries with the same text, the last
+    /// one that is nested least is chosen.
+    fn is_hit(&self, route: &[EntryPosition], entry: &Entry) -> bool {
+        self.hit.as_ref().is_none_or(|hit| route.len() <= hit.len())
+            && self
+                .wanted_fingerprint
+                .as_ref()
+                .is_some_and(|wanted| *wanted == fingerprint(&entry.text))
+    }
+
+    fn nearness(&self, text: &str) -> usize {
+        if self.near.is_empty() {
+            return 0;
+        }
+        let text = text.to_lowercase();
+        let words = self.near.split_whitespace();
+        words.filter(|word| text.contains(word)).count()
+    }
+
+    /// Counts the matches in an entry, apart from those in its file changes.
+    fn count_in_entry(&self, entry: &Entry) -> usize {
+        match (&entry.detail, entry.role) {
+            (Some(Detail::Call(call)), _) => self.count_in_call(call),
+            (Some(Detail::Image { .. }), _) => 0,
+            (Some(Detail::Markdown), _) | (_, Role::Assistant | Role::Thinking) => {
+                self.count_in_markdown(&entry.text)
+            }
+            _ => self.pattern.count_in(&entry.text),
+        }
+    }
+
+    /// Counts the matches in a call. A call's subject repeats its input, except for a subagent.
+    fn count_in_call(&self, call: &Call) -> usize {
+        let in_input = match call.kind {
+            CallKind::Tool => self.pattern.count_in(&call.input),
+            CallKind::Plan => self.count_in_markdown(&call.input),
+            CallKind::Subagent => {
+                self.pattern.count_in(&call.subject) + self.count_in_markdown(&call.input)
+            }
+        };
+        let todos = call.todos.iter();
+        in_input + todos.map(|todo| self.pattern.count_in(&todo.text)).sum::<usize>()
+    }
+
+    fn count_in_markdown(&self, markdown: &str) -> usize {
+        self.pattern.count_in(&rendered_text(markdown))
+    }
+
+    fn count_in_changes(&self, changes: &[FileChange]) -> usize {
+        let texts = changes.iter().flat_map(|change| {
+            let lines = change.diff.lines();
+            let code = lines.filter_map(|line| line.strip_prefix(['+', '-', ' ']));
+            code.chain([self.relative_path(&change.path)])
+        });
+        texts.map(|text| self.pattern.count_in(text)).sum()
+    }
+
+    fn relative_path<'a>(&self, path: &'a str) -> &'a str {
+        let folder = self.folder.as_deref().and_then(|folder| folder.to_str());
+        folder
+            .and_then(|folder| path.strip_prefix(folder)?.strip_prefix('/'))
+            .unwrap_or(path)
+    }
+}
+
+impl Row {
+    fn count(&self) -> usize {
+        self.in_texts + self.in_applied_changes.unwrap_or(self.in_requested_changes)
     }
 }

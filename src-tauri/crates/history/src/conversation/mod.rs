@@ -7,10 +7,14 @@ mod edits;
 mod excerpt;
 mod find;
 mod overview;
+mod pattern;
+mod rendered;
 mod text;
 mod walk;
 
-use smoor_api::{EntryPosition, Found, Overview, Page, PageSelector};
+use std::path::PathBuf;
+
+use smoor_api::{EntryPosition, FindRequest, Found, Overview, Page, PageSelector};
 use smoor_core::conversation::Entry;
 use smoor_core::{AgentId, RecoveryOptions, Refusal, SessionId};
 use smoor_store::FileStamp;
@@ -20,7 +24,7 @@ pub use self::excerpt::Excerpt;
 use self::find::MatchFinder;
 use self::overview::OverviewBuilder;
 use self::text::ConversationText;
-use self::walk::{Speaker, walk};
+use self::walk::walk;
 use crate::state::SharedScanState;
 use crate::transcript::{Lineage, Locator, Prefer, candidates};
 use crate::vault::VaultCopies;
@@ -90,19 +94,19 @@ impl ConversationReader {
         .await
     }
 
-    /// Finds the entries that contain `text`, ignoring case, in a conversation and its subagents.
-    /// The best match is the one that shares the most words with `near`, a search result's snippet.
+    /// Finds a text in a conversation and its subagents. `folder` is the session's folder, relative
+    /// to which the paths of changed files are searched.
     pub async fn find(
         &self,
         agent: AgentId,
         id: SessionId,
-        text: &str,
-        near: Option<String>,
+        request: &FindRequest,
+        folder: Option<PathBuf>,
     ) -> Result<Found, Refusal> {
         let this = self.clone();
-        let mut finder = MatchFinder::new(text, &near.unwrap_or_default());
+        let mut finder = MatchFinder::new(request, folder);
         run_blocking(move || {
-            this.walk(&agent, &id, |place, _, entry| finder.add(place, &entry))?;
+            this.walk(&agent, &id, |route, entry| finder.add(route, &entry))?;
             Ok(finder.finish())
         })
         .await
@@ -114,9 +118,7 @@ impl ConversationReader {
         let this = self.clone();
         run_blocking(move || {
             let mut builder = OverviewBuilder::default();
-            this.walk(&agent, &id, |place, speaker, entry| {
-                builder.add(place, speaker, entry)
-            })
+            this.walk(&agent, &id, |route, entry| builder.add(route, entry))
             .ok();
             builder.finish(&this.state.lock(), &id)
         })
@@ -127,7 +129,7 @@ impl ConversationReader {
         &self,
         agent: &AgentId,
         id: &SessionId,
-        visit: impl FnMut(&EntryPosition, Speaker, Entry),
+        visit: impl FnMut(&[EntryPosition], Entry),
     ) -> Result<(), Refusal> {
         walk(&self.open(agent, id)?, &self.copies, visit)
     }

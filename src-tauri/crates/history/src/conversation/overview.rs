@@ -8,7 +8,6 @@ use smoor_core::usage::UnixMillis;
 use smoor_core::{SessionId, Spend, Total};
 
 use super::edits::FileEdits;
-use super::walk::Speaker;
 use crate::state::ScanState;
 
 /// How many of the latest prompts an overview has.
@@ -24,9 +23,12 @@ pub(super) struct OverviewBuilder {
 }
 
 impl OverviewBuilder {
-    pub(super) fn add(&mut self, place: &EntryPosition, speaker: Speaker, entry: Entry) {
+    pub(super) fn add(&mut self, route: &[EntryPosition], entry: Entry) {
+        let [place, within_subagent @ ..] = route else {
+            return;
+        };
         match entry.detail {
-            None if speaker == Speaker::Session && entry.role == Role::User => {
+            None if within_subagent.is_empty() && entry.role == Role::User => {
                 self.turn_starts
                     .entry(UnixMillis::from(entry.at))
                     .or_insert(entry.id);

@@ -1,6 +1,7 @@
 //! Visits every entry of a conversation and of its subagents' conversations.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::io;
 
 use smoor_api::EntryPosition;
 use smoor_core::Refusal;
@@ -9,25 +10,50 @@ use smoor_core::conversation::{CallKind, Detail, Entry};
 use super::text::ConversationText;
 use crate::vault::VaultCopies;
 
-/// Whose conversation an entry belongs to.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Speaker {
-    Session,
-    Subagent,
+/// A subagent that a conversation started.
+struct Subagent {
+    name: String,
+    /// The route of the call that started the subagent.
+    route: Vec<EntryPosition>,
 }
 
-/// Calls `visit` once for each entry, with the place where the conversation view shows the entry.
-/// The view shows a tool's result, and all entries of a subagent, at the call that caused them.
+/// Calls `visit` once for each entry, with the *route* to the row in which the conversation view
+/// shows the entry. A route lists the calls that started the enclosing subagents, outermost first,
+/// and ends with the row itself. A tool's result is shown in the row of its call.
 pub(super) fn walk(
     text: &ConversationText,
     copies: &VaultCopies,
-    mut visit: impl FnMut(&EntryPosition, Speaker, Entry),
+    mut visit: impl FnMut(&[EntryPosition], Entry),
 ) -> Result<(), Refusal> {
+    let subagents = walk_one(text, &[], &mut visit);
+    let mut pending = VecDeque::from(subagents.map_err(|error| text.lineage().explain(error))?);
+    let mut visited = HashSet::new();
+    while let Some(Subagent { name, route }) = pending.pop_front() {
+        // A subagent whose file is missing or unreadable is skipped. Opening it shows the error.
+        if let Ok(subagent) = text.subagent(&name, copies)
+            && visited.insert(name)
+        {
+            pending.extend(walk_one(&subagent, &route, &mut visit).unwrap_or_default());
+        }
+    }
+    Ok(())
+}
+
+/// Visits the entries of the one conversation that is shown at `outer_route`, and returns the
+/// subagents that it started.
+fn walk_one(
+    text: &ConversationText,
+    outer_route: &[EntryPosition],
+    visit: &mut impl FnMut(&[EntryPosition], Entry),
+) -> io::Result<Vec<Subagent>> {
     let mut seen_ids = HashSet::new();
     // Both maps are keyed by the id of a tool call.
     let mut call_places: HashMap<String, EntryPosition> = HashMap::new();
-    let mut subagents: HashMap<String, (EntryPosition, String)> = HashMap::new();
-    let walked = text.for_each_entry(|offset, entry| {
+    let mut subagent_names: HashMap<String, String> = HashMap::new();
+    text.for_each_entry(|offset, entry| {
+        if !seen_ids.insert(entry.id.clone()) {
+            return;
+        }
         let mut place = EntryPosition {
             offset,
             entry: entry.id.clone(),
@@ -37,7 +63,7 @@ pub(super) fn walk(
                 call_places.insert(call.call.clone(), place.clone());
                 // A subagent goes by its call's id until the call's outcome gives its name.
                 if call.kind == CallKind::Subagent {
-                    subagents.insert(call.call.clone(), (place.clone(), call.call.clone()));
+                    subagent_names.insert(call.call.clone(), call.call.clone());
                 }
             }
             Some(Detail::Outcome(outcome)) => {
@@ -46,24 +72,21 @@ pub(super) fn walk(
                 };
                 place = call_place.clone();
                 if let Some(name) = &outcome.subagent {
-                    subagents.insert(outcome.call.clone(), (place.clone(), name.clone()));
+                    subagent_names.insert(outcome.call.clone(), name.clone());
                 }
             }
             _ => {}
         }
-        if seen_ids.insert(entry.id.clone()) {
-            visit(&place, Speaker::Session, entry);
-        }
-    });
-    walked.map_err(|error| text.lineage().explain(error))?;
+        visit(&[outer_route, &[place]].concat(), entry);
+    })?;
 
-    // A subagent whose file is missing or unreadable is skipped. Opening it shows the error.
-    for (place, name) in subagents.into_values() {
-        if let Ok(subagent) = text.subagent(&name, copies) {
-            subagent
-                .for_each_entry(|_, entry| visit(&place, Speaker::Subagent, entry))
-                .ok();
-        }
-    }
-    Ok(())
+    let mut subagents: Vec<Subagent> = subagent_names
+        .into_iter()
+        .filter_map(|(call, name)| {
+            let route = [outer_route, &[call_places.remove(&call)?]].concat();
+            Some(Subagent { name, route })
+        })
+        .collect();
+    subagents.sort_by_key(|subagent| subagent.route.last().map(|place| place.offset));
+    Ok(subagents)
 }

@@ -86,6 +86,12 @@ fn unrecorded_moves(state: &ScanState, records: Vec<SessionRecord>) -> HashMap<S
     records.into_iter().filter_map(unrecorded_move).collect()
 }
 
+/// Whether `title` has the words of `query` in a row.
+pub(super) fn has_phrase(title: &str, query: &str) -> bool {
+    let spaced = |text: &str| format!(" {} ", words(&text.to_lowercase()).collect::<Vec<_>>().join(" "));
+    spaced(title).contains(&spaced(query))
+}
+
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|character: char| !character.is_alphanumeric())
         .filter(|word| !word.is_empty())

@@ -8,15 +8,16 @@ mod filters;
 mod index_file;
 mod worker;
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use jiff::Timestamp;
-use smoor_api::{Hit, SearchRequest, SnippetPart};
+use smoor_api::{Hit, HitPlace, SearchRequest, SnippetPart};
 use smoor_core::session::UNTITLED;
 use smoor_store::{SearchMatch, SearchScope, Store, StoreError};
 
 pub use self::filters::in_project;
-use self::filters::{sessions_in_scope, sessions_with_title};
+use self::filters::{has_phrase, sessions_in_scope, sessions_with_title};
 pub(crate) use self::index_file::IndexFile;
 pub(crate) use self::worker::IndexWorker;
 use crate::state::{ScanState, SharedScanState};
@@ -38,8 +39,9 @@ impl Search {
         }
     }
 
-    /// Searches what has been indexed so far. Sessions whose titles have all of the words come
-    /// first. If the index turns out to be damaged, the next deep pass rebuilds it.
+    /// Searches what has been indexed so far. The sessions with the exact phrase in their title
+    /// come first, then those with the phrase in their text, and then those with all of the words
+    /// in their title. If the index turns out to be damaged, the next deep pass rebuilds it.
     pub async fn query(
         &self,
         request: &SearchRequest,
@@ -55,21 +57,26 @@ impl Search {
             since,
             favoured: titled.clone(),
         };
-        let matches = self.index_file.search(&request.text, scope, limit).await?;
+        let mut matches = self.index_file.search(&request.text, scope, limit).await?;
 
-        let (in_title_and_text, in_text): (Vec<_>, Vec<_>) = matches
-            .into_iter()
-            .partition(|found| titled.contains(&found.session));
         // A name that the user gave is in no transcript, so its match has no snippet.
-        let in_title = titled.into_iter().map(|session| SearchMatch {
-            session,
+        matches.extend(titled.iter().map(|session| SearchMatch {
+            session: session.clone(),
             snippet: Vec::new(),
-        });
-        let ranked = in_title_and_text.into_iter().chain(in_title).chain(in_text);
-
+            place: None,
+            has_phrase: false,
+        }));
         let state = self.state.lock();
+        matches.sort_by_cached_key(|found| {
+            let is_titled = titled.contains(&found.session);
+            let title = state.title_of(&found.session).unwrap_or_default();
+            let title_has_phrase = is_titled && has_phrase(title, &request.text);
+            Reverse((title_has_phrase, found.has_phrase, is_titled))
+        });
+
         let mut seen = HashSet::new();
-        Ok(ranked
+        Ok(matches
+            .into_iter()
             .filter_map(|found| to_hit(&state, found))
             .filter(|hit| seen.insert(hit.id.clone()))
             .take(limit)
@@ -78,7 +85,7 @@ impl Search {
 }
 
 /// Turns a match into a hit on its top-level session, unless that session is unknown or forgotten.
-fn to_hit(state: &ScanState, SearchMatch { session, snippet }: SearchMatch) -> Option<Hit> {
+fn to_hit(state: &ScanState, SearchMatch { session, snippet, place, .. }: SearchMatch) -> Option<Hit> {
     let id = state.root_of(&session);
     let facts = state.facts_of(id).filter(|facts| !facts.is_forgotten)?;
     // The pieces of a snippet alternate between context and matching text.
@@ -98,5 +105,10 @@ fn to_hit(state: &ScanState, SearchMatch { session, snippet }: SearchMatch) -> O
         last_activity: facts.last_activity,
         parts: parts.collect(),
         snippet: snippet.concat(),
+        place: place.map(|place| HitPlace {
+            fingerprint: place.fingerprint,
+            text: place.text,
+            occurrence: place.occurrence,
+        }),
     })
 }

@@ -122,7 +122,7 @@ async fn nothing_in_a_query_is_treated_as_syntax() {
 }
 
 #[tokio::test]
-async fn a_title_comes_first_then_words_close_together_then_words_far_apart() {
+async fn the_phrase_comes_first_then_a_title_then_words_close_together_then_words_far_apart() {
     let filler = "and so on ".repeat(2_000);
     let sessions = [
         session("far apart", &format!("flaky {filler}")).reply("checkout"),
@@ -131,6 +131,8 @@ async fn a_title_comes_first_then_words_close_together_then_words_far_apart() {
             "the flaky checkout and a great many other things besides",
         ),
         session("often", "flaky checkout, flaky checkout"),
+        session("scattered", "checkout, checkout: so flaky, flaky"),
+        session("A flaky checkout", "nothing"),
         session("longer word", "flaky checkouts"),
         session("half", "flaky"),
         session("x", "nothing")
@@ -144,13 +146,29 @@ async fn a_title_comes_first_then_words_close_together_then_words_far_apart() {
     assert_eq!(
         found,
         [
-            "Checkout is flaky",
+            "A flaky checkout",
             "often",
             "once",
+            "Checkout is flaky",
+            "scattered",
             "longer word",
             "far apart"
         ]
     );
+}
+
+#[tokio::test]
+async fn a_snippet_marks_the_phrase_and_not_its_words_and_has_no_markdown() {
+    let said = "## The sums\nThen the mathematics is **the source** of `much` joy";
+    let fixture = Fixture::with(&[&session("title", said)]).await;
+    let marks = async |query| {
+        let hit = fixture.search(words(query)).await.remove(0);
+        assert_eq!(hit.snippet, "title The sums Then the mathematics is the source of much joy");
+        let marked = hit.parts.into_iter().filter(|part| part.matches);
+        marked.map(|part| part.text).collect::<Vec<_>>()
+    };
+    assert_eq!(marks("the source of much").await, ["the source of much"]);
+    assert_eq!(marks("the").await, ["The", "the", "the"]);
 }
 
 #[tokio::test]

@@ -4,6 +4,8 @@
 //! together with its cursor, so indexing can continue after a kill. The index holds nothing that
 //! cannot be read again from the transcripts.
 
+mod markup;
+mod place;
 mod query;
 mod snippet;
 mod words;
@@ -18,6 +20,7 @@ use sqlx::sqlite::SqliteSynchronous;
 use sqlx::types::Json;
 use sqlx::{AssertSqlSafe, Connection, SqliteConnection};
 
+pub use self::place::{MatchPlace, fingerprint};
 pub use self::query::{SearchMatch, SearchScope};
 
 use crate::StoreError;
@@ -130,9 +133,9 @@ impl SearchIndex {
 
     /// Finds up to `limit` sessions that contain all the words of `text`.
     ///
-    /// First come the sessions that have the words in one passage, then those in which the last
-    /// word matches only as a prefix, and then those that have the words in different passages.
-    /// Each of these groups is ordered by BM25.
+    /// First come the sessions that have the words as a phrase, and then those that have the words
+    /// anywhere in one passage. The same two groups follow with the last word as a prefix. Last
+    /// come the sessions that have the words in different passages. Each group is ordered by BM25.
     pub async fn search(
         &mut self,
         text: &str,

@@ -7,6 +7,8 @@ use smoor_core::SessionId;
 use sqlx::SqliteConnection;
 use sqlx::types::Json;
 
+use super::markup::without_markdown;
+use super::place::MatchPlace;
 use super::snippet::Highlighter;
 use super::words;
 
@@ -30,6 +32,19 @@ pub struct SearchMatch {
     pub session: SessionId,
     /// An excerpt, as parts that alternate between text that does not match and text that does.
     pub snippet: Vec<String>,
+    /// Where in the conversation the excerpt's main match is.
+    pub place: Option<MatchPlace>,
+    /// Whether the session has exactly the words that were typed, in a row.
+    pub has_phrase: bool,
+}
+
+/// The way in which a passage matches the words of a search.
+#[derive(Clone, Copy)]
+struct Closeness {
+    /// Whether the words follow each other.
+    is_phrase: bool,
+    /// Whether the last word may be the start of a longer word.
+    is_prefix: bool,
 }
 
 /// A search in progress, with the sessions that it has found so far.
@@ -41,6 +56,8 @@ struct Search<'a> {
     sessions: Vec<String>,
     /// The id of the best passage of each of those sessions.
     passages: Vec<i64>,
+    /// How each of those passages matches.
+    closeness: Vec<Closeness>,
 }
 
 /// Runs a search. See [`SearchIndex::search`](super::SearchIndex::search).
@@ -63,21 +80,30 @@ pub(super) async fn search(
         limit,
         sessions: Vec::new(),
         passages: Vec::new(),
+        closeness: Vec::new(),
     };
 
+    let allows_prefix = last.chars().count() >= MIN_PREFIX_CHARACTERS;
     let mut terms: Vec<String> = words.iter().map(|word| term(word, "")).collect();
-    search.add_matches(&terms.join(" AND ")).await?;
-    if last.chars().count() >= MIN_PREFIX_CHARACTERS {
-        terms[words.len() - 1] = term(last, "*");
-        search.add_matches(&terms.join(" AND ")).await?;
+    for (is_prefix, suffix) in [(false, ""), (true, "*")] {
+        if is_prefix && !allows_prefix {
+            break;
+        }
+        let closeness = |is_phrase| Closeness { is_phrase, is_prefix };
+        terms[words.len() - 1] = term(last, suffix);
+        search.add_matches(&term(&words.join(" "), suffix), closeness(true)).await?;
+        if words.len() > 1 {
+            search.add_matches(&terms.join(" AND "), closeness(false)).await?;
+        }
     }
     if words.len() > 1 && !search.is_full() {
         for term in &terms {
             search.keep_sessions_with(term).await?;
         }
-        search.add_matches(&terms.join(" OR ")).await?;
+        let far_apart = Closeness { is_phrase: false, is_prefix: allows_prefix };
+        search.add_matches(&terms.join(" OR "), far_apart).await?;
     }
-    search.into_matches(&Highlighter::new(&words)).await
+    search.into_matches(&words).await
 }
 
 impl Search<'_> {
@@ -90,7 +116,7 @@ impl Search<'_> {
     }
 
     /// Adds the sessions that have a passage which matches the FTS5 `query`, up to the limit.
-    async fn add_matches(&mut self, query: &str) -> sqlx::Result<()> {
+    async fn add_matches(&mut self, query: &str, closeness: Closeness) -> sqlx::Result<()> {
         if self.is_full() {
             return Ok(());
         }
@@ -113,6 +139,7 @@ impl Search<'_> {
         for (session, passage, _rank) in best {
             self.sessions.push(session);
             self.passages.push(passage);
+            self.closeness.push(closeness);
         }
         Ok(())
     }
@@ -136,7 +163,7 @@ impl Search<'_> {
     }
 
     /// Loads the best passage of each session that was found, and cuts a snippet from it.
-    async fn into_matches(self, highlighter: &Highlighter) -> sqlx::Result<Vec<SearchMatch>> {
+    async fn into_matches(self, words: &[&str]) -> sqlx::Result<Vec<SearchMatch>> {
         let texts: Vec<(u32, String)> = sqlx::query_as(
             "SELECT key, text FROM json_each(?) CROSS JOIN texts ON texts.rowid = value
              ORDER BY key",
@@ -144,9 +171,21 @@ impl Search<'_> {
         .bind(Json(&self.passages))
         .fetch_all(self.db)
         .await?;
-        let matches = texts.into_iter().map(|(position, text)| SearchMatch {
-            session: self.sessions[position as usize].as_str().into(),
-            snippet: highlighter.snippet(&text),
+        let matches = texts.into_iter().map(|(position, text)| {
+            let Closeness { is_phrase, is_prefix } = self.closeness[position as usize];
+            let text = without_markdown(&text);
+            // For the index, a phrase can run from one entry into the next. It is then marked as
+            // separate words.
+            let phrase = Highlighter::new(&[&words.join(" ")], is_prefix);
+            let has_phrase = is_phrase && phrase.occurs_in(&text);
+            let highlighter = if has_phrase { phrase } else { Highlighter::new(words, is_prefix) };
+            let (snippet, place) = highlighter.snippet(&text);
+            SearchMatch {
+                session: self.sessions[position as usize].as_str().into(),
+                snippet,
+                place,
+                has_phrase: has_phrase && !is_prefix,
+            }
         });
         Ok(matches.collect())
     }

@@ -3,22 +3,28 @@
 //! SQLite's own `snippet` function is not used. It tokenizes every passage in full, which takes
 //! longer than the search, and it cannot highlight one part of a camelCase word.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use unicode_normalization::char::decompose_canonical;
 
-use super::words::WORD_BREAK;
+use super::place::MatchPlace;
+use super::words::one_line;
 
 /// How much text a snippet shows before its first match.
 const BYTES_BEFORE: usize = 60;
 /// How much text a snippet shows from its first match on.
 const BYTES_FROM_MATCH: usize = 180;
 /// How many other characters a text may have between two letters or digits of a searched word.
-const MAX_SEPARATOR_CHARACTERS: usize = 4;
+const MAX_SEPARATOR_CHARACTERS: usize = 24;
 
-/// Finds the words of a search in a text. Each word is held as its [folded](fold) letters and
-/// digits.
-pub(super) struct Highlighter(Vec<Vec<char>>);
+/// Finds the words of a search in a text. A phrase is found by giving it as a single word.
+pub(super) struct Highlighter {
+    /// The [folded](fold) letters and digits of each word.
+    words: Vec<Vec<char>>,
+    /// Whether the last word also matches the start of a longer word.
+    allows_prefix: bool,
+}
 
 /// A place where one of the search's words occurs in a text.
 struct Occurrence {
@@ -28,19 +34,24 @@ struct Occurrence {
 }
 
 impl Highlighter {
-    pub(super) fn new(words: &[&str]) -> Self {
+    pub(super) fn new(words: &[&str], allows_prefix: bool) -> Self {
         let fold_word = |word: &&str| {
             word.chars()
                 .filter(|character| character.is_alphanumeric())
                 .map(fold)
                 .collect()
         };
-        Self(words.iter().map(fold_word).collect())
+        Self { words: words.iter().map(fold_word).collect(), allows_prefix }
+    }
+
+    pub(super) fn occurs_in(&self, text: &str) -> bool {
+        self.ranges(text, 0..text.len()).next().is_some()
     }
 
     /// Cuts an excerpt around the first place in `text` that has the most of the words. The
-    /// returned parts alternate between text that does not match and text that does.
-    pub(super) fn snippet(&self, text: &str) -> Vec<String> {
+    /// returned parts alternate between text that does not match and text that does. The returned
+    /// place is that of the excerpt's longest match.
+    pub(super) fn snippet(&self, text: &str) -> (Vec<String>, Option<MatchPlace>) {
         let first_match = self.best_start(text);
         let mut start = text.floor_char_boundary(first_match.saturating_sub(BYTES_BEFORE));
         if start > 0
@@ -50,9 +61,13 @@ impl Highlighter {
         }
         let limit = text.floor_char_boundary(first_match + BYTES_FROM_MATCH);
 
+        let ranges: Vec<_> = self.ranges(text, start..limit).collect();
+        let longest = ranges.iter().min_by_key(|range| Reverse(range.len()));
+        let place = longest.map(|range| MatchPlace::new(text, range, self.ranges(text, 0..limit)));
+
         let mut parts = Vec::new();
         let mut position = start;
-        for Occurrence { range, .. } in self.occurrences(text, start..limit) {
+        for range in ranges {
             parts.push(one_line(&text[position..range.start]));
             position = range.end;
             parts.push(one_line(&text[range]));
@@ -68,13 +83,13 @@ impl Highlighter {
         let last = parts.len() - 1;
         parts[0] = format!("{}{}", ellipsis(start > 0), parts[0].trim_start());
         parts[last] = format!("{}{}", parts[last].trim_end(), ellipsis(is_shortened));
-        parts
+        (parts, place)
     }
 
     /// Returns the start of the first stretch of `text` that fits a snippet and has the most of the
     /// words.
     fn best_start(&self, text: &str) -> usize {
-        let mut latest_starts = vec![None; self.0.len()];
+        let mut latest_starts = vec![None; self.words.len()];
         let mut best_count = 0;
         let mut best_start = 0;
         for Occurrence { word, range } in self.occurrences(text, 0..text.len()) {
@@ -82,17 +97,21 @@ impl Highlighter {
             let nearby = latest_starts
                 .iter()
                 .flatten()
-                .filter(|&&start| range.end - start <= BYTES_FROM_MATCH);
+                .filter(|&&start| start == range.start || range.end - start <= BYTES_FROM_MATCH);
             let count = nearby.clone().count();
             if count > best_count {
                 best_count = count;
                 best_start = nearby.min().copied().unwrap_or(range.start);
             }
-            if best_count == self.0.len() {
+            if best_count == self.words.len() {
                 break;
             }
         }
         best_start
+    }
+
+    fn ranges(&self, text: &str, within: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        self.occurrences(text, within).map(|occurrence| occurrence.range)
     }
 
     /// Returns the occurrences that begin within `range`, in order and without overlaps.
@@ -114,16 +133,15 @@ impl Highlighter {
     /// Returns the occurrence that begins at `start`, where the text has the folded character
     /// `first`.
     fn occurrence_at(&self, text: &str, start: usize, first: char) -> Option<Occurrence> {
-        self.0.iter().enumerate().find_map(|(word, letters)| {
+        self.words.iter().enumerate().find_map(|(word, letters)| {
             if letters.first() != Some(&first) || !is_boundary(text, start) {
                 return None;
             }
             let match_end = end_of_match(letters, text, start)?;
             let word_end = (match_end..=text.len())
                 .find(|&at| text.is_char_boundary(at) && is_boundary(text, at))?;
-            // Only the search's last word may match as a prefix.
-            let is_last = word + 1 == self.0.len();
-            (word_end == match_end || is_last).then_some(Occurrence {
+            let may_be_prefix = self.allows_prefix && word + 1 == self.words.len();
+            (word_end == match_end || may_be_prefix).then_some(Occurrence {
                 word,
                 range: start..word_end,
             })
@@ -132,14 +150,14 @@ impl Highlighter {
 }
 
 /// Matches the folded `letters` of a word against `text` from `start`, skipping short separators.
-/// Returns the end of the match.
+/// Returns the end of the match, which never reaches into the next entry.
 fn end_of_match(letters: &[char], text: &str, start: usize) -> Option<usize> {
     let mut rest = text[start..].chars();
     for &wanted in letters {
         let next = rest
             .by_ref()
             .take(MAX_SEPARATOR_CHARACTERS + 1)
-            .find(|character| character.is_alphanumeric())?;
+            .find(|&character| character.is_alphanumeric() || character == '\n')?;
         if fold(next) != wanted {
             return None;
         }
@@ -174,20 +192,6 @@ fn fold(character: char) -> char {
         .unwrap_or(character)
 }
 
-/// Collapses whitespace into single spaces, and removes the word breaks that were added for the
-/// index.
-fn one_line(text: &str) -> String {
-    let mut line = String::new();
-    for character in text.chars().filter(|&character| character != WORD_BREAK) {
-        if !character.is_whitespace() {
-            line.push(character);
-        } else if !line.ends_with(' ') {
-            line.push(' ');
-        }
-    }
-    line
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -195,7 +199,7 @@ mod tests {
     #[test]
     fn a_snippet_is_cut_between_words_around_the_closest_matches() {
         let filler = "and so on ".repeat(50);
-        let parts = Highlighter::new(&["red", "fox"])
+        let (parts, _) = Highlighter::new(&["red", "fox"], true)
             .snippet(&format!("red {filler}a tired Red\n foxes {filler}"));
         assert_eq!(parts[1..4], ["Red", " ", "foxes"]);
         assert!(
@@ -212,7 +216,8 @@ mod tests {
             text in "[aAé日 _\n]{0,400}",
             word in "[aé日_]{1,3}",
         ) {
-            proptest::prop_assert_eq!(Highlighter::new(&[&word]).snippet(&text).len() % 2, 1);
+            let (parts, _) = Highlighter::new(&[&word], true).snippet(&text);
+            proptest::prop_assert_eq!(parts.len() % 2, 1);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Prepares text for SQLite's tokenizer, which ends a word only at punctuation or whitespace.
 
 /// A character that ends a word for the tokenizer, and is removed from what the user sees.
-pub(super) const WORD_BREAK: char = '\u{1f}';
+const WORD_BREAK: char = '\u{1f}';
 
 /// Appends `text` with control characters replaced by spaces. Each character of a script that has
 /// no spaces becomes a word of its own, so that text in such a script is searched as a phrase.
@@ -15,6 +15,20 @@ pub(super) fn push_tokenizable(out: &mut String, text: &str) {
             out.push(character);
         }
     }
+}
+
+/// Prepares indexed text for display. It collapses whitespace into single spaces, and removes the
+/// word breaks that [`push_tokenizable`] added.
+pub(super) fn one_line(text: &str) -> String {
+    let mut line = String::new();
+    for character in text.chars().filter(|&character| character != WORD_BREAK) {
+        if !character.is_whitespace() {
+            line.push(character);
+        } else if !line.ends_with(' ') {
+            line.push(' ');
+        }
+    }
+    line
 }
 
 /// Appends each camelCase word of `text`, with a word break between its parts.

@@ -90,7 +90,16 @@ fn detailed_entries(record: &Record, line: &str) -> Vec<Entry> {
     } else if record.kind == RecordType::System {
         entries.extend(system_entry(record, line));
     }
+    for entry in entries.iter_mut().filter(|entry| is_markdown_report(entry)) {
+        entry.detail = Some(Detail::Markdown);
+    }
     entries
+}
+
+/// Whether an entry is a report in Markdown, as that of `/context` is. Such a report begins with a
+/// heading. The output of other local commands is laid out for a terminal.
+fn is_markdown_report(entry: &Entry) -> bool {
+    entry.role == Role::Notice && entry.detail.is_none() && entry.text.starts_with("## ")
 }
 
 fn set_detail(entries: &mut [Entry], detail: &Detail) {

@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 use std::path::{Component, Path, PathBuf};
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use smoor_core::conversation::{CallOutcome, FileChange, Rejection};
 
 use super::outcome_text::{is_empty_grant, is_failure, rejection_in};
@@ -47,10 +47,13 @@ struct TrackedCall {
     /// Whether the call takes no time once the user has answered its prompt. An interrupt of such a
     /// call must have happened at the prompt.
     only_waits_for_user: bool,
-    /// The ids of the questions whose answers may be shown.
-    public_questions: Vec<String>,
-    /// The changes that the call's patches ask for.
+    /// The questions that the call asks the user.
+    questions: Vec<Question>,
+    /// The changes that the call's patches ask for. Once a patch has been applied, its change holds
+    /// the diff that Codex reported, which has line numbers.
     requested_changes: Vec<FileChange>,
+    /// Whether Codex has reported the diff of any of the requested changes.
+    has_reported_diff: bool,
     /// The files that the call has really changed.
     applied_paths: Vec<PathBuf>,
     /// Whether a command has run. Codex records no event for a command that its sandbox stops at
@@ -59,6 +62,12 @@ struct TrackedCall {
     /// The rejection that an empty grant stands for, if the call is a request for more access.
     empty_grant_rejection: Option<Rejection>,
     rejection: Option<Rejection>,
+}
+
+struct Question {
+    id: String,
+    text: String,
+    is_secret: bool,
 }
 
 #[derive(Default, Clone, Copy, PartialEq)]
@@ -133,8 +142,9 @@ impl CallTracker {
             ("FileChange" | "patch_apply_end", status)
                 if status == "completed" || event["success"] == true =>
             {
-                call.applied_paths
-                    .extend(event["changes"].as_object()?.keys().map(PathBuf::from));
+                for (path, change) in event["changes"].as_object()? {
+                    call.add_applied_change(Path::new(path), change);
+                }
                 return None;
             }
             ("CommandExecution" | "exec_command_end", _) => {
@@ -172,7 +182,7 @@ impl CallTracker {
             .chain(item["output"].as_str())
             .filter(|text| !text.starts_with("Script completed"))
         {
-            let mut fields: Value = serde_json::from_str(text).unwrap_or_default();
+            let fields: Value = serde_json::from_str(text).unwrap_or_default();
             let code = fields["exit_code"]
                 .as_i64()
                 .or(fields["metadata"]["exit_code"].as_i64());
@@ -181,10 +191,9 @@ impl CallTracker {
             is_error |= has_failed;
             call.read_output(text, has_failed);
             subagent = subagent.or(fields["agent_id"].as_str().map(str::to_owned));
-            texts.push(if call.mask_secrets(&mut fields) {
-                fields.to_string()
-            } else {
-                strip_ansi(fields["output"].as_str().unwrap_or(text))
+            texts.push(match fields["answers"].as_object() {
+                Some(replies) => call.answers_text(replies),
+                None => strip_ansi(fields["output"].as_str().unwrap_or(text)),
             });
         }
         CallResult {
@@ -205,16 +214,15 @@ impl TrackedCall {
             .iter()
             .all(|tool| *tool == "apply_patch");
         let requested_changes = scripts::changes(input);
-        let mut public_questions = Vec::new();
+        let mut questions = Vec::new();
         if tool == QUESTION_TOOL {
             let arguments: Value =
                 serde_json::from_str(str_or_empty(&item["arguments"])).unwrap_or_default();
-            let is_public =
-                |question: &&Value| question["isSecret"] != true && question["is_secret"] != true;
-            let questions = array_or_empty(&arguments["questions"])
-                .iter()
-                .filter(is_public);
-            public_questions.extend(questions.map(|question| string_or_empty(&question["id"])));
+            questions.extend(array_or_empty(&arguments["questions"]).iter().map(|question| Question {
+                id: string_or_empty(&question["id"]),
+                text: string_or_empty(&question["question"]),
+                is_secret: question["isSecret"] == true || question["is_secret"] == true,
+            }));
         }
         let empty_grant_rejection = access_rejection.filter(|_| tool == ACCESS_TOOL);
         Self {
@@ -223,7 +231,7 @@ impl TrackedCall {
             is_script: tool == "exec",
             only_waits_for_user: matches!(tool, QUESTION_TOOL | ACCESS_TOOL)
                 || (is_only_a_patch && !requested_changes.is_empty()),
-            public_questions,
+            questions,
             requested_changes,
             ..Self::default()
         }
@@ -249,22 +257,38 @@ impl TrackedCall {
         }
     }
 
-    /// Masks every answer that is not known to be public, and returns whether any answer was
-    /// masked.
-    fn mask_secrets(&self, output: &mut Value) -> bool {
-        let Some(replies) = output.get_mut("answers").and_then(Value::as_object_mut) else {
-            return false;
-        };
-        let mut has_masked = false;
-        for (question, reply) in replies {
-            if !self.public_questions.contains(question)
-                && let Some(answers) = reply.get_mut("answers")
-            {
-                *answers = Value::from(vec![MASK]);
-                has_masked = true;
-            }
+    /// Notes that the file at `path` was changed, and takes over the diff that Codex reports.
+    fn add_applied_change(&mut self, path: &Path, reported: &Value) {
+        self.applied_paths.push(path.to_owned());
+        let mut requested = self.requested_changes.iter_mut();
+        if let Some(diff) = reported["unified_diff"].as_str()
+            && let Some(change) = requested.find(|change| !change.is_numbered && changes_file(change, path))
+        {
+            *change = FileChange::new(&change.path, change.remark.take(), diff.to_owned()).numbered();
+            self.has_reported_diff = true;
         }
-        has_masked
+    }
+
+    /// Returns the user's answers, one question's on each line. `replies` is keyed by question id.
+    /// Every answer that is not known to be public is masked.
+    fn answers_text(&self, replies: &Map<String, Value>) -> String {
+        let line = |(id, reply): (&String, &Value)| {
+            let Some(question) = self.questions.iter().find(|question| question.id == *id) else {
+                return MASK.to_owned();
+            };
+            let answers = array_or_empty(&reply["answers"]).iter().filter_map(Value::as_str);
+            let answer = if question.is_secret {
+                MASK.to_owned()
+            } else {
+                answers.collect::<Vec<_>>().join(", ")
+            };
+            if self.questions.len() > 1 {
+                format!("{} {answer}", question.text)
+            } else {
+                answer
+            }
+        };
+        replies.iter().map(line).collect::<Vec<_>>().join("\n")
     }
 
     /// Returns a second result, for a call that was rejected after its output had been written.
@@ -280,16 +304,12 @@ impl TrackedCall {
     /// rejected counts as failed and not as rejected, and its outcome lists what it changed.
     fn outcome(&self, has_failed: bool) -> CallOutcome {
         let is_error = has_failed || self.rejection.is_some();
-        let was_applied = |change: &&FileChange| {
-            let names = Path::new(&change.path)
-                .components()
-                .filter(|part| matches!(part, Component::Normal(_)));
-            let suffix: PathBuf = names.collect();
-            is_error
-                && self
-                    .applied_paths
-                    .iter()
-                    .any(|path| path.ends_with(&suffix))
+        let is_listed = |change: &&FileChange| {
+            if is_error {
+                self.applied_paths.iter().any(|path| changes_file(change, path))
+            } else {
+                self.has_reported_diff
+            }
         };
         CallOutcome {
             call: self.id.clone(),
@@ -298,12 +318,20 @@ impl TrackedCall {
             changes: self
                 .requested_changes
                 .iter()
-                .filter(was_applied)
+                .filter(is_listed)
                 .cloned()
                 .collect(),
             ..CallOutcome::default()
         }
     }
+}
+
+/// Whether `change`, whose path may be relative, is to the file at the absolute `path`.
+fn changes_file(change: &FileChange, path: &Path) -> bool {
+    let names = Path::new(&change.path)
+        .components()
+        .filter(|part| matches!(part, Component::Normal(_)));
+    path.ends_with(names.collect::<PathBuf>())
 }
 
 /// Whether a turn with this context answers requests for more access without the user, because its

@@ -14,6 +14,7 @@ use super::calls::{CallResult, CallTracker};
 use super::scripts;
 use super::user_text::{self, is_abort, is_injected};
 use crate::common::json::{self, str_or_empty};
+use crate::common::questions::questions_text;
 
 /// Returns a line's entries, including tool results. The only detail that an entry has is the
 /// outcome of a call that did not succeed.
@@ -157,6 +158,6 @@ pub(super) fn call_subject(arguments: &Value) -> String {
             .collect::<Vec<_>>()
             .join(" "),
         Some(Value::String(text)) => text.clone(),
-        _ => String::new(),
+        _ => questions_text(&arguments["questions"]),
     }
 }

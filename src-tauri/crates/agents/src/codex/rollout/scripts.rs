@@ -6,6 +6,9 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 use smoor_core::conversation::FileChange;
 
+/// The remark on a change that adds a file.
+const NEW_FILE: &str = "new";
+
 /// Returns the commands that the input runs and the files that it patches, one per line. If there
 /// are none, returns the whole input.
 pub(super) fn subjects(input: &str) -> String {
@@ -57,7 +60,7 @@ pub(super) fn changes(input: &str) -> Vec<FileChange> {
                 continue;
             };
             let (path, remark) = match header.split_once(": ") {
-                Some(("Add File", path)) => (path, Some("new")),
+                Some(("Add File", path)) => (path, Some(NEW_FILE)),
                 Some(("Delete File", path)) => (path, Some("deleted")),
                 Some(("Update File", path)) => (path, None),
                 Some(("Move to", target)) => {
@@ -73,7 +76,11 @@ pub(super) fn changes(input: &str) -> Vec<FileChange> {
     }
     files
         .into_iter()
-        .map(|(path, remark, diff)| FileChange::new(&path, remark, diff))
+        .map(|(path, remark, diff)| FileChange {
+            // A patch does not say which lines it updates, but a new file begins at line 1.
+            is_numbered: remark.as_deref() == Some(NEW_FILE),
+            ..FileChange::new(&path, remark, diff)
+        })
         .collect()
 }
 
@@ -106,7 +113,7 @@ mod tests {
                 "a b.txt",
                 Some("new".into()),
                 "+hello\n".into()
-            )]
+            ).numbered()]
         );
     }
 }

@@ -13,7 +13,7 @@ use super::scripts;
 use crate::Viewer;
 use crate::common::json::{self, array_or_empty, str_or_empty, string_or_empty};
 use crate::common::todos::parse_todos;
-use crate::common::tool_labels::label_for;
+use crate::common::tool_labels::{action_of, label_for};
 
 /// Reads a rollout line by line. It has state because a call's outcome depends on the lines before
 /// that call's output.
@@ -187,6 +187,7 @@ fn describe_call(item: &Value) -> Call {
         call: string_or_empty(&item["call_id"]),
         tool: tool.to_owned(),
         label: label_for(tool),
+        action: action_of(tool),
         ..Call::default()
     };
     if let Some(script) = item["input"].as_str() {
@@ -197,6 +198,11 @@ fn describe_call(item: &Value) -> Call {
     match tool {
         "update_plan" => Call {
             todos: parse_todos(&arguments["plan"], "step"),
+            ..call
+        },
+        "request_user_input" => Call {
+            subject: headline(str_or_empty(&arguments["questions"][0]["question"])),
+            input: subject,
             ..call
         },
         "spawn_agent" => Call {
@@ -229,6 +235,7 @@ fn describe_script(script: &str, call: Call) -> Call {
     Call {
         tool: tool.to_owned(),
         label: label_for(tool),
+        action: action_of(tool),
         subject: headline(&scripts::subjects(script)),
         input: if is_only_patches { "" } else { script }.to_owned(),
         changes,

@@ -1,4 +1,5 @@
 //! How conversations are read for display.
 
 mod codex;
+mod find;
 mod pages;

@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 use serde_json::json;
-use smoor_api::{Page, PageSelector};
+use smoor_api::{FindRequest, Page, PageSelector};
 use smoor_core::conversation::{Call, CallKind, Detail, Entry, Rejection, Role};
 use smoor_history::History;
 use smoor_testkit::{Rollout, Transcript};
@@ -189,9 +189,10 @@ async fn an_overview_has_each_turns_cost_and_the_edits_that_were_made_with_the_s
         .collect();
     assert_eq!(files, [("/shop/a", 4, 2)]);
 
+    let request = FindRequest { text: "WALRUS".into(), ..FindRequest::default() };
     let found = history
         .conversations()
-        .find("claude".into(), id(), "WALRUS", None)
+        .find("claude".into(), id(), &request, None)
         .await
         .unwrap();
     let there = page(

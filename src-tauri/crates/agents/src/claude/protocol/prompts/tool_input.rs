@@ -77,7 +77,8 @@ fn write_prompt(id: &str, input: &Value, folder: &Path) -> Option<Prompt> {
                 .map(|line| format!("- {line}\n"))
                 .collect();
             prompt.text = format!("{path}\n{removed}{added}");
-            prompt.changes = vec![FileChange::new(path, Some("overwritten".to_owned()), diff)];
+            let change = FileChange::new(path, Some("overwritten".to_owned()), diff);
+            prompt.changes = vec![change.numbered()];
         }
         Err(error) if error.kind() == ErrorKind::NotFound => {
             prompt.title = "Wants to write a file".to_owned();

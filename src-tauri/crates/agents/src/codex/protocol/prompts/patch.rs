@@ -61,7 +61,7 @@ impl PatchPreview {
                         path,
                         Some("overwritten".to_owned()),
                         unified_diff(&old, diff),
-                    ),
+                    ).numbered(),
                     None => added_lines(path, Some("new"), diff),
                 };
                 self.changes.push(change);
@@ -69,14 +69,14 @@ impl PatchPreview {
             ("delete", _) => self.changes.push(removed(path, "deleted", diff)),
             (_, None) => self
                 .changes
-                .push(FileChange::new(path, None, diff.to_owned())),
+                .push(FileChange::new(path, None, diff.to_owned()).numbered()),
             (_, Some(target)) => {
                 self.paths.push(target.to_owned());
                 self.changes.push(FileChange::new(
                     path,
                     Some(format!("moved to {target}")),
                     diff.to_owned(),
-                ));
+                ).numbered());
                 if target != path
                     && let Some(old) = self.overwritten_text(target, folder)
                 {
@@ -117,5 +117,5 @@ fn removed(path: &str, remark: &str, text: &str) -> FileChange {
         path,
         Some(remark.to_owned()),
         text.lines().map(|line| format!("-{line}\n")).collect(),
-    )
+    ).numbered()
 }
