@@ -40,7 +40,9 @@ pub struct Entry {
 pub enum Detail {
     Call(Call),
     Outcome(CallOutcome),
-    Image { url: String },
+    Image {
+        url: String,
+    },
     Compaction,
     Error,
     /// The entry is a notice whose text is Markdown, such as the report of a slash command.
@@ -212,7 +214,6 @@ impl Entry {
         }
         self
     }
-
 }
 
 impl FileChange {
@@ -231,7 +232,10 @@ impl FileChange {
 
     /// Declares that the diff's line numbers are those of the file.
     pub fn numbered(self) -> Self {
-        Self { is_numbered: true, ..self }
+        Self {
+            is_numbered: true,
+            ..self
+        }
     }
 }
 

@@ -27,5 +27,7 @@ pub use self::database::tables::replies::ExpectedReply;
 pub use self::database::tables::scans::{KnownFile, ScanBatch, ScanCheckpoint};
 pub use self::database::tables::versions::FileVersion;
 pub use self::error::StoreError;
-pub use self::index::{IndexUpdate, MatchPlace, Passages, SearchIndex, SearchMatch, SearchScope, fingerprint};
+pub use self::index::{
+    IndexUpdate, MatchPlace, Passages, SearchIndex, SearchMatch, SearchScope, fingerprint,
+};
 pub use self::vault::{Vault, VaultCopy, VaultLabel};

@@ -114,8 +114,13 @@ pub(super) fn applied_changes(result: &Value) -> Vec<FileChange> {
     match result["filePath"].as_str() {
         Some(path) if !hunks.is_empty() => {
             let diff = hunks.iter().map(hunk_text).collect();
-            let is_numbered = hunks.iter().all(|hunk| hunk["oldStart"].is_u64() && hunk["newStart"].is_u64());
-            vec![FileChange { is_numbered, ..FileChange::new(path, None, diff) }]
+            let is_numbered = hunks
+                .iter()
+                .all(|hunk| hunk["oldStart"].is_u64() && hunk["newStart"].is_u64());
+            vec![FileChange {
+                is_numbered,
+                ..FileChange::new(path, None, diff)
+            }]
         }
         _ => Vec::new(),
     }

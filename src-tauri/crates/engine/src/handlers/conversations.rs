@@ -44,7 +44,10 @@ impl ConversationHandlers {
     pub(super) async fn find(&self, request: FindRequest) -> Result<Found, ApiError> {
         let (agent, id) = self.board.resolve_with_agent(&request.id).await?;
         let folder = self.folder_of(&id).await?;
-        let found = self.history.conversations().find(agent, id, &request, folder);
+        let found = self
+            .history
+            .conversations()
+            .find(agent, id, &request, folder);
         Ok(found.await?)
     }
 
@@ -59,6 +62,8 @@ impl ConversationHandlers {
     }
 
     async fn folder_of(&self, id: &SessionId) -> Result<Option<PathBuf>, ApiError> {
-        self.board.read(id, |session| session.folder().map(Path::to_owned)).await
+        self.board
+            .read(id, |session| session.folder().map(Path::to_owned))
+            .await
     }
 }

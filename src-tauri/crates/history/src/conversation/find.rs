@@ -56,7 +56,10 @@ impl MatchFinder {
 
     /// Adds an entry that the view shows in the row at `route`.
     pub(super) fn add(&mut self, route: &[EntryPosition], entry: &Entry) {
-        let mut row = self.rows.remove(route).unwrap_or_else(|| self.new_row(route));
+        let mut row = self
+            .rows
+            .remove(route)
+            .unwrap_or_else(|| self.new_row(route));
         row.in_texts += self.count_in_entry(entry);
         match &entry.detail {
             Some(Detail::Call(call)) => {
@@ -79,10 +82,17 @@ impl MatchFinder {
     }
 
     pub(super) fn finish(self) -> Found {
-        let mut rows: Vec<_> = self.rows.into_iter().filter(|(_, row)| row.count() > 0).collect();
+        let mut rows: Vec<_> = self
+            .rows
+            .into_iter()
+            .filter(|(_, row)| row.count() > 0)
+            .collect();
         rows.sort_by(|(_, first), (_, second)| first.order.cmp(&second.order));
 
-        let mut found = Found { hit: self.hit, ..Found::default() };
+        let mut found = Found {
+            hit: self.hit,
+            ..Found::default()
+        };
         let mut best_nearness = 0;
         for (route, row) in rows {
             if found.places.last() != route.first() {
@@ -92,16 +102,24 @@ impl MatchFinder {
                 best_nearness = row.nearness;
                 found.best = found.places.len() - 1;
             }
-            found.matches.push(EntryMatches { count: row.count(), route });
+            found.matches.push(EntryMatches {
+                count: row.count(),
+                route,
+            });
         }
         found
     }
 
     fn new_row(&self, route: &[EntryPosition]) -> Row {
-        let parent = route.split_last().and_then(|(_, outer)| self.rows.get(outer));
+        let parent = route
+            .split_last()
+            .and_then(|(_, outer)| self.rows.get(outer));
         let mut order = parent.map_or_else(Vec::new, |parent| parent.order.clone());
         order.push(self.rows.len());
-        Row { order, ..Row::default() }
+        Row {
+            order,
+            ..Row::default()
+        }
     }
 
     /// Whether this is the entry of the search hit. Of several entries with the same text, the last
@@ -145,7 +163,10 @@ impl MatchFinder {
             }
         };
         let todos = call.todos.iter();
-        in_input + todos.map(|todo| self.pattern.count_in(&todo.text)).sum::<usize>()
+        in_input
+            + todos
+                .map(|todo| self.pattern.count_in(&todo.text))
+                .sum::<usize>()
     }
 
     fn count_in_markdown(&self, markdown: &str) -> usize {

@@ -119,7 +119,7 @@ impl ConversationReader {
         run_blocking(move || {
             let mut builder = OverviewBuilder::default();
             this.walk(&agent, &id, |route, entry| builder.add(route, entry))
-            .ok();
+                .ok();
             builder.finish(&this.state.lock(), &id)
         })
         .await

@@ -59,7 +59,8 @@ impl Pattern {
     /// of its own. So is each letter of a script without case, because many of those scripts have
     /// no spaces.
     fn cuts_word(&self, text: &str, offset: usize) -> bool {
-        let joins = |letter: char| letter.is_lowercase() || letter.is_uppercase() || letter.is_numeric();
+        let joins =
+            |letter: char| letter.is_lowercase() || letter.is_uppercase() || letter.is_numeric();
         let mut after = text[offset..].chars();
         let (Some(before), Some(here)) = (text[..offset].chars().next_back(), after.next()) else {
             return false;

@@ -20,7 +20,16 @@ pub(super) fn rendered_text(markdown: &str) -> String {
                 text.push_str(&part);
             }
             Event::Start(
-                Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. },
+                Tag::Link {
+                    link_type,
+                    dest_url,
+                    ..
+                }
+                | Tag::Image {
+                    link_type,
+                    dest_url,
+                    ..
+                },
             ) => {
                 if link_type == LinkType::Email || is_openable(&dest_url) {
                     link_ends.push(String::new());
@@ -40,5 +49,7 @@ pub(super) fn rendered_text(markdown: &str) -> String {
 
 fn is_openable(url: &str) -> bool {
     let url = url.to_ascii_lowercase();
-    OPENABLE_SCHEMES.iter().any(|scheme| url.starts_with(scheme))
+    OPENABLE_SCHEMES
+        .iter()
+        .any(|scheme| url.starts_with(scheme))
 }

@@ -88,7 +88,12 @@ fn unrecorded_moves(state: &ScanState, records: Vec<SessionRecord>) -> HashMap<S
 
 /// Whether `title` has the words of `query` in a row.
 pub(super) fn has_phrase(title: &str, query: &str) -> bool {
-    let spaced = |text: &str| format!(" {} ", words(&text.to_lowercase()).collect::<Vec<_>>().join(" "));
+    let spaced = |text: &str| {
+        format!(
+            " {} ",
+            words(&text.to_lowercase()).collect::<Vec<_>>().join(" ")
+        )
+    };
     spaced(title).contains(&spaced(query))
 }
 

@@ -85,7 +85,15 @@ impl Search {
 }
 
 /// Turns a match into a hit on its top-level session, unless that session is unknown or forgotten.
-fn to_hit(state: &ScanState, SearchMatch { session, snippet, place, .. }: SearchMatch) -> Option<Hit> {
+fn to_hit(
+    state: &ScanState,
+    SearchMatch {
+        session,
+        snippet,
+        place,
+        ..
+    }: SearchMatch,
+) -> Option<Hit> {
     let id = state.root_of(&session);
     let facts = state.facts_of(id).filter(|facts| !facts.is_forgotten)?;
     // The pieces of a snippet alternate between context and matching text.

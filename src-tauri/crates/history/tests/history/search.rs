@@ -163,7 +163,10 @@ async fn a_snippet_marks_the_phrase_and_not_its_words_and_has_no_markdown() {
     let fixture = Fixture::with(&[&session("title", said)]).await;
     let marks = async |query| {
         let hit = fixture.search(words(query)).await.remove(0);
-        assert_eq!(hit.snippet, "title The sums Then the mathematics is the source of much joy");
+        assert_eq!(
+            hit.snippet,
+            "title The sums Then the mathematics is the source of much joy"
+        );
         let marked = hit.parts.into_iter().filter(|part| part.matches);
         marked.map(|part| part.text).collect::<Vec<_>>()
     };

@@ -89,18 +89,28 @@ pub(super) async fn search(
         if is_prefix && !allows_prefix {
             break;
         }
-        let closeness = |is_phrase| Closeness { is_phrase, is_prefix };
+        let closeness = |is_phrase| Closeness {
+            is_phrase,
+            is_prefix,
+        };
         terms[words.len() - 1] = term(last, suffix);
-        search.add_matches(&term(&words.join(" "), suffix), closeness(true)).await?;
+        search
+            .add_matches(&term(&words.join(" "), suffix), closeness(true))
+            .await?;
         if words.len() > 1 {
-            search.add_matches(&terms.join(" AND "), closeness(false)).await?;
+            search
+                .add_matches(&terms.join(" AND "), closeness(false))
+                .await?;
         }
     }
     if words.len() > 1 && !search.is_full() {
         for term in &terms {
             search.keep_sessions_with(term).await?;
         }
-        let far_apart = Closeness { is_phrase: false, is_prefix: allows_prefix };
+        let far_apart = Closeness {
+            is_phrase: false,
+            is_prefix: allows_prefix,
+        };
         search.add_matches(&terms.join(" OR "), far_apart).await?;
     }
     search.into_matches(&words).await
@@ -172,13 +182,20 @@ impl Search<'_> {
         .fetch_all(self.db)
         .await?;
         let matches = texts.into_iter().map(|(position, text)| {
-            let Closeness { is_phrase, is_prefix } = self.closeness[position as usize];
+            let Closeness {
+                is_phrase,
+                is_prefix,
+            } = self.closeness[position as usize];
             let text = without_markdown(&text);
             // For the index, a phrase can run from one entry into the next. It is then marked as
             // separate words.
             let phrase = Highlighter::new(&[&words.join(" ")], is_prefix);
             let has_phrase = is_phrase && phrase.occurs_in(&text);
-            let highlighter = if has_phrase { phrase } else { Highlighter::new(words, is_prefix) };
+            let highlighter = if has_phrase {
+                phrase
+            } else {
+                Highlighter::new(words, is_prefix)
+            };
             let (snippet, place) = highlighter.snippet(&text);
             SearchMatch {
                 session: self.sessions[position as usize].as_str().into(),

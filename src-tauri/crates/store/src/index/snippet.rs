@@ -41,7 +41,10 @@ impl Highlighter {
                 .map(fold)
                 .collect()
         };
-        Self { words: words.iter().map(fold_word).collect(), allows_prefix }
+        Self {
+            words: words.iter().map(fold_word).collect(),
+            allows_prefix,
+        }
     }
 
     pub(super) fn occurs_in(&self, text: &str) -> bool {
@@ -111,7 +114,8 @@ impl Highlighter {
     }
 
     fn ranges(&self, text: &str, within: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-        self.occurrences(text, within).map(|occurrence| occurrence.range)
+        self.occurrences(text, within)
+            .map(|occurrence| occurrence.range)
     }
 
     /// Returns the occurrences that begin within `range`, in order and without overlaps.

@@ -218,11 +218,15 @@ impl TrackedCall {
         if tool == QUESTION_TOOL {
             let arguments: Value =
                 serde_json::from_str(str_or_empty(&item["arguments"])).unwrap_or_default();
-            questions.extend(array_or_empty(&arguments["questions"]).iter().map(|question| Question {
-                id: string_or_empty(&question["id"]),
-                text: string_or_empty(&question["question"]),
-                is_secret: question["isSecret"] == true || question["is_secret"] == true,
-            }));
+            questions.extend(
+                array_or_empty(&arguments["questions"])
+                    .iter()
+                    .map(|question| Question {
+                        id: string_or_empty(&question["id"]),
+                        text: string_or_empty(&question["question"]),
+                        is_secret: question["isSecret"] == true || question["is_secret"] == true,
+                    }),
+            );
         }
         let empty_grant_rejection = access_rejection.filter(|_| tool == ACCESS_TOOL);
         Self {
@@ -262,9 +266,11 @@ impl TrackedCall {
         self.applied_paths.push(path.to_owned());
         let mut requested = self.requested_changes.iter_mut();
         if let Some(diff) = reported["unified_diff"].as_str()
-            && let Some(change) = requested.find(|change| !change.is_numbered && changes_file(change, path))
+            && let Some(change) =
+                requested.find(|change| !change.is_numbered && changes_file(change, path))
         {
-            *change = FileChange::new(&change.path, change.remark.take(), diff.to_owned()).numbered();
+            *change =
+                FileChange::new(&change.path, change.remark.take(), diff.to_owned()).numbered();
             self.has_reported_diff = true;
         }
     }
@@ -276,7 +282,9 @@ impl TrackedCall {
             let Some(question) = self.questions.iter().find(|question| question.id == *id) else {
                 return MASK.to_owned();
             };
-            let answers = array_or_empty(&reply["answers"]).iter().filter_map(Value::as_str);
+            let answers = array_or_empty(&reply["answers"])
+                .iter()
+                .filter_map(Value::as_str);
             let answer = if question.is_secret {
                 MASK.to_owned()
             } else {
@@ -306,7 +314,9 @@ impl TrackedCall {
         let is_error = has_failed || self.rejection.is_some();
         let is_listed = |change: &&FileChange| {
             if is_error {
-                self.applied_paths.iter().any(|path| changes_file(change, path))
+                self.applied_paths
+                    .iter()
+                    .any(|path| changes_file(change, path))
             } else {
                 self.has_reported_diff
             }

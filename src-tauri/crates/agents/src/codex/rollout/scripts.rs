@@ -109,11 +109,7 @@ mod tests {
         );
         assert_eq!(
             changes(script),
-            [FileChange::new(
-                "a b.txt",
-                Some("new".into()),
-                "+hello\n".into()
-            ).numbered()]
+            [FileChange::new("a b.txt", Some("new".into()), "+hello\n".into()).numbered()]
         );
     }
 }

@@ -15,7 +15,10 @@ async fn find(fixture: &Fixture, agent: &str, id: &str, request: FindRequest) ->
 }
 
 fn text(text: &str) -> FindRequest {
-    FindRequest { text: text.into(), ..FindRequest::default() }
+    FindRequest {
+        text: text.into(),
+        ..FindRequest::default()
+    }
 }
 
 fn call(id: &str, tool: &str, input: Value) -> Value {
@@ -27,9 +30,13 @@ fn save_subagent(fixture: &Fixture, parent: &Transcript, call: &str, subagent: &
     let transcript = fixture.home.transcript(parent.id());
     let folder = transcript.with_extension("").join("subagents");
     let text = subagent.text().replace(subagent.id(), parent.id());
-    fixture.home.write(folder.join(format!("agent-{call}x.jsonl")), text);
+    fixture
+        .home
+        .write(folder.join(format!("agent-{call}x.jsonl")), text);
     let meta = json!({"toolUseId": call}).to_string();
-    fixture.home.write(folder.join(format!("agent-{call}x.meta.json")), meta);
+    fixture
+        .home
+        .write(folder.join(format!("agent-{call}x.meta.json")), meta);
 }
 
 #[tokio::test]
@@ -52,7 +59,11 @@ async fn only_the_text_that_is_shown_is_counted() {
     let fixture = Fixture::with(&[&transcript]).await;
     let counts = async |wanted| {
         let found = find(&fixture, "claude", transcript.id(), text(wanted)).await;
-        found.matches.iter().map(|row| row.count).collect::<Vec<_>>()
+        found
+            .matches
+            .iter()
+            .map(|row| row.count)
+            .collect::<Vec<_>>()
     };
     assert_eq!(counts("SEAL").await, [1, 2, 1, 4]);
     assert_eq!(counts("grey seal").await, [1]);
@@ -62,14 +73,28 @@ async fn only_the_text_that_is_shown_is_counted() {
 #[tokio::test]
 async fn the_matches_of_nested_subagents_follow_the_calls_that_started_them() {
     let start = |id| call(id, "Agent", json!({"description": "part", "prompt": "go"}));
-    let parent = Transcript::new("/shop").prompt("seal").reply_line("1", start("outer")).reply("seal");
+    let parent = Transcript::new("/shop")
+        .prompt("seal")
+        .reply_line("1", start("outer"))
+        .reply("seal");
     let fixture = Fixture::with(&[&parent]).await;
-    let outer = Transcript::new("/shop").reply_line("2", start("inner")).reply("seal seal");
+    let outer = Transcript::new("/shop")
+        .reply_line("2", start("inner"))
+        .reply("seal seal");
     save_subagent(&fixture, &parent, "outer", &outer);
-    save_subagent(&fixture, &parent, "inner", &Transcript::new("/shop").reply("seal seal seal"));
+    save_subagent(
+        &fixture,
+        &parent,
+        "inner",
+        &Transcript::new("/shop").reply("seal seal seal"),
+    );
 
     let found = find(&fixture, "claude", parent.id(), text("seal")).await;
-    let depths_and_counts: Vec<_> = found.matches.iter().map(|row| (row.route.len(), row.count)).collect();
+    let depths_and_counts: Vec<_> = found
+        .matches
+        .iter()
+        .map(|row| (row.route.len(), row.count))
+        .collect();
     assert_eq!(depths_and_counts, [(1, 1), (3, 3), (2, 2), (1, 1)]);
     assert_eq!((found.places.len(), found.best), (3, 2));
 }
@@ -80,7 +105,10 @@ async fn a_search_hit_leads_to_its_own_entry_among_similar_ones() {
         .message("user", "title")
         .message("assistant", "the code will verify the tests")
         .message("assistant", "Now I **verify** the\ncode, 数据库 too")
-        .message("assistant", &format!("walrus {} walrus gull", "and so on ".repeat(50)))
+        .message(
+            "assistant",
+            &format!("walrus {} walrus gull", "and so on ".repeat(50)),
+        )
         .message("assistant", "verify that the code and the walrus agree");
     let fixture = Fixture::new().await;
     fixture.home.save_rollout(&rollout);
@@ -91,9 +119,15 @@ async fn a_search_hit_leads_to_its_own_entry_among_similar_ones() {
         ("on walrus gul", "on walrus gull", 0, "walrus and"),
     ];
     for (query, marked, occurrence, entry_start) in cases {
-        let search = SearchRequest { text: query.into(), ..SearchRequest::default() };
+        let search = SearchRequest {
+            text: query.into(),
+            ..SearchRequest::default()
+        };
         let place = fixture.search(search).await.remove(0).place.unwrap();
-        assert_eq!((place.text.as_str(), place.occurrence), (marked, occurrence));
+        assert_eq!(
+            (place.text.as_str(), place.occurrence),
+            (marked, occurrence)
+        );
         let request = FindRequest {
             whole_words: true,
             fingerprint: Some(place.fingerprint),
@@ -101,7 +135,10 @@ async fn a_search_hit_leads_to_its_own_entry_among_similar_ones() {
         };
         let found = find(&fixture, "codex", rollout.id(), request).await;
         let route = found.hit.unwrap();
-        assert!(found.matches.iter().any(|row| row.route == route), "{query}");
+        assert!(
+            found.matches.iter().any(|row| row.route == route),
+            "{query}"
+        );
         let text = rollout.text();
         let line = text[route[0].offset as usize..].lines().next().unwrap();
         assert!(line.contains(entry_start), "{query}: {line}");

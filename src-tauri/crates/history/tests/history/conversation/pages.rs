@@ -189,7 +189,10 @@ async fn an_overview_has_each_turns_cost_and_the_edits_that_were_made_with_the_s
         .collect();
     assert_eq!(files, [("/shop/a", 4, 2)]);
 
-    let request = FindRequest { text: "WALRUS".into(), ..FindRequest::default() };
+    let request = FindRequest {
+        text: "WALRUS".into(),
+        ..FindRequest::default()
+    };
     let found = history
         .conversations()
         .find("claude".into(), id(), &request, None)

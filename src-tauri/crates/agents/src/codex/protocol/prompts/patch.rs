@@ -61,7 +61,8 @@ impl PatchPreview {
                         path,
                         Some("overwritten".to_owned()),
                         unified_diff(&old, diff),
-                    ).numbered(),
+                    )
+                    .numbered(),
                     None => added_lines(path, Some("new"), diff),
                 };
                 self.changes.push(change);
@@ -72,11 +73,10 @@ impl PatchPreview {
                 .push(FileChange::new(path, None, diff.to_owned()).numbered()),
             (_, Some(target)) => {
                 self.paths.push(target.to_owned());
-                self.changes.push(FileChange::new(
-                    path,
-                    Some(format!("moved to {target}")),
-                    diff.to_owned(),
-                ).numbered());
+                self.changes.push(
+                    FileChange::new(path, Some(format!("moved to {target}")), diff.to_owned())
+                        .numbered(),
+                );
                 if target != path
                     && let Some(old) = self.overwritten_text(target, folder)
                 {
@@ -117,5 +117,6 @@ fn removed(path: &str, remark: &str, text: &str) -> FileChange {
         path,
         Some(remark.to_owned()),
         text.lines().map(|line| format!("-{line}\n")).collect(),
-    ).numbered()
+    )
+    .numbered()
 }
