@@ -19,7 +19,7 @@ use serde_json::Value;
 use crate::agent::{PromptKind, ReplyFormat};
 use crate::budget::BudgetLevel;
 use crate::checkup::CheckLevel;
-use crate::conversation::{CallKind, Role};
+use crate::conversation::{CallAction, CallKind, Role};
 use crate::notices::NoticeKind;
 use crate::session::{State, WaitsFor};
 use crate::tasks::TaskStatus;
@@ -56,6 +56,10 @@ impl<T> Fallback for Option<T> {
 
 impl Fallback for Role {
     const FALLBACK: Self = Self::Notice;
+}
+
+impl Fallback for CallAction {
+    const FALLBACK: Self = Self::Other;
 }
 
 impl Fallback for CallKind {
