@@ -58,4 +58,9 @@ defaults_to_no: boolean,
  * Whether `text` is prose that asks for the user's consent, rather than a command or a tool's
  * input. The agent takes no feedback with a denial of such a prompt.
  */
-is_consent: boolean, };
+is_consent: boolean, 
+/**
+ * Whether `text` is a shell command and `title` says nothing more than that, so that a client
+ * can show the command without the title.
+ */
+is_plain_command: boolean, };

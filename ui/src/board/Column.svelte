@@ -1,6 +1,6 @@
 <!--
   One column of the board. The Closed column can hold thousands of cards, so it draws only the cards
-  in view.
+  in view, and loads more as the user nears its end.
 -->
 <script lang="ts">
   import { untrack } from "svelte";
@@ -10,47 +10,49 @@
   import StateHeading from "../components/StateHeading.svelte";
   import { clock } from "../lib/clock.svelte";
   import { stateName } from "../lib/format";
-  import { moveTo } from "../lib/moves";
+  import { moveTo, whyImmovable } from "../lib/moves";
   import { dateHeading } from "../lib/order";
   import { store } from "../lib/store.svelte";
+  import { cursor } from "../triage/cursor.svelte";
   import Card from "./Card.svelte";
   import { drag } from "./drag.svelte";
   import { filter } from "./filter.svelte";
-  import { cursor } from "./keyboard.svelte";
-  import { visibleIn } from "./selection.svelte";
 
-  const { column, emptyText }: { column: State; emptyText: string } = $props();
+  interface Props {
+    column: State;
+    sessions: Session[];
+    emptyText: string;
+  }
+
+  const { column, sessions, emptyText }: Props = $props();
+
+  /** The height of a card that is not open, with the gap below it. */
+  const CARD_HEIGHT_PX = 81;
+  /** How many cards before the end of the Closed column the next page is loaded. */
+  const LOAD_AHEAD = 15;
 
   let list = $state<VirtualizerHandle>();
-  let scroller = $state<HTMLElement>();
-  const sessions = $derived(visibleIn(column));
-  const lost = $derived(
-    column === "closed" ? store.closed.filter(({ closed }) => closed?.cause === "lost") : [],
-  );
-  const drop = $derived(
-    drag.current?.over === column ? moveTo(drag.current.session, column) : null,
-  );
+  const isClosed = $derived(column === "closed");
   const hasCursor = $derived(sessions.some(({ id }) => id === cursor.id));
-
-  /**
-   * Whether a pointer button is down. The column must not scroll between a press and its release,
-   * because that would move the button away and lose the click.
-   */
-  let isPointerDown = false;
-
-  $effect(() => {
-    const id = cursor.id;
-    if (hasCursor && !isPointerDown) untrack(() => scrollToCard(id));
+  const dropHint = $derived.by(() => {
+    if (drag.current?.over !== column) return null;
+    const { session } = drag.current;
+    const move = moveTo(session, column);
+    return move ? `Drop to ${move.verb.toLowerCase()}` : whyImmovable(session, column);
   });
 
-  function scrollToCard(id: string | null): void {
-    if (list) {
-      const index = sessions.findIndex((session) => session.id === id);
-      list.scrollToIndex(index, { align: "nearest" });
-    } else {
-      const card = scroller?.querySelector(`[data-session="${CSS.escape(id ?? "")}"]`);
-      card?.scrollIntoView({ block: "nearest" });
-    }
+  // A card that is not drawn cannot scroll itself into view.
+  $effect(() => {
+    const id = cursor.reveal?.id;
+    if (!hasCursor || !list) return;
+    const index = untrack(() => sessions.findIndex((session) => session.id === id));
+    if (index >= 0) untrack(() => list?.scrollToIndex(index, { align: "nearest" }));
+  });
+
+  function loadNearEnd(offset: number): void {
+    if (!list) return;
+    const left = list.getScrollSize() - offset - list.getViewportSize();
+    if (left < LOAD_AHEAD * CARD_HEIGHT_PX) store.loadMoreClosed();
   }
 
   /** Returns the date heading above a closed card, or null if the previous card has the same. */
@@ -62,63 +64,83 @@
   }
 </script>
 
-<svelte:window
-  onpointerdowncapture={() => (isPointerDown = true)}
-  onpointerupcapture={() => (isPointerDown = false)}
-  onpointercancelcapture={() => (isPointerDown = false)}
-/>
-
 {#snippet datedCard(session: Session, index: number)}
-  {#if heading(index)}<p class="caption dim">{heading(index)}</p>{/if}
+  {#if heading(index)}<p class="date dim">{heading(index)}</p>{/if}
   <Card {session} />
 {/snippet}
 
 <section class="panel" data-column={column} aria-label={stateName(column)}>
-  <StateHeading state={column} count={sessions.length} />
-  {#if drop}<p class="drop accent">Drop to {drop.verb.toLowerCase()}</p>{/if}
-  {#if lost.length > 1}
-    <button
-      class="primary"
-      disabled={lost.some((session) => session.phase)}
-      onclick={() => store.runBulkAction("restore_lost")}
-    >
-      Restore {lost.length} lost sessions
-    </button>
-  {/if}
-  <div data-cards bind:this={scroller}>
+  <header class="row">
+    <StateHeading state={column} count={isClosed ? store.closedCount : sessions.length} />
+    {#if isClosed && store.lost.length > 1}
+      <button
+        class="compact primary"
+        disabled={store.lost.some((session) => session.phase)}
+        onclick={() => store.runBulkAction("restore_lost")}
+      >
+        Restore {store.lost.length} lost sessions
+      </button>
+    {/if}
+  </header>
+  <div data-cards>
     {#if sessions.length === 0}
-      <p class="caption dim">{filter.isOn ? "No sessions match the filters." : emptyText}</p>
-    {:else if column !== "closed"}
-      {#each sessions as session (session.id)}<Card {session} />{/each}
+      <p class="empty dim">{filter.isOn ? "No sessions match the filters." : emptyText}</p>
+    {:else if isClosed}
+      <Virtualizer
+        bind:this={list}
+        data={sessions}
+        getKey={({ id }) => id}
+        itemSize={CARD_HEIGHT_PX}
+        onscroll={loadNearEnd}
+        children={datedCard}
+      />
     {:else}
-      <Virtualizer bind:this={list} data={sessions} getKey={({ id }) => id} children={datedCard} />
+      {#each sessions as session (session.id)}<Card {session} />{/each}
     {/if}
   </div>
+  {#if dropHint}<p class="drop accent">{dropHint}</p>{/if}
 </section>
 
 <style>
   section {
-    flex: 1;
-    gap: 10px;
-    padding: 10px;
+    position: relative;
+    min-height: 0;
+    padding-top: 6px;
+  }
+
+  header {
+    flex-wrap: wrap;
+    justify-content: space-between;
+    gap: 0 8px;
+    min-height: 26px;
+    padding: 0 8px 2px;
   }
 
   [data-cards] {
     flex: 1;
+    padding-inline: 8px;
+    overflow: hidden auto;
     overflow-anchor: none;
-    overflow-y: auto;
   }
 
-  .caption {
-    padding: 2px 4px 8px;
+  .date {
+    padding: 0 4px 2px;
+    font-size: 11px;
+  }
+
+  .empty {
+    padding: 2px 4px;
   }
 
   .drop {
-    flex: none;
-    padding: 28px;
+    position: absolute;
+    inset: 34px 8px 8px;
+    display: grid;
+    padding: 16px;
     border: 1.5px dashed;
-    border-radius: 10px;
-    background: var(--panel);
+    border-radius: 9px;
+    background: color-mix(in srgb, var(--panel) 88%, transparent);
+    place-content: center;
     text-align: center;
   }
 </style>

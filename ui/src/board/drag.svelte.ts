@@ -1,13 +1,14 @@
-// Dragging and clicking cards. Dragging uses pointer events, because HTML drag and drop differs
+// Dragging cards. Dragging uses pointer events, because HTML drag and drop differs
 // between the platforms' web views.
 
 import type { Attachment } from "svelte/attachments";
+import { on } from "svelte/events";
 import type { Session } from "../bindings/Session";
 import type { State } from "../bindings/State";
 import { STATES } from "../lib/order";
-import { go, sessionPage } from "../lib/route.svelte";
 import { store } from "../lib/store.svelte";
-import { moveCard, selection } from "./selection.svelte";
+import { isOnControl } from "../triage/item.svelte";
+import { moveCard } from "./selection.svelte";
 
 /** A press that travels less than this many pixels is a click. */
 const DRAG_THRESHOLD_PX = 6;
@@ -21,30 +22,25 @@ interface Drag {
 
 let current = $state.raw<Drag | null>(null);
 
+const draggedId = $derived(current?.session.id ?? null);
+
 export const drag = {
+  /** The id of the dragged session. Unlike `current`, it does not change as the pointer moves. */
+  get id(): string | null {
+    return draggedId;
+  },
   get current(): Drag | null {
     return current;
   },
 };
 
-/**
- * Makes a card respond to the pointer. A drag moves the session, a click opens the session, and a
- * click with Ctrl or Shift selects the session.
- */
+/** Lets the user drag the card of session `id` to another column. */
 export function draggable(id: string): Attachment<HTMLElement> {
-  return (card) => {
-    card.onpointerdown = (press) => {
-      const isOnControl =
-        press.target instanceof Element && press.target.closest("button, input, pre, [role=alert]");
-      const session = store.sessions.get(id);
-      if (press.button !== 0 || isOnControl || !session) return;
-      if (press.shiftKey) selection.extend(session);
-      else if (press.ctrlKey || press.metaKey) selection.toggle(id);
-      else trackPointer(id, press);
-    };
-    // Returning false keeps a selecting click from following the card's link.
-    card.onclick = (click) => !(click.shiftKey || click.ctrlKey || click.metaKey);
-  };
+  return (card) =>
+    on(card, "pointerdown", (press) => {
+      const isSelecting = press.shiftKey || press.ctrlKey || press.metaKey;
+      if (press.button === 0 && !isSelecting && !isOnControl(press)) trackPointer(id, press);
+    });
 }
 
 /**
@@ -55,6 +51,15 @@ function trackPointer(id: string, press: PointerEvent): void {
   const listening = new AbortController();
   const options = { signal: listening.signal };
 
+  let isCancelled = false;
+
+  function cancel(event: KeyboardEvent): void {
+    if (event.key !== "Escape") return;
+    event.preventDefault();
+    isCancelled = true;
+    current = null;
+  }
+
   function end(): void {
     listening.abort();
     current = null;
@@ -64,6 +69,7 @@ function trackPointer(id: string, press: PointerEvent): void {
     const session = store.sessions.get(id);
     if (
       session &&
+      !isCancelled &&
       (current || Math.hypot(x - press.clientX, y - press.clientY) > DRAG_THRESHOLD_PX)
     ) {
       current = { session, x, y, over: columnAt(x, y) };
@@ -73,15 +79,24 @@ function trackPointer(id: string, press: PointerEvent): void {
   function release({ clientX, clientY }: PointerEvent): void {
     const session = store.sessions.get(id);
     const target = columnAt(clientX, clientY);
-    if (!current) go(sessionPage(id));
-    else if (session && target) moveCard(session, target);
+    if (current || isCancelled) dropNextClick();
+    if (current && session && target) moveCard(session, target);
     end();
   }
 
   window.addEventListener("pointermove", move, options);
   window.addEventListener("pointerup", release, options);
   window.addEventListener("pointercancel", end, options);
-  window.addEventListener("keydown", ({ key }) => key === "Escape" && end(), options);
+  window.addEventListener("keydown", cancel, { ...options, capture: true });
+}
+
+/** Keeps the release that ends a drag from also opening the card under the pointer. */
+function dropNextClick(): void {
+  const drop = (click: MouseEvent): void => {
+    click.stopPropagation();
+    click.preventDefault();
+  };
+  setTimeout(on(window, "click", drop, { capture: true }));
 }
 
 function columnAt(x: number, y: number): State | null {

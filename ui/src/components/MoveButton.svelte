@@ -7,12 +7,13 @@
   import { performMove } from "../lib/dialogs.svelte";
   import { moveTo } from "../lib/moves";
 
-  const { session, to }: { session: Session; to: State } = $props();
+  const { session, to, isCompact }: { session: Session; to: State; isCompact?: boolean } = $props();
   const move = $derived(moveTo(session, to));
 </script>
 
 {#if move}
   <button
+    class={{ compact: isCompact }}
     disabled={session.phase !== null && (move.verb !== "Close" || session.phase === "stopping")}
     onclick={() => performMove(session, move)}
   >

@@ -22,6 +22,10 @@ export const clock = {
   get now(): number {
     return coarse();
   },
+  /** Returns the current time, updated every second during the first minute or so after `time`. */
+  nowAfter(time: string): number {
+    return coarse() - Date.parse(time) < 60_000 ? fine() : coarse();
+  },
   /**
    * Returns the milliseconds left until `time`. Repainting costs CPU time, so the result is updated
    * every second only during the last minute or so.

@@ -1,18 +1,20 @@
 // The commands that are available on every screen. The keyboard shortcuts, the command palette and
 // the Keyboard shortcuts screen are all built from this list.
 
+import { keyName } from "../triage/keys";
+import { goToNextWaiting } from "../triage/nextWaiting";
 import {
   BOARD,
   DIAGNOSTICS,
   go,
   NEW_SESSION,
   route,
-  sessionPage,
   SETTINGS,
   SHORTCUTS,
   SPEND,
 } from "./route.svelte";
 import { store } from "./store.svelte";
+import { toast } from "./toast.svelte";
 
 export interface Command {
   label: string;
@@ -37,8 +39,8 @@ export const COMMANDS: Command[] = [
   { label: "Go to Settings", key: ",", run: () => go(SETTINGS) },
   { label: "Keyboard shortcuts", key: "/", run: () => go(SHORTCUTS) },
   { label: "Diagnostics", run: () => go(DIAGNOSTICS) },
-  { label: "Park idle sessions", run: () => store.runBulkAction("park_idle") },
-  { label: "Restore lost sessions", run: () => store.runBulkAction("restore_lost") },
+  { label: "Park idle sessions", run: parkIdle },
+  { label: "Restore lost sessions", run: restoreLost },
   {
     label: "Pause or resume keep-warm",
     run: () => store.configure({ keep_warm: { paused: !store.status?.keep_warm.paused || null } }),
@@ -57,7 +59,7 @@ export function shortcutOf({ key }: Command): string | undefined {
 
 /** Runs the command whose shortcut was pressed, unless a dialog is open. */
 export function onCommandKey(event: KeyboardEvent): void {
-  const command = [OPEN_PALETTE, ...COMMANDS].find(({ key }) => key === event.key.toLowerCase());
+  const command = [OPEN_PALETTE, ...COMMANDS].find(({ key }) => key === keyName(event));
   if (
     !command ||
     !(event.ctrlKey || event.metaKey) ||
@@ -71,8 +73,13 @@ export function onCommandKey(event: KeyboardEvent): void {
   command.run();
 }
 
-function goToNextWaiting(): void {
-  const { waiting } = store;
-  const next = waiting[waiting.findIndex(({ id }) => id === route.sessionId) + 1] ?? waiting[0];
-  go(next ? sessionPage(next.id) : BOARD);
+async function parkIdle(): Promise<void> {
+  if (store.open.some(({ state, hosted, kept }) => state === "idle" && hosted && !kept))
+    await store.runBulkAction("park_idle");
+  else toast.show("There is no idle session to park. Pinned and external sessions are left alone.");
+}
+
+async function restoreLost(): Promise<void> {
+  if (store.lost.length > 0) await store.runBulkAction("restore_lost");
+  else toast.show("No session was lost in a crash or a reboot, so there is nothing to restore.");
 }

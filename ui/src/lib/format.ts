@@ -1,6 +1,6 @@
 // Formats numbers, times, paths and session states for display.
 
-import { format, formatDistanceStrict, isSameDay } from "date-fns";
+import { format, formatDistanceStrict, isSameDay, isSameYear } from "date-fns";
 import type { CloseCause } from "../bindings/CloseCause";
 import type { ParkCause } from "../bindings/ParkCause";
 import type { Payer } from "../bindings/Payer";
@@ -53,6 +53,22 @@ const CLOSE_CAUSES: Labels<CloseCause> = {
   found: "Last used",
 };
 
+type Activity = NonNullable<Session["activity"]>;
+
+/** Each label is followed by the activity's detail, if it has one. */
+const ACTIVITIES: Labels<Activity["kind"]> = {
+  thinking: "Thinking",
+  writing: "Writing",
+  command: "Running",
+  editing: "Editing",
+  reading: "Reading",
+  searching: "Searching",
+  tool: "Using",
+  subagents: "Delegating",
+  retrying: "Retrying",
+  compacting: "Compacting",
+};
+
 const DOLLARS = new Intl.NumberFormat("en-US", {
   style: "currency",
   currency: "USD",
@@ -90,6 +106,21 @@ export function countdown(ms: number): string {
   const seconds = Math.max(0, Math.ceil(ms / 1_000));
   const minutes = Math.floor(ms / 60_000);
   return seconds < 60 ? `${seconds} s` : `${Math.max(1, minutes)} min`;
+}
+
+/**
+ * Formats the time since `time` as briefly as possible, and as a date after a week. The first minute
+ * is "now", unless `countsSeconds` is set.
+ */
+export function elapsed(time: string, now: number, countsSeconds: boolean): string {
+  const seconds = Math.max(0, Math.floor((now - Date.parse(time)) / 1_000));
+  const minutes = Math.floor(seconds / 60);
+  const hours = Math.floor(minutes / 60);
+  if (minutes === 0) return countsSeconds ? `${seconds} s` : "now";
+  if (hours === 0) return `${minutes} min`;
+  if (hours < 24) return `${hours} h`;
+  if (hours < 7 * 24) return `${Math.floor(hours / 24)} d`;
+  return format(time, isSameYear(time, now) ? "d MMM" : "d MMM yyyy");
 }
 
 /** Formats a time as "14:30", with the weekday in front unless the time is today. */
@@ -135,17 +166,32 @@ export function relativePath(folder: string | null, path: string): string {
   return folder !== null && path.startsWith(`${folder}/`) ? path.slice(folder.length + 1) : path;
 }
 
-export function folderAndBranch({ cwd, branch }: Session): string {
-  return [cwd && folderName(cwd), branch].filter((part) => part !== null).join(" · ");
+/** Returns the name of a session's project, or of its folder until the project is known. */
+export function projectName({ project_name, cwd }: Session): string | null {
+  return project_name ?? (cwd && folderName(cwd));
+}
+
+/** Returns a phrase that completes "Parked", such as "to free a slot". */
+export function parkCause(cause: ParkCause): string {
+  return labelFor(PARK_CAUSES, cause);
+}
+
+export function closeCause(cause: CloseCause): string {
+  return labelFor(CLOSE_CAUSES, cause);
+}
+
+/** Returns the verb for what a turn is doing, such as "Running". */
+export function activityVerb({ kind }: Activity): string {
+  return labelFor(ACTIVITIES, kind);
 }
 
 /** Describes what a session is doing, or how long ago it was parked, closed or last used. */
 export function activityLabel(session: Session, now: number): string {
   if (session.phase) return labelFor(PHASES, session.phase);
   if (session.parked)
-    return `Parked ${ago(session.parked.at, now)} ${labelFor(PARK_CAUSES, session.parked.cause)}`;
+    return `Parked ${ago(session.parked.at, now)} ${parkCause(session.parked.cause)}`;
   if (session.closed)
-    return `${labelFor(CLOSE_CAUSES, session.closed.cause)} ${ago(session.closed.at, now)}`;
+    return `${closeCause(session.closed.cause)} ${ago(session.closed.at, now)}`;
   if (session.prompts.length > 0) return "Waiting for you";
   if (session.external && session.state === "live" && session.attention)
     return "Waiting for you outside Smoor";

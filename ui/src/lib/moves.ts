@@ -32,6 +32,15 @@ export function moveTo({ id, state, external }: Session, target: State): Move | 
   return state === "parked" ? { verb: "Wake", request: restore(id) } : null;
 }
 
+/** Explains why a session has no move to another column. Returns null if it has, or is there. */
+export function whyImmovable(session: Session, target: State): string | null {
+  if (target === session.state || moveTo(session, target)) return null;
+  if (session.external) return "This session runs outside Smoor. Exit it there first.";
+  return target === "live"
+    ? "A session becomes live when you send it a message."
+    : "A live session becomes idle when its work ends.";
+}
+
 /** Builds a restore request. Every option that is not given is off. */
 export function restore(id: string, options: Partial<RestoreRequest> = {}): RequestOf<"restore"> {
   return { ...options, type: "restore", id };

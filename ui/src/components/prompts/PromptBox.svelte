@@ -1,221 +1,262 @@
 <!--
   One prompt that waits for the user's answer. Every answer carries the prompt's id, so it can never
-  be applied to a different prompt.
+  be applied to a different prompt. While the cursor is aimed at the prompt, Y allows it, N denies
+  it, and the digits pick options. The component must be keyed by the prompt's id.
 -->
 <script lang="ts">
-  import type { Snippet } from "svelte";
-  import type { Answer } from "../../bindings/Answer";
+  import { untrack } from "svelte";
   import type { Prompt } from "../../bindings/Prompt";
   import type { Session } from "../../bindings/Session";
-  import { go, sessionPage } from "../../lib/route.svelte";
+  import { endsComposition } from "../../lib/ime";
   import { openLink } from "../../lib/shell";
-  import { store } from "../../lib/store.svelte";
+  import { Settling, singleClicks } from "../../triage/clickGuard.svelte";
+  import { cursor } from "../../triage/cursor.svelte";
+  import { isField, isPlainKey, keyName } from "../../triage/keys";
+  import { isFocusByKey } from "../../triage/view.svelte";
+  import { answerDraftOf } from "./answerDraft.svelte";
+  import PromptSubject from "./PromptSubject.svelte";
   import Questions from "./Questions.svelte";
+  import { watchVisibility, type Visibility } from "./visibility";
 
   interface Props {
     session: Session;
     prompt: Prompt;
-    /**
-     * Draws the full subject of a permission prompt, such as a diff. Without this snippet, as on a
-     * card, only a simple prompt can be answered.
-     */
-    subject?: Snippet;
+    /** Whether the prompt is inside a card or a row, which leaves out the lasting permissions. */
+    isCompact?: boolean;
   }
 
-  const { session, prompt, subject }: Props = $props();
+  const { session, prompt, isCompact = false }: Props = $props();
 
-  /**
-   * How long the buttons stay disabled after the session's prompts change. A click that was aimed
-   * at a prompt that has just appeared, gone or moved must not land on this prompt.
-   */
-  const CLICK_GUARD_MS = 400;
-
-  let isReady = $state(false);
-  let replies = $state<string[]>([]);
-  /** The text in the feedback field, or null while that field is closed. */
-  let feedback = $state<string | null>(null);
+  const draft = untrack(() => answerDraftOf(session.id, prompt));
+  const layout = new Settling(() => session.prompts.map(({ id }) => id).join());
+  let box: HTMLElement;
+  let subject = $state<PromptSubject>();
+  let questions = $state<Questions>();
+  let visibility = $state<Visibility>("hidden");
   let linkError = $state<string | null>(null);
-  /** Whether the prompt is short and harmless enough to be answered on a card. */
-  const isSimple = $derived(
-    !(prompt.is_plan || prompt.defaults_to_no || prompt.link !== null) &&
-      prompt.questions.length <= 1 &&
-      prompt.text.length <= 300 &&
-      prompt.text.split("\n").length <= 6,
-  );
-  const isComplete = $derived(
-    prompt.questions.every(({ is_optional }, index) => is_optional || replies[index]?.trim()),
-  );
-  const offersAlways = $derived(subject !== undefined && prompt.always_grants.length > 0);
 
-  const promptIds = $derived(session.prompts.map(({ id }) => id).join());
+  const hasKeys = $derived(cursor.promptOf(session.id) === prompt.id);
+  const canAllow = $derived(subject?.isRead() === true);
+  const offersAlways = $derived(!isCompact && prompt.always_grants.length > 0);
+  const size = $derived({ compact: isCompact });
 
+  // On a session's page, the prompt takes the focus when Ctrl+J leads to it.
   $effect(() => {
-    void promptIds;
-    isReady = false;
-    const timer = setTimeout(() => (isReady = true), CLICK_GUARD_MS);
-    return () => clearTimeout(timer);
+    if (isCompact || !cursor.reveal || !untrack(() => hasKeys)) return;
+    box.focus({ preventScroll: true });
+    box.scrollIntoView({ block: "nearest" });
   });
 
-  function answer(answer: Answer): void {
-    void store.runAction({
-      type: "answer",
-      id: session.id,
-      prompt: prompt.id,
-      answer,
-      wait: false,
-    });
+  async function allow(): Promise<void> {
+    if (!canAllow) return;
+    const opened = prompt.link === null ? null : await openLink(prompt.link);
+    if (opened && "error" in opened) linkError = opened.error.message;
+    else await draft.send("allow");
   }
 
-  function reply(): void {
-    if (isComplete) answer({ replies: prompt.questions.map((_, index) => replies[index] ?? "") });
-  }
-
-  async function openAndAllow(link: string): Promise<void> {
-    const outcome = await openLink(link);
-    if ("error" in outcome) linkError = outcome.error.message;
-    else answer("allow");
-  }
-
-  /**
-   * Ignores the second click of a double click. The first click may have moved another card's
-   * button under the pointer.
-   */
-  function ignoreDoubleClick(event: MouseEvent): void {
-    if (event.detail > 1 && event.target instanceof HTMLButtonElement) event.stopPropagation();
-  }
-
-  function deny(event: SubmitEvent): void {
+  function denyWithFeedback(event: SubmitEvent): void {
     event.preventDefault();
-    answer(feedback?.trim() ? { deny_because: feedback.trim() } : "deny");
+    const reason = draft.feedback.trim();
+    void draft.send(reason ? { deny_because: reason } : "deny");
   }
 
-  function cancelOnEscape(event: KeyboardEvent): void {
-    if (event.key !== "Escape") return;
-    event.preventDefault();
-    feedback = null;
+  /** Returns what a key does while the cursor is aimed at this prompt. */
+  function actionOf(key: string, target: EventTarget | null): (() => unknown) | undefined {
+    if (key === " ") return target instanceof HTMLButtonElement ? undefined : showMore;
+    if (key === "n") return () => draft.send("deny");
+    if (key === "y" && questions) return () => (draft.isComplete ? draft.submit() : showMore());
+    if (key === "y") return () => prompt.defaults_to_no || allow();
+    if (/^[1-9]$/.test(key) && questions) return () => questions?.pick(Number(key));
+    return undefined;
   }
+
+  function showMore(): void {
+    subject?.showMore();
+    questions?.advance();
+  }
+
+  function onWindowKey(event: KeyboardEvent): void {
+    if (!hasKeys || !isPlainKey(event)) return;
+    const key = keyName(event);
+    const action = actionOf(key, event.target);
+    if (action) {
+      event.preventDefault();
+      if (visibility === "hidden") box.scrollIntoView({ block: "nearest" });
+      else if (!event.repeat) action();
+    } else if (key.length === 1 && key !== " ") {
+      // The user may believe that they are typing a message, whose next letter could be a Y.
+      cursor.disarm();
+    }
+  }
+
+  /** Leaves a text field on Escape, and closes the feedback form. The text stays in the draft. */
+  function onEscape(event: KeyboardEvent): void {
+    if (event.key !== "Escape" || endsComposition(event)) return;
+    if (!isField(event.target) && !draft.isFeedbackOpen) return;
+    event.preventDefault();
+    closeFeedback();
+  }
+
+  function closeFeedback(): void {
+    box.focus();
+    draft.isFeedbackOpen = false;
+    cursor.aimAt(session.id, prompt.id);
+  }
+
+  /** Aims the answer keys when the keyboard enters the prompt, and turns them off when it leaves. */
+  function onWindowFocus(event: FocusEvent): void {
+    const host = box.closest("[data-session]") ?? box;
+    const target = event.target instanceof Node ? event.target : null;
+    if (isField(target) || !host.contains(target)) {
+      if (hasKeys) cursor.disarm();
+    } else if (box.contains(target) && isFocusByKey(event)) {
+      cursor.aimAt(session.id, prompt.id);
+    }
+  }
+
+  const report = (seen: Visibility): void => void (visibility = seen);
 </script>
 
+<svelte:window onkeydowncapture={onWindowKey} onfocusin={onWindowFocus} />
+
+{#snippet key(name: string)}
+  {#if hasKeys}<kbd>{name}</kbd>{/if}
+{/snippet}
+
+<!-- svelte-ignore a11y_no_noninteractive_element_interactions (Escape comes from its fields.) -->
 <fieldset
-  class={["stack", { expanded: subject }]}
+  class={["stack", { framed: !isCompact, aimed: hasKeys }]}
+  tabindex="-1"
   data-prompt={prompt.kind}
   aria-label={prompt.title}
-  disabled={!isReady}
-  onclickcapture={ignoreDoubleClick}
+  disabled={!layout.isSettled && !hasKeys}
+  onkeydown={onEscape}
+  bind:this={box}
+  {@attach singleClicks}
+  {@attach watchVisibility(report)}
 >
-  <p class="accent">
-    {prompt.title}{#if prompt.is_of_subagent}&ensp;<span class="tag dim">Subagent</span>{/if}
-  </p>
-  {#if !subject && !isSimple}
-    <p><button class="primary" onclick={() => go(sessionPage(session.id))}>Review…</button></p>
-  {:else}
-    {#if prompt.kind === "question"}
-      {#if prompt.reason}<p class="words">{prompt.reason}</p>{/if}
-      <Questions
-        questions={prompt.questions}
-        isExpanded={subject !== undefined}
-        bind:replies
-        onenter={reply}
-      />
-    {:else if prompt.is_consent}
-      <p class="words">{prompt.text}</p>
-    {:else if subject}
-      {@render subject()}
-      {#if prompt.reason}<p class="dim">{prompt.reason}</p>{/if}
-    {:else}
-      <pre class="inset">{prompt.text}</pre>
+  <p class="title">
+    {prompt.title}
+    {#if prompt.is_of_subagent}<span class="tag dim">Subagent</span>{/if}
+    {#if isCompact && session.prompts.length > 1}
+      <span class="dim">1 of {session.prompts.length}</span>
     {/if}
-    {#each prompt.warnings as warning, index (index)}<p class="words accent" data-warning>
-        ⚠ {warning}
-      </p>{/each}
-    {#if linkError}<p class="danger" role="alert">{linkError}</p>{/if}
+  </p>
+  {#if prompt.kind === "question"}
+    {#each [prompt.reason, ...prompt.warnings].filter(Boolean) as text, index (index)}
+      <p class="words" dir="auto">{text}</p>
+    {/each}
+    <Questions bind:this={questions} questions={prompt.questions} {draft} {hasKeys} />
+  {:else}
+    <PromptSubject bind:this={subject} {prompt} folder={session.cwd} {hasKeys} />
+  {/if}
+  {#if linkError}<p class="danger" role="alert">{linkError}</p>{/if}
 
-    {#if feedback === null}
-      <p class="row wrap">
-        {#if prompt.kind === "question"}
-          <button class="primary" disabled={!isComplete} onclick={reply}>Submit</button>
-          <button onclick={() => answer("deny")}>Skip</button>
-        {:else if prompt.is_plan}
-          <button class="primary" onclick={() => answer("allow")}>Approve</button>
-          {#if !prompt.by_message}<button onclick={() => answer("always")}>
-              Approve and accept edits
-            </button>{/if}
-          <button onclick={() => (feedback = "")}>Request changes…</button>
-        {:else if prompt.link !== null}
-          {const link = $derived(prompt.link)}
-          <button class="primary" onclick={() => openAndAllow(link)}>Open link</button>
-          <button onclick={() => answer("allow")}>Continue without opening</button>
-          <button onclick={() => answer("deny")}>Deny</button>
-        {:else}
-          <button
-            class={{ primary: !prompt.defaults_to_no && prompt.warnings.length === 0 }}
-            onclick={() => answer("allow")}
-          >
-            Allow
-          </button>
-          {#if offersAlways}<button onclick={() => answer("always")}>
-              Allow for this session
-            </button>{/if}
-          <button class={{ primary: prompt.defaults_to_no }} onclick={() => answer("deny")}>
-            Deny
-          </button>
-          {#if subject && !prompt.is_consent}<button onclick={() => (feedback = "")}>
-              Deny with feedback…
-            </button>{/if}
-        {/if}
-      </p>
-      {#if offersAlways && !prompt.is_plan}
-        <div class="dim" data-grants>
-          <p>“Allow for this session” also allows:</p>
-          <ul>
-            {#each prompt.always_grants as grant, index (index)}<li class="words">
-                {grant}
-              </li>{/each}
-          </ul>
-        </div>
+  {#if draft.isFeedbackOpen}
+    {const label = $derived(
+      prompt.is_plan ? "What should change?" : "What should the agent do instead?",
+    )}
+    <form class="row wrap" onsubmit={denyWithFeedback}>
+      <input
+        name="reason"
+        dir="auto"
+        aria-label={label}
+        placeholder={label}
+        bind:value={draft.feedback}
+        {@attach (input) => input.focus()}
+      />
+      <button class={["primary", size]}>{prompt.is_plan ? "Request changes" : "Deny"}</button>
+      <button type="button" class={size} onclick={closeFeedback}>Cancel</button>
+    </form>
+  {:else if prompt.kind === "question"}
+    <p class="row wrap">
+      <button class={["primary", size]} disabled={!draft.isComplete} onclick={() => draft.submit()}>
+        Submit{@render key("Y")}
+      </button>
+      <button class={size} onclick={() => draft.send("deny")}>Skip{@render key("N")}</button>
+    </p>
+  {:else}
+    <p class="row wrap">
+      <button
+        class={[size, { primary: !prompt.defaults_to_no && prompt.warnings.length === 0 }]}
+        disabled={!canAllow}
+        data-allow
+        onclick={allow}
+      >
+        {prompt.is_plan ? "Approve" : prompt.link === null ? "Allow" : "Open link"}
+        {#if !prompt.defaults_to_no}{@render key("Y")}{/if}
+      </button>
+      {#if prompt.link !== null}
+        <button class={size} disabled={!canAllow} onclick={() => draft.send("allow")}>
+          Continue without opening
+        </button>
+      {:else if prompt.is_plan ? !prompt.by_message : offersAlways}
+        <button class={size} disabled={!canAllow} onclick={() => draft.send("always")}>
+          {prompt.is_plan ? "Approve and accept edits" : "Allow for this session"}
+        </button>
       {/if}
-    {:else}
-      {const feedbackLabel = $derived(
-        prompt.is_plan ? "What should change?" : "What should the agent do instead?",
-      )}
-      <form class="row" onsubmit={deny}>
-        <input
-          name="reason"
-          aria-label={feedbackLabel}
-          placeholder={feedbackLabel}
-          bind:value={feedback}
-          onkeydown={cancelOnEscape}
-          {@attach (input) => input.focus()}
-        />
-        <button class="primary">{prompt.is_plan ? "Request changes" : "Deny"}</button>
-        <button type="button" onclick={() => (feedback = null)}>Cancel</button>
-      </form>
+      <button class={[size, { primary: prompt.defaults_to_no }]} onclick={() => draft.send("deny")}>
+        {prompt.is_plan ? "Reject" : "Deny"}{@render key("N")}
+      </button>
+      {#if !prompt.is_consent && prompt.link === null}
+        <button class={size} onclick={() => (draft.isFeedbackOpen = true)}>
+          {prompt.is_plan ? "Request changes…" : "Deny with feedback…"}
+        </button>
+      {/if}
+    </p>
+    {#if offersAlways && !prompt.is_plan}
+      <div class="dim" data-grants>
+        <p>“Allow for this session” also allows:</p>
+        <ul>
+          {#each prompt.always_grants as grant, index (index)}<li class="words">{grant}</li>{/each}
+        </ul>
+      </div>
     {/if}
   {/if}
 </fieldset>
 
 <style>
+  fieldset {
+    min-width: 0;
+    padding: 0;
+    border: 0;
+    outline: 0;
+  }
+
+  .framed {
+    gap: 8px;
+    padding: 10px 12px;
+    border: 1px solid var(--blocked);
+    border-radius: 10px;
+    background: var(--card);
+    font-size: 13px;
+  }
+
+  .framed.aimed {
+    box-shadow: inset 0 0 0 1px var(--blocked);
+  }
+
+  .title {
+    color: var(--blocked);
+    overflow-wrap: anywhere;
+  }
+
   .words {
     white-space: pre-wrap;
     overflow-wrap: anywhere;
   }
 
+  .row {
+    gap: 6px;
+  }
+
+  input[name] {
+    flex: 1 1 220px;
+    padding: 4px 8px;
+  }
+
   ul {
     margin: 2px 0 0;
     padding-left: 18px;
-  }
-  fieldset {
-    min-width: 0;
-    padding: 0;
-    border: 0;
-  }
-
-  .expanded {
-    gap: 8px;
-    padding: 10px 12px;
-    border: 1px solid var(--accent);
-    border-radius: 10px;
-    background: var(--card);
-    font-size: 13px;
   }
 </style>

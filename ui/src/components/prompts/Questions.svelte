@@ -1,16 +1,18 @@
 <!-- The questions of a prompt, each with its options or a text field. -->
 <script lang="ts">
+  import Check from "@lucide/svelte/icons/check";
   import type { Question } from "../../bindings/Question";
   import { endsComposition } from "../../lib/ime";
+  import type { AnswerDraft } from "./answerDraft.svelte";
 
   interface Props {
     questions: Question[];
-    isExpanded: boolean;
-    replies: string[];
-    onenter: () => void;
+    draft: AnswerDraft;
+    /** Whether the digits pick options, in which case the options show their numbers. */
+    hasKeys: boolean;
   }
 
-  let { questions, isExpanded, replies = $bindable(), onenter }: Props = $props();
+  const { questions, draft, hasKeys }: Props = $props();
 
   const PLACEHOLDERS: Partial<Record<Question["format"], string>> = {
     text: "Your answer",
@@ -18,57 +20,74 @@
     number: "A number",
   };
 
-  /** Submits on Enter. Escape only leaves the field, so that it does not interrupt the turn. */
-  function onkeydown(event: KeyboardEvent & { currentTarget: HTMLElement }): void {
-    if (endsComposition(event)) return;
-    if (event.key === "Enter") onenter();
-    if (event.key !== "Escape") return;
-    event.preventDefault();
-    event.currentTarget.blur();
+  /** The index of the question whose options the digits pick. */
+  let current = $state(withOptionsFrom(0));
+
+  /** Returns the index of the first question from `start` on that has options, or -1. */
+  function withOptionsFrom(start: number): number {
+    return questions.findIndex(({ options }, index) => index >= start && options.length > 0);
   }
 
-  /** Returns whether an option is chosen. A reply lists the chosen options, separated by commas. */
-  function isChosen(index: number, option: string): boolean {
-    return `, ${replies[index]}, `.includes(`, ${option}, `);
+  /**
+   * Picks an option of the current question by its number. That answers a lone question that takes
+   * one option. Among several questions, the digits then go on to the next.
+   */
+  export function pick(number: number): void {
+    const question = questions[current];
+    if (!question || number > question.options.length) return;
+    draft.choose(current, number - 1);
+    if (question.takes_several) return;
+    if (questions.length === 1) draft.submit();
+    else advance();
   }
 
-  function choose(index: number, { options, takes_several }: Question, option: string): void {
-    const stays = (other: string): boolean => isChosen(index, other) !== (other === option);
-    replies[index] = takes_several ? options.filter(stays).join(", ") : option;
+  /** Moves the digits on to the next question that has options, and from the last to the first. */
+  export function advance(): void {
+    const next = withOptionsFrom(current + 1);
+    current = next >= 0 ? next : withOptionsFrom(0);
+  }
+
+  function onkeydown(event: KeyboardEvent): void {
+    if (event.key === "Enter" && !event.repeat && !endsComposition(event)) draft.submit();
   }
 </script>
 
 {#each questions as question, index (index)}
-  <p>
-    {question.text}{#if question.takes_several}&ensp;<span class="dim">
-        Select all that apply
-      </span>{/if}
-    {#if question.is_optional}&ensp;<span class="dim">Optional</span>{/if}
-  </p>
-  {#if question.options.length > 0}
-    <p class={isExpanded && question.descriptions.some(Boolean) ? "stack" : "row wrap"}>
-      {#each question.options as option, position (position)}
-        {const description = $derived(question.descriptions[position])}
-        <button
-          aria-pressed={isChosen(index, option)}
-          title={description}
-          onclick={() => choose(index, question, option)}
-        >
-          {option}
-          {#if isExpanded && description}<span class="dim">{description}</span>{/if}
-        </button>
-      {/each}
+  {const entry = $derived(draft.entries[index])}
+  {#if entry}
+    <p dir="auto">
+      {question.text}
+      {#if question.takes_several}<span class="dim">Select all that apply</span>{/if}
+      {#if question.is_optional}<span class="dim">Optional</span>{/if}
     </p>
-  {/if}
-  {#if question.format !== "choice"}
-    <input
-      type={question.is_secret ? "password" : "text"}
-      autocomplete="off"
-      aria-label={question.text}
-      placeholder={PLACEHOLDERS[question.format]}
-      bind:value={replies[index]}
-      {onkeydown}
-    />
+    {#if question.options.length > 0}
+      <p class={["options", question.descriptions.some(Boolean) ? "stack" : "row wrap"]}>
+        {#each question.options as option, position (position)}
+          {const description = $derived(question.descriptions[position])}
+          {const isChosen = $derived(entry.chosen.includes(position))}
+          <button class="compact" aria-pressed={isChosen} onclick={() => draft.choose(index, position)}>
+            {#if hasKeys && index === current && position < 9}<kbd>{position + 1}</kbd>{/if}
+            <span dir="auto">
+              {option}
+              {#if description}<span class="dim">{description}</span>{/if}
+            </span>
+            {#if isChosen}<Check />{/if}
+          </button>
+        {/each}
+      </p>
+    {/if}
+    {#if question.format !== "choice"}
+      <input
+        type={question.is_secret ? "password" : "text"}
+        autocomplete="off"
+        dir="auto"
+        aria-label={question.text}
+        placeholder={PLACEHOLDERS[question.format]}
+        bind:value={entry.typed}
+        oninput={() => question.takes_several || (entry.chosen = [])}
+        {onkeydown}
+      />
+    {/if}
   {/if}
 {/each}
 
@@ -77,14 +96,22 @@
     overflow-wrap: anywhere;
   }
 
+  .options {
+    gap: 4px;
+  }
+
   button {
     max-width: 100%;
     text-align: left;
   }
 
-  button .dim {
-    margin-left: 6px;
+  span.dim {
+    margin-left: 4px;
     font-weight: normal;
+  }
+
+  input[type] {
+    padding: 4px 8px;
   }
 
   [aria-pressed="true"],

@@ -52,6 +52,10 @@ pub struct Prompt {
     /// input. The agent takes no feedback with a denial of such a prompt.
     #[serde(default)]
     pub is_consent: bool,
+    /// Whether `text` is a shell command and `title` says nothing more than that, so that a client
+    /// can show the command without the title.
+    #[serde(default)]
+    pub is_plain_command: bool,
 }
 
 /// Whether a prompt needs a decision or replies to questions.
@@ -193,6 +197,7 @@ impl Prompt {
             link: None,
             defaults_to_no: false,
             is_consent: false,
+            is_plain_command: false,
         }
     }
 

@@ -30,13 +30,15 @@ pub(super) fn permission_prompt(id: String, tool: &str, input: &Value, folder: &
 
 fn command_prompt(id: &str, input: &Value) -> Option<Prompt> {
     let command = input["command"].as_str()?;
-    let title = if input["dangerouslyDisableSandbox"] == true {
+    let leaves_sandbox = input["dangerouslyDisableSandbox"] == true;
+    let title = if leaves_sandbox {
         "Wants to run a command outside the sandbox"
     } else {
         "Wants to run a command"
     };
     Some(Prompt {
         reason: input["description"].as_str().map(str::to_owned),
+        is_plain_command: !leaves_sandbox,
         ..Prompt::permission(id.to_owned(), title, command.to_owned())
     })
 }

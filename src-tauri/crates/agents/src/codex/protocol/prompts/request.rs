@@ -11,6 +11,7 @@ use super::patch::PatchPreview;
 use crate::common::elicitation::Elicitation;
 use crate::common::json::{array_or_empty, str_or_empty, string_or_empty};
 
+const PLAIN_COMMAND_TITLE: &str = "Wants to run a command";
 const SANDBOX_WARNING: &str = "If you allow it, this command can run outside the sandbox, with \
     all your access to files and the network.";
 const SECRET_WARNING: &str =
@@ -184,7 +185,7 @@ impl PromptRequest {
         let params = &self.params;
         let mut warnings = self.warnings();
         let added_access = access::phrases(&params["additionalPermissions"]).join(", ");
-        let mut title = "Wants to run a command";
+        let mut title = PLAIN_COMMAND_TITLE;
         let mut grant = "Run this exact command again in the same folder without asking".to_owned();
         if let Some(host) = params["networkApprovalContext"]["host"].as_str() {
             let protocol = str_or_empty(&params["networkApprovalContext"]["protocol"]);
@@ -224,6 +225,7 @@ impl PromptRequest {
         Prompt {
             warnings,
             always_grants,
+            is_plain_command: title == PLAIN_COMMAND_TITLE,
             ..Prompt::permission(id, title, text)
         }
     }

@@ -1,0 +1,189 @@
+// Chooses the one line that says what a session is doing, or what it needs from the user.
+
+import type { Prompt } from "../../bindings/Prompt";
+import type { Session } from "../../bindings/Session";
+import {
+  activityLabel,
+  activityVerb,
+  closeCause,
+  countdown,
+  folderName,
+  messagePreview,
+  money,
+  parkCause,
+  plural,
+  relativePath,
+  timeOfDay,
+} from "../../lib/format";
+import type { Refusal } from "../problems/problems";
+
+/** The parts of the line, in the order in which they are drawn. */
+export interface Summary {
+  /** The words that open the line, in the colour of `tone`. */
+  label?: string;
+  tone?: "blocked" | "stopped" | "finished";
+  /** Whether the line reports that a closed session can be restored. */
+  hasTick?: boolean;
+  text?: string;
+  /** A command, a path or a pattern. */
+  code?: string;
+  /** The numbers of lines that an edit adds and removes. */
+  lines?: { added: number; removed: number };
+  /** What the line is about. A problem is drawn in red, and a status or the cache in grey. */
+  topic: "request" | "problem" | "message" | "cache" | "status";
+}
+
+/** What a summary depends on besides the session. */
+export interface Circumstances {
+  refusal: Refusal | null;
+  budgetWarning: string | null;
+  /** The line about the session's cache, from `cacheLine`. */
+  cache: string | null;
+  now: number;
+}
+
+const STOPPED_LABELS: Partial<Record<string, string>> = {
+  error: "Failed",
+  limit: "Usage limit",
+  budget: "Budget",
+};
+
+export function summarize(session: Session, circumstances: Circumstances): Summary {
+  const [prompt] = session.prompts;
+  if (prompt) return ofPrompt(prompt, session.cwd);
+  if (session.phase !== null && session.phase !== "queued")
+    return { topic: "status", text: activityLabel(session, circumstances.now) };
+  return (
+    ofProblem(session, circumstances) ??
+    ofQueue(session) ??
+    ofAttention(session) ??
+    ofState(session, circumstances)
+  );
+}
+
+/**
+ * Returns whether a prompt's text is all that the user needs to decide, so that it can be allowed
+ * from one line.
+ */
+export function fitsOneLine(prompt: Prompt): boolean {
+  const needsCare = prompt.defaults_to_no || prompt.warnings.length > 0;
+  return prompt.is_plain_command && !needsCare && !prompt.text.includes("\n");
+}
+
+function ofPrompt(prompt: Prompt, folder: string | null): Summary {
+  const request = { topic: "request", tone: "blocked" } as const;
+  const { changes, text } = prompt;
+  if (prompt.kind === "question") return { ...request, label: "Asks", text: firstLine(text) };
+  if (prompt.is_plan) return { ...request, label: "Plan", text: plainText(firstLine(text)) };
+  if (prompt.is_plain_command) return { ...request, label: "Run", code: firstLine(text, true) };
+  if (!changes[0]) return { ...request, label: prompt.title };
+  const total = (side: "added" | "removed"): number =>
+    changes.reduce((sum, change) => sum + change[side], 0);
+  return {
+    ...request,
+    label: "Edit",
+    ...(changes.length === 1
+      ? { code: relativePath(folder, changes[0].path) }
+      : { text: plural(changes.length, "file") }),
+    lines: { added: total("added"), removed: total("removed") },
+  };
+}
+
+function ofProblem(session: Session, { refusal, budgetWarning }: Circumstances): Summary | null {
+  if (refusal?.code === "folder_missing")
+    return { topic: "problem", text: "Folder no longer exists" };
+  if (refusal) return { topic: "problem", text: refusal.message };
+  if (session.attention_kind !== "stopped" && !session.can_continue) return null;
+  const stopped = { topic: "message", tone: "stopped" } as const;
+  const label = STOPPED_LABELS[session.attention ?? ""];
+  if (label) return { ...stopped, label, text: session.error ?? budgetWarning ?? "" };
+  if (session.queued.length > 0) return null;
+  return {
+    ...stopped,
+    label: session.last_turn === "failed" ? "Failed" : "Interrupted",
+    text: session.parked ? `· parked ${parkCause(session.parked.cause)}` : "",
+  };
+}
+
+function ofQueue({ queued, unsent, queue_position, in_turn }: Session): Summary | null {
+  const [first] = queued;
+  const text = first?.text ?? (in_turn ? undefined : unsent[0]);
+  if (text === undefined) return null;
+  const message = { topic: "message", text: messagePreview(text) } as const;
+  if (first?.waits_for !== "slot") return { ...message, tone: "stopped", label: "Not sent" };
+  return { ...message, label: queue_position === null ? "Queued" : `Queued #${queue_position}` };
+}
+
+function ofAttention({ attention_kind, last_reply }: Session): Summary | null {
+  if (attention_kind === "blocked")
+    return { topic: "request", tone: "blocked", label: "Waiting for you", text: "outside Smoor" };
+  if (attention_kind !== "finished") return null;
+  return { topic: "message", tone: "finished", label: "Done", text: plainText(last_reply ?? "") };
+}
+
+function ofState(session: Session, { cache, now }: Circumstances): Summary {
+  const { closed, parked, verdict, activity } = session;
+  if (closed) {
+    const isRoutine = closed.cause === "user" || closed.cause === "found";
+    const cause = closeCause(closed.cause);
+    if (!verdict?.restorable) return { topic: "status", text: isRoutine ? "" : cause };
+    return { topic: "status", label: isRoutine ? "" : cause, hasTick: true, text: verdict.message };
+  }
+  if (session.phase === null && parked)
+    return { topic: "status", text: `Parked ${parkCause(parked.cause)}` };
+  if (activity && !session.stalled) {
+    const { kind, detail, step } = activity;
+    const verb = activityVerb(activity);
+    const isPath = kind === "editing" || kind === "reading";
+    const isCode = isPath || kind === "command" || kind === "searching";
+    const label = step ? `${step.number}/${step.total}` : "";
+    if (!detail) return { topic: "status", label, text: step ? `${step.text} · ${verb}` : verb };
+    if (!isCode) return { topic: "status", label, text: `${verb} ${detail}` };
+    return { topic: "status", label, text: verb, code: isPath ? folderName(detail) : detail };
+  }
+  if (session.state === "idle" && session.phase === null)
+    return cache ? { topic: "cache", text: cache } : { topic: "status", text: "Ready" };
+  return { topic: "status", text: activityLabel(session, now) };
+}
+
+/**
+ * Describes the prompt cache and the pings that keep it warm, or returns null if there is nothing
+ * to say. `until` returns the milliseconds that are left until a time.
+ */
+export function cacheLine(session: Session, until: (time: string) => number): string | null {
+  const { warm, pid, in_turn, prompts } = session;
+  const isWorking = in_turn && prompts.length === 0;
+  if (warm.expires_at === null || isWorking || session.state === "closed") return null;
+  const pings = `${plural(warm.pings, "ping")}, ${money(warm.cost_usd, false)}`;
+  if (warm.next_ping_at) return `Kept warm · ${pings}`;
+  const msLeft = until(warm.expires_at);
+  if (msLeft <= 0 && pid === null) return null;
+  const expiry = msLeft > 0 ? `Cache expires in ${countdown(msLeft)}` : "Cache expired";
+  return warm.pings > 0 ? `${expiry} · ${pings}` : expiry;
+}
+
+/** Returns what `cacheLine` leaves out: the next ping, the cost of a rebuild, and why pings ended. */
+export function cacheFacts({ warm, hosted }: Session, now: number): string {
+  const hasStopped = hosted && warm.mode !== "off" && !warm.active && warm.last_end !== "turn";
+  return [
+    warm.next_ping_at && `next ping at ${timeOfDay(warm.next_ping_at, now)}`,
+    warm.next_ping_at && warm.until && `until ${timeOfDay(warm.until, now)}`,
+    `rebuild ${money(warm.rebuild_usd, false).toLowerCase()}`,
+    warm.saved_usd > 0 && `saved ${money(warm.saved_usd, false)}`,
+    hasStopped && warm.last_end_reason && `pings stopped because ${warm.last_end_reason}`,
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+/** Returns the first line of a text. With `marksCut`, an ellipsis says that more lines follow. */
+function firstLine(text: string, marksCut = false): string {
+  if (!text.includes("\n")) return text;
+  const [line = ""] = text.trimStart().split("\n", 1);
+  return marksCut ? `${line} …` : line;
+}
+
+/** Removes the Markdown marks that are noise in a one-line preview. */
+export function plainText(markdown: string): string {
+  return markdown.replace(/^#+\s|\*\*|`/gm, "");
+}

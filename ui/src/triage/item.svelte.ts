@@ -1,0 +1,97 @@
+// The behaviour that a card and a row of the list share: opening, selecting, and having the cursor.
+
+import { untrack } from "svelte";
+import type { Attachment } from "svelte/attachments";
+import { on } from "svelte/events";
+import { selection } from "../board/selection.svelte";
+import { go, sessionPage } from "../lib/route.svelte";
+import { store } from "../lib/store.svelte";
+import { cursor } from "./cursor.svelte";
+import { isField } from "./keys";
+import { extendSelection, isFocusByKey } from "./view.svelte";
+
+/** A new row of a virtual list cannot take the focus until it has been measured. */
+const FOCUS_ATTEMPT_FRAMES = 30;
+
+/** Returns whether an event is on a part of a session that neither opens nor drags the session. */
+export function isOnControl(event: Event): boolean {
+  return event
+    .composedPath()
+    .some((node) => node instanceof Element && node.matches("button, [data-details]"));
+}
+
+/** Makes the element of session `id` respond to clicks and to the cursor. Its link takes the focus. */
+export function sessionItem(id: string): Attachment<HTMLElement> {
+  return (item) => {
+    const hasCursor = $derived(cursor.id === id);
+
+    function onClick(click: MouseEvent): void {
+      if (isOnControl(click)) return cursor.restOn(id);
+      click.preventDefault();
+      if (click.shiftKey) extendSelection(id);
+      else if (click.ctrlKey || click.metaKey) selection.toggle(id);
+      else {
+        cursor.clear();
+        go(sessionPage(id));
+      }
+    }
+
+    function onFocus(event: FocusEvent): void {
+      const session = store.sessions.get(id);
+      if (session && !hasCursor && isFocusByKey(event)) cursor.open(session);
+    }
+
+    $effect(() => {
+      if (!hasCursor) return;
+      void cursor.reveal;
+      return untrack(() => holdFocus(item));
+    });
+    $effect(() => (hasCursor && cursor.reveal ? keepInView(item) : undefined));
+
+    // This listener runs before those of the buttons, which may then open the session.
+    item.addEventListener("click", onClick);
+    const stopFocus = on(item, "focusin", onFocus);
+    return () => {
+      item.removeEventListener("click", onClick);
+      stopFocus();
+    };
+  };
+}
+
+/** Scrolls an element into view, now and whenever it opens or grows. */
+function keepInView(item: HTMLElement): () => void {
+  const sizes = new ResizeObserver(() => item.scrollIntoView({ block: "nearest" }));
+  sizes.observe(item);
+  return () => sizes.disconnect();
+}
+
+/**
+ * Keeps the focus in an element. The browser drops the focus when a button is removed, and when
+ * sorting moves the element. The focus is taken only from nothing or from another session.
+ */
+function holdFocus(item: HTMLElement): () => void {
+  let last = item.contains(document.activeElement) ? document.activeElement : null;
+  let frame = 0;
+
+  function take(attempts: number): void {
+    const focused = document.activeElement;
+    const isFree = focused === document.body || focused?.closest("[data-session]");
+    if (item.contains(focused) || !isFree || attempts === 0) return;
+    // If a field has gone while the user types, the rest of the text must not become shortcuts.
+    if (isField(last) && !last?.isConnected) return cursor.clear();
+    const target = last instanceof HTMLElement && last.isConnected ? last : item.querySelector("a");
+    target?.focus({ preventScroll: true });
+    cancelAnimationFrame(frame);
+    frame = requestAnimationFrame(() => take(attempts - 1));
+  }
+
+  const changes = new MutationObserver(() => document.activeElement === document.body && take(1));
+  changes.observe(item.closest("main") ?? item, { childList: true, subtree: true });
+  const stopTracking = on(item, "focusin", () => (last = document.activeElement));
+  take(FOCUS_ATTEMPT_FRAMES);
+  return () => {
+    stopTracking();
+    changes.disconnect();
+    cancelAnimationFrame(frame);
+  };
+}
