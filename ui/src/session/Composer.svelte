@@ -7,6 +7,7 @@
   import { call } from "../lib/api";
   import { draftOf } from "../lib/draft.svelte";
   import { store } from "../lib/store.svelte";
+  import { cursor } from "../triage/cursor.svelte";
   import ModelMenus from "./ModelMenus.svelte";
 
   const { session, history, onsend }: { session: Session; history: string[]; onsend: () => void } =
@@ -36,7 +37,7 @@
       : ["Queue", "Send this message when the current step ends"];
   });
 
-  onMount(() => field.focus());
+  onMount(() => void (cursor.promptOf(id) === null && field.focus()));
 
   /** Sends the draft. The text stays in the field until the agent or the queue has accepted it. */
   async function send(event: SubmitEvent): Promise<void> {

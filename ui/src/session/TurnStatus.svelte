@@ -7,8 +7,6 @@
   import PromptBox from "../components/prompts/PromptBox.svelte";
   import { messagePreview } from "../lib/format";
   import { store } from "../lib/store.svelte";
-  import Diff from "./conversation/Diff.svelte";
-  import Markdown from "./conversation/Markdown.svelte";
 
   const { session, isStreaming }: { session: Session; isStreaming: boolean } = $props();
 
@@ -16,19 +14,7 @@
 </script>
 
 {#each session.prompts as prompt (prompt.id)}
-  <PromptBox {session} {prompt}>
-    {#snippet subject()}
-      {#if prompt.is_plan}
-        <Markdown text={prompt.text} />
-      {:else}
-        {#each prompt.changes as change, index (index)}
-          <div class="inset"><Diff {change} folder={session.cwd} isNamed /></div>
-        {:else}
-          <pre class="inset">{prompt.text}</pre>
-        {/each}
-      {/if}
-    {/snippet}
-  </PromptBox>
+  <PromptBox {session} {prompt} />
 {:else}
   {#if retry}
     <p class="accent" role="status" data-retry>{retry.text}</p>

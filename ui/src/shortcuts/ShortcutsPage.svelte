@@ -3,26 +3,44 @@
   import { COMMANDS, OPEN_PALETTE, shortcutOf } from "../lib/commands.svelte";
 
   const GROUPS: Record<string, (string | undefined)[][]> = {
-    Anywhere: [OPEN_PALETTE, ...COMMANDS]
-      .filter(({ key }) => key)
-      .map((command) => [shortcutOf(command), command.label]),
-    "On the board": [
-      ["Arrows", "Move between cards"],
+    Anywhere: [
+      ...[OPEN_PALETTE, ...COMMANDS]
+        .filter(({ key }) => key)
+        .map((command) => [shortcutOf(command), command.label]),
+      ["Ctrl++, Ctrl+−, Ctrl+0", "Zoom in, zoom out, or return to the normal size"],
+      ["Esc", "Close what is open"],
+    ],
+    "On a request, after Ctrl+J": [
+      ["Y", "Allow the command or edit, approve the plan, or submit your replies"],
+      ["N", "Deny the command or edit, reject the plan, or skip the question"],
+      ["1 to 9", "Choose an option. This answers a single question at once"],
+      ["Space", "Show the next part of a long request, or go to the next question"],
+      ["Tab", "Go to the request's buttons and fields"],
+    ],
+    "On the board and in the list": [
+      ["Arrows, Home, End", "Move between sessions"],
       ["Enter", "Open the session"],
+      ["Space", "Show the session's request or details"],
       ["R", "Restore or wake the session"],
       ["P", "Park the session, or restore a closed session as parked"],
       ["C", "Close the session"],
-      ["X, Ctrl+click", "Select the card. Shortcuts and dragging then apply to all selected cards"],
-      ["Shift+X, Shift+click", "Extend the selection to this card"],
-      ["Esc", "Clear the selection, or cancel a drag"],
-      ["/", "Filter sessions"],
+      ["X, Ctrl+click", "Select the session. Keys and dragging then apply to all selected sessions"],
+      ["Shift+X, Shift+click", "Extend the selection to this session"],
+      ["Esc", "Hide the details, clear the selection, or cancel a drag"],
+      ["/", "Filter sessions. Enter or ↓ goes to the first match, and Esc clears the text"],
     ],
     "In a session": [
       ["Enter, Shift+Enter", "Send the message, or start a new line"],
       ["↑, ↓", "Browse your earlier messages"],
       ["Tab", "Accept the suggested file or command"],
-      ["Esc", "Stop the current turn"],
+      ["Esc in the message box", "Stop the turn"],
       ["Ctrl+F", "Find in the conversation"],
+      ["Ctrl+E", "Open in editor"],
+      ["Ctrl+B", "Show or hide the session list"],
+      ["Ctrl+I", "Show or hide the details"],
+      ["Ctrl+click, Ctrl+Enter", "Open a session from the session list side by side"],
+      ["F6", "Go to the other pane"],
+      ["Ctrl+\\", "Close the active pane"],
     ],
   };
 </script>

@@ -11,7 +11,6 @@ use super::patch::PatchPreview;
 use crate::common::elicitation::Elicitation;
 use crate::common::json::{array_or_empty, str_or_empty, string_or_empty};
 
-const PLAIN_COMMAND_TITLE: &str = "Wants to run a command";
 const SANDBOX_WARNING: &str = "If you allow it, this command can run outside the sandbox, with \
     all your access to files and the network.";
 const SECRET_WARNING: &str =
@@ -185,17 +184,17 @@ impl PromptRequest {
         let params = &self.params;
         let mut warnings = self.warnings();
         let added_access = access::phrases(&params["additionalPermissions"]).join(", ");
-        let mut title = PLAIN_COMMAND_TITLE;
+        let mut title = None;
         let mut grant = "Run this exact command again in the same folder without asking".to_owned();
         if let Some(host) = params["networkApprovalContext"]["host"].as_str() {
             let protocol = str_or_empty(&params["networkApprovalContext"]["protocol"]);
-            title = "Wants to use the network";
+            title = Some("Wants to use the network");
             warnings.push(format!(
                 "This connects to {host} over {protocol}, which the sandbox does not allow."
             ));
             grant = format!("Let any command connect to {host} over {protocol} without asking");
         } else if params["kind"] == "writeStdin" {
-            title = "Wants to send input to a running command";
+            title = Some("Wants to send input to a running command");
             grant = "Send this input again without asking".to_owned();
         } else if added_access.is_empty() && context.is_sandboxed {
             warnings.push(SANDBOX_WARNING.to_owned());
@@ -225,8 +224,8 @@ impl PromptRequest {
         Prompt {
             warnings,
             always_grants,
-            is_plain_command: title == PLAIN_COMMAND_TITLE,
-            ..Prompt::permission(id, title, text)
+            is_plain_command: title.is_none(),
+            ..Prompt::permission(id, title.unwrap_or("Wants to run a command"), text)
         }
     }
 
