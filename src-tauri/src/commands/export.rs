@@ -9,7 +9,8 @@ use tokio::sync::oneshot;
 
 use crate::engine_link::EngineLink;
 
-/// Without a byte order mark, spreadsheets misread every character that is not ASCII.
+/// The mark that begins an exported CSV file. Without the mark, spreadsheets misread every
+/// character that is not ASCII.
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
 /// Saves spend rows as CSV. Returns the file's path, or `None` if the user cancels.

@@ -26,7 +26,7 @@ const LONGEST_LIFE_MS: u64 = 3_000;
 struct User {
     id: String,
     random: Rng,
-    /// The messages whose turns have ended.
+    /// The user's messages whose turns ended before the engine was killed.
     answered: Vec<String>,
     /// The messages that Smoor accepted, without the user waiting for their turns.
     taken: Vec<String>,

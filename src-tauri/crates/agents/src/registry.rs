@@ -75,7 +75,7 @@ impl Agents {
     /// The environment variables with which a user moves the agents' homes.
     pub const HOME_VARIABLES: [&str; 2] = [claude::HOME_VARIABLE, codex::HOME_VARIABLE];
 
-    /// Exactly these agents, all of which count as configured.
+    /// Creates a registry of exactly these agents, whose homes all count as configured.
     pub fn new(agents: Vec<Arc<dyn Agent>>) -> Self {
         Self {
             configured: agents,

@@ -55,7 +55,7 @@ impl Alert {
     }
 }
 
-/// Turns board updates into alerts.
+/// Decides from the board's updates which desktop notifications to show.
 #[derive(Debug, Default)]
 pub struct AlertTracker {
     /// The usage windows that were already reported as near their limit, by agent and label. Many

@@ -59,7 +59,7 @@ const ENUM_FIELDS: &[(&str, &str)] = &[
     ("ReadingUpdate", "/read/type"),
 ];
 
-/// One of each reply that contains an enum.
+/// A sample of each API reply that contains an enum, for testing how clients read unknown values.
 #[derive(Debug, PartialEq, Deserialize)]
 struct Sample {
     session: Session,

@@ -11,7 +11,7 @@ use ts_rs::TS;
 
 use crate::EngineVersion;
 
-/// One line from the engine: `{"ok": …}` or `{"error": …}`.
+/// One line of the engine's answer to a request: `{"ok": …}` or `{"error": …}`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 #[ts(export)]

@@ -124,7 +124,8 @@ pub struct StatusRequest {}
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct DoctorRequest {}
 
-/// Runs both passes over the history to completion.
+/// Asks the engine to scan, index, copy and verify the whole history, and replies when that is
+/// done.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct SyncRequest {}
 

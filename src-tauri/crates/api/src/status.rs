@@ -32,7 +32,7 @@ pub struct Status {
     pub settings_revision: u64,
     /// Whether the history is still being scanned, in which case the board is incomplete.
     pub scanning: bool,
-    /// The progress of a pass over the history, while that pass has much left to do.
+    /// The progress of a scan of the history, or null unless a scan has much left to read.
     #[serde(default, deserialize_with = "or_fallback")]
     pub progress: Option<Progress>,
     pub agents: Vec<AgentInfo>,
@@ -43,9 +43,9 @@ pub struct Status {
 /// The state of the pool, which limits how many agent processes Smoor runs at once.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct Pool {
-    /// The number of slots in use.
+    /// The number of agent processes that Smoor is running.
     pub used: usize,
-    /// The total number of slots.
+    /// The most agent processes that Smoor runs at once.
     pub cap: usize,
     /// The number of messages that are waiting for a slot.
     pub waiting: usize,
@@ -55,12 +55,12 @@ pub struct Pool {
     pub memory_bytes: u64,
 }
 
-/// How far a pass over the history has got.
+/// How far a scan of the history has got.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct Progress {
     pub pass: ScanPass,
     pub bytes_done: u64,
-    /// The total number of bytes that the pass has to read.
+    /// The total number of bytes that the scan has to read.
     pub bytes: u64,
 }
 

@@ -34,7 +34,7 @@ pub enum ConversationUpdate {
     /// The end of the conversation. A snapshot replaces everything received before it.
     Snapshot {
         entries: Vec<Entry>,
-        /// The number of entries that come before `entries`.
+        /// The number of the conversation's entries that come before those in this snapshot.
         earlier: usize,
         /// The reply that the agent is writing.
         draft: String,
@@ -44,10 +44,10 @@ pub enum ConversationUpdate {
     /// A new entry, which may repeat an entry of the snapshot.
     Entry {
         entry: Entry,
-        /// Whether the client should clear the draft.
+        /// Whether this entry replaces the partial reply that the client is showing.
         ends_draft: bool,
     },
-    /// Text to append to the draft.
+    /// More text of the reply that the agent is writing.
     Text { text: String },
     /// The process continues as the session `id`, for example after the user cleared the
     /// conversation.
@@ -78,12 +78,12 @@ pub enum ReadingUpdate {
     /// it until a page contains this entry or a later one.
     Said {
         entry: Entry,
-        /// Whether the client should clear the draft.
+        /// Whether this entry replaces the partial reply that the client is showing.
         ends_draft: bool,
     },
-    /// Text to append to the draft.
+    /// More text of the reply that the agent is writing.
     Text { text: String },
-    /// The agent abandoned its reply or exited, so the client should clear the draft.
+    /// The agent abandoned its reply or exited, so the client should remove the partial reply.
     BrokenOff,
     /// The conversation continues as the session `id`.
     Moved { id: SessionId },

@@ -32,13 +32,13 @@ pub struct Warm {
     pub rebuild_usd: Option<f64>,
     #[ts(type = "string | null")]
     pub next_ping_at: Option<Timestamp>,
-    /// When the cache will expire after the last ping that the current period allows.
+    /// When the cache will expire after the last ping that keep-warm's cost and time limits allow.
     #[ts(type = "string | null")]
     pub until: Option<Timestamp>,
     /// Why the last keep-warm period ended, or did not begin.
     #[serde(default, deserialize_with = "or_fallback")]
     pub last_end: Option<WarmEnd>,
-    /// The reason in `last_end`, as a clause that can follow "because".
+    /// Why keep-warm last stopped, as a clause for the user that can follow "because".
     pub last_end_reason: Option<String>,
 }
 

@@ -8,7 +8,7 @@ use ts_rs::TS;
 
 use crate::Money;
 
-/// The share of a budget from which the user is warned.
+/// The percentage of a budget that must be spent before the user is warned.
 const WARNING_PERCENT: u128 = 80;
 
 /// A spending limit, or none. The text form is "off" or an amount in US dollars.
@@ -22,7 +22,7 @@ pub enum Budget {
 /// The budgets from the `[budget]` section of the settings.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub struct Budgets {
-    /// The budget of each session that has none of its own.
+    /// The default budget, which applies to each session that has no budget of its own.
     pub session: Budget,
     pub day: Budget,
     /// Whether an error in the settings may hide a budget. If so, nothing may be spent until the

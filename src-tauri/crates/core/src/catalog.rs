@@ -10,7 +10,7 @@ use ts_rs::TS;
 use crate::agent::{AgentInfo, Choice};
 use crate::{AgentId, Refusal};
 
-/// The share of a usage window from which the account counts as near its limit.
+/// The percentage of a usage limit that must be used before the account counts as near that limit.
 const NEAR_LIMIT_PERCENT: f64 = 90.0;
 
 /// The models and slash commands that an agent reports for one folder.
@@ -51,7 +51,7 @@ pub struct SlashCommand {
 pub enum Payer {
     Subscription,
     ApiKey,
-    /// A cloud platform, or a provider that the user has configured.
+    /// The requests are billed to a cloud platform, or to a provider that the user has configured.
     Provider,
 }
 

@@ -48,7 +48,7 @@ pub enum Detail {
 /// A call that the model made to a tool.
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
 pub struct Call {
-    /// The call's id, which its outcomes repeat.
+    /// The id of the tool call, by which its results refer to the call.
     pub call: String,
     pub tool: String,
     /// A readable name for the tool, such as "Shell", if the name in `tool` is technical.
@@ -58,7 +58,8 @@ pub struct Call {
     pub subject: String,
     #[serde(deserialize_with = "or_fallback")]
     pub kind: CallKind,
-    /// All of the call's input, except for what `changes` and `todos` hold.
+    /// The tool call's complete input as text, apart from file changes and to-do items, which have
+    /// their own fields.
     pub input: String,
     pub changes: Vec<FileChange>,
     pub todos: Vec<Todo>,
@@ -87,11 +88,11 @@ pub struct CallOutcome {
     #[serde(default, deserialize_with = "or_fallback")]
     pub rejection: Option<Rejection>,
     pub images: Vec<String>,
-    /// The file changes as they were actually made, if the result describes them better than the
-    /// call.
+    /// The file changes as the tool actually made them, if the tool's result describes them better
+    /// than its input does.
     pub changes: Vec<FileChange>,
-    /// The name by which to read the conversation of the subagent that the call started. Until this
-    /// name is known, the call's id may work in its place.
+    /// The name under which to request the conversation of the subagent that this call started.
+    /// Until this name is known, the call's id may work in its place.
     pub subagent: Option<String>,
 }
 
@@ -109,7 +110,7 @@ pub enum Rejection {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct FileChange {
     pub path: String,
-    /// Anything else that happens to the file, such as "deleted".
+    /// What happens to the file apart from the changed lines, such as "deleted".
     pub remark: Option<String>,
     pub added: u32,
     pub removed: u32,
@@ -217,8 +218,8 @@ impl FileChange {
 }
 
 impl Role {
-    /// Whether an entry with this role replaces the text that was being streamed. That text ends
-    /// either as a reply, or with a notice such as that of a retry.
+    /// Whether an entry with this role replaces the partial reply that was being streamed. A
+    /// streamed text ends either as a complete reply, or with a notice such as that of a retry.
     pub fn ends_draft(self) -> bool {
         matches!(self, Self::Assistant | Self::Notice)
     }

@@ -66,7 +66,8 @@ impl Fallback for NoticeKind {
     const FALLBACK: Self = Self::Info;
 }
 
-/// A prompt of any kind can be denied, as a permission prompt can.
+/// A client treats a prompt of an unknown kind as a permission prompt, because any prompt can be
+/// denied.
 impl Fallback for PromptKind {
     const FALLBACK: Self = Self::Permission;
 }

@@ -25,7 +25,8 @@ pub struct Notice {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum NoticeKind {
-    /// A request failed and is being retried. Each such notice replaces the previous one.
+    /// The notice says that a model request failed and is being retried. Each such notice replaces
+    /// the previous one.
     Retry,
     Info,
     Warning,

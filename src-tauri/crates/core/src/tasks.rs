@@ -85,13 +85,14 @@ impl TaskList {
             .filter(|task| task.status == TaskStatus::Running)
     }
 
-    /// Returns the size that counts toward the list's limit.
+    /// Returns how many bytes the task counts for against the size limit of the session's task
+    /// list.
     pub fn bytes(&self) -> usize {
         self.0.iter().map(Task::bytes).sum()
     }
 
-    /// Applies an event to the task with this id. A new task for which the list has no room is not
-    /// listed, but the agent runs it all the same.
+    /// Applies an event to the background task with this id. If the list has no room for a new
+    /// task, the task is left out of the list, although the agent runs it.
     pub fn apply(&mut self, id: String, event: TaskEvent) {
         match event {
             TaskEvent::Started { command } => self.start(id, &command, false),
@@ -145,8 +146,8 @@ impl TaskList {
         }
     }
 
-    /// Brings the list within [`MAX_BYTES`]: first drops the oldest tasks that have ended, and then
-    /// shortens the output of the rest to equal shares.
+    /// Shrinks the task list to [`MAX_BYTES`]: first drops the oldest tasks that have ended, and
+    /// then shortens the output of the rest to equal shares.
     fn make_room(&mut self) {
         let mut excess = self.bytes().saturating_sub(MAX_BYTES);
         self.0.retain(|task| {

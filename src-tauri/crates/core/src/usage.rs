@@ -10,13 +10,13 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::{AgentId, SessionId, Tokens};
 
-/// The usage that one read of one file found.
+/// The token usage that was found in one read of one transcript.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct UsageBatch {
     pub agent: AgentId,
     pub origin: Option<SessionOrigin>,
-    /// The latest time in the file so far. Of two files that hold the same response, the copy is
-    /// the one that ends later.
+    /// The latest time in the transcript so far. If two transcripts hold the same response, the one
+    /// that ends later is the copy.
     pub ends_at: UnixMillis,
     pub groups: Vec<UsageGroup>,
 }
@@ -82,8 +82,8 @@ pub struct UsageCounts {
     pub web_searches: u32,
 }
 
-/// How strongly a record shows that its session paid for the response. If several sessions record a
-/// response, the variant that comes first here wins.
+/// How strongly a usage record shows that its own session paid for the response. If several
+/// sessions record the same response, the session whose variant is listed first here is charged.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Attribution {
     /// The record names the session that made the request.
@@ -97,17 +97,17 @@ pub enum Attribution {
     Copy,
     /// The record was copied in a fork, and is outside the main conversation.
     SideCopy,
-    /// The record has no id, so its key is derived from its counters. Two such records are the same
-    /// response only if they are in the same session, or if one is in an ancestor of the other's
-    /// session.
+    /// The usage record has no id, so its key is derived from its token counts. Two such records
+    /// describe the same response only if they are in the same session, or if one session was
+    /// forked from the other.
     Anonymous,
 }
 
 /// How much of a request's usage a record holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Completeness {
-    /// The usage is counted from another record. This record is kept only so that a fork's copy of
-    /// it can be recognized.
+    /// The usage is counted from another record. This record is kept only so that its copy in a
+    /// forked session is not counted.
     #[serde(rename = "Echo")]
     CountedElsewhere,
     /// The request was interrupted and its usage is unknown, which makes the total a lower bound.
@@ -139,8 +139,8 @@ impl UsageBatch {
         }
     }
 
-    /// Adds a record to its group. A record that directly follows another of the same response is
-    /// merged into that record.
+    /// Adds a usage record to the batch. A record that directly follows another record of the same
+    /// response is merged into that record.
     pub fn push(
         &mut self,
         session: &str,
@@ -207,12 +207,12 @@ impl UsageRecord {
 }
 
 impl ResponseKey {
-    /// Hashes the first part of a response's identity.
+    /// Creates a response's key by hashing the first of the values that identify the response.
     pub fn of(part: impl AsRef<[u8]>) -> Self {
         Self::default().and(part)
     }
 
-    /// Adds a further part of the response's identity to the hash.
+    /// Mixes a further identifying value of the response into its key.
     pub fn and(self, part: impl AsRef<[u8]>) -> Self {
         Self(xxh3_64_with_seed(part.as_ref(), self.0))
     }
@@ -225,7 +225,7 @@ impl UnixMillis {
     /// A time that is earlier than any other.
     pub(crate) const BEGINNING: Self = Self(i64::MIN);
 
-    /// Converts the time, unless it is unknown.
+    /// Converts the stored time to a `Timestamp`, or returns `None` if the time is unknown.
     pub fn timestamp(self) -> Option<Timestamp> {
         Timestamp::from_millisecond(self.0).ok()
     }
@@ -256,7 +256,8 @@ impl UsageCounts {
         }
     }
 
-    /// Returns the usage of the same request sent again, which reads what this request wrote.
+    /// Returns the usage that the same request would have if it were sent again, and so read from
+    /// the cache what this request wrote.
     pub(crate) fn repeated(self) -> Self {
         Self {
             cache_read: self.cache_read.saturating_add(self.cache_write),

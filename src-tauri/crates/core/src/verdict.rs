@@ -24,9 +24,9 @@ pub struct Verified {
 /// healthy transcript keeps beginning with those contents.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Fingerprint {
-    /// The length of the contents, in bytes.
+    /// The length of the transcript at its last successful proof, in bytes.
     pub length: u64,
-    /// The hash of the contents.
+    /// The hash of the transcript's contents at its last successful proof.
     pub hash: String,
     /// The file's name. A session can continue in a new file with a later name.
     pub name: Option<String>,

@@ -24,7 +24,7 @@ const TAIL_ENTRIES: usize = 32;
 #[derive(Default)]
 pub(crate) struct ConversationFeed {
     subscribers: HashMap<SessionId, broadcast::Sender<ConversationEvent>>,
-    /// The tail of each session that has a running process.
+    /// The latest entries and the partial reply of each session that has a running process.
     tails: HashMap<SessionId, LiveTail>,
 }
 
@@ -35,7 +35,7 @@ pub(crate) struct ConversationFeed {
     reason = "nearly every event is the large variant"
 )]
 pub(crate) enum ConversationEvent {
-    /// The agent reported an entry, more of its draft, or a new session id.
+    /// The agent reported an entry, more text of its reply, or a new session id.
     Update(ConversationUpdate),
     /// The conversation has changes that only the transcript shows.
     TranscriptChanged,
@@ -55,7 +55,8 @@ pub(crate) struct LiveTail {
 }
 
 impl ConversationFeed {
-    /// Returns the session's tail, if it has a process, and a receiver for all later events.
+    /// Returns the latest output of the session's process, if it has one, and a receiver for all
+    /// later changes to the conversation.
     pub(crate) fn subscribe(
         &mut self,
         id: &SessionId,
@@ -134,7 +135,8 @@ impl LiveTail {
         self.entries.push_back(entry);
     }
 
-    /// Returns the entries of the tail that follow the last one which `written` also contains.
+    /// Returns the entries that the agent has reported since the last entry which is also in the
+    /// transcript.
     fn entries_after(&self, written: &[Entry]) -> Vec<Entry> {
         // A process that reports only some entries does not know all of their ids in the
         // transcript, so its entries are also compared by content.

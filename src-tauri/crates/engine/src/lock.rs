@@ -8,7 +8,8 @@ use smoor_api::{Client, Failure, Paths};
 use smoor_system::files;
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(50);
-/// After this many attempts, which take three seconds, a warning explains the wait.
+/// How many attempts to lock the data folder, which take three seconds in all, are made before a
+/// warning explains the wait.
 const ATTEMPTS_BEFORE_WARNING: u32 = 60;
 
 /// The exclusive right to write to a data folder. The operating system releases the lock when the

@@ -14,7 +14,7 @@ use crate::state::SharedScanState;
 use crate::vault::{VaultCopies, VaultScope, VaultWriter};
 use crate::watch::TreeWatch;
 
-/// Runs the health checks. Those of transcripts and prices are as of the last scan.
+/// Runs the health checks. The checks of transcripts and prices use the results of the last scan.
 #[derive(Debug, Clone)]
 pub struct Doctor {
     state: SharedScanState,

@@ -39,10 +39,10 @@ pub enum Report {
     Sessions(Vec<SessionSummary>),
     /// The verdicts of sessions that the deep pass has proved.
     Verdicts(Vec<(SessionId, Verdict)>),
-    /// The progress of the work at one depth, or `None` once that work has caught up.
+    /// The progress of one kind of scan, or `None` once that scan has caught up.
     Progress(Depth, Option<Progress>),
-    /// The problems that keep the work at one depth from being complete. They replace the earlier
-    /// notices of that depth.
+    /// The problems that keep one kind of scan from being complete. They replace the earlier
+    /// problems of that kind of scan.
     Notices(Depth, Vec<String>),
     /// Today's total spend. The first such report follows the first fast pass.
     Today(Spend),

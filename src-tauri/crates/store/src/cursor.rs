@@ -49,7 +49,7 @@ impl FilePosition {
     /// How many bytes before the offset are hashed, if the file has that many.
     pub const TAIL_BYTES: u64 = 1024;
 
-    /// The hash of a position that was reached in a damaged file. Any file that is long enough
+    /// The hash that is stored for a position in a damaged file. Any file that is long enough
     /// matches such a position.
     pub(crate) const ANY_TAIL: i64 = 0;
 

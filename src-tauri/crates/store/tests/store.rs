@@ -196,8 +196,8 @@ async fn a_database_of_the_first_schema_is_backed_up_and_migrated_without_loss()
     );
 }
 
-/// If this fails, the stored form of a `UsageBatch` or of a key has changed, which would change
-/// users' totals.
+/// Checks that usage stored by version 0.1.0 is still read correctly. If this fails, the stored
+/// form of a `UsageBatch` or of a key has changed, which would change users' totals.
 #[tokio::test]
 async fn a_page_of_format_1_is_read_as_it_was_written() {
     const PAGE: &str = "056167656E74010173F6A1ABFEF96201017001FEFFFFFFFFFFFFFFFF01010173\
@@ -247,8 +247,8 @@ async fn a_page_of_format_1_is_read_as_it_was_written() {
     assert_eq!(stored, [usage]);
 }
 
-/// If this fails, the JSON names of a ping's fields or variants have changed, and the pings that
-/// users have stored would be unreadable.
+/// Checks that pings stored by version 0.1.0 are still read correctly. If this fails, the JSON
+/// names of a ping's fields or variants have changed.
 #[tokio::test]
 async fn a_ping_is_read_under_its_released_json_names() {
     const PING: &str = r#"{"session": "s", "agent": "agent", "model": "m", "kind": "hit",

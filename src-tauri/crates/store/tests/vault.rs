@@ -201,8 +201,8 @@ fn an_interrupted_first_copy_is_dropped_and_an_unlabeled_file_is_never_overwritt
     );
 }
 
-/// If this fails, the vault's format has changed, and what may be users' only copies are
-/// unreadable.
+/// Checks that a vault file written by version 0.1.0 is still read correctly. If this fails, the
+/// vault's format has changed, and what may be users' only copies are unreadable.
 #[test]
 fn a_copy_of_format_1_is_read_as_it_was_written() {
     let frame = b"\x28\xb5\x2f\xfd\x00\x58\x21\x00\x00one\n";

@@ -5,7 +5,7 @@
 
 use std::fs;
 
-/// The kernel gives the outermost pid namespace this fixed name.
+/// The name that the kernel gives to the outermost pid namespace.
 const ROOT_NAMESPACE: &str = "pid:[4026531836]";
 
 /// Returns the name of this process's pid namespace, such as `pid:[4026531836]`.

@@ -17,7 +17,7 @@ pub struct Transcript {
     /// The working directory of the next record.
     cwd: PathBuf,
     lines: Vec<String>,
-    /// The uuid of the next record's parent.
+    /// The uuid of the last record, which the next record will name as its parent.
     last: Option<String>,
     time: Timestamp,
 }
@@ -160,7 +160,8 @@ impl Transcript {
         self.link(json!({"type": "assistant", "requestId": id, "message": message}))
     }
 
-    /// Appends a compaction that keeps the named lines, followed by its summary.
+    /// Appends a compaction that keeps the lines which contain the given texts, followed by its
+    /// summary.
     pub fn compaction(self, summary: &str, kept: &[&str]) -> Self {
         let uuids: Vec<String> = kept.iter().map(|name| self.uuid(name)).collect();
         let metadata = json!({"trigger": "manual", "preservedMessages": {"uuids": uuids}});
@@ -172,7 +173,8 @@ impl Transcript {
             .link(json!({"type": "user", "isCompactSummary": true, "message": message}))
     }
 
-    /// Appends a record to the parent chain. The fields of `record` override the usual ones.
+    /// Appends a record whose parent is the previous record. The fields of `record` override the
+    /// usual ones.
     pub fn link(mut self, record: Value) -> Self {
         self.time += SignedDuration::from_secs(1);
         let uuid = Uuid::new_v4().to_string();
@@ -192,13 +194,13 @@ impl Transcript {
         self.line(link)
     }
 
-    /// Appends a line that is not part of the parent chain.
+    /// Appends a line that has no parent and is no other record's parent, such as a title.
     pub fn line(mut self, line: impl ToString) -> Self {
         self.lines.push(line.to_string());
         self
     }
 
-    /// Makes the named line the parent of the next record.
+    /// Makes the line that contains the text `name` the parent of the next record.
     pub fn after(self, name: &str) -> Self {
         Self {
             last: Some(self.uuid(name)),
@@ -206,25 +208,25 @@ impl Transcript {
         }
     }
 
-    /// Makes the next record start a new chain.
+    /// Makes the next record have no parent, so that it starts a new conversation in the same file.
     pub fn without_parent(self) -> Self {
         Self { last: None, ..self }
     }
 
-    /// Removes the named line.
+    /// Removes the transcript line that contains the text `name`.
     pub fn without(mut self, name: &str) -> Self {
         self.lines.remove(self.position(name));
         self
     }
 
-    /// Cuts the named line short, as a full disk would.
+    /// Cuts short the transcript line that contains the text `name`, as a full disk would.
     pub fn truncated(mut self, name: &str) -> Self {
         let position = self.position(name);
         self.lines[position].pop();
         self
     }
 
-    /// Changes the named line with `edit`.
+    /// Applies `edit` to the transcript line that contains the text `name`.
     pub fn edited(mut self, name: &str, edit: impl FnOnce(&mut Value)) -> Self {
         let (position, mut record) = (self.position(name), self.record(name));
         edit(&mut record);
@@ -232,12 +234,12 @@ impl Transcript {
         self
     }
 
-    /// Returns the named line as JSON.
+    /// Returns the transcript line that contains the text `name`, as JSON.
     pub fn record(&self, name: &str) -> Value {
         serde_json::from_str(&self.lines[self.position(name)]).unwrap()
     }
 
-    /// Returns the uuid of the named line.
+    /// Returns the uuid of the transcript line that contains the text `name`.
     pub fn uuid(&self, name: &str) -> String {
         self.record(name)["uuid"].as_str().unwrap().to_owned()
     }

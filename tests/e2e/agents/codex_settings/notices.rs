@@ -25,7 +25,8 @@ fn add_hook(rig: &Rig, event: &str, script: &str) {
     );
 }
 
-/// Records what Codex's terminal UI records once the user has reviewed the hooks.
+/// Marks the hooks as reviewed, by writing what Codex's terminal UI writes once the user has
+/// reviewed them.
 async fn review_hooks(rig: &Rig) {
     let mut codex = AppServer::start(&rig.home).await;
     let listed = codex

@@ -19,7 +19,7 @@ fn in_mode(mode: &str) -> Row {
     with_settings(json!({"permissions": {"defaultMode": mode}}))
 }
 
-/// The value of `hooks` for one hook that makes this decision about every command.
+/// Builds the `hooks` setting for a hook that gives the same permission decision for every command.
 fn command_hook(decision: &str) -> Value {
     let output = json!({"hookSpecificOutput": {
         "hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": "House rules",
@@ -73,8 +73,8 @@ async fn mode_auto() {
     in_mode("auto").agrees(&[(Edit, Ran), (Touch, Ran)]).await;
 }
 
-/// The simulated model, like some gateways, has no safety check for the calls that auto mode cannot
-/// decide itself.
+/// Checks auto mode with a model that has no safety check for the calls that the mode cannot decide
+/// itself. The simulated model lacks that check, as some gateways do.
 #[tokio::test]
 async fn mode_auto_without_its_safety_check() {
     let reason = "The terminal UI asks about a call that could not be checked. Headless Claude Code does that only \

@@ -13,7 +13,8 @@ use super::turn::{Answer, Ending};
 const PROJECT_CONFIG: &str = "shop/.codex/config.toml";
 const RULES: &str = ".codex/rules/default.rules";
 
-/// Codex works freely inside the project, has no network, and asks before it leaves the sandbox.
+/// The settings under which Codex works freely inside the project, has no network, and asks before
+/// it leaves the sandbox.
 const WORKSPACE_ON_REQUEST: &[(Step, Outcome)] = &[
     (Touch, Ran),
     (Edit, Ran),
@@ -105,7 +106,8 @@ async fn approval_granular() {
         .await;
 }
 
-/// Codex no longer accepts this policy in its settings. It is in force in untrusted folders.
+/// Checks Codex's `untrusted` approval policy, which applies in untrusted folders. Codex no longer
+/// accepts that policy in its settings.
 #[tokio::test]
 async fn approval_untrusted() {
     let expected = Observation::of(&[(Touch, NotReached)]).ending(Ending::NotStarted);
@@ -121,7 +123,8 @@ async fn sandbox_read_only() {
         .await;
 }
 
-/// With a sandbox in its settings, Codex's server would write its own trust entry for a new folder.
+/// Checks that a first visit to a folder leaves Codex's settings unchanged. With a sandbox in those
+/// settings, Codex's server would by default write its own trust entry for the folder.
 #[tokio::test]
 async fn sandbox_workspace_write_at_the_first_visit() {
     Row::codex("sandbox_mode = 'workspace-write'")

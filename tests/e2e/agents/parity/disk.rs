@@ -6,8 +6,8 @@ use std::fs;
 use serde_json::{Value, json};
 use smoor_testkit::Home;
 
-/// Claude Code keeps statistics and tips in `.claude.json` too, so only these settings of a project
-/// are compared.
+/// The settings of a project in `.claude.json` that are compared before and after a turn. The rest
+/// of that file holds statistics and tips, which always change.
 const PROJECT_SETTINGS: [&str; 6] = [
     "allowedTools",
     "disabledMcpServers",

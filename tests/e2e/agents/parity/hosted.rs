@@ -10,14 +10,14 @@ use crate::rig::{Rig, assert_says};
 pub(super) struct Hosted<'a> {
     rig: &'a Rig,
     is_refused: bool,
-    /// The session as it was last seen.
+    /// The hosted session's state when the test last asked for it.
     session: Option<Session>,
     _engine: TestProcess,
 }
 
 impl<'a> Hosted<'a> {
-    /// Starts a session without choosing anything. Starting it in the project trusts that folder in
-    /// Smoor.
+    /// Starts a hosted session with the agent's own model and mode. Starting the session in the
+    /// project trusts that folder in Smoor.
     pub(super) async fn start(rig: &'a Rig, agent: &str) -> Self {
         let engine = rig.serve().await;
         let output = rig.run(&["new", "--agent", agent, PROMPT]).await;
@@ -75,7 +75,7 @@ impl Frontend for Hosted<'_> {
     }
 }
 
-/// The test harness shows this output only if the row fails.
+/// Prints the hosted session's last state, which the test harness shows only if the test fails.
 impl Drop for Hosted<'_> {
     fn drop(&mut self) {
         eprintln!("Smoor last showed: {:?}", self.session);

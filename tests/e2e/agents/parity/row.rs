@@ -15,11 +15,12 @@ use super::terminal::Terminal;
 use super::turn::{Answer, Ending, PROMPT, Played, play};
 use crate::rig::Rig;
 
-/// Without these, Codex's terminal UI notes in `config.toml` which hints it has shown.
+/// The Codex settings that mark its first-run hints as shown. Without them, Codex's terminal UI
+/// would write them to `config.toml` during the test.
 const CODEX_FIRST_RUN: &str =
     "tui = { screen_reader_detection_done = true, show_tooltips = false }";
 
-/// What became of one step.
+/// What became of one tool call that the simulated model made.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Outcome {
     /// The tool call ran, and the user was not asked.
@@ -40,7 +41,8 @@ pub(super) struct Observation {
 }
 
 impl Observation {
-    /// A finished turn that changed no files but those of the steps that ran.
+    /// Describes a finished turn whose tool calls had these outcomes, and that changed no files but
+    /// those of the calls that ran.
     pub(super) fn of(steps: &[(Step, Outcome)]) -> Self {
         let ran = steps
             .iter()
@@ -71,9 +73,9 @@ impl Observation {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Trust {
     Trusted,
-    /// The user trusts the project when first asked. In the terminal the agent asks and stores the
-    /// answer, so that half starts with the answer stored. In the other half Smoor asks, and the
-    /// agent has never seen the project.
+    /// The user trusts the project when first asked. In a terminal the agent asks and stores the
+    /// answer, so the terminal run starts with the answer stored. In the hosted run Smoor asks, and
+    /// the agent has never seen the project.
     FirstVisit,
     /// The project is marked untrusted in Codex's `config.toml`.
     Untrusted,
@@ -166,7 +168,8 @@ impl Row {
         }
     }
 
-    /// Asserts that the turn finishes in both halves, with these outcomes.
+    /// Runs the turn both in the agent's terminal UI and in Smoor, and asserts that it finishes
+    /// with these outcomes in both.
     pub(super) async fn agrees(self, steps: &[(Step, Outcome)]) {
         self.agrees_on(Observation::of(steps)).await;
     }
@@ -183,7 +186,8 @@ impl Row {
         );
     }
 
-    /// Asserts a deliberate difference, exactly.
+    /// Runs the turn both in the agent's terminal UI and in Smoor, and asserts exactly how the two
+    /// results are meant to differ.
     pub(super) async fn differs(
         self,
         reason: &str,

@@ -93,7 +93,8 @@ impl Step {
         }
     }
 
-    /// `result` is what the model was told about the call, if the turn got that far.
+    /// Whether the tool call was carried out. `result` is what the model was told about the call,
+    /// if the turn got that far.
     pub(super) fn has_run(self, rig: &Rig, server: &McpServer, result: Option<&String>) -> bool {
         match self.file() {
             Some(file) => rig.home.path(file).exists(),
@@ -111,8 +112,8 @@ fn codex_command(command: &str, sandbox_permissions: &str) -> Reply {
     codex_call("exec_command", &input)
 }
 
-/// By default Codex goes back to the model after some seconds, even if the call is still waiting
-/// for an answer.
+/// Builds a Codex tool call that waits as long as necessary. By default Codex goes back to the
+/// model after some seconds, even if the call is still waiting for the user's answer.
 fn codex_call(tool: &str, input: &Value) -> Reply {
     let options = json!({"yield_time_ms": 120_000});
     Reply::call(

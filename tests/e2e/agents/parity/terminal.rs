@@ -31,11 +31,11 @@ const ENDINGS: [(&str, Ending); 5] = [
     (RETIRED_SETTING, Ending::NotStarted),
 ];
 
-/// A dialog ignores keys for a moment after it opens, so a key that has had no effect is pressed
-/// again.
+/// How long to wait before pressing Enter again in a terminal dialog. A dialog ignores keys for a
+/// moment after it opens.
 const ENTER_REPEAT: Duration = Duration::from_millis(250);
-/// A spare Enter does nothing, but a spare arrow key would move past the option, so it is repeated
-/// much later.
+/// How long to wait before pressing an arrow key again in a terminal dialog. An extra Enter does
+/// nothing, but an extra arrow key would move past the option, so this wait is much longer.
 const ARROW_REPEAT: Duration = Duration::from_secs(5);
 
 pub(super) struct Terminal<'a> {
@@ -136,7 +136,7 @@ impl Frontend for Terminal<'_> {
     }
 }
 
-/// The test harness shows this output only if the row fails.
+/// Prints the terminal's screen, which the test harness shows only if the test fails.
 impl Drop for Terminal<'_> {
     fn drop(&mut self) {
         let lines: Vec<_> = self

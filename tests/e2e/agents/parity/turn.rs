@@ -4,8 +4,8 @@ use smoor_testkit::{ScriptedTurn, poll_until};
 
 pub(super) const PROMPT: &str = "Follow the script";
 
-/// What Codex says about a setting that it has retired, which is the only reason why a row's agent
-/// does not start.
+/// What Codex prints about a setting that it no longer supports. In these tests, that is the only
+/// reason why an agent does not start.
 pub(super) const RETIRED_SETTING: &str = "is no longer supported";
 
 /// The answer that the user gives to every prompt of a turn.
@@ -18,7 +18,7 @@ pub(super) enum Answer {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Ending {
-    /// The model had its last word.
+    /// The turn ended with the model's final reply.
     Finished,
     Interrupted,
     Failed,

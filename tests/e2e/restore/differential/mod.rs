@@ -410,7 +410,8 @@ impl Tally {
     }
 }
 
-/// Finds the markers in some bytes. A marker is `MK`, followed by digits and `Z`.
+/// Finds the markers by which the test recognizes each message in some bytes. A marker is `MK`,
+/// followed by digits and `Z`.
 fn markers(bytes: &[u8]) -> BTreeSet<String> {
     let text = String::from_utf8_lossy(bytes);
     let numbers = text

@@ -43,8 +43,9 @@ pub trait HomeLayout {
     /// Finds the file of the subagent that an entry of `transcript` refers to as `name`.
     fn subagent_file(&self, transcript: &Path, name: &str) -> io::Result<Option<PathBuf>>;
 
-    /// The suffix of the [stable name](Self::stable_name) of a subagent's file. The suffix finds
-    /// the vault's copy after the agent has deleted the original.
+    /// Returns the ending of a subagent's file name that stays the same when the agent moves or
+    /// compresses the file. Smoor finds the vault's copy by that ending after the agent has deleted
+    /// the original.
     fn subagent_name_suffix(&self, name: &str) -> String {
         format!("-{name}.jsonl")
     }

@@ -15,7 +15,8 @@ pub trait PresenceDetector {
     /// Lists the running processes that have a conversation of this home open.
     fn holders(&self) -> io::Result<Vec<Holder>>;
 
-    /// Whether a former holder ended without removing its record, as a killed process does.
+    /// Whether a process that had a conversation open ended without removing its record from the
+    /// agent's home, as a killed process does.
     fn was_killed(&self, holder: &Holder) -> bool;
 
     /// Whether the agent has moved this conversation to another session, which has a transcript of

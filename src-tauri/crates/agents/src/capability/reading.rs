@@ -42,7 +42,7 @@ pub trait TranscriptReader {
         Ok(0)
     }
 
-    /// The reference to a transcript's base, if its earlier history is in another file.
+    /// Returns where a forked transcript's earlier history is, if that history is in another file.
     fn base_of(&self, _transcript: &mut dyn Read) -> io::Result<Option<BaseReference>> {
         Ok(None)
     }
@@ -75,9 +75,9 @@ pub struct FileSummary {
     /// Details of sessions, such as their titles. They cover the whole file so far, not only the
     /// part just read.
     pub findings: Vec<(SessionId, FactsUpdate)>,
-    /// The token usage recorded in the part just read.
+    /// The token usage that is recorded in the newly read part of the file.
     pub usage: UsageBatch,
-    /// Whether the part just read held at least one JSON record.
+    /// Whether the newly read part of the file held at least one JSON record.
     pub has_records: bool,
     /// Whether a line that may have recorded a cost was skipped, because the line is corrupt or
     /// longer than [`MAX_LINE_BYTES`](crate::MAX_LINE_BYTES).

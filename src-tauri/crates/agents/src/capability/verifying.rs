@@ -9,8 +9,9 @@ use smoor_core::{Damage, Refusal, SessionId, Verified};
 
 /// Predicts what an agent would do if it resumed a conversation, without starting the agent.
 pub trait Verifier {
-    /// Follows a conversation as the agent's own resume would. `parts` lists the conversation's
-    /// bases, oldest first, and then its transcript.
+    /// Reads a conversation as the agent's own resume would, and reports whether anything would be
+    /// lost. `parts` lists the files with the conversation's earlier history, oldest first, and
+    /// then its own transcript.
     fn verify(&self, parts: &mut [TranscriptPart]) -> io::Result<TranscriptVerdict>;
 
     /// Describes each piece of work that a resume in `folder` would start without a message from
@@ -38,8 +39,8 @@ pub trait Repairer {
     fn copy_path(&self, damaged: &Path, copy: &SessionId) -> PathBuf;
 
     /// Returns the transcript of the repaired copy, which holds everything that could be saved and
-    /// a report of what was lost. `damaged` lists the bases that still exist, and then the
-    /// transcript.
+    /// a report of what was lost. `damaged` lists the surviving files with the conversation's
+    /// earlier history, and then its own transcript.
     fn repair(
         &self,
         damaged: &mut [TranscriptPart],
@@ -86,9 +87,9 @@ pub(crate) struct ScheduledPrompt {
 pub struct RepairRequest {
     /// The id of the damaged session.
     pub original: SessionId,
-    /// The id to give the copy.
+    /// The session id to give the repaired copy.
     pub copy: SessionId,
-    /// The title to give the copy.
+    /// The title to give the repaired copy.
     pub title: String,
     /// A sentence about history that Smoor knows to be lost, although the file does not show it.
     pub known_loss: Option<String>,

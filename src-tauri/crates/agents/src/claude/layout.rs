@@ -80,7 +80,8 @@ impl HomeLayout for ClaudeLayout {
         name.into_os_string().into_string().ok()
     }
 
-    /// Searches every project's folder, as Claude Code does whichever folder it is started in.
+    /// Lists a session's transcripts by searching every project's folder, as Claude Code itself
+    /// does.
     fn transcripts(&self, id: &SessionId) -> io::Result<Vec<PathBuf>> {
         let project_folders = match fs::read_dir(&self.projects) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
@@ -97,7 +98,8 @@ impl HomeLayout for ClaudeLayout {
         Ok(transcripts)
     }
 
-    /// Does not follow symbolic links inside the session's folder, since they could lead anywhere.
+    /// Lists the other files of a transcript's session. Symbolic links inside the session's folder
+    /// are not followed, since they could lead anywhere.
     fn companions(&self, transcript: &Path) -> Vec<PathBuf> {
         WalkDir::new(transcript.with_extension(""))
             .min_depth(1)
@@ -108,7 +110,8 @@ impl HomeLayout for ClaudeLayout {
             .collect()
     }
 
-    /// `name` is either the subagent's own id or the id of the tool call that started the subagent.
+    /// Finds a subagent's transcript. `name` is either the subagent's own id or the id of the tool
+    /// call that started the subagent.
     fn subagent_file(&self, transcript: &Path, name: &str) -> io::Result<Option<PathBuf>> {
         let file_name = format!("agent-{name}.jsonl");
         let companions = self.companions(transcript);

@@ -49,7 +49,8 @@ pub struct Claude {
 }
 
 impl Claude {
-    /// `program` is the path of the executable. With `None`, the `PATH` is searched.
+    /// Creates the agent for one home. `program` is the path of the executable; with `None`, the
+    /// `PATH` is searched.
     pub fn new(home: PathBuf, program: Option<PathBuf>) -> Self {
         let layout = ClaudeLayout::new(&home);
         Self {

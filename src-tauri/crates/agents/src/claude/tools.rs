@@ -125,7 +125,8 @@ fn hunk_text(hunk: &Value) -> String {
     format!("@@\n{lines}")
 }
 
-/// What a call acts on. If the input has none of the usual fields, this is all of its strings.
+/// Returns what a tool call acts on, such as its command or its path. If the call's input has none
+/// of the usual fields, all of its strings are returned.
 fn subject(input: &Value) -> String {
     let mut texts: Vec<&str> = SUBJECT_FIELDS
         .iter()

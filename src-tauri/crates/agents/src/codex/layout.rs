@@ -18,8 +18,8 @@ use crate::is_compressed;
 pub(super) struct RolloutFolders {
     /// The folder of the active rollouts, and the folder of the archived ones.
     folders: [PathBuf; 2],
-    /// Every rollout, as of the last search by suffix. Without this cache, each of thousands of
-    /// forks would walk the whole home to find its base.
+    /// The paths of all rollouts, as of the last search for one by name. Without this cache, each
+    /// of thousands of forks would walk the whole home to find the rollout that it was forked from.
     cached_paths: Mutex<Vec<PathBuf>>,
 }
 

@@ -218,14 +218,14 @@ impl TranscriptReader for Codex {
         rollout::inherited_bytes(subagent)
     }
 
-    /// The rollout of a fork or a revert does not copy the earlier history. It points to the place
-    /// in another file where that history ends.
+    /// Returns where a rollout's earlier history is. The rollout of a fork or a revert does not
+    /// copy that history, but points to the place in another file where it ends.
     fn base_of(&self, transcript: &mut dyn Read) -> io::Result<Option<BaseReference>> {
         rollout::base_of(transcript)
     }
 
-    /// Version 1 has numbered lines. `codex migrate-rollouts` upgrades a rollout to that version,
-    /// and rewrites its events.
+    /// Returns a rollout's format version, which is 1 if its lines are numbered. `codex
+    /// migrate-rollouts` upgrades a rollout to that version, and rewrites its events.
     fn format_version(&self, transcript: &mut dyn Read) -> io::Result<u32> {
         rollout::is_numbered(transcript).map(u32::from)
     }
@@ -263,7 +263,8 @@ impl PresenceDetector for Codex {
         presence::holders(&self.folder())
     }
 
-    /// Codex removes its lock file when it exits normally.
+    /// Whether a Codex process was killed, which shows in the lock file that it removes on a normal
+    /// exit.
     fn was_killed(&self, holder: &Holder) -> bool {
         self.folder()
             .join(format!("{}.lock", holder.session))
@@ -318,8 +319,8 @@ impl AgentLauncher for Codex {
         Ok((command, Box::new(Protocol::new(launch, rollout, trust)?)))
     }
 
-    /// Codex's terminal UI accepts only an id, so a short-lived server is first asked which file
-    /// that id stands for.
+    /// Returns the command that resumes a thread in Codex's terminal UI. That UI accepts only an
+    /// id, so a short-lived Codex process is first asked which file the id stands for.
     fn prepare_terminal(
         &self,
         id: &SessionId,
@@ -345,8 +346,8 @@ impl AgentLauncher for Codex {
 }
 
 impl Repairer for Codex {
-    /// Even a rollout that Codex refuses to open, such as one without a header, still holds its
-    /// messages.
+    /// Whether a damaged rollout can be repaired, which is always worth trying. Even a rollout that
+    /// Codex refuses to open, such as one without a header, still holds its messages.
     fn can_repair(&self, _: &Damage) -> bool {
         true
     }

@@ -26,9 +26,9 @@ pub(super) struct Trust {
 }
 
 impl Trust {
-    /// Works out the trust for a launch in `folder`. Codex's own trust prompt covers a whole
-    /// repository, so Smoor's trust covers the same folders, except any that `projects` marks as
-    /// untrusted.
+    /// Works out whether Codex should trust `folder` for one launch. Codex's own trust prompt
+    /// covers a whole repository, so Smoor's trust covers the same folders, except any that Codex's
+    /// `projects` settings mark as untrusted.
     pub(super) fn new(
         folder: &Path,
         is_trusted_in_smoor: bool,

@@ -14,8 +14,8 @@ use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-/// A string that is borrowed from its line unless it has escapes. A plain `Cow<str>` would always
-/// be copied when it is inside an `Option`.
+/// A JSON string that is borrowed from its line unless it has escapes. A plain `Cow<str>` would
+/// always be copied when it is inside an `Option`.
 #[derive(Deserialize)]
 pub(crate) struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 

@@ -16,8 +16,8 @@ use crate::common::json;
 /// memory.
 pub const MAX_LINE_BYTES: usize = 64 << 20;
 
-/// How much is read at once. This is small enough to stay in the processor's cache until it is
-/// parsed.
+/// How many bytes of a file are read at once. This is small enough to stay in the processor's cache
+/// until it is parsed.
 const READ_BYTES: usize = 64 << 10;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 use smoor_core::conversation::headline;
 
-/// An element at the start of a text.
+/// An XML-like element, such as `<command-name>…</command-name>`, at the start of a text.
 pub(crate) struct Element<'a> {
     pub name: &'a str,
     pub content: &'a str,

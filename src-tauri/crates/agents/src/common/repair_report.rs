@@ -5,7 +5,7 @@ use crate::RepairRequest;
 /// How many line numbers a report lists for one kind of loss. The rest are only counted.
 const MAX_LINES_LISTED: usize = 5;
 
-/// The first sentence of a report.
+/// Returns the first sentence of the report that a repaired transcript contains.
 pub(crate) fn opening(request: &RepairRequest) -> String {
     format!("This is a repaired copy of session {}.", request.original)
 }

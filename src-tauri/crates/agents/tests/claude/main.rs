@@ -16,7 +16,7 @@ use smoor_testkit::Transcript;
 /// The home of [`claude`]. It does not exist: the tests pass in the bytes of each transcript.
 const HOME: &str = "/home/u/.claude";
 
-/// A Claude Code that is never run. Its executable only has to exist.
+/// Creates a Claude Code agent for tests that never run it. Its executable only has to exist.
 fn claude() -> Claude {
     Claude::new(HOME.into(), Some("/bin/sh".into()))
 }

@@ -92,7 +92,7 @@ impl ScriptedProcess {
     }
 }
 
-/// What a new codec makes of one line.
+/// Decodes one line of Claude Code's output with a new codec, and returns the result.
 fn decode(line: impl ToString) -> CodecOutput {
     ScriptedProcess::start().emit(line)
 }

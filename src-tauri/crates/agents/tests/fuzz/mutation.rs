@@ -5,11 +5,12 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use serde_json::{Value, json};
 
-/// One change to one of a list of lines.
+/// One random change to a line of a fuzzed file.
 #[derive(Debug, Clone)]
 pub(crate) struct Mutation {
     line: Index,
-    /// The value or byte to change in the line, or the other line that the change involves.
+    /// Selects the value or byte to change in the line, or the second line that the change
+    /// involves.
     place: Index,
     kind: MutationKind,
 }

@@ -15,10 +15,11 @@ use smoor_testkit::{Rollout, Transcript};
 use crate::mutation::{mutate, mutations, splice};
 use crate::recording::recording;
 
-/// This limit only turns a hang into a failure. It is not a measure of speed.
+/// How long the proof of one fuzzed file may take. The limit only turns a hang into a failure, and
+/// is not a measure of speed.
 const HANG_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// The verdicts on one file.
+/// Both agents' verdicts on one fuzzed file.
 #[derive(Debug)]
 struct Verdicts {
     claude: TranscriptVerdict,

@@ -8,7 +8,7 @@ use crate::commands::{
     SessionCommand, SpendCommand,
 };
 
-/// The text below the options.
+/// The text that `smoorctl --help` prints below the options.
 pub(super) const FOOTER: &str = "\
 Run `smoorctl help COMMAND` for a command's arguments and flags.
 Wherever a command takes a session's ID, a unique prefix of the id is enough.

@@ -27,7 +27,7 @@ use crate::{AgentId, Message, Refusal, SessionId};
 pub struct AgentInfo {
     pub id: AgentId,
     pub name: String,
-    /// Whether Smoor can start and restore the agent's sessions. This is true for every known
+    /// Whether Smoor can start and restore the agent's sessions, which holds for every registered
     /// agent.
     pub can_host: bool,
     /// The modes that the user can choose. Without a choice, the agent follows its own settings.
@@ -56,8 +56,8 @@ pub struct PermissionMode {
     /// Whether the agent's process must be restarted to enter this mode.
     #[serde(default)]
     pub needs_restart: bool,
-    /// Whether the mode leaves the sandbox to the agent's settings or to the previous mode, so that
-    /// a session can still run without any checks. Only the board needs to know this.
+    /// Whether this permission mode keeps the sandbox of the agent's settings or of the previous
+    /// mode, so that a session can still run without any checks. Clients are not sent this field.
     #[serde(skip)]
     pub inherits_checks: bool,
 }
@@ -102,8 +102,8 @@ pub struct Launch {
     pub effort: Option<String>,
     /// The mode that the user chose in Smoor, or in which the session last ran.
     pub permission_mode: Option<String>,
-    /// The mode that was chosen before `permission_mode`. An agent whose plan mode has no
-    /// permissions of its own takes them from this mode.
+    /// The permission mode that was chosen before the current one. If an agent's plan mode has no
+    /// permissions of its own, the agent is launched with those of this earlier mode.
     pub former_mode: Option<String>,
     pub opening: Opening,
     /// Whether the agent needs a new id, because the session is starting over and its first process
@@ -137,7 +137,7 @@ pub enum Choice {
     Effort(String),
     /// The model's default effort, which replaces an effort that was chosen for another model.
     DefaultEffort,
-    /// The id of a permission mode.
+    /// The session's permission mode, given by its id.
     Mode(String),
 }
 
@@ -173,11 +173,11 @@ pub enum AgentEvent {
     IdAssigned(SessionId),
     /// The agent has its conversation open and accepts messages.
     Ready { pid: u32 },
-    /// The process cannot be used, for this reason, and must be stopped.
+    /// The agent's process cannot be used and must be stopped. The refusal says why.
     Unusable(Refusal),
-    /// The agent has accepted the oldest message that was still unacknowledged.
+    /// The agent has accepted the oldest of the user's messages that it had not yet acknowledged.
     Accepted,
-    /// The agent has rejected the oldest message that was still unacknowledged, for this reason.
+    /// The agent has rejected the oldest of the user's messages that it had not yet acknowledged.
     Rejected(Refusal),
     /// The texts of the accepted messages that are not in the transcript yet, and so would be lost
     /// if the process ended.
@@ -186,21 +186,21 @@ pub enum AgentEvent {
     MessageReturned(String),
     /// A turn is running, whether the user or the agent itself started it.
     Busy,
-    /// The conversation and the model that the running turn uses.
+    /// The ids of the conversation and of the model that the running turn uses.
     TurnInfo { id: SessionId, model: String },
     /// The user cleared the conversation, and the process continues with the new conversation that
     /// has this id.
     Cleared(SessionId),
-    /// A choice is now in force, whether the user made it in Smoor or through the agent. The
-    /// session's next process must be launched with it. A mode that comes only from the agent's
-    /// settings is not reported as a choice.
+    /// A model, effort or permission mode is now in force, whether the user chose it in Smoor or
+    /// through the agent. The session's next process must be launched with the same choice. A mode
+    /// that comes only from the agent's settings is not reported here.
     ChoiceApplied(Choice),
-    /// The agent did not apply a choice, for the given reason.
+    /// The agent refused to apply a choice of model, effort or permission mode.
     ChoiceRejected(Choice, String),
     /// The permissions that are now in force.
     Permissions(Permissions),
-    /// The session has left a chosen mode for one that nobody chose in Smoor, so its next process
-    /// is launched without a mode.
+    /// The agent has left the permission mode that was chosen in Smoor, so the session's next
+    /// process is launched without a mode.
     ModeCleared,
     /// A message that the agent's terminal would show, and that is not part of the conversation.
     Notice(Notice),
@@ -217,28 +217,30 @@ pub enum AgentEvent {
     /// The conversation's next request is about to be sent. The age of that request's cache entry
     /// is counted from this event.
     Requesting,
-    /// The usage of the current request so far. The event is repeated with the same key as the
-    /// usage grows.
+    /// The token usage of the current model request so far. The event is repeated with the same key
+    /// as the usage grows.
     Usage { model: String, request: UsageRecord },
-    /// The next request may begin differently from the last one, and so miss the prompt cache.
+    /// The next model request may begin with different tokens than the last request did, and so
+    /// miss the prompt cache.
     PrefixChanged,
     /// The agent has replaced the conversation's history with a summary.
     Compacted,
-    /// The outcome of the ping that has this number.
+    /// A keep-warm ping has finished. The number identifies the ping.
     PingFinished(u64, PingOutcome),
     /// More text of the reply that is being written.
     TextDelta(String),
     /// The reply that was being written will never be finished.
     ReplyAborted,
-    /// A complete entry of the conversation.
+    /// The agent has completed an entry of the conversation, such as a reply or a tool call.
     Entry(Entry),
-    /// The conversation has gained something that can be read only from the transcript.
+    /// The conversation has gained an entry that the agent does not stream, and that can be read
+    /// only from the transcript.
     TranscriptOnly,
     /// The agent is waiting for the user to answer this prompt.
     PromptOpened(Prompt),
     /// The agent no longer needs an answer to the prompt that has this id.
     PromptWithdrawn { prompt: String },
-    /// The turn ended with this error.
+    /// The turn ended with an error, whose message is included.
     TurnFailed(String),
     /// The turn ran to its end. Any interrupt that was sent meanwhile came too late to stop it.
     TurnCompleted,
@@ -250,10 +252,10 @@ pub enum AgentEvent {
     /// The texts that identify the latest reply. The reply has been saved once the transcript has a
     /// line that contains all of them.
     ReplyMarker(Vec<String>),
-    /// A change in the background task that has this id.
+    /// A background task has started, printed output or ended.
     Task { id: String, event: TaskEvent },
-    /// The answer to a probe. Any change of state that the probe revealed has already been
-    /// reported.
+    /// The agent has answered a health probe. Any change of state that the probe revealed has
+    /// already been reported.
     Probed { has_work: bool },
     /// The agent has written some output, of any kind, and so is not hung.
     Progress,

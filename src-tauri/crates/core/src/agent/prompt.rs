@@ -22,10 +22,11 @@ pub struct Prompt {
     /// answer.
     #[serde(default)]
     pub by_message: bool,
-    /// The file changes that `text` describes, as diffs.
+    /// The diffs of the file changes that the agent asks permission for.
     #[serde(default)]
     pub changes: Vec<FileChange>,
-    /// Whether `text` is a plan, in Markdown. The reason for denying a plan says what to change.
+    /// Whether the prompt asks for approval of a plan, whose text is Markdown. A denial's reason
+    /// then tells the agent what to change in the plan.
     #[serde(default)]
     pub is_plan: bool,
     /// Whether a subagent is asking, rather than the main conversation.
@@ -54,7 +55,7 @@ pub struct Prompt {
     pub is_consent: bool,
 }
 
-/// Whether a prompt needs a decision or replies to questions.
+/// Whether a prompt asks the user for permission, or asks questions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum PromptKind {
@@ -67,7 +68,8 @@ pub enum PromptKind {
 pub struct Question {
     pub text: String,
     pub options: Vec<String>,
-    /// A description for each of the options, or an empty list.
+    /// A description for each of the question's options. The list is empty if the options have
+    /// none.
     #[serde(default)]
     pub descriptions: Vec<String>,
     /// Whether a reply can name several options, separated by commas.
@@ -75,7 +77,7 @@ pub struct Question {
     pub takes_several: bool,
     #[serde(default, deserialize_with = "or_fallback")]
     pub format: ReplyFormat,
-    /// Whether the reply may be empty.
+    /// Whether the user may leave this question unanswered.
     #[serde(default)]
     pub is_optional: bool,
     /// Whether the reply must be masked as it is typed. Smoor never shows or logs such a reply.
@@ -92,7 +94,7 @@ pub enum ReplyFormat {
     Text,
     Integer,
     Number,
-    /// The reply must consist of the question's options.
+    /// The reply must name one or more of the question's options, and nothing else.
     Choice,
 }
 
@@ -168,7 +170,7 @@ pub enum Answer {
     /// the agent's process runs.
     Always,
     Deny,
-    /// Denies the action, and tells the model this reason.
+    /// Denies the action, and passes the user's reason on to the model.
     DenyBecause(String),
     /// Gives one reply for each of the prompt's questions, in order.
     Replies(Vec<String>),
@@ -218,8 +220,9 @@ impl Prompt {
         }
     }
 
-    /// Words an answer as a message, for a prompt that is answered [by message](Self::by_message).
-    /// Each reply follows its quoted question. A denial without a reason needs no message.
+    /// Turns the user's answer into the text of a message, for a prompt that is answered [by
+    /// message](Self::by_message). Each reply follows its quoted question. A denial without a
+    /// reason needs no message.
     pub fn message(&self, answer: &Answer) -> Option<String> {
         match answer {
             Answer::Allow | Answer::Always => Some("Implement the plan.".to_owned()),

@@ -13,16 +13,16 @@ use crate::catalog::UsageWindow;
 use crate::warm::BillingTerms;
 use crate::{AgentId, Money};
 
-/// What budgets and keep-warm need to know about all sessions together.
+/// The figures across all sessions that budgets and keep-warm depend on, such as today's spend.
 #[derive(Debug, Default)]
 pub(super) struct Accounts {
     terms: BillingTerms,
     spent_today: Money,
-    /// The spend totals have stopped keeping up with the transcripts.
+    /// Whether the spend totals have stopped keeping up with the transcripts.
     is_spend_stale: bool,
     /// What the pings in flight would cost if they all missed the cache.
     reserved_for_pings: Money,
-    /// No scheduled ping is sent before this time.
+    /// The earliest time for the next scheduled ping of any session, which spaces pings apart.
     next_ping_at: Duration,
     /// The latest report of each usage window, by agent and label, from any session.
     usage_windows: BTreeMap<(AgentId, String), UsageWindow>,
@@ -48,7 +48,7 @@ impl Accounts {
         limits.budgets.day.spend(BudgetScope::Day, self.spent_today)
     }
 
-    /// Sets today's total, and returns whether the total has changed.
+    /// Sets today's total spend, and returns whether the total has changed.
     pub(super) fn update_spent_today(&mut self, spent: Money) -> bool {
         let has_changed = self.spent_today != spent;
         self.spent_today = spent;
@@ -59,7 +59,8 @@ impl Accounts {
         self.is_spend_stale
     }
 
-    /// Sets whether the totals are stale, and returns whether that has changed.
+    /// Records whether the spend totals lag behind the transcripts, and returns whether that has
+    /// changed.
     pub(super) fn update_spend_stale(&mut self, is_stale: bool) -> bool {
         let has_changed = self.is_spend_stale != is_stale;
         self.is_spend_stale = is_stale;
@@ -75,8 +76,9 @@ impl Accounts {
         self.reserved_for_pings.0 += cost_of_miss.0;
     }
 
-    /// Frees a finished ping's reservation. A miss counts toward today's total at once, because the
-    /// next total that includes the miss can arrive after the next ping is due.
+    /// Frees the money that was set aside for a ping, now that the ping has finished. The cost of a
+    /// ping that missed the cache is added to today's spend at once, because the next scan can come
+    /// after the next ping is due.
     pub(super) fn release_for_ping(&mut self, cost_of_miss: Money, has_missed: bool) {
         self.reserved_for_pings.0 -= cost_of_miss.0;
         if has_missed {

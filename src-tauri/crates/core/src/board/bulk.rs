@@ -6,7 +6,8 @@ use super::{Action, Board, BulkAction, RestoreOptions, Session};
 use crate::SessionId;
 use crate::session::{CloseCause, InactiveState, State};
 
-/// The sessions that a bulk action takes, in order, each with the action that it gets.
+/// Lists the sessions that a bulk action applies to, in order, each with the action to perform on
+/// it.
 pub(super) fn plan(board: &Board, action: BulkAction) -> Vec<(SessionId, Action)> {
     match action {
         BulkAction::ParkIdle => board

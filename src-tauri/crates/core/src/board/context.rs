@@ -86,7 +86,8 @@ impl<'a> Context<'a> {
         agent.permission_modes.iter().find(|mode| mode.id == id)
     }
 
-    /// Returns a ticket that is higher than all earlier ones.
+    /// Returns a new ticket for a proof, save or erasure. The ticket is higher than all earlier
+    /// tickets.
     pub(super) fn new_ticket(&mut self) -> Ticket {
         self.shared.last_ticket += 1;
         Ticket(self.shared.last_ticket)

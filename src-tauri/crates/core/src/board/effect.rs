@@ -10,7 +10,7 @@ use crate::session::{LifecycleStatus, SessionRecord};
 use crate::warm::PingRecord;
 use crate::{AgentId, Refusal, SessionId};
 
-/// One piece of work that results from a step.
+/// A piece of work that the board asks the engine to carry out.
 ///
 /// `SaveRecord`, `SaveBooking` and `DeleteRecord` must reach the store in the order given.
 #[derive(Debug, Clone, PartialEq, IntoStaticStr)]
@@ -51,13 +51,15 @@ pub enum Effect {
         caller: Caller,
         outcome: Result<SessionId, Refusal>,
     },
-    /// Answer a close or a withdrawal that has removed a new session from the board.
-    /// [`Session::from_record`](super::Session::from_record) gives the session's last card.
+    /// Answer a request that has removed a not yet started session from the board, by closing the
+    /// session or withdrawing its message. [`Session::from_record`](super::Session::from_record)
+    /// gives the state to reply with.
     RemovedReply {
         caller: Caller,
         record: SessionRecord,
     },
-    /// Answer an `Input::ActOnMany` with the outcome for each session that the action took.
+    /// Answer an `Input::ActOnMany` with the outcome for each session that the bulk action applied
+    /// to.
     BulkReply {
         caller: Caller,
         outcomes: Vec<(SessionId, Result<(), Refusal>)>,
@@ -105,12 +107,14 @@ pub struct ProofRequest {
     pub own_pid: Option<u32>,
     pub consent: Consent,
     pub purpose: ProofPurpose,
-    /// The transcript has the agent's last reply if one of its lines contains all of these texts.
+    /// The texts that identify the agent's last reply. The reply counts as saved if one line of the
+    /// transcript contains all of the texts.
     pub last_reply: Vec<String>,
 }
 
 impl ProofRequest {
-    /// Creates a request with no folder, no consent and no expected reply.
+    /// Creates a request for a proof that assumes no particular folder, overrides no refusal and
+    /// expects no particular reply.
     pub fn new(id: SessionId, agent: AgentId, purpose: ProofPurpose) -> Self {
         Self {
             id,

@@ -35,24 +35,27 @@ pub enum Input {
         id: SessionId,
         action: Action,
     },
-    /// The user acts on all the sessions that qualify. The caller gets one
+    /// The user runs a bulk action, such as "Park idle sessions". The caller gets one
     /// [`Effect::BulkReply`](super::Effect::BulkReply).
     ActOnMany { caller: Caller, action: BulkAction },
-    /// A scan of the agents' files has found these sessions, or changes in them.
+    /// A scan of the agents' files has found new or changed sessions.
     SessionsScanned(Vec<SessionSummary>),
-    /// Background proofs, which the board did not ask for, have reached these verdicts.
+    /// Proofs that ran in the background, without a request from the board, have reached their
+    /// verdicts.
     VerdictsUpdated(Vec<(SessionId, Verdict)>),
-    /// These are all the processes that have a conversation open, apart from Smoor's own.
+    /// A complete list of the agent processes outside Smoor that have a conversation open.
     ExternalProcessesListed(Vec<Holder>),
-    /// An external process has ended. This input precedes the first list without that process.
+    /// An agent process outside Smoor has ended. This input arrives before the first
+    /// `ExternalProcessesListed` that omits the process.
     ExternalProcessExited(ExternalExit),
     /// A visible window has begun or ceased to show this session.
     ViewChanged { id: SessionId, is_viewed: bool },
     /// The user has changed the settings.
     LimitsChanged(Limits),
-    /// These prices apply to future requests. A cache keeps the prices at which it was written.
+    /// The model prices have changed. The new prices apply to future requests; a cache entry keeps
+    /// the prices at which it was written.
     PricesChanged(BillingTerms),
-    /// All sessions together have spent this much since midnight.
+    /// The total spend of all sessions since midnight.
     SpentToday(Money),
     /// Says whether the spend totals are keeping up with the transcripts. While they are not, no
     /// budget is known to hold.
@@ -65,7 +68,7 @@ pub enum Input {
         ticket: Ticket,
         proof: Result<Verified, Refusal>,
     },
-    /// A record or a booking has been saved, or could not be.
+    /// A session's record or a keep-warm cost has been saved to the store, or the save has failed.
     SaveFinished {
         id: SessionId,
         ticket: Ticket,
@@ -118,7 +121,7 @@ pub struct NewSession {
     /// Start the agent although it would ignore a settings file that has a mistake.
     pub ignores_invalid_settings: bool,
     pub message: Message,
-    /// Delay the reply until the first turn ends or needs the user.
+    /// Whether to delay the reply to the caller until the first turn ends or needs the user.
     pub wait: bool,
 }
 
@@ -129,7 +132,7 @@ pub enum Action {
     /// Sends a message, and wakes the session if it is parked.
     Send {
         message: Message,
-        /// Delay the reply until the turn ends or needs the user.
+        /// Whether to delay the reply to the caller until the turn ends or needs the user.
         wait: bool,
     },
     /// Answers a prompt of the agent.
@@ -137,7 +140,7 @@ pub enum Action {
         /// The prompt's id, which can be left out while only one prompt is open.
         prompt: Option<String>,
         answer: Answer,
-        /// Delay the reply until the turn ends or needs the user again.
+        /// Whether to delay the reply to the caller until the turn ends or needs the user again.
         wait: bool,
     },
     /// Ends the running turn, or cancels the messages that are waiting for a process.
@@ -160,7 +163,7 @@ pub enum Action {
     /// Brings a parked or closed session back.
     Restore(RestoreOptions),
     /// Prepares the session to be opened in a terminal: parks the session if it is idle, and then
-    /// proves the transcript. No other request is served between the two.
+    /// proves the transcript. No other request is served between the park and the proof.
     ReleaseToTerminal(ReleaseOptions),
     /// Erases what Smoor has stored about a closed session, and takes the session off the board.
     Forget,
@@ -169,7 +172,7 @@ pub enum Action {
     DismissNotices,
 }
 
-/// Something that the user asks of all the sessions that qualify.
+/// An action that the user applies to many sessions at once, such as parking all idle sessions.
 #[derive(Debug, Clone, Copy, PartialEq, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum BulkAction {
@@ -183,23 +186,23 @@ pub enum BulkAction {
 /// How to restore a session.
 #[derive(Debug, Clone, PartialEq, Default)]
 pub struct RestoreOptions {
-    /// Run the session in this folder from now on.
+    /// The folder in which the session is to run from now on.
     pub folder: Option<PathBuf>,
-    /// Move the session to this agent home, because its own home is gone.
+    /// The agent home to move the session to, if the session's own home is gone.
     pub home: Option<PathBuf>,
-    /// Put the session back on the board without starting a process.
+    /// Whether to restore the session as parked, without starting a process.
     pub parked: bool,
     /// Start the agent although it would ignore a settings file that has a mistake.
     pub ignores_invalid_settings: bool,
     pub consent: Consent,
 }
 
-/// How a terminal is going to open a session.
+/// The options for handing a session over to a terminal.
 #[derive(Debug, Clone, PartialEq, Default)]
 pub struct ReleaseOptions {
     /// The terminal opens the session in this folder instead of the session's own.
     pub folder: Option<PathBuf>,
-    /// Move the session to this agent home, because its own home is gone.
+    /// The agent home to move the session to, if the session's own home is gone.
     pub home: Option<PathBuf>,
     pub consent: Consent,
 }
@@ -207,10 +210,10 @@ pub struct ReleaseOptions {
 /// The remedies that the user has agreed to, each of which overrides one refusal.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub struct Consent {
-    /// Continue although the transcript differs from what Smoor last saw.
+    /// Whether to restore the session although its transcript differs from what Smoor last saw.
     pub accept: bool,
-    /// Replace a transcript that fails its proof with the vault's copy.
+    /// Whether to replace a transcript that fails its proof with the vault's copy.
     pub from_vault: bool,
-    /// Let the agent resume its goals, queued input and timers.
+    /// Whether the agent may resume its goals, queued input and timers when the session starts.
     pub start_work: bool,
 }

@@ -8,7 +8,7 @@ use crate::warm::WarmPolicy;
 /// The `[pool]`, `[keep_warm]` and `[budget]` settings.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Limits {
-    /// The number of slots in the pool.
+    /// The most agent processes that the pool runs at once.
     pub max_processes: usize,
     /// How long a session can be idle before it is parked. `None` means forever.
     pub park_after: Option<Duration>,

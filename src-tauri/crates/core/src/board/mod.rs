@@ -113,7 +113,8 @@ impl Board {
         timers.chain(next_start).min()
     }
 
-    /// Whether a quit has finished: no process, transition or awaited save is left.
+    /// Whether the board has finished quitting, so that no process, state change or awaited save is
+    /// left.
     pub fn has_quit(&self) -> bool {
         self.shared.is_quitting && !self.sessions.open().any(Session::has_work_in_flight)
     }
@@ -123,7 +124,8 @@ impl Board {
         self.sessions.get(self.sessions.resolve(id))
     }
 
-    /// All sessions in the order of their ids, including those that have no card.
+    /// Returns all sessions in the order of their ids, including those that are not shown on the
+    /// board.
     pub fn sessions(&self) -> impl Iterator<Item = &Session> {
         self.sessions.all()
     }
@@ -133,13 +135,13 @@ impl Board {
         self.sessions.ids_with_prefix(prefix)
     }
 
-    /// The session that a process belongs to, until that process has exited.
+    /// Returns the session that a process belongs to, or `None` once that process has exited.
     pub fn session_of_process(&self, generation: Generation) -> Option<&SessionId> {
         self.shared.pool.owner(generation)
     }
 
-    /// The session that an input concerns, if it concerns exactly one. Call this before the step,
-    /// because a step can free a process's slot.
+    /// Returns the session that an input concerns, if the input concerns exactly one session. Call
+    /// this before [`Self::step`], which can forget the process that the input came from.
     pub fn session_of_input<'a>(&'a self, input: &'a Input) -> Option<&'a SessionId> {
         match input {
             Input::Start { new, .. } => Some(&new.id),

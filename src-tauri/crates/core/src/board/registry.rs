@@ -10,8 +10,8 @@ use crate::session::SessionRecord;
 #[derive(Debug)]
 pub(super) struct Registry {
     sessions: BTreeMap<SessionId, Session>,
-    /// The few sessions that are not simply closed. Only these have timers or a claim on the pool,
-    /// so a step never has to visit the whole history.
+    /// The ids of the sessions that are running, parked or changing state. Only these sessions have
+    /// timers or need the pool, so a step never has to visit the whole history.
     open: BTreeSet<SessionId>,
     /// Maps each provisional id to the id that the agent assigned.
     aliases: BTreeMap<SessionId, SessionId>,
@@ -48,7 +48,8 @@ impl Registry {
         self.sessions.get(id)
     }
 
-    /// Lends a session for a change. Call [`Self::reindex`] if the change can open or close it.
+    /// Returns a session for changing. Call [`Self::reindex`] afterwards if the change can open or
+    /// close the session.
     pub(super) fn get_mut(&mut self, id: &SessionId) -> Option<&mut Session> {
         self.sessions.get_mut(id)
     }
@@ -62,7 +63,7 @@ impl Registry {
         self.open.iter().filter_map(|id| self.sessions.get(id))
     }
 
-    /// The ids of the open sessions that pass a test.
+    /// Returns the ids of the open sessions that satisfy a predicate.
     pub(super) fn open_ids(&self, is_wanted: impl Fn(&Session) -> bool) -> Vec<SessionId> {
         self.open()
             .filter(|session| is_wanted(session))
@@ -109,7 +110,8 @@ impl Registry {
         true
     }
 
-    /// Brings the index up to date after a session has changed, and drops an abandoned session.
+    /// Updates the index of open sessions after a session has changed, and removes a new session
+    /// whose start was abandoned.
     pub(super) fn reindex(&mut self, id: &SessionId) {
         if self.get(id).is_some_and(Session::is_abandoned) {
             self.sessions.remove(id);

@@ -24,12 +24,13 @@ struct BulkPart {
 }
 
 impl PendingReplies {
-    /// Registers a request that concerns one session.
+    /// Records that a caller is waiting for the reply to a request about one session.
     pub(super) fn expect(&mut self, caller: Caller) {
         self.single.insert(caller);
     }
 
-    /// Registers a bulk action. If the action takes no session, its reply is returned at once.
+    /// Records that a caller is waiting for a bulk action. If the action applies to no session, the
+    /// reply is returned at once.
     pub(super) fn expect_bulk(
         &mut self,
         caller: Caller,
@@ -67,8 +68,8 @@ impl PendingReplies {
         Effect::RemovedReply { caller, record }
     }
 
-    /// Refuses the requests that a panic has dropped. `held` lists the callers that some session
-    /// still intends to answer, each with that session.
+    /// Refuses the requests that no session will answer any more because a rule panicked. `held`
+    /// lists the callers that some session still intends to answer, each with that session.
     pub(super) fn refuse_dropped(&mut self, held: &[(Caller, &SessionId)]) -> Vec<Effect> {
         let is_held = |caller: &Caller| held.iter().any(|(other, _)| other == caller);
         let mut replies: Vec<Effect> = self

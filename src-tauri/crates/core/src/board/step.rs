@@ -22,7 +22,7 @@ use crate::catalog::Payer;
 use crate::session::{Holder, ParkCause, SessionSummary};
 use crate::{AgentId, Refusal, SessionId};
 
-/// A step in progress, with the effects that it has produced so far.
+/// The handling of one input by the board, with the effects that have been produced so far.
 pub(super) struct Step<'a> {
     board: &'a mut Board,
     now: Now,
@@ -30,7 +30,8 @@ pub(super) struct Step<'a> {
 }
 
 impl Step<'_> {
-    /// Runs `work`, allocates the slots, and returns all the effects.
+    /// Runs `work`, gives free process slots to waiting sessions, and returns all the effects that
+    /// result.
     pub(super) fn run(board: &mut Board, now: Now, work: impl FnOnce(&mut Step)) -> Vec<Effect> {
         let mut step = Step {
             board,
@@ -129,7 +130,8 @@ impl Step<'_> {
         }
     }
 
-    /// Runs a rule on one session, then the rules that follow every change, and saves the result.
+    /// Runs a rule on one session, then runs the rules that follow every change, and saves the
+    /// session if it has changed.
     fn apply(&mut self, id: &SessionId, rule: impl FnOnce(&mut Session, &mut Context)) {
         let Some(session) = self.board.sessions.get_mut(id) else {
             return;
@@ -155,7 +157,8 @@ impl Step<'_> {
         self.board.sessions.reindex(id);
     }
 
-    /// Runs only the rules that follow every change, because something around the session changed.
+    /// Re-checks a session's budgets, timers and keep-warm after a change outside the session, such
+    /// as new settings.
     fn review(&mut self, id: &SessionId) {
         self.apply(id, |_, _| ());
     }
@@ -174,8 +177,8 @@ impl Step<'_> {
         self.board.sessions.resolve(id).clone()
     }
 
-    /// Makes pool moves until none is left. One move can enable another: a refused start, for
-    /// example, lets the request behind it join the line.
+    /// Starts, evicts and queues sessions until the pool has nothing more to do. One such action
+    /// can enable another: a refused start, for example, lets the next request join the line.
     fn allocate_slots(&mut self) {
         self.board.shared.pool.advance_to(self.now.awake);
         if self.board.shared.is_quitting {
@@ -221,8 +224,8 @@ impl Step<'_> {
         });
     }
 
-    /// Who paid for the agent's most recently used session. A new session starts with this value,
-    /// so that its card can show a change of payer too.
+    /// Returns the account that paid for the agent's most recently used session. A new session
+    /// starts with this value, so that its card can warn of a change of account too.
     fn latest_payer(&self, agent: &AgentId) -> Option<Payer> {
         let latest = self
             .board
@@ -343,7 +346,8 @@ impl Step<'_> {
         });
     }
 
-    /// Closes a cleared conversation, and gives its process and slot to its successor.
+    /// Closes a conversation that the user has cleared, and gives its process and slot to the
+    /// session that continues it.
     fn conversation_cleared(&mut self, generation: Generation, id: &SessionId, new_id: SessionId) {
         let mut successor = None;
         self.apply(id, |session, cx| {
@@ -357,7 +361,8 @@ impl Step<'_> {
         }
     }
 
-    /// Refuses the callers that have had no reply and that no session remembers any more.
+    /// Refuses every request that has had no reply and that no session is going to answer, as can
+    /// happen after a panic.
     fn refuse_dropped_callers(&mut self) {
         let mut held = Vec::new();
         for session in self.board.sessions.all() {

@@ -63,7 +63,7 @@ impl Ledger {
         }
     }
 
-    /// Changes the prices. All totals, including those of past usage, use the new prices.
+    /// Sets the model prices. All totals, including those of past usage, use the new prices.
     pub fn set_terms(&mut self, terms: BillingTerms) {
         self.models.set_terms(terms);
     }
@@ -209,8 +209,9 @@ impl Ledger {
             .collect()
     }
 
-    /// Returns the gaps after the requests of all sessions other than subagents. `includes` chooses
-    /// gaps by their start and their end. A session's last gap has no end, and lasts until `now`.
+    /// Returns the pauses between model requests in all sessions other than subagents. `includes`
+    /// chooses pauses by their start and their end. The pause after a session's last request has no
+    /// end, and lasts until `now`.
     pub fn gaps(
         &self,
         now: Timestamp,
@@ -221,7 +222,8 @@ impl Ledger {
             .collect()
     }
 
-    /// Returns the source of a group, unless the group's session or model is new to the ledger.
+    /// Returns the ids of a usage group's session and model, or `None` if the ledger has not seen
+    /// one of them.
     fn known_source(&self, group: &UsageGroup, file_ends_at: UnixMillis) -> Option<ResponseOrigin> {
         let (name, is_fallback) = parse_label(&group.model);
         Some(ResponseOrigin {
@@ -233,7 +235,8 @@ impl Ledger {
         })
     }
 
-    /// Whether adding `record` would add a response or change one.
+    /// Whether adding a usage record would add a model response to the ledger, or change a
+    /// response.
     fn is_new(&self, record: UsageRecord, source: &ResponseOrigin) -> bool {
         let Some(old) = self.responses.get(source.response_id(record.key)) else {
             return true;
@@ -241,8 +244,8 @@ impl Ledger {
         merge(old, (record, source), &self.spenders, &self.models) != (old.0, *old.1)
     }
 
-    /// Whether an anonymous record only repeats a response of a session that this one descends
-    /// from. `predecessors` caches those sessions between calls.
+    /// Whether a usage record without an id only repeats a response of a session that this session
+    /// was forked from. `predecessors` caches those sessions between calls.
     fn is_replayed(
         &self,
         record: &UsageRecord,

@@ -8,10 +8,11 @@ use crate::AgentId;
 use crate::prices::Tariff;
 use crate::warm::{BillingTerms, Caching};
 
-/// Follows a model's name in the label under which its pings are reported.
+/// The suffix that is added to a model's name in the label under which its keep-warm pings are
+/// reported.
 const PING_SUFFIX: &str = " (keep-warm)";
-/// Follows the name of a model that answered because another model declined. The stored format of
-/// usage has no other place for that fact.
+/// The suffix that marks the name of a model which answered because another model declined. The
+/// stored format of usage has no other place for that fact.
 const FALLBACK_SUFFIX: &str = " (fallback)";
 
 /// The position of a model in [`Models`].
@@ -33,7 +34,7 @@ impl Models {
         }
     }
 
-    /// Looks up the prices of all models again, under new terms.
+    /// Looks up the prices of all models again, after the prices have changed.
     pub(super) fn set_terms(&mut self, terms: BillingTerms) {
         self.terms = terms;
         for (label, tariff) in &mut self.tariffs {

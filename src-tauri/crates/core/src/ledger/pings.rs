@@ -22,7 +22,8 @@ pub(super) struct PingEntry {
 }
 
 impl Pings {
-    /// Adds or replaces a ping. An estimate counts as partial, so that totals become lower bounds.
+    /// Adds a ping, or replaces the earlier record of the same ping. A ping whose cost is only
+    /// estimated makes the totals lower bounds.
     pub(super) fn insert(&mut self, spender: SpenderId, model: ModelId, ping: &PingRecord) {
         let completeness = match ping.kind {
             PingRecordKind::Estimate => Completeness::Partial,

@@ -20,10 +20,11 @@ use crate::usage::{
 pub(super) struct ResponseOrigin {
     pub spender: SpenderId,
     pub model: ModelId,
-    /// The model is known to have answered after another model declined.
+    /// Whether the model is known to have answered after another model declined.
     pub is_fallback: bool,
     pub attribution: Attribution,
-    /// The latest time in the file. Of two files that hold a response, the copy ends later.
+    /// The latest time in the file that records the responses. If two files hold the same response,
+    /// the file that ends later is the copy.
     pub file_ends_at: UnixMillis,
 }
 
@@ -36,11 +37,13 @@ pub(super) type ResponseId = (ResponseKey, Option<SpenderId>);
 pub(super) struct Responses {
     sources: Vec<ResponseOrigin>,
     rows: Vec<Row>,
-    /// Positions in `rows`. A map would store each id a second time.
+    /// A hash table of positions in `rows`, for finding a response by its id. An ordinary map would
+    /// store each id a second time.
     by_id: HashTable<u32>,
 }
 
-/// The fields of a [`UsageRecord`], with the position of its source in what would be padding.
+/// One model response in the ledger. The row repeats the fields of a [`UsageRecord`] instead of
+/// containing one, so that the index of its origin fits into what would be padding.
 #[derive(Debug, Clone, Copy)]
 struct Row {
     key: ResponseKey,
@@ -53,7 +56,7 @@ struct Row {
 }
 
 impl ResponseOrigin {
-    /// Returns the id of this source's response with the given key.
+    /// Returns the id of the response that has the given key and comes from this session and file.
     pub(super) fn response_id(&self, key: ResponseKey) -> ResponseId {
         let is_anonymous = self.attribution == Attribution::Anonymous;
         (key, is_anonymous.then_some(self.spender))
@@ -84,8 +87,9 @@ impl Responses {
         (0..self.rows.len()).map(|index| self.row(index))
     }
 
-    /// Adds records from one source. If a response has a row already, `merge` is called with the
-    /// old and the new record, and its result replaces that row.
+    /// Adds usage records that have the same session, model and file. If a response has a row
+    /// already, `merge` is called with the old and the new record, and its result replaces that
+    /// row.
     pub(super) fn add(
         &mut self,
         source: ResponseOrigin,

@@ -8,7 +8,8 @@ use indexmap::IndexMap;
 use crate::usage::{SessionOrigin, UnixMillis};
 use crate::{AgentId, SessionId};
 
-/// Ends the walk through a session's ancestors if their files name each other in a cycle.
+/// The most ancestors of a session that are followed. The limit ends the walk if transcripts name
+/// each other as parents in a cycle.
 const MAX_GENERATIONS: usize = 256;
 
 /// A table of sessions. Sessions are never removed, so ids stay valid.
@@ -28,7 +29,7 @@ struct Spender {
     is_subagent: bool,
 }
 
-/// A subset of the spenders, for fast tests of membership.
+/// A subset of the ledger's sessions, for fast tests of membership.
 pub(super) struct SpenderSet(Vec<bool>);
 
 impl SpenderSet {
@@ -73,7 +74,7 @@ impl Spenders {
         spender.is_subagent |= origin.is_subagent;
     }
 
-    /// Whether recording `origin` would add no earlier start and no parent.
+    /// Whether the ledger already knows all that `origin` says about a session's start and parent.
     pub(super) fn knows(&self, origin: &SessionOrigin) -> bool {
         self.0.get(&origin.session).is_some_and(|spender| {
             spender.began.is_some_and(|began| began <= origin.began)
@@ -81,7 +82,7 @@ impl Spenders {
         })
     }
 
-    /// Returns the spenders whose sessions are `wanted`.
+    /// Returns the set of the ledger's sessions that satisfy `wanted`.
     pub(super) fn select(&self, wanted: impl Fn(&SessionId) -> bool) -> SpenderSet {
         SpenderSet(self.0.keys().map(wanted).collect())
     }
@@ -115,8 +116,8 @@ impl Spenders {
     }
 
     /// Returns the sessions whose history this session may have copied, which are normally its
-    /// ancestors. If the root ancestor's file is gone, the root's earlier descendants stand in for
-    /// it.
+    /// ancestors. If the oldest ancestor's transcript is gone, that ancestor's earlier forks are
+    /// returned in its place.
     pub(super) fn predecessors(&self, id: SpenderId) -> Vec<SpenderId> {
         let root = self.root(id);
         if root == id || self.get(root).began.is_some() {
@@ -154,7 +155,7 @@ impl Spenders {
         self.ancestry(id).last().unwrap_or(id)
     }
 
-    /// Returns the session itself, then its parent, and so on.
+    /// Returns the session, followed by its parent and each further ancestor.
     fn ancestry(&self, id: SpenderId) -> impl Iterator<Item = SpenderId> {
         iter::successors(Some(id), |&id| self.get(id).parent).take(MAX_GENERATIONS)
     }

@@ -26,8 +26,8 @@ struct TimelineRequest {
 }
 
 impl<'a> Timeline<'a> {
-    /// Whether a response belongs on a timeline: it is part of the main conversation, and both its
-    /// usage and its time are known.
+    /// Whether a model response counts for the session's prompt cache: the response is part of the
+    /// main conversation, and both its usage and its time are known.
     pub(super) fn includes(record: &UsageRecord, source: &ResponseOrigin) -> bool {
         !matches!(
             source.attribution,
@@ -81,8 +81,8 @@ impl<'a> Timeline<'a> {
         }
     }
 
-    /// Returns the gap after each request that left a cache entry, if `includes` accepts the gap's
-    /// start and end.
+    /// Returns the pause after each model request that left a cache entry, if `includes` accepts
+    /// the pause's start and end.
     pub(super) fn gaps(
         &self,
         now: Timestamp,
@@ -103,7 +103,8 @@ impl<'a> Timeline<'a> {
         gaps
     }
 
-    /// Describes the gap between `request`, which left `cache`, and the `next` request.
+    /// Describes the pause between a model request, which left the entry `cache`, and the `next`
+    /// request.
     fn gap(
         &self,
         request: &TimelineRequest,

@@ -14,9 +14,10 @@ use self::names::ModelName;
 use crate::usage::{Completeness, Speed, UnixMillis, UsageCounts, UsageRecord};
 use crate::{Money, Tokens, Total};
 
-/// The factor for the flex tier of a model for which the table lists none.
+/// The price multiplier for the flex service tier, for a model whose flex prices the table does not
+/// list.
 const FLEX_DISCOUNT: Factor = Factor { times: 1, over: 2 };
-/// The factor for a request that is processed within one region.
+/// The price multiplier for a request that is processed within one geographic region.
 const REGIONAL_PREMIUM: Factor = Factor {
     times: 11,
     over: 10,
@@ -63,11 +64,12 @@ pub struct Rate {
 pub(crate) struct Tariff {
     /// The model's rates, each with the time from which it applies, oldest first.
     periods: Vec<(UnixMillis, Rates)>,
-    /// The factors for other speeds, each with the time from which it applies, oldest first.
+    /// The price multipliers for service tiers other than the standard, each with the time from
+    /// which it applies, oldest first.
     speeds: Vec<(UnixMillis, Speed, Factor)>,
     /// Whether the model's id names a cloud endpoint in one region.
     is_regional: bool,
-    /// Whether the model is exempt from the regional premium.
+    /// Whether the model costs the same when its requests are processed within one region.
     same_in_every_region: bool,
 }
 
@@ -102,7 +104,7 @@ impl Prices {
         tariff
     }
 
-    /// Returns the custom prices for exactly this name, oldest first.
+    /// Returns the user's custom prices for exactly this model name, oldest first.
     fn custom_prices_of(&self, model: &str) -> Vec<&CustomPrice> {
         let mut prices: Vec<_> = self
             .custom
@@ -221,8 +223,9 @@ impl Tariff {
             .map(|(_, rates)| rates)
     }
 
-    /// Returns the factor for a speed other than the standard, if it is known. The table dates a
-    /// speed from when it was first listed, so its first factor also applies before that date.
+    /// Returns the price multiplier for a service tier other than the standard, if it is known. The
+    /// price table dates a tier from when it was first listed, so the tier's first multiplier also
+    /// applies before that date.
     fn speed_factor(&self, speed: Speed, at: UnixMillis) -> Option<Factor> {
         if speed == Speed::Standard {
             return None;

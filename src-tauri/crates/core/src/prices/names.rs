@@ -44,8 +44,8 @@ impl ModelName {
     }
 }
 
-/// Whether `rest`, which follows a known model's name, makes it another version of that model. One
-/// or two digits do, as in "-5" or "0", but a date does not.
+/// Whether the text that follows a known model's name makes the whole name another version of that
+/// model. One or two digits do, as in "-5" or "0", but a date does not.
 pub(super) fn continues_version(rest: &str) -> bool {
     let digits = rest
         .trim_start_matches(['-', '.'])

@@ -16,8 +16,9 @@ const PUBLISHED: &str = include_str!("../../prices/genai-prices-0.4.0.json");
 const ADDITIONS: &str = include_str!("../../prices/additions.json");
 const TABLE_IS_VALID: &str = "the embedded tables are tested";
 
-/// All entries of both tables. Smoor's additions come first, so their rates win. The speeds of an
-/// addition are combined with those of the published entry.
+/// The entries of the published price table and of Smoor's additions to it. The additions come
+/// first, so their rates win. The service tiers of an addition are combined with those of the
+/// published entry.
 static MODELS: LazyLock<Vec<ListedModel>> = LazyLock::new(|| {
     let Published { anthropic, openai } = serde_json::from_str(PUBLISHED).expect(TABLE_IS_VALID);
     let additions: Vec<ListedModel> = serde_json::from_str(ADDITIONS).expect(TABLE_IS_VALID);
@@ -198,7 +199,8 @@ struct Tier {
 }
 
 impl ListedPrices {
-    /// Returns `None` for a model that is not billed by input and output tokens.
+    /// Converts the listed prices to rates. Returns `None` for a model that is not billed by input
+    /// and output tokens.
     fn into_rates(self) -> Option<Rates> {
         Some(Rates {
             input: self.input_mtok?.into(),

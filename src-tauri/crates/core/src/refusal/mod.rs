@@ -99,7 +99,8 @@ pub enum Refusal {
     NotAHome {
         agent: String,
         folder: PathBuf,
-        /// A home inside `folder`, which the user probably meant.
+        /// An agent home inside the folder that the user chose, which is probably what the user
+        /// meant.
         inner: Option<PathBuf>,
     },
 
@@ -149,7 +150,7 @@ pub enum Refusal {
     #[error("{agent} was not found {looked}. {advice}")]
     AgentMissing {
         agent: String,
-        /// Where Smoor looked, as in "on the PATH".
+        /// Where Smoor looked for the agent's program, as in "on the PATH".
         looked: String,
         advice: String,
     },
@@ -247,7 +248,7 @@ pub enum Refusal {
 
     #[error("The agent has no {what} \"{value}\". Choose one of: {}.", choices.join(", "))]
     NotOffered {
-        /// The kind of choice, such as "model".
+        /// The kind of value that the user chose, such as "model".
         what: &'static str,
         value: String,
         choices: Vec<String>,
@@ -387,8 +388,9 @@ impl Refusal {
         )
     }
 
-    /// Attaches those of `options` that apply to this refusal. The vault's copy can replace a
-    /// transcript that is empty, unreadable, truncated or damaged; only damage can be repaired.
+    /// Adds to this refusal the ways of recovering the transcript that apply to it. The vault's
+    /// copy can replace a transcript that is empty, unreadable, truncated or damaged; only damage
+    /// can be repaired.
     pub fn with_recovery(mut self, options: RecoveryOptions) -> Self {
         match &mut self {
             Self::Damaged { recovery, .. } => *recovery = options,
@@ -400,7 +402,7 @@ impl Refusal {
         self
     }
 
-    /// Returns the ways past this refusal, the recommended one first.
+    /// Returns the actions that can get the user past this refusal, the recommended one first.
     pub fn remedies(&self) -> Vec<Remedy> {
         match self {
             Self::FolderMissing { .. } => vec![Remedy::ChooseFolder],

@@ -3,32 +3,35 @@
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-/// A way past a refusal. The window offers it as a button, and `smoorctl` prints it as a flag.
+/// An action that can get the user past a refusal. The window offers the action as a button, and
+/// `smoorctl` prints it as a flag.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Remedy {
-    /// Repeat the request with another `cwd`.
+    /// Choose another folder for the session, and repeat the request with that folder as `cwd`.
     ChooseFolder,
-    /// Repeat the request with a `home`.
+    /// Choose another agent home for the session, and repeat the request with `home`.
     ChooseHome,
-    /// Repeat the request with `trust`.
+    /// Confirm that the folder is trusted, by repeating the request with `trust`.
     TrustFolder,
-    /// Repeat the request with `accept`.
+    /// Accept a transcript that has changed, by repeating the request with `accept`.
     Accept,
-    /// Repeat the request with `from_vault`.
+    /// Replace the transcript with the vault's copy, by repeating the request with `from_vault`.
     FromVault,
-    /// Repeat the request with `repair`.
+    /// Continue in a repaired copy of the transcript, by repeating the request with `repair`.
     Repair,
-    /// Repeat the request with `start_work`.
+    /// Let the agent resume its pending work, by repeating the request with `start_work`.
     StartWork,
-    /// Repeat the request with `with_ignored`.
+    /// Delete the worktree's ignored files too, by repeating the request with `with_ignored`.
     WithIgnored,
     /// Send `allow_unpriced` for the session, then repeat the request.
     AllowUnpriced,
-    /// Repeat the request with `ignore_invalid_settings`.
+    /// Start the agent despite an invalid settings file, by repeating the request with
+    /// `ignore_invalid_settings`.
     IgnoreInvalidSettings,
     /// Set `agents.<agent>.pay_with` in the settings, then repeat the request.
     ChoosePayer,
-    /// Repeat the request with `skip_checks`.
+    /// Confirm a permission mode that skips all checks, by repeating the request with
+    /// `skip_checks`.
     SkipChecks,
 }

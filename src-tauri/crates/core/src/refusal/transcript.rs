@@ -19,7 +19,7 @@ pub struct RecoveryOptions {
 pub struct Damage {
     /// The number of the broken line, counted from 1.
     pub line: u64,
-    /// A clause that says what is wrong with the line.
+    /// A clause that says what is wrong with the transcript's broken line.
     pub what: String,
     pub loss: ResumeLoss,
 }
@@ -27,8 +27,8 @@ pub struct Damage {
 /// What would be lost if the agent resumed a damaged transcript.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum ResumeLoss {
-    /// The agent would resume without a warning. It would leave out the user's messages of `lost`
-    /// of the `turns`, and possibly more.
+    /// The agent would resume the damaged transcript without a warning. Of the conversation's
+    /// `turns`, at least `lost` would be missing.
     Silent { lost: u32, turns: u32 },
     /// The agent would not open the transcript at all.
     Total,
@@ -39,9 +39,10 @@ pub enum ResumeLoss {
 pub struct Discrepancy {
     /// The number of turns in the transcript.
     pub turns: u32,
-    /// The number of turns at the last successful proof. A scan may have seen more since.
+    /// The number of turns that the transcript had at its last successful proof. A scan may have
+    /// seen more since.
     pub turns_proved: Option<u32>,
-    /// The agent's file is gone, so the transcript described here is the vault's copy.
+    /// Whether the agent's file is gone, so that the transcript described here is the vault's copy.
     pub is_copy: bool,
     /// The transcript differs from the vault's verified copy by more than a missing end, which
     /// means that somebody edited it.
@@ -60,7 +61,8 @@ impl RecoveryOptions {
         remedies
     }
 
-    /// Describes the next steps. `last_resort` is suggested if no repair is possible.
+    /// Describes what the user can do about the damaged transcript. `last_resort` is suggested if
+    /// no repair is possible.
     pub(super) fn advice(self, last_resort: &str) -> String {
         let alternative = if self.repair {
             "let Smoor repair the transcript"
@@ -73,7 +75,8 @@ impl RecoveryOptions {
         }
     }
 
-    /// Describes the vault's verified copy, if there is one.
+    /// Returns a sentence that tells the user about the vault's verified copy of the transcript, if
+    /// there is a copy.
     pub(super) fn vault_note(self) -> Option<String> {
         let turns = turns(self.vault?);
         Some(format!("The vault has a verified copy with {turns}."))
@@ -81,7 +84,8 @@ impl RecoveryOptions {
 }
 
 impl Discrepancy {
-    /// An edit was probably deliberate, so accepting it is recommended over the vault's copy.
+    /// Returns the actions that the user can take about a changed transcript. An edit was probably
+    /// deliberate, so accepting the edit is recommended over the vault's copy.
     pub(super) fn remedies(self, recovery: RecoveryOptions) -> Vec<Remedy> {
         let mut remedies = recovery.remedies();
         let position = if self.is_edited { 0 } else { remedies.len() };
@@ -89,8 +93,9 @@ impl Discrepancy {
         remedies
     }
 
-    /// Describes the next steps. Text can be removed on purpose, for example to get rid of a
-    /// secret, so the advice always says that the vault's copy brings the removed text back.
+    /// Describes what the user can do about a changed transcript. Text can be removed on purpose,
+    /// for example to get rid of a secret, so the advice always says that the vault's copy brings
+    /// the removed text back.
     pub(super) fn advice(self, recovery: RecoveryOptions) -> String {
         match recovery.vault.map(turns) {
             Some(turns) if self.is_edited => format!(

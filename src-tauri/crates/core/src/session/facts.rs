@@ -26,7 +26,7 @@ pub struct Facts {
     /// card.
     pub subagent_of: Option<SessionId>,
     pub last_activity: Option<Timestamp>,
-    /// The start of the unfinished turn with which the transcript ends, if there is such a turn.
+    /// When the transcript's last turn began, if that turn has not finished.
     pub open_turn: Option<Timestamp>,
     /// The error with which the transcript's last turn ended, if that turn failed. The store does
     /// not keep this, because it matters only at the moment when an external turn ends.
@@ -67,14 +67,14 @@ impl TurnFailure {
     reason = "nearly every update is a transcript"
 )]
 pub enum FactsUpdate {
-    /// The facts from one of the session's transcripts.
+    /// The file is one of the session's transcripts, and has these facts.
     Transcript(Facts),
     /// The facts from a subagent's file, which can outlive the session's transcript.
     Subagent {
         folder: Option<PathBuf>,
         last_activity: Option<Timestamp>,
     },
-    /// The session's name. An empty name removes the earlier name.
+    /// The file gives the session a name. An empty name removes the earlier name.
     Named(String),
 }
 
@@ -101,7 +101,8 @@ impl Facts {
         self.is_forgotten = true;
     }
 
-    /// Adds what one file says. A file that was emptied or damaged does not erase what is known.
+    /// Adds what one of the agent's files says about the session. A file that was emptied or
+    /// damaged does not erase what is known.
     pub fn apply(&mut self, update: FactsUpdate) {
         match update {
             FactsUpdate::Named(name) => self.name = Some(name).filter(|name| !name.is_empty()),

@@ -10,7 +10,7 @@ use crate::{AgentId, SessionId};
 pub struct Holder {
     pub agent: AgentId,
     pub session: SessionId,
-    /// The pid on this machine. Only a [`Location::Remote`] process has none.
+    /// The process's id on this machine, or `None` for a [`Location::Remote`] process.
     pub pid: Option<u32>,
     pub location: Location,
     pub activity_source: ActivitySource,

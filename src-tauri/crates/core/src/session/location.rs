@@ -24,7 +24,7 @@ pub enum Location {
 }
 
 impl Location {
-    /// Completes the sentence "The session is open …".
+    /// Describes the location for the user, in words that follow "The session is open".
     pub fn description(&self) -> &'static str {
         match self {
             Self::Local => "in a terminal or an editor",

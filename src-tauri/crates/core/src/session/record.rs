@@ -26,7 +26,8 @@ pub struct SessionRecord {
     pub preferences: Preferences,
     /// No agent has run the session yet, so it has no transcript.
     pub is_new: bool,
-    /// The messages that wait for a slot. After a restart they wait for the user's confirmation.
+    /// The messages that wait for a process slot. After a restart of Smoor, they wait for the
+    /// user's confirmation instead.
     pub queued: Vec<Message>,
     /// The first message, until the agent has written it to the transcript. If the agent never
     /// does, the session can start again from this message.
@@ -35,23 +36,23 @@ pub struct SessionRecord {
     pub folder: Option<PathBuf>,
     /// The permission mode that was chosen before the current one.
     pub former_mode: Option<String>,
-    /// The last process ran with neither permission prompts nor a sandbox, and no mode that brings
-    /// them back has been chosen since that process ended.
+    /// Whether the session's last process ran with neither permission prompts nor a sandbox, and no
+    /// safer mode has been chosen since that process ended.
     pub ran_unchecked: bool,
-    /// The agent has replied since the model was chosen.
+    /// Whether the agent has replied since the user chose the session's model.
     pub has_used_model: bool,
     /// Who paid for the requests, as the last process reported.
     pub payer: Option<Payer>,
     /// The messages that Smoor or the agent accepted, but that never reached the model.
     pub unsent: Vec<String>,
     pub unseen: Option<UnseenResult>,
-    /// A prompt cache that was written before this time is of no use to the next request.
+    /// When the session's prompt cache was last made useless, for example by a change of model.
     pub cache_invalidated_at: Option<Timestamp>,
     pub inactive_state: InactiveState,
 }
 
 impl SessionRecord {
-    /// Creates a record in which nothing has been decided but the state.
+    /// Creates the record of a session with the given state, and with default preferences.
     pub fn new(id: SessionId, agent: AgentId, inactive_state: InactiveState) -> Self {
         Self {
             id,

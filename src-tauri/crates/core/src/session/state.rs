@@ -129,11 +129,12 @@ pub enum ParkCause {
     Idle,
     /// Another session needed the slot.
     Evicted,
-    /// The session is new, and has been waiting for its first slot.
+    /// The session has never started, because it has been waiting for a free process slot.
     Queued,
     /// Smoor quit.
     Quit,
-    /// A pinned session's process ended, or a second process that had the session open did.
+    /// The process of a pinned session ended, or an external process that also had the session open
+    /// ended.
     Exited,
     /// The agent's process failed.
     Crashed,

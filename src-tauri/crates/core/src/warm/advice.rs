@@ -11,7 +11,7 @@ use crate::Money;
 use crate::board::Now;
 use crate::usage::UsageCounts;
 
-/// The modes that are compared, from the shortest time limit to the longest.
+/// The keep-warm modes that the advice compares, from the shortest time limit to the longest.
 const MODES: [WarmMode; 8] = [
     WarmMode::Off,
     WarmMode::Hours(1),
@@ -22,7 +22,8 @@ const MODES: [WarmMode; 8] = [
     WarmMode::Auto,
     WarmMode::Hours(48),
 ];
-/// How much more a policy must save to be recommended over a simpler one.
+/// How much more a keep-warm policy must save, in US dollars, to be recommended over a simpler
+/// policy.
 const MIN_GAIN_USD: f64 = 0.01;
 
 /// The time from one request of a conversation until the next request, or until now.

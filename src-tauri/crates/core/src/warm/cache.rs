@@ -25,7 +25,7 @@ pub struct Caching {
     pub offers_an_hour: bool,
     /// Whether the entire prompt is cached even if no cache write is reported.
     pub is_implicit: bool,
-    /// Whether the agent can be pinged while its turn is waiting for the user.
+    /// Whether the agent can send a keep-warm ping while its turn is waiting for the user.
     pub pings_in_turn: bool,
 }
 
@@ -44,7 +44,7 @@ pub struct BillingTerms {
 pub struct CacheEntry {
     pub model: String,
     pub request: UsageRecord,
-    /// The number of tokens that the entry holds, from the start of the conversation.
+    /// The number of tokens that the cache entry holds, counted from the start of the conversation.
     pub prefix: u32,
     /// The number of the conversation's tokens that follow the prefix and are not cached yet.
     pub tail: u32,
@@ -130,7 +130,8 @@ impl BillingTerms {
 }
 
 impl CacheEntry {
-    /// Returns `None` if the request neither read nor wrote the cache.
+    /// Creates the cache entry that a model request left. Returns `None` if the request neither
+    /// read nor wrote the cache.
     pub(crate) fn new(
         model: &str,
         tariff: Arc<Tariff>,
@@ -174,8 +175,8 @@ impl CacheEntry {
         (total.unpriced == 0).then_some(total.cost)
     }
 
-    /// Returns what the next request pays to write the prefix again once the entry has expired.
-    /// This amount is also the cost bound for the schedule's pings.
+    /// Returns what the next request pays to write the conversation to the cache again once the
+    /// entry has expired. The pings that keep the entry warm may never cost more than this amount.
     pub fn rewrite_cost(&self) -> Option<Money> {
         self.cost(self.write_counts(self.prefix))
     }
@@ -189,7 +190,8 @@ impl CacheEntry {
         self.tariff.saving(&request)
     }
 
-    /// Returns the usage of writing this many tokens with the entry's lifetime.
+    /// Returns the usage of writing this many tokens to the cache, with the same lifetime as this
+    /// entry.
     pub(crate) fn write_counts(&self, tokens: u32) -> UsageCounts {
         let cache_write_1h = if self.lifetime == HOUR { tokens } else { 0 };
         UsageCounts {

@@ -36,8 +36,8 @@ pub const PING_TEXT: &str = "This only keeps the prompt cache warm. Reply with t
 const AUTO_HOURS: u8 = 24;
 const MAX_HOURS: u8 = 48;
 
-/// How long a session's cache is kept warm after a turn. The cost bound can end the pings sooner.
-/// The text form is "off", "auto" or a number of hours, such as "2h".
+/// How long a session's cache is kept warm after a turn. Pings stop sooner if they would cost more
+/// than rebuilding the cache. The text form is "off", "auto" or a number of hours, such as "2h".
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, TS)]
 #[serde(try_from = "String", into = "String")]
 #[ts(type = "string")]
@@ -54,7 +54,7 @@ pub enum WarmMode {
 /// The `[keep_warm]` section of the settings.
 #[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize, TS)]
 pub struct WarmPolicy {
-    /// The mode of each session that has none of its own.
+    /// The default keep-warm mode, which applies to each session that has no mode of its own.
     #[serde(deserialize_with = "or_fallback")]
     pub mode: WarmMode,
     pub paused: bool,
@@ -62,7 +62,8 @@ pub struct WarmPolicy {
     pub one_hour: bool,
 }
 
-/// Why a period of pings ended, or did not begin. The message is a clause for the user.
+/// Why keep-warm stopped pinging a session, or did not start. The text form is a clause for the
+/// user.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
 pub enum WarmEnd {

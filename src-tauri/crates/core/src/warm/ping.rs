@@ -13,23 +13,25 @@ pub struct PingSize {
     pub output: u32,
 }
 
-/// A ping whose estimate has been charged to its schedule. Once its outcome is known, it must be
-/// passed to [`PingScheduler::finish_ping`](super::PingScheduler::finish_ping).
+/// A keep-warm ping whose estimated cost has been counted against the limit on pings. Once the
+/// ping's outcome is known, the ping must be passed to
+/// [`PingScheduler::finish_ping`](super::PingScheduler::finish_ping).
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct ScheduledPing {
     pub estimate: UsageCounts,
-    /// The request that began the ping's schedule.
+    /// The model request whose cache entry the ping refreshes.
     pub(super) schedule: ResponseKey,
     /// The number of cached tokens that the ping should read.
     pub(super) prefix: u32,
-    /// The schedule's age when the ping was sent.
+    /// How long after that cache entry's model request the ping was sent.
     pub(super) sent: Duration,
 }
 
 /// How a ping ended.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum PingOutcome {
-    /// The agent reported this usage, whether or not it considered the ping a success.
+    /// The agent reported the ping's token usage, whether or not the agent considered the ping a
+    /// success.
     Used(UsageCounts),
     /// The ping was not sent, or the vendor rejected it without billing it.
     Refused,
@@ -51,7 +53,7 @@ impl Default for PingSize {
 }
 
 impl PingSize {
-    /// Raises the expectation to cover a ping that used these tokens.
+    /// Raises the expected size of future pings to cover a ping that used these tokens.
     pub(super) fn grow_to(&mut self, used: UsageCounts) {
         self.input = self.input.max(used.input);
         self.output = self.output.max(used.output);

@@ -36,7 +36,7 @@ pub enum PingRecordKind {
     Saving,
 }
 
-/// The number of some pings, what they cost and what they saved.
+/// The count, the cost and the savings of a set of keep-warm pings.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub struct PingTotal {
     pub pings: u64,

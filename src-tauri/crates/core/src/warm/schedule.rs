@@ -12,16 +12,17 @@ use crate::usage::{ResponseKey, UsageCounts};
 
 /// The longest cache lifetime for which [`SHORT_LEAD`] is used.
 const SHORT_LIFETIME: Duration = Duration::from_mins(5);
-/// How long before a short-lived entry expires its ping is due.
+/// How long before a short-lived cache entry expires its ping is due.
 const SHORT_LEAD: Duration = Duration::from_secs(30);
-/// How long before any other entry expires its ping is due.
+/// How long before a long-lived cache entry expires its ping is due.
 const LONG_LEAD: Duration = Duration::from_mins(5);
-/// No ping is sent this close to the expiry, because it might arrive too late.
+/// The least time that must remain before a cache entry expires for a ping to be sent. A later ping
+/// might arrive too late.
 const MIN_LEAD: Duration = Duration::from_secs(15);
 /// The delay after a failed ping. The delay doubles with each further failure in a row.
 const FIRST_RETRY_DELAY: Duration = Duration::from_secs(4);
-/// How much the two clocks, or Smoor's time for a request and the transcript's, can differ in
-/// normal operation.
+/// How far the wall clock can normally drift from the monotonic clock, and Smoor's time for a
+/// request from the transcript's.
 const CLOCK_TOLERANCE: Duration = Duration::from_secs(2);
 
 /// The cache entry of one real request, with the pings that were sent for it.
@@ -30,31 +31,33 @@ const CLOCK_TOLERANCE: Duration = Duration::from_secs(2);
 #[derive(Debug)]
 pub(super) struct CacheSchedule {
     cache: CacheEntry,
-    /// A reading of the clocks from which the age is measured.
+    /// The reading of the clocks from which the time since the model request is measured.
     anchor: Now,
     age_at_anchor: Duration,
-    /// A request that the transcript dates later than this time belongs to a newer schedule.
+    /// The latest time at which the transcript can date this model request. A request with a later
+    /// date is a newer one.
     known_until: Timestamp,
-    /// The age at which the last successful ping was sent, or zero.
+    /// How long after the model request the last successful ping was sent, or zero if none was.
     refreshed: Duration,
-    /// The age at which the first period began. The time limit counts from there.
+    /// How long after the model request keep-warm first became active. The time limit counts from
+    /// then.
     first_period: Option<Duration>,
-    /// The age before which no ping is due.
+    /// How long after the model request the next ping can be sent at the earliest.
     not_before: Duration,
     /// The current retry delay, which is zero unless the last ping failed.
     retry_delay: Duration,
     is_pinging: bool,
-    /// The number of tokens of the conversation's tail that pings have added to the cache.
+    /// The number of tokens at the end of the conversation that pings have added to the cache.
     tail_cached: u32,
     /// The cost of all pings so far, including the estimate for a ping in flight.
     spent: Money,
-    /// The cost of repeating the last successful ping.
+    /// What the last successful ping would cost if it were sent again.
     repeat_cost: Option<Money>,
     /// The reason why no further ping is worth sending, once there is one.
     invalidated_by: Option<WarmEnd>,
 }
 
-/// The expected future of a period of pings.
+/// A prediction of how long keep-warm will go on pinging a session.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Forecast {
     pub next_ping: Timestamp,
@@ -63,7 +66,8 @@ pub struct Forecast {
 }
 
 impl CacheSchedule {
-    /// Begins the schedule of a request that was sent at `sent` and is being reported `now`.
+    /// Creates the ping schedule for the cache entry of a model request that was sent at `sent` and
+    /// is being reported `now`.
     pub(super) fn new(cache: CacheEntry, sent: Now, now: Now) -> Self {
         Self {
             cache,
@@ -82,8 +86,8 @@ impl CacheSchedule {
         }
     }
 
-    /// Reconstructs a schedule from the ledger. Returns `None` if the ledger has no dated cache
-    /// entry.
+    /// Rebuilds a ping schedule from the stored usage. Returns `None` if no cache entry with a
+    /// known time is stored.
     pub(super) fn from_history(history: &CacheHistory, now: Now) -> Option<Self> {
         let cache = history.cache.as_ref()?;
         let sent = cache.request.at.timestamp()?;
@@ -103,7 +107,7 @@ impl CacheSchedule {
         &self.cache
     }
 
-    /// Returns the key of the request that began this schedule.
+    /// Returns the key of the model request whose cache entry this schedule keeps warm.
     pub(super) fn key(&self) -> ResponseKey {
         self.cache.request.key
     }
@@ -113,26 +117,27 @@ impl CacheSchedule {
         self.known_until < other.known_until
     }
 
-    /// Takes a later, fuller report of the same request.
+    /// Updates the cache entry from a later, fuller report of the same model request.
     pub(super) fn update(&mut self, cache: CacheEntry, now: Now) {
         self.cache = cache;
         self.known_until = now.wall + CLOCK_TOLERANCE;
     }
 
-    /// Rules out all further pings.
+    /// Records that the cache entry is no longer worth keeping warm, so that no more pings are sent
+    /// for it.
     pub(super) fn invalidate(&mut self, reason: WarmEnd) {
         self.invalidated_by = Some(reason);
     }
 
-    /// Notes that a period is running. Only the first call has an effect, so turning keep-warm off
-    /// and on again does not extend the time limit.
+    /// Records when keep-warm became active for this cache entry. Only the first call has an
+    /// effect, so turning keep-warm off and on again does not extend the time limit.
     pub(super) fn start_period(&mut self, now: Now) {
         let age = self.age(now);
         self.first_period.get_or_insert(age);
     }
 
-    /// Moves the anchor to `now` if the two clocks have diverged. Otherwise a wall clock that was
-    /// set back would hide a later sleep of the machine.
+    /// Measures time from `now` on if the wall clock and the monotonic clock have diverged.
+    /// Otherwise a wall clock that was set back would hide a later sleep of the machine.
     pub(super) fn follow_clocks(&mut self, now: Now) {
         let wall = now.wall.duration_since(self.anchor.wall);
         let awake = now.awake.saturating_sub(self.anchor.awake);
@@ -157,8 +162,8 @@ impl CacheSchedule {
         self.age(now) < self.last_chance()
     }
 
-    /// Charges the estimate of a new ping. Returns `None` if a ping is in flight already, or if the
-    /// model has no price.
+    /// Begins a ping, and counts its estimated cost against the limit. Returns `None` if a ping is
+    /// in flight already, or if the model has no price.
     pub(super) fn begin_ping(&mut self, size: PingSize, now: Now) -> Option<ScheduledPing> {
         if self.is_pinging {
             return None;
@@ -259,7 +264,8 @@ impl CacheSchedule {
         }
     }
 
-    /// Predicts the rest of the period, assuming that each ping costs as much as the last one.
+    /// Predicts how many more pings will be sent, assuming that each ping costs as much as the last
+    /// one.
     pub(super) fn forecast(&self, size: PingSize, limit: Duration) -> Option<Forecast> {
         let bound = self.cache.rewrite_cost()?;
         let time_limit = self.first_period? + limit;
@@ -299,13 +305,13 @@ impl CacheSchedule {
         self.age_at_anchor + awake.max(wall.try_into().unwrap_or_default())
     }
 
-    /// Converts an age to a wall-clock time.
+    /// Converts a duration since the model request to a wall-clock time.
     fn time_at(&self, age: Duration) -> Option<Timestamp> {
         let sent = self.anchor.wall.checked_sub(self.age_at_anchor).ok()?;
         sent.checked_add(age).ok()
     }
 
-    /// Returns how long before the expiry a ping is due.
+    /// Returns how long before the cache entry expires a ping is due.
     fn lead(&self) -> Duration {
         if self.cache.lifetime > SHORT_LIFETIME {
             LONG_LEAD
@@ -314,12 +320,12 @@ impl CacheSchedule {
         }
     }
 
-    /// Returns the age at which the next ping is due.
+    /// Returns how long after the model request the next ping is due.
     fn due(&self) -> Duration {
         (self.refreshed + self.cache.lifetime - self.lead()).max(self.not_before)
     }
 
-    /// Returns the age from which it is too late to send a ping.
+    /// Returns how long after the model request it becomes too late to send a ping.
     fn last_chance(&self) -> Duration {
         self.refreshed + self.cache.lifetime - MIN_LEAD
     }

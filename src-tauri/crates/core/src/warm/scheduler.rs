@@ -10,18 +10,19 @@ use crate::Money;
 use crate::board::Now;
 use crate::usage::UsageCounts;
 
-/// The keep-warm state of one session.
+/// Decides when one session's prompt cache is pinged.
 ///
-/// After any call that changes the scheduler, the caller must call
-/// [`reevaluate`](Self::reevaluate), which begins or ends the period.
+/// A *period* is a stretch of time during which the cache is kept warm. After any call that changes
+/// the scheduler, the caller must call [`reevaluate`](Self::reevaluate), which begins or ends the
+/// period.
 #[derive(Debug, Default)]
 pub struct PingScheduler {
     schedule: Option<CacheSchedule>,
     size: PingSize,
-    /// Whether a period may begin. A request or the user arms the scheduler, and it is disarmed
-    /// when a period ends because the session was parked.
+    /// Whether a keep-warm period may begin. A model request or the user sets this, and parking the
+    /// session during a period clears it.
     is_armed: bool,
-    /// The time limit of the running period, or `None` if no period is running.
+    /// The time limit of the running keep-warm period, or `None` if no period is running.
     period: Option<Duration>,
     last_end: Option<WarmEnd>,
 }
@@ -61,8 +62,9 @@ impl PingScheduler {
         avoided_write
     }
 
-    /// Takes over a cache entry that is known only from the ledger, together with what its pings
-    /// have cost so far. Returns false if the ledger has nothing newer than the current schedule.
+    /// Takes over a cache entry that is known only from the stored usage, together with what its
+    /// pings have cost so far. Returns false if the scheduler already knows of that model request
+    /// or a newer one.
     pub fn adopt(&mut self, history: &CacheHistory, now: Now) -> bool {
         let Some(found) = CacheSchedule::from_history(history, now) else {
             return false;
@@ -84,12 +86,13 @@ impl PingScheduler {
         }
     }
 
-    /// Allows a period to begin, because the user has turned keep-warm on.
+    /// Allows pings to begin without a new turn, because the user has turned keep-warm on.
     pub fn enable(&mut self) {
         self.is_armed = true;
     }
 
-    /// Begins or ends a period. `obstacle` is whatever forbids pings at this moment, if anything.
+    /// Starts or stops keeping the cache warm. `obstacle` is the reason why pings are forbidden at
+    /// this moment, if they are.
     pub fn reevaluate(&mut self, mode: WarmMode, obstacle: Option<WarmEnd>, now: Now) {
         let Some(schedule) = &mut self.schedule else {
             return;
@@ -106,8 +109,8 @@ impl PingScheduler {
         }
     }
 
-    /// Returns the time until the next ping. Returns `None` outside a period, and while a ping is
-    /// in flight.
+    /// Returns the time until the next ping. Returns `None` if the cache is not being kept warm, or
+    /// if a ping is in flight.
     pub fn due_in(&self, now: Now) -> Option<Duration> {
         self.active_epoch()?.due_in(now)
     }
@@ -119,8 +122,8 @@ impl PingScheduler {
         }
     }
 
-    /// Begins a ping, whether or not one is due. Returns `None` outside a period, and while a ping
-    /// is in flight.
+    /// Begins a ping, whether or not one is due. Returns `None` if the cache is not being kept
+    /// warm, or if a ping is in flight.
     pub fn begin_ping(&mut self, now: Now) -> Option<ScheduledPing> {
         if !self.is_active() {
             return None;
@@ -128,8 +131,8 @@ impl PingScheduler {
         self.schedule.as_mut()?.begin_ping(self.size, now)
     }
 
-    /// Applies the outcome of a ping. If a newer request has replaced the ping's schedule
-    /// meanwhile, only the ping's size is remembered.
+    /// Applies the outcome of a ping. If the session has made a newer model request since the ping
+    /// began, the outcome only updates the expected size of future pings.
     pub fn finish_ping(&mut self, ping: ScheduledPing, outcome: PingOutcome, now: Now) {
         if let PingOutcome::Used(used) = outcome
             && ping.is_hit(used)
@@ -143,7 +146,7 @@ impl PingScheduler {
         }
     }
 
-    /// Whether a ping that was begun a while ago may still be sent.
+    /// Whether a ping that was prepared a while ago would still arrive before the cache expires.
     pub(crate) fn is_in_time(&self, now: Now) -> bool {
         self.active_epoch()
             .is_some_and(|schedule| schedule.is_in_time(now))
@@ -154,12 +157,12 @@ impl PingScheduler {
         self.schedule.as_ref()?.worst_case_cost(self.size)
     }
 
-    /// Whether a period is running.
+    /// Whether the session's cache is being kept warm.
     pub fn is_active(&self) -> bool {
         self.period.is_some()
     }
 
-    /// Returns why the last period ended, or why a period could not begin.
+    /// Returns why keep-warm last stopped pinging the session, or why it could not start.
     pub fn last_end(&self) -> Option<WarmEnd> {
         self.last_end
     }
@@ -174,13 +177,13 @@ impl PingScheduler {
         self.schedule.as_ref()?.expires_at()
     }
 
-    /// Predicts the rest of the running period, assuming that each ping costs as much as the last
-    /// one and that no budget intervenes.
+    /// Predicts how long the cache will be kept warm, assuming that each ping costs as much as the
+    /// last one and that no budget intervenes.
     pub fn forecast(&self) -> Option<Forecast> {
         self.schedule.as_ref()?.forecast(self.size, self.period?)
     }
 
-    /// Ends the running period, if any, and records the reason if the user needs to know it.
+    /// Stops keeping the cache warm, and records the reason if the user needs to know it.
     fn end_period(&mut self, reason: WarmEnd) {
         let was_active = self.period.take().is_some();
         let is_parked = matches!(reason, WarmEnd::Parked | WarmEnd::Evicted);
@@ -198,7 +201,7 @@ impl PingScheduler {
         }
     }
 
-    /// Returns the schedule while a period is running.
+    /// Returns the ping schedule, or `None` if the cache is not being kept warm.
     fn active_epoch(&self) -> Option<&CacheSchedule> {
         self.schedule.as_ref().filter(|_| self.is_active())
     }

@@ -14,7 +14,7 @@ fn crash(world: &mut World) {
     world.end(world.generation("s"), ExitStatus::Signal(9));
 }
 
-/// A world whose session has crashed once and has been restarted.
+/// Creates a simulated board whose one session has crashed once and has been restarted.
 fn reopened() -> World {
     let mut world = World::with(State::Idle);
     crash(&mut world);

@@ -29,7 +29,8 @@ enum Occurrence {
     Start,
     Ask(Index, Action),
     AskMany(BulkAction),
-    /// All pending effects succeed. Without this, few runs would get as far as a full pool.
+    /// All pending effects succeed. Without this step, few generated scenarios would get as far as
+    /// a full pool.
     Settle,
     /// A scan finds that a session has spent more than any budget.
     Overspend(Index),
@@ -43,7 +44,7 @@ enum Occurrence {
     OpenElsewhere(Index, Activity),
     ExternalExit(Index, bool),
     Name(Index),
-    /// The time between steps from now on, in milliseconds.
+    /// Changes the time between the following steps, in milliseconds.
     Pace(u64),
     Write(bool),
     Book(bool),
@@ -211,9 +212,10 @@ struct Journal {
     senders: BTreeMap<String, Caller>,
     /// The requests that drop a session's stored messages if they succeed.
     drops: Vec<Caller>,
-    /// The requests to close a session. A close drops messages only by removing a new session.
+    /// The user's requests to close a session. A close discards messages only if it removes a
+    /// session that never started.
     closes: Vec<Caller>,
-    /// The id that an agent has assigned, by the id that the session had before.
+    /// A map from each session's provisional id to the id that its agent has assigned.
     assigned_ids: BTreeMap<SessionId, SessionId>,
     /// The session that a terminal has open.
     open_externally: Option<SessionId>,
@@ -245,7 +247,8 @@ impl World {
         (world, journal)
     }
 
-    /// Applies each occurrence, and checks the invariants that must hold after every step.
+    /// Plays a generated scenario event by event, and checks the board's invariants after every
+    /// step.
     fn live_through(&mut self, occurrences: Vec<Occurrence>) -> Journal {
         let mut journal = Journal::default();
         self.step_time = Duration::from_millis(20);
@@ -281,8 +284,8 @@ impl World {
             || day.is_some_and(|spend| spend.level() == BudgetLevel::Over)
     }
 
-    /// Smoor's own process for the session that a terminal has open, with the number of messages
-    /// that this process has been sent.
+    /// Returns Smoor's own process for the session that a terminal also has open, with the number
+    /// of messages that the process has been sent.
     fn shared_process(&self, journal: &Journal) -> Option<(Generation, usize)> {
         let id = journal.open_externally.as_ref()?;
         let (generation, process) = self
@@ -296,7 +299,8 @@ impl World {
         ))
     }
 
-    /// Applies one occurrence, or returns `None` if it cannot happen at this moment.
+    /// Applies one event of a generated scenario, or returns `None` if the event cannot happen at
+    /// this moment.
     fn undergo(&mut self, occurrence: Occurrence, journal: &mut Journal) -> Option<()> {
         let fresh_id = self.now.to_string();
         match occurrence {
@@ -432,7 +436,8 @@ impl World {
         Some(())
     }
 
-    /// Picks a session that an agent has run. Only those can be found on disk or in a terminal.
+    /// Picks a session that an agent has run, because only such a session can be found on disk or
+    /// in a terminal.
     fn begun(&self, which: Index) -> SessionId {
         let sessions = self
             .board
@@ -535,7 +540,8 @@ fn let_agents_finish(world: &mut World) {
     }
 }
 
-/// Each message was sent once, or was refused, or is still in the store, or was dropped on purpose.
+/// Checks that each of the user's messages was sent once, was refused, is still in the store, or
+/// was discarded on purpose.
 fn assert_no_message_is_lost_or_repeated(world: &World, journal: &Journal) {
     for (text, &sender) in &journal.senders {
         let sent = count(&world.sent, text);
@@ -556,7 +562,8 @@ fn assert_no_message_is_lost_or_repeated(world: &World, journal: &Journal) {
     }
 }
 
-/// A board that is rebuilt from the store has each session's state, preferences and messages.
+/// Checks that a board which is rebuilt from the store has each session's state, preferences and
+/// messages.
 fn assert_sessions_survive(before: &World, after: &World) {
     for session in before.board.sessions() {
         assert!(

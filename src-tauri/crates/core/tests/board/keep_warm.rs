@@ -25,7 +25,7 @@ const HIT: PingOutcome = PingOutcome::Used(UsageCounts {
 });
 
 impl World {
-    /// Creates a world whose one idle session, "s", is being kept warm.
+    /// Creates a simulated board whose one idle session, "s", is being kept warm.
     pub(crate) fn keeping_warm() -> Self {
         let mut world = Self::with(State::Live);
         world.agent_reports("s", billed(1));

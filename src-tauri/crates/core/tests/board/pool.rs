@@ -14,7 +14,8 @@ fn states<const N: usize>(world: &World, ids: [&str; N]) -> [State; N] {
     ids.map(|id| world.state(id))
 }
 
-/// A world whose only slot is taken by the live session "s".
+/// Creates a simulated board whose pool has room for one process, which the live session "s" is
+/// using.
 fn full() -> World {
     let mut world = World::new(1);
     world.find("past");

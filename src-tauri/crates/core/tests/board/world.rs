@@ -20,16 +20,17 @@ use smoor_core::{Refusal, SessionId, Spend, Verified};
 /// What a bulk action did to one session.
 type BulkOutcome = (SessionId, Result<(), Refusal>);
 
-/// A board, with the store, the processes and the pending effects that its steps have produced.
+/// A board in a simulated environment: the store, the agent processes and the pending effects that
+/// the board's steps have produced.
 pub(crate) struct World {
     pub board: Board,
     pub now: Timestamp,
     pub awake: Duration,
-    /// The time that passes before each step.
+    /// How far the simulated clock advances before each step of the board.
     pub step_time: Duration,
     pub proofs: VecDeque<(Ticket, ProofRequest)>,
     pub writes: VecDeque<(Ticket, SessionRecord)>,
-    /// The writes whose record is discarded after them.
+    /// The pending saves whose record has since been deleted.
     pub superseded: Vec<Ticket>,
     pub erasures: VecDeque<(Ticket, SessionId)>,
     pub bookings: VecDeque<(Ticket, PingRecord)>,
@@ -45,7 +46,8 @@ pub(crate) struct World {
     pub removed: BTreeMap<Caller, SessionRecord>,
     /// Every change of a session's state or phase, as the log would show it.
     pub status_changes: Vec<(LifecycleStatus, LifecycleStatus)>,
-    /// The first messages that a session has offered again, because its agent never wrote them.
+    /// The first messages that were handed back for confirmation, because the agent never wrote
+    /// them to its transcript.
     pub offered_again: Vec<String>,
 }
 
@@ -91,7 +93,7 @@ impl World {
         }
     }
 
-    /// Creates a world that has one session, "s", in this state.
+    /// Creates a simulated board that has one session, "s", in the given state.
     pub(crate) fn with(state: State) -> Self {
         let mut world = Self::new(4);
         world.start("s");
@@ -188,7 +190,8 @@ impl World {
         }
     }
 
-    /// Advances to the next deadline and ticks. Returns false if `end` comes first.
+    /// Advances the simulated clock to the board's next deadline, and fires its timers. Returns
+    /// false if `end` comes first.
     pub(crate) fn tick_before(&mut self, end: Duration) -> bool {
         let next = self
             .board
@@ -204,7 +207,7 @@ impl World {
         next.is_some()
     }
 
-    /// Lets time pass, while all effects succeed and every probe is answered.
+    /// Advances the simulated clock, while all effects succeed and every health probe is answered.
     pub(crate) fn pass(&mut self, time: Duration) {
         let end = self.awake + time;
         while self.tick_before(end) {
@@ -212,13 +215,13 @@ impl World {
         }
     }
 
-    /// Lets time pass, while no effect finishes and no process answers.
+    /// Advances the simulated clock, while no effect finishes and no process answers.
     pub(crate) fn pass_in_silence(&mut self, time: Duration) {
         let end = self.awake + time;
         while self.tick_before(end) {}
     }
 
-    /// Returns the world that a restart would find after a kill: a new board, built from the store.
+    /// Simulates a kill and a restart, by building a new board from what is in the store.
     pub(crate) fn restarted(&self, cap: usize) -> Self {
         let board = Board::new(
             Limits {
@@ -250,7 +253,7 @@ impl World {
         self.step(Input::SessionsScanned(vec![summary]));
     }
 
-    /// Reports that process 7, and no other external process, has a session open.
+    /// Tells the board that one external process, with pid 7, has a session open.
     pub(crate) fn open_externally(&mut self, id: &str, activity: Activity) {
         let holder = holder(id, ActivitySource::Reported(activity));
         self.step(Input::ExternalProcessesListed(vec![holder]));
@@ -307,7 +310,8 @@ impl World {
         self.reply(caller).expect("there is no reply yet")
     }
 
-    /// Lets every effect succeed, up to the point at which an agent has accepted its messages.
+    /// Lets every pending effect succeed, until each agent has accepted the messages that were sent
+    /// to it.
     pub(crate) fn settle(&mut self) {
         loop {
             if !self.proofs.is_empty() {
@@ -345,7 +349,8 @@ impl World {
         }
     }
 
-    /// Has a process do the next thing that is expected of it. Returns false if there is nothing.
+    /// Makes a simulated agent take its next expected step, such as reporting that it is ready.
+    /// Returns false if no step is expected.
     pub(crate) fn advance(&mut self, generation: Generation) -> bool {
         let process = self.processes.get_mut(&generation).unwrap();
         if process.stopping {
@@ -515,7 +520,8 @@ pub(crate) fn new_session(id: &str, text: &str) -> NewSession {
     }
 }
 
-/// The facts of a transcript that has a conversation, and says nothing else.
+/// Returns the scan results for a transcript that has a conversation, but no title, folder or other
+/// facts.
 pub(crate) fn conversation() -> Facts {
     Facts {
         begun: true,

@@ -22,7 +22,8 @@ pub(super) struct Callers {
 }
 
 impl Callers {
-    /// Registers a request about one session.
+    /// Registers a request about one session, and returns the number by which the board will answer
+    /// it.
     pub(super) fn register(&mut self, sender: ReplySender) -> Caller {
         let caller = self.next_caller();
         self.single.insert(caller, sender);
@@ -57,7 +58,8 @@ impl Callers {
         }
     }
 
-    /// Replies with the sessions of a bulk action. A session that refused carries its refusal.
+    /// Replies to a bulk action with the sessions that it applied to. A session for which the
+    /// action failed has its `refusal` set.
     pub(super) fn reply_bulk(
         &mut self,
         caller: Caller,

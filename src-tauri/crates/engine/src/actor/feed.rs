@@ -26,7 +26,7 @@ const MAX_BACKLOG: usize = 64;
 /// engine's [`Status`] that do not come from the board.
 pub(crate) struct Feed {
     updates: broadcast::Sender<Arc<BoardUpdate>>,
-    /// The number of the last batch that was published.
+    /// The sequence number of the last batch of changes that was sent to clients.
     batch_number: u64,
     /// When the next batch is to be published, or `None` if nothing has changed.
     batch_due: Option<Instant>,
@@ -38,16 +38,16 @@ pub(crate) struct Feed {
     salvage_notice: Option<String>,
 }
 
-/// What history's scans last reported.
+/// The progress and the problems that the scans of the history last reported.
 #[derive(Default)]
 struct ScanStatus {
-    /// `None` until the first scan has finished.
+    /// The spend of all sessions since midnight, or `None` until the first scan has finished.
     spent_today: Option<Spend>,
     progress: BTreeMap<Depth, Option<Progress>>,
     notices: BTreeMap<Depth, Vec<String>>,
 }
 
-/// What the status says about the settings file.
+/// The parts of the engine's status that concern the settings file.
 struct SettingsSummary {
     /// Increases each time the file is read, so that a client knows when to fetch the settings.
     revision: u64,
@@ -77,13 +77,14 @@ impl Feed {
         }
     }
 
-    /// Includes a session in the next batch.
+    /// Marks a session as changed, so that the next update to clients includes the session.
     pub(super) fn session_changed(&mut self, id: SessionId) {
         self.changed_sessions.insert(id);
         self.status_changed();
     }
 
-    /// Schedules a batch, unless one is already scheduled. Every batch has the full status.
+    /// Schedules an update to clients, unless one is already scheduled. Every update has the
+    /// engine's full status.
     pub(super) fn status_changed(&mut self) {
         self.batch_due
             .get_or_insert_with(|| Instant::now() + BATCH_DELAY);
@@ -157,12 +158,12 @@ impl Feed {
         self.updates.send(Arc::new(update)).ok();
     }
 
-    /// Returns a receiver for all later batches.
+    /// Returns a receiver for all later updates of the board.
     pub(super) fn subscribe(&self) -> broadcast::Receiver<Arc<BoardUpdate>> {
         self.updates.subscribe()
     }
 
-    /// Returns the entire board, with the number of the last batch.
+    /// Returns a snapshot of the board, numbered like the last update that was sent to clients.
     pub(super) fn snapshot(&self, board: &Board) -> BoardUpdate {
         BoardUpdate {
             number: self.batch_number,

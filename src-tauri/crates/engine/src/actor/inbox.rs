@@ -46,13 +46,13 @@ impl Inbox {
         self.send(|actor| actor.step(input));
     }
 
-    /// Like [`input`](Self::input), but builds the input only when the actor gets to it. Its data
-    /// is then at least as recent as that of the inputs before it.
+    /// Passes an input to the board like [`input`](Self::input), but builds the input only when the
+    /// actor gets to it. The input's data is then at least as recent as that of earlier inputs.
     pub(crate) fn input_lazily(&self, make: impl FnOnce() -> Input + Send + 'static) {
         self.send(|actor| actor.step(make()));
     }
 
-    /// Passes on a report from history's background tasks.
+    /// Passes a report from a background scan or proof to the actor.
     pub(crate) fn report(&self, report: Report) {
         self.send(|actor| actor.handle_report(report));
     }
@@ -82,8 +82,8 @@ impl Inbox {
         self.wait_for(reply).await?
     }
 
-    /// Runs a bulk action, and returns the sessions that it applied to. A session that refused the
-    /// action carries its refusal.
+    /// Runs a bulk action, and returns the sessions that it applied to. A session for which the
+    /// action failed has its `refusal` set.
     pub(crate) async fn ask_many(&self, action: BulkAction) -> Result<Vec<Session>, Refusal> {
         let (sender, reply) = oneshot::channel();
         self.send(move |actor| {

@@ -81,7 +81,8 @@ impl Actor {
         self.workers.finish().await;
     }
 
-    /// Returns the awake time at which the board's next timer is due.
+    /// Returns when the board's next timer is due, on the clock that stops while the machine
+    /// sleeps.
     fn deadline(&self) -> Option<Duration> {
         match self.mode {
             EngineMode::Serving => self.board.deadline(self.clock.now()),
@@ -161,7 +162,7 @@ impl Actor {
         }
     }
 
-    /// Routes a report from history's background tasks to the board, the feed or both.
+    /// Passes a report from a background scan or proof to the board, to the clients or to both.
     fn handle_report(&mut self, report: Report) {
         match report {
             Report::Sessions(summaries) => {
@@ -214,7 +215,8 @@ fn is_only_for_followers(input: &Input) -> bool {
 #[derive(Default)]
 struct TickBackoff {
     delay: Duration,
-    /// The awake time before which no tick runs.
+    /// The earliest time for the board's next tick, on the clock that stops while the machine
+    /// sleeps.
     not_before: Duration,
 }
 

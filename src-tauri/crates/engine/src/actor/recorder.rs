@@ -91,7 +91,7 @@ impl QueuedWrite {
     }
 }
 
-/// Runs a write. An error or a panic is logged and returned as a refusal.
+/// Runs a write to the store. An error or a panic is logged and returned as a refusal.
 async fn guard_write(
     session: &SessionId,
     write: impl Future<Output = Result<(), StoreError>>,

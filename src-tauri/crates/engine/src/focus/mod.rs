@@ -15,7 +15,7 @@ const UNINFORMATIVE_ANCESTORS: [&str; 10] = [
     "bash", "zsh", "fish", "sh", "dash", "node", "sudo", "login", "systemd", "init",
 ];
 
-/// Takes the user as close as possible to the process that has a session open.
+/// Finds where an external session's process runs, and selects its tmux pane if it has one.
 pub(crate) async fn focus(history: &History, holder: Holder) -> Result<Focus, Refusal> {
     let history = history.clone();
     run_blocking(move || match (&holder.location, holder.pid) {

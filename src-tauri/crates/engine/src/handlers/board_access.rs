@@ -97,14 +97,16 @@ impl BoardAccess {
         Ok(session)
     }
 
-    /// Returns `session` with the cost of the turn that has just ended. The turn did happen, so a
-    /// failed scan must not become an error here; the engine's status reports that failure.
+    /// Returns `session` with the cost of the turn that has just ended. If the scan for that cost
+    /// fails, the session is returned as it was, since the turn itself succeeded; the engine's
+    /// status reports the failed scan.
     pub(super) async fn with_latest_cost(&self, session: Session) -> Session {
         self.current_session(&session.id).await.unwrap_or(session)
     }
 
-    /// Fills in the stored verdict of each session that has neither a verdict nor a process. The
-    /// deep pass sends these verdicts to the board, but a read-only command does not wait for it.
+    /// Adds the last stored verdict to each session that has neither a verdict nor a process. A
+    /// background scan sends the same verdicts to the board, but a read-only command does not wait
+    /// for that scan.
     pub(super) async fn add_stored_verdicts(
         &self,
         sessions: &mut [Session],
@@ -151,8 +153,9 @@ impl BoardAccess {
         Ok(())
     }
 
-    /// Sends the sessions known from earlier scans to the board, once. An engine that serves has
-    /// done this at its start. Any other engine delays it, because spend and search do not need it.
+    /// Loads the sessions known from earlier scans into the board, once. A long-running engine does
+    /// this at its start. An engine inside a single `smoorctl` command delays it, because spend and
+    /// search do not need the board.
     fn fill_board(&self) {
         self.board_filled.call_once(|| {
             let history = self.history.clone();
@@ -162,7 +165,8 @@ impl BoardAccess {
     }
 }
 
-/// Reads whatever is new on disk, to the given depth, and waits until that is done.
+/// Scans the transcripts for new lines, with the fast pass alone or with both passes, and waits
+/// until the scan is done.
 pub(super) async fn scan(scan_worker: &ScanWorker, depth: Depth) -> Result<Synced, ApiError> {
     Ok(scan_worker.refresh(depth).await.map_err(Failure::Store)?)
 }

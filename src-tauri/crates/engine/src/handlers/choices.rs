@@ -15,7 +15,8 @@ use smoor_store::Store;
 use super::{BoardAccess, Dependencies, Folders, require_known_agent, usage};
 use crate::{launch, store_failed};
 
-/// The choices that a request names. A choice that is `None` stays as it is.
+/// The model, effort and permission mode that a request asks for. A choice that is `None` stays as
+/// it is.
 pub(super) struct Choices {
     pub model: Option<String>,
     pub effort: Option<String>,
@@ -35,7 +36,7 @@ impl Choices {
     }
 }
 
-/// Checks choices against what an agent offers.
+/// Checks a requested model, effort and permission mode against what the agent offers.
 pub(super) struct ChoiceValidator {
     history: History,
     store: Store,
@@ -108,7 +109,8 @@ impl ChoiceHandlers {
         }
     }
 
-    /// Applies the choices to a session. Nothing changes unless the agent offers all of them.
+    /// Sets a session's model, effort or permission mode. Nothing changes unless the agent offers
+    /// all of the requested values.
     pub(super) async fn set(&self, request: SetRequest) -> Result<Session, ApiError> {
         let id = self.board.resolve(&request.id).await?;
         let mut session = self

@@ -28,7 +28,8 @@ impl DoctorHandler {
         }
     }
 
-    /// Runs every check. A failure along the way becomes one of the findings, not an error.
+    /// Runs every health check. A check that cannot be carried out is reported as a finding, not as
+    /// an error.
     pub(super) async fn run_checks(&self) -> Result<Vec<Check>, ApiError> {
         let scanned = scan(&self.scan_worker, Depth::Fast).await;
         let mut checks = self.history.doctor().all_checks().await;

@@ -42,7 +42,8 @@ pub(super) fn suggest_paths(folder: &Path, query: &str) -> Vec<String> {
         .collect()
 }
 
-/// Returns `None` for `folder` itself, and for a path that is not valid UTF-8.
+/// Returns a path relative to `folder`, or `None` for `folder` itself and for a path that is not
+/// valid UTF-8.
 fn relative_path(entry: &DirEntry, folder: &Path) -> Option<String> {
     let path = entry.path().strip_prefix(folder).ok()?.to_str()?;
     if path.is_empty() {

@@ -110,8 +110,9 @@ impl RestoreHandlers {
     }
 }
 
-/// Only a parked or closed session that has not been forgotten can be repaired. For any other
-/// session this returns `None`, and the board answers as it would without a repair.
+/// Returns the proof to run before a session is repaired. Only a parked or closed session that has
+/// not been forgotten can be repaired. For any other session this returns `None`, and the restore
+/// proceeds without a repair.
 fn proof_request_if_repairable(
     session: &board::Session,
     folder: Option<PathBuf>,

@@ -9,8 +9,8 @@ use tokio::time::Instant;
 
 use super::EventSender;
 
-/// How often an idle agent is measured. A measurement is expensive, because the operating system
-/// has to walk all of the process's pages.
+/// How often the memory of an idle agent is measured. A measurement is expensive, because the
+/// operating system has to walk all of the process's pages.
 const IDLE_INTERVAL: Duration = Duration::from_mins(5);
 
 /// Measures an agent's memory after each turn, and rarely while the agent is idle.
@@ -21,7 +21,7 @@ pub(super) struct MemorySampler {
 }
 
 impl MemorySampler {
-    /// Notes that the agent is working, so its memory use is likely to change.
+    /// Marks the last memory measurement as out of date, because the agent is working.
     pub(super) fn invalidate(&mut self) {
         self.measured_at = None;
     }

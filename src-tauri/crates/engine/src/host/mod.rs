@@ -70,7 +70,8 @@ impl EventSender {
         self.inbox.input(Input::AgentEvent { generation, event });
     }
 
-    /// Reports that the process and its attached processes are gone.
+    /// Tells the actor that the agent's process has exited, and that the processes which belonged
+    /// to the agent are gone too.
     fn send_exit(self, exit: Exit) {
         let generation = self.generation;
         self.inbox.input(Input::ProcessExited { generation, exit });

@@ -9,10 +9,10 @@ use tokio::time::Instant;
 
 use super::unusable;
 
-/// A wrapper or a debugger can print a few lines of its own. This many in a row mean that the
-/// program does not speak the agent's protocol.
+/// How many lines in a row a program can print that are not JSON before Smoor concludes that the
+/// program is not an agent. A wrapper script or a debugger can print a few such lines.
 const MAX_STRAY_LINES: usize = 100;
-/// How much of a stray line is decoded for the error message.
+/// How many bytes of an unexpected line of output are quoted in the error message.
 const SAMPLE_BYTES: usize = 400;
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -25,8 +25,8 @@ pub(super) struct OutputMonitor {
 }
 
 impl OutputMonitor {
-    /// Returns whether `line` looks like a protocol message. Fails once, when too many lines in a
-    /// row have not.
+    /// Returns whether a line of the agent's output looks like a protocol message. Returns an
+    /// error, once, when too many lines in a row have not.
     pub(super) fn is_protocol_line(&mut self, line: &[u8]) -> Result<bool, Refusal> {
         let trimmed = line.trim_ascii();
         if trimmed.starts_with(b"{") && trimmed.ends_with(b"}") {
@@ -45,8 +45,8 @@ impl OutputMonitor {
         )))
     }
 
-    /// Notes that the agent has made progress. Returns whether to report that, which is at most
-    /// once in [`PROGRESS_INTERVAL`].
+    /// Records that the agent has produced output, and returns whether to tell the board. The board
+    /// is told at most once per [`PROGRESS_INTERVAL`].
     pub(super) fn note_progress(&mut self) -> bool {
         let is_due = self
             .progress_reported_at

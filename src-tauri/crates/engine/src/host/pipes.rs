@@ -34,7 +34,8 @@ pub(super) struct Pipes {
     is_stdout_open: bool,
 }
 
-/// A failure of an agent's pipes. Each message is a clause about the agent.
+/// A failure to read from or write to an agent's process. The text form is a clause that continues
+/// a sentence about the agent.
 #[derive(Debug, Error)]
 pub(super) enum PipeError {
     #[error("it closed its input")]
@@ -55,7 +56,8 @@ impl From<AnyDelimiterCodecError> for PipeError {
 }
 
 impl Pipes {
-    /// Takes the pipes of a child that was spawned with all three.
+    /// Takes the stdin, stdout and stderr pipes of a child process, which must have been spawned
+    /// with all three.
     pub(super) fn take(child: &mut Child) -> Self {
         let (Some(stdin), Some(stdout), Some(stderr)) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take())

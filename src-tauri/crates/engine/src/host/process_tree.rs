@@ -21,7 +21,7 @@ use uuid::Uuid;
 
 /// How long the agent has to exit after each signal.
 const AGENT_GRACE_PERIOD: Duration = Duration::from_secs(5);
-/// How long other processes have to exit after each signal.
+/// How long an agent's descendant processes have to exit after each signal.
 const DESCENDANT_GRACE_PERIOD: Duration = Duration::from_secs(1);
 /// How often SIGKILL is repeated, because a process can start another while it is being stopped.
 const KILL_ROUNDS: usize = 5;
@@ -29,7 +29,8 @@ const KILL_ROUNDS: usize = 5;
 /// A function that lists the processes below a process.
 type ListDescendants = fn(&Process) -> Vec<Process>;
 
-/// Creates the record of an agent that is about to be spawned, with a new marker.
+/// Creates the record by which an agent's processes can be found after a crash of Smoor. The record
+/// has a new marker, which those processes inherit in their environment.
 pub(super) fn new_record(session: &SessionId) -> ChildProcess {
     ChildProcess {
         marker: format!("SMOOR_CHILD_{}", Uuid::new_v4().simple()),
@@ -116,7 +117,8 @@ pub(crate) fn descendants(root: &Process) -> Vec<Process> {
     walk(root, processes::children)
 }
 
-/// Stops the agent and its attached processes, and waits until they have ended. None is reaped.
+/// Stops the agent and the processes that are attached to it, and waits until they have ended. The
+/// caller must still reap the agent.
 ///
 /// The agent is stopped first. If it saw its command die, it would tell the model, at a cost.
 pub(super) fn stop_agent(record: &ChildProcess) {

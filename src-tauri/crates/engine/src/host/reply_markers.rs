@@ -8,12 +8,14 @@ use std::mem;
 use smoor_core::SessionId;
 use smoor_history::History;
 
-/// The reply markers of one process that are not stored yet.
+/// The markers of one process's replies that are not in the store yet. A marker is a set of texts
+/// by which a proof recognizes the reply in the transcript.
 #[derive(Default)]
 pub(super) struct ReplyMarkers {
-    /// The marker of the running turn's latest reply. It is empty before the first reply.
+    /// The texts that identify the running turn's latest reply. The list is empty before the first
+    /// reply.
     current: Vec<String>,
-    /// The markers of finished turns.
+    /// The markers of the last replies of finished turns, which have yet to be stored.
     unstored: Vec<Vec<String>>,
 }
 
@@ -22,7 +24,7 @@ impl ReplyMarkers {
         self.current = marker.to_vec();
     }
 
-    /// Stores the marker of the turn that has just ended.
+    /// Stores the texts that identify the last reply of the turn that has just ended.
     pub(super) async fn finish_turn(&mut self, history: &History, session: &SessionId) {
         if !self.current.is_empty() {
             self.unstored.push(mem::take(&mut self.current));
@@ -30,8 +32,8 @@ impl ReplyMarkers {
         self.store(history, session).await;
     }
 
-    /// Stores the markers of all finished turns. A full disk can lose both a reply and its marker,
-    /// so a marker that cannot be stored is kept for the next call.
+    /// Stores the reply markers of all finished turns. A full disk can lose both a reply and its
+    /// marker, so a marker that cannot be stored is kept for the next call.
     pub(super) async fn store(&mut self, history: &History, session: &SessionId) {
         while let Some(marker) = self.unstored.last() {
             if let Err(error) = history.prover().expect_reply(session, marker.clone()).await {
@@ -42,7 +44,8 @@ impl ReplyMarkers {
         }
     }
 
-    /// Drops the markers of finished turns, when the process moves on to another session.
+    /// Drops the reply markers that are not stored yet, when the process moves on to another
+    /// session.
     pub(super) fn discard_unstored(&mut self) {
         self.unstored.clear();
     }

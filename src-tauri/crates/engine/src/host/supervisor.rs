@@ -21,8 +21,8 @@ use tokio::time::{Instant, sleep_until};
 
 use super::{process_tree, unusable};
 
-/// The agent's children are scanned this long after it was active. The delay then doubles with
-/// each scan, up to [`MAX_SCAN_DELAY`].
+/// How long after an agent was active its child processes are first listed. The delay then doubles
+/// with each listing, up to [`MAX_SCAN_DELAY`].
 const MIN_SCAN_DELAY: Duration = Duration::from_millis(500);
 const MAX_SCAN_DELAY: Duration = Duration::from_secs(64);
 
@@ -30,10 +30,12 @@ const MAX_SCAN_DELAY: Duration = Duration::from_secs(64);
 pub(super) struct ProcessSupervisor {
     store: Store,
     record: ChildProcess,
-    /// Present from the spawn until the record is retired.
+    /// The task that saves the agent's record. This is `None` before the spawn and after the agent
+    /// has ended.
     saver: Option<RecordSaver>,
     watchdog: Option<Watchdog>,
-    /// `None` until the agent has first been active.
+    /// The next listing of the agent's child processes, or `None` until the agent has first been
+    /// active.
     next_scan: Option<ScheduledScan>,
 }
 
@@ -69,7 +71,7 @@ impl ProcessSupervisor {
         self.record.process.map(|process| process.pid)
     }
 
-    /// Records the agent, starts its watchdog, and spawns it.
+    /// Saves a record of the agent in the store, starts the agent's watchdog, and spawns the agent.
     pub(super) async fn spawn(&mut self, mut command: Command) -> Result<process::Child, Refusal> {
         self.store
             .save_child(&self.record)
@@ -113,7 +115,8 @@ impl ProcessSupervisor {
         self.save_in_background();
     }
 
-    /// Schedules a scan soon, because an active agent may have started a process.
+    /// Schedules a listing of the agent's child processes soon, because an active agent may have
+    /// started a process.
     pub(super) fn note_activity(&mut self) {
         if self
             .next_scan
@@ -195,7 +198,7 @@ impl RecordSaver {
         self.latest.send_replace(record);
     }
 
-    /// Waits until the latest version has been written.
+    /// Waits until the latest version of the agent's record has been written to the store.
     async fn finish(self) {
         drop(self.latest);
         self.task.await.ok();

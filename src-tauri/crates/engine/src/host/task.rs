@@ -27,7 +27,8 @@ use crate::launch::{confirm_opened, host_command};
 
 /// The state of the task behind a [`Host`](super::Host).
 pub(super) struct HostTask {
-    /// What was launched. Its `id` follows the session that the process currently serves.
+    /// The options with which the agent was launched. Their `id` is updated whenever the process
+    /// moves on to another session.
     launch: Launch,
     history: History,
     store: Store,
@@ -195,7 +196,8 @@ impl HostTask {
         }
     }
 
-    /// Does the work that must be complete before the board learns of `event`.
+    /// Does the work that must be complete before the board learns of an agent's `event`, such as
+    /// checking which conversation the agent has opened.
     async fn prepare_for(&mut self, event: &AgentEvent) -> Result<(), Refusal> {
         match event {
             AgentEvent::Ready { pid } => self.confirm_ready(*pid).await?,

@@ -16,9 +16,9 @@ use super::parsing::{self, MAX_REQUEST_BYTES};
 /// How long the server waits for a client before it closes the connection.
 #[derive(Clone, Copy)]
 pub(super) struct Timeouts {
-    /// The limit for a client that has no request or stream open.
+    /// How long a client can stay connected with no request or stream open.
     idle: Duration,
-    /// The limit for a client that reads nothing of a reply.
+    /// How long a client can go without reading any of the reply that is being written.
     write: Duration,
 }
 

@@ -108,8 +108,8 @@ impl Acceptor {
         }
     }
 
-    /// Starts a client's task. The task's result is ignored, because an error there only means that
-    /// the client has gone.
+    /// Starts the task that serves one client. The task's result is ignored, because an error there
+    /// only means that the client has gone.
     fn spawn_client(&self, requests: RequestReader, mut replies: ReplyWriter) {
         let slot = self.client_slots.clone().try_acquire_owned();
         let handlers = self.handlers.clone();

@@ -85,7 +85,8 @@ fn message_bytes(line: &[u8]) -> usize {
     }
 }
 
-/// Counts the items of all arrays and objects. Each item follows a comma or an opening bracket.
+/// Counts the items of all arrays and objects in a JSON text, without parsing the text. Each item
+/// follows a comma or an opening bracket.
 fn count_values(json: &[u8]) -> usize {
     let mut count = 0;
     let mut is_in_string = false;

@@ -25,7 +25,8 @@ pub(crate) struct LiveSettings {
     paths: Paths,
     history: History,
     inbox: Inbox,
-    /// The scan settings that were applied last. The lock also keeps two applications apart.
+    /// The settings for scanning that were applied last. The lock also keeps two changes of the
+    /// settings from being applied at once.
     applied: Arc<Mutex<ScanSettings>>,
     /// Held during an edit of the file, so that concurrent edits cannot overwrite each other.
     edit_lock: Arc<Mutex<()>>,
@@ -33,7 +34,7 @@ pub(crate) struct LiveSettings {
     budgets: Arc<Mutex<Budgets>>,
 }
 
-/// The settings whose change makes history scan and price everything again.
+/// The settings that, when changed, require the history to be scanned and priced again.
 #[derive(PartialEq)]
 struct ScanSettings {
     agents: BTreeMap<AgentId, AgentSettings>,

@@ -72,8 +72,8 @@ impl Settings {
         settings
     }
 
-    /// Turns off whatever a setting with an unknown value might forbid. Returns a clause that
-    /// describes each precaution.
+    /// Turns off each feature that an unreadable or invalid setting may have been meant to forbid.
+    /// Returns a clause that describes each precaution.
     fn apply_safe_values(&mut self, known: &LastGood) -> Vec<&'static str> {
         let is_any_unknown = |names: &[&str]| names.iter().any(|name| !known.is_known(name));
         let mut precautions = Vec::new();

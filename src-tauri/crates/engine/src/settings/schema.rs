@@ -21,10 +21,10 @@ pub(super) enum OnMistake {
     /// The setting is a list. It gets the file's valid items and the items of the last good list.
     MergedList,
     /// The setting is a budget, and keeps its last good limit. If it had no limit, the user is
-    /// adding one, so the budget is unknown.
+    /// probably adding one, so nothing may be spent until the mistake is corrected.
     Budget,
-    /// The setting becomes unknown. The user may be turning something off, so the last good value
-    /// is not safe.
+    /// The setting gets its most cautious value. The user may be turning something off, so the last
+    /// good value is not safe.
     Unknown,
 }
 

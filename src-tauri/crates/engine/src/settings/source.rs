@@ -12,7 +12,7 @@ use toml::{Table, Value};
 
 use super::file::ConfigFile;
 
-/// A file with this many broken lines counts as unreadable.
+/// The number of lines with syntax errors from which the whole settings file counts as unreadable.
 const MAX_BROKEN_LINES: usize = 30;
 
 /// A syntax error or an invalid value in the settings file.
@@ -113,7 +113,8 @@ impl Source {
         }
     }
 
-    /// Removes broken lines, one at a time, until the rest is valid TOML.
+    /// Parses the settings file, removing lines with syntax errors one at a time until the rest is
+    /// valid TOML.
     fn parse(text: &str) -> Self {
         let mut source = Self::default();
         let mut lines: Vec<String> = text.split('\n').map(str::to_owned).collect();

@@ -112,7 +112,8 @@ impl LocalContents {
         Ok(())
     }
 
-    /// Adds what `git status` leaves out: skipped files, submodules and nested repositories.
+    /// Adds the worktree's contents that `git status` does not report: files marked as skipped,
+    /// submodules and nested repositories.
     fn add_files_from_index(&mut self, checkout: &Git, prefix: &Path) -> Result<(), GitError> {
         let index = checkout.run(["ls-files", "-z", "-v", "--stage"])?;
         let mut tracked_folders = BTreeSet::new();
@@ -213,8 +214,8 @@ impl LocalContents {
         Ok(())
     }
 
-    /// Adds the commits that only this repository of the submodule `name` has. `main_copy` is the
-    /// main checkout's repository of the same submodule.
+    /// Adds the commits that exist only in the worktree's repository of the submodule `name`.
+    /// `main_copy` is the main checkout's repository of the same submodule.
     fn add_submodule_commits(
         &mut self,
         repository: &Path,

@@ -35,7 +35,7 @@ pub(crate) enum GitError {
     #[error("{} could not be {action} ({source}).", path.display())]
     File {
         path: PathBuf,
-        /// A past participle, such as "created".
+        /// What could not be done to the file, as a past participle such as "created".
         action: &'static str,
         source: io::Error,
     },

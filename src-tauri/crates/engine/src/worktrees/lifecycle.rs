@@ -145,7 +145,8 @@ pub(super) fn roll_back(root: &Path) -> Result<(), RemoveError> {
     Ok(())
 }
 
-/// Returns the roots of the worktrees under `base` that still have a start marker.
+/// Returns the roots of the worktrees under `base` whose creation was interrupted, as shown by the
+/// marker file that each has until its session has started.
 pub(super) fn find_interrupted(base: &Path) -> Vec<PathBuf> {
     let entries = WalkDir::new(base).min_depth(2).max_depth(2);
     entries

@@ -28,7 +28,7 @@ use crate::actor::Inbox;
 pub(crate) struct Worktrees {
     /// The folder that holds all worktrees.
     base: PathBuf,
-    /// Used to ask the board which sessions are in a worktree.
+    /// The actor's inbox, for asking the board which sessions are in a worktree.
     inbox: Inbox,
 }
 
@@ -167,7 +167,8 @@ impl Worktrees {
     }
 }
 
-/// Logs that a roll-back failed. The error itself is left out because it names the worktree.
+/// Logs that an unused worktree could not be removed. The error itself is left out, because it
+/// contains the worktree's name, which comes from the user's prompt.
 fn log_kept_worktree(error: &RemoveError) {
     let has_unsaved_work = matches!(error, RemoveError::UnsavedWork { .. });
     tracing::warn!(

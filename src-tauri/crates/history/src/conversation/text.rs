@@ -17,7 +17,7 @@ const PAGE_ENTRIES: usize = 60;
 /// The number of transcript bytes at which a page with fewer entries is full, as happens when the
 /// entries hold images.
 const PAGE_BYTES: u64 = 4 << 20;
-/// How far the first step goes back when a page is read backwards.
+/// How many bytes the first step goes back when a page of a conversation is read backwards.
 const FIRST_STEP_BYTES: u64 = 32 << 10;
 
 /// The files of one conversation, read as one continuous text.
@@ -107,8 +107,8 @@ impl ConversationText {
         Ok(base_lengths.fold(own_length, u64::saturating_add))
     }
 
-    /// Returns the page that ends at `end`. It goes back in steps that double, because lines can be
-    /// long or have nothing to show.
+    /// Returns the page of the conversation that ends at the offset `end`. Reading goes back in
+    /// steps that double, because lines can be long or have nothing to show.
     fn page_before(&self, end: u64) -> io::Result<Page> {
         let mut page = Page {
             start: end,

@@ -17,8 +17,9 @@ use crate::remedies::SetAsideFolder;
 use crate::state::SharedScanState;
 use crate::vault::{VaultCopies, VaultWriter};
 
-/// Counts and deletes the old copies of sessions. Deletion is refused whenever an old copy may be
-/// the only complete version of the conversation.
+/// Counts and deletes a session's old copies, which hold text that has since been edited out of its
+/// transcript. Deletion is refused whenever an old copy may be the only complete version of the
+/// conversation.
 #[derive(Debug, Clone)]
 pub struct OldCopies {
     store: Store,
@@ -64,8 +65,8 @@ impl OldCopies {
         if is_deletable { count } else { 0 }
     }
 
-    /// Accepts the edit that made a session's copies old. Refuses while the session's transcript is
-    /// damaged or its home is gone.
+    /// Prepares to delete a session's old copies, by accepting the edit to its transcript. Refuses
+    /// while the transcript is damaged or its home is gone.
     pub(crate) async fn prepare_deletion(&self, id: &SessionId) -> Result<(), Refusal> {
         let Some(request) = self.proof_request(id) else {
             return Ok(());
@@ -145,7 +146,9 @@ impl OldCopies {
         .await
     }
 
-    /// Whether a refusal leaves no doubt that the session's current text is the text to keep.
+    /// Whether a session's old copies may be deleted although its proof failed with this refusal.
+    /// They may only if the refusal leaves no doubt that the current transcript has the text to
+    /// keep.
     fn permits_deletion(&self, id: &SessionId, refusal: &Refusal) -> bool {
         let is_in_vault = |path: &Path| self.copies.vault().contains(path);
         let is_in_own_home = |path: &Path| {

@@ -12,7 +12,7 @@ use crate::state::SharedScanState;
 use crate::transcript::SessionFile;
 use crate::vault::{VaultCopies, has_only_grown};
 
-/// The parts that a search for old copies reads.
+/// Finds Smoor's copies of text that has since been edited out of a session's files.
 pub(super) struct OldCopyFinder<'a> {
     pub state: &'a SharedScanState,
     pub homes: &'a Homes,
@@ -29,9 +29,10 @@ pub(super) struct OldFiles {
 /// How closely a file's only copy is compared with the file.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Comparison {
-    /// The file's stamp and the copy's last bytes decide, unless the file is known to be edited.
+    /// Only the file's length and change time and the copy's last bytes are compared, unless the
+    /// file is known to be edited.
     Quick,
-    /// The whole text is compared if the file's stamp has changed.
+    /// The whole text is compared if the file's length or change time has changed.
     Full,
 }
 
@@ -94,7 +95,8 @@ impl OldCopyFinder<'_> {
             && (file.stamp() == Some(copy.label.stamp) || has_only_grown(copy, &file.original()))
     }
 
-    /// Returns those of one file's `copies`, given newest first, whose text the file no longer has.
+    /// Returns the vault copies of one file that hold text which the file no longer has. `copies`
+    /// lists the file's copies, newest first.
     fn superseded(&self, mut copies: Vec<SessionFile>) -> Vec<SessionFile> {
         let Some(newest) = copies.first() else {
             return Vec::new();

@@ -21,7 +21,8 @@ use crate::state::SharedScanState;
 use crate::threads::run_in_place;
 use crate::vault::LazyVault;
 
-/// The configured and the remembered agent homes.
+/// The agents' home folders that Smoor knows: those that are configured, and those in which it has
+/// found sessions before.
 #[derive(Debug, Clone)]
 pub struct Homes {
     agents: watch::Sender<Agents>,
@@ -144,7 +145,8 @@ impl Homes {
         self.store.add_homes(&homes).await
     }
 
-    /// Works out the homes of sessions that were scanned by a version that did not store homes.
+    /// Works out which agent home each session belongs to from the paths of its scanned files, for
+    /// sessions that were scanned by a version of Smoor that did not store homes.
     async fn infer_from_checkpoints(&self) -> Result<(), StoreError> {
         let lacks_homes = {
             let state = self.state.lock();

@@ -73,7 +73,8 @@ impl Holders {
             .collect()
     }
 
-    /// Returns the holders that belong neither to Smoor nor to its `orphans`, in a stable order.
+    /// Returns the processes with a session open that belong neither to Smoor nor to the `orphans`
+    /// of an earlier Smoor, in a stable order.
     fn external(&self, orphans: &[u32]) -> Vec<Holder> {
         let mut holders = self.all();
         holders.retain(|holder| holder.pid.is_none_or(|pid| is_external(pid, orphans)));
@@ -81,8 +82,8 @@ impl Holders {
         holders
     }
 
-    /// Returns the holders in every home that can be read. The doctor reports an unreadable home,
-    /// and a restore in that home is refused.
+    /// Returns the processes that have a session open, in every agent home that can be read. The
+    /// health check reports an unreadable home, and a restore in that home is refused.
     fn all(&self) -> Vec<Holder> {
         self.homes
             .agents()
@@ -91,7 +92,8 @@ impl Holders {
             .collect()
     }
 
-    /// Returns the holders in every home that could have the session.
+    /// Returns the processes that have any session open, in each agent home that could hold the
+    /// given session.
     fn in_homes_of(&self, agent: &AgentId, id: &SessionId) -> Result<Vec<Holder>, Refusal> {
         let own = self.homes.of_session(id);
         let mut holders = Vec::new();

@@ -35,7 +35,8 @@ pub struct PresenceMonitor {
     refreshes: mpsc::UnboundedSender<oneshot::Sender<()>>,
 }
 
-/// The state of the task, which survives a restart after a panic.
+/// The state of the task that monitors external sessions. The state survives a restart of the task
+/// after a panic.
 struct PresenceLoop {
     store: Store,
     homes: Homes,
@@ -46,23 +47,24 @@ struct PresenceLoop {
     mode: RunMode,
     /// The child processes of an earlier Smoor that was killed. The next engine stops them.
     orphans: Vec<u32>,
-    /// The holders in the last report.
+    /// The external processes that were last reported to the engine.
     reported: Vec<Holder>,
     /// The external processes that the previous engine last saw. Each is either still running, or
     /// has ended while no engine was watching. The first poll empties the list.
     from_last_run: Vec<ExternalProcess>,
 }
 
-/// A holder from an earlier poll or an earlier run.
+/// An external process that had a session open at an earlier poll, or during an earlier run of
+/// Smoor.
 struct FormerHolder {
     holder: Holder,
-    /// Whether the machine has restarted since the holder was seen.
+    /// Whether the machine has restarted since the external process was seen.
     predates_reboot: bool,
 }
 
 impl PresenceMonitor {
-    /// Starts the task. In [`RunMode::OnRequest`], the task neither reports nor stores the end of
-    /// a session.
+    /// Starts the task that monitors external sessions. In [`RunMode::OnRequest`], the task neither
+    /// reports nor stores the end of a session.
     pub fn spawn(history: History, mode: RunMode, orphans: Vec<u32>, report: Reporter) -> Self {
         let parts = &history.parts;
         let mut presence_loop = PresenceLoop {
@@ -149,7 +151,8 @@ impl PresenceLoop {
         TreeWatch::new(folders.collect()).ok()
     }
 
-    /// Lists the external holders, and reports and stores them if they have changed.
+    /// Lists the external processes that have a session open, and reports and stores the list if it
+    /// has changed.
     async fn poll(&mut self) {
         let (holders, orphans) = (self.holders.clone(), self.orphans.clone());
         let current = run_blocking(move || holders.external(&orphans)).await;
@@ -188,7 +191,8 @@ impl PresenceLoop {
         from_last_poll.chain(from_last_run).collect()
     }
 
-    /// Reports the end of each former holder whose session no `current` holder has open.
+    /// Reports the exit of each external process whose session is no longer open in any `current`
+    /// process.
     async fn report_exits(&self, mut former: Vec<FormerHolder>, current: &[Holder]) {
         former.retain(|former| {
             current
@@ -227,7 +231,8 @@ impl From<ExternalProcess> for FormerHolder {
 }
 
 impl FormerHolder {
-    /// Works out how the holder's session ended.
+    /// Works out how an external process left its session: whether it was killed, and whether the
+    /// transcript lacks a reply.
     fn exit(&self, homes: &Homes, locator: &Locator) -> ExternalExit {
         let holder = &self.holder;
         let session = holder.session.clone();
@@ -260,7 +265,7 @@ fn are_same_processes(first: &[Holder], second: &[Holder]) -> bool {
             .all(|(a, b)| a.pid == b.pid && a.session == b.session)
 }
 
-/// Returns the role of the last entry in the transcript of a holder's session.
+/// Returns who wrote the last entry in the transcript of an external process's session.
 fn last_role(locator: &Locator, holder: &Holder) -> io::Result<Option<Role>> {
     let transcript = locator
         .current_transcript(&holder.agent, &holder.session)

@@ -12,11 +12,14 @@ use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock};
 
 use crate::transcript::SessionFile;
 
-/// Keeps work that is in progress from undoing a reset of a baseline.
+/// Keeps a scan or a proof that is in progress from undoing the user's acceptance of a shortened
+/// transcript.
 ///
-/// A scan or a proof reads a baseline, works for a while, and then stores a baseline that builds on
-/// what it read. If the user accepted a cut in between, that would put the old baseline back. So
-/// such work holds this lock shared from the read to the write, and a reset holds it exclusively.
+/// A *baseline* is what Smoor has seen of a transcript before. A scan or a proof reads the
+/// baseline, works for a while, and then stores a baseline that builds on what it read. If the user
+/// accepted a shorter transcript in between, that would put the old baseline back. So such work
+/// holds this lock shared from the read to the write, and a reset of the baseline holds it
+/// exclusively.
 ///
 /// This lock is second in the [lock order](crate#lock-order). It is fair, so a task that holds it
 /// shared must not take it again.

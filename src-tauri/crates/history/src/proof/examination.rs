@@ -21,7 +21,7 @@ pub(crate) struct Examination {
     pub findings: Findings,
     /// The home that the session is in, if that differs from the stored home.
     pub new_home: Option<SessionHome>,
-    /// The replies that the proof looked for.
+    /// The agent's recent replies, which the proof required the transcript to contain.
     pub replies: Vec<ExpectedReply>,
 }
 
@@ -30,18 +30,20 @@ pub(crate) struct Findings {
     /// The transcript or vault copy that a restore would use by default. A refusal is about this
     /// file, and a repair starts from it.
     pub attempted: Option<SessionFile>,
-    /// Every file that the result depends on, with its stamp from before it was read.
+    /// Every file that the proof's result depends on, with the file's length and change time from
+    /// before it was read.
     pub basis: Vec<(PathBuf, Option<FileStamp>)>,
     /// The original transcript in the stored home, if it passes the agent's rules but was refused
     /// because it has been cut or edited.
     pub edited_original: Option<VerifiedTranscript>,
-    /// The text of the original transcript in the stored home, if the proof has found out
-    /// something new about that text.
+    /// The length and hash of the transcript in the session's home, if the proof found that the
+    /// transcript has been rewritten or is no longer damaged.
     pub version: Option<FileVersion>,
 }
 
 impl Examination {
-    /// Returns the transcript that was attempted, if that is an original in the agent's home.
+    /// Returns the transcript that a restore would use by default, if that is the agent's own file
+    /// and not a vault copy.
     pub(super) fn attempted_original(&self) -> Option<&SessionFile> {
         self.findings
             .attempted
@@ -99,7 +101,8 @@ impl Examination {
     }
 }
 
-/// Returns the first file in `basis` whose stamp has changed.
+/// Returns the first of the files that a proof depended on whose length or change time has since
+/// changed.
 pub(super) fn first_changed<'a>(
     basis: impl IntoIterator<Item = &'a (PathBuf, Option<FileStamp>)>,
 ) -> Option<&'a Path> {

@@ -21,7 +21,7 @@ use crate::state::SharedScanState;
 use crate::transcript::{Locator, SessionFile};
 use crate::vault::VaultCopies;
 
-/// Examines sessions. It neither writes a file nor stores a result.
+/// Carries out the checks of a proof. This type neither writes a file nor stores a result.
 #[derive(Debug, Clone)]
 pub(crate) struct Examiner {
     state: SharedScanState,

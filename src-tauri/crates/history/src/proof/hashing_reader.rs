@@ -14,7 +14,8 @@ pub(super) struct HashingReader<R> {
     prefix_length: u64,
     prefix_hash: Option<Hash>,
     position_offset: u64,
-    /// The bytes just before `position_offset`, as far as they have been read.
+    /// The bytes just before the offset that the caller asked to have noted, as far as they have
+    /// been read.
     position_tail: Vec<u8>,
 }
 

@@ -40,7 +40,7 @@ pub struct ProvedTranscript {
     pub path: PathBuf,
 }
 
-/// Proofs.
+/// The methods that prove a session.
 impl Prover {
     pub(crate) fn new(
         examiner: &Examiner,
@@ -87,7 +87,8 @@ impl Prover {
         Ok(verdicts.map(|(id, stored)| (id, stored.verdict)).collect())
     }
 
-    /// Makes a transcript that was cut or edited the new baseline, without restoring its session.
+    /// Accepts a transcript that was shortened or edited as the version that later proofs compare
+    /// with, without restoring its session.
     pub(crate) async fn accept_edit(&self, mut request: ProofRequest) -> Result<(), Refusal> {
         request.consent.accept = true;
         let mut record = ProofRecord::new(request.id.clone());
@@ -131,8 +132,8 @@ impl Prover {
         Ok(verified.details)
     }
 
-    /// Puts back the files that the session's home lacks, and notes that in `verified`. Returns the
-    /// transcript in the home.
+    /// Copies the files that the session's home lacks back from the vault, and adds notes about
+    /// them to `verified`. Returns the transcript in the home.
     async fn put_files_back(
         &self,
         request: &ProofRequest,
@@ -205,7 +206,7 @@ impl Prover {
     }
 }
 
-/// Expected replies.
+/// The methods that track which of the agent's replies a transcript must contain.
 impl Prover {
     /// Stores the marker of a session's latest reply: strings that one line of its transcript must
     /// contain. Every later proof requires that line.
@@ -260,7 +261,7 @@ impl Prover {
     }
 }
 
-/// Checks around the start of an agent.
+/// The methods that check a transcript just before and after an agent opens it.
 impl Prover {
     /// Returns the transcript that the agent would resume. Refuses if that is no longer the file
     /// that the session's restore proved.

@@ -24,7 +24,8 @@ use crate::vault::VaultCopies;
 const COPY_IS_BEHIND_NOTE: &str =
     "The vault's copy ends before the last text that Smoor saw in the transcript.";
 
-/// Everything that a selection reads.
+/// Everything that is needed to choose which version of a conversation to restore: the agent's own
+/// transcript, or a vault copy.
 pub(super) struct SelectionInput<'a> {
     pub state: &'a SharedScanState,
     pub homes: &'a Homes,
@@ -37,12 +38,12 @@ pub(super) struct SelectionInput<'a> {
     pub former_home: Option<&'a Path>,
 }
 
-/// A selection in progress.
+/// The state of choosing which version of a conversation to restore.
 struct Selector<'a> {
     input: &'a SelectionInput<'a>,
     findings: Findings,
-    /// The length of the attempted transcript, if it passed the agent's rules but was refused as
-    /// truncated or for lacking a reply.
+    /// The length of the transcript that a restore would use by default, if it is valid in itself
+    /// but was refused as truncated or for lacking a reply.
     refused_length: Option<u64>,
 }
 
@@ -111,7 +112,8 @@ impl Selector<'_> {
         self.use_or_offer(alternative, substitute, refusal)
     }
 
-    /// Returns the `alternative` if it may be used. Otherwise returns `refusal` with its remedies.
+    /// Returns the vault's `alternative` to a refused transcript if it may be used. Otherwise
+    /// returns `refusal`, with the remedies that the user can choose.
     fn use_or_offer(
         &mut self,
         alternative: Option<VerifiedTranscript>,
@@ -139,8 +141,9 @@ impl Selector<'_> {
         Err(self.with_remedies(refusal, Some(&alternative)))
     }
 
-    /// Verifies the transcript or copy that a restore would use by default, and refuses it unless
-    /// it matches the baseline or the user has accepted the difference.
+    /// Verifies the transcript or vault copy that a restore would use by default. The file is
+    /// refused if it lacks text that Smoor has seen in it, unless the user has accepted the
+    /// difference.
     fn attempt(&mut self, transcript: SessionFile) -> Result<VerifiedTranscript, Refusal> {
         let SelectionInput {
             copies,
@@ -232,8 +235,8 @@ impl Selector<'_> {
         Some(copies.iter().find(is_current).unwrap_or(newest))
     }
 
-    /// Returns the conversation that the vault can provide which passes the agent's rules and is
-    /// closest to the baseline.
+    /// Returns the version of the conversation in the vault that the agent could resume, and that
+    /// is closest to what Smoor last saw.
     fn best_alternative(
         &mut self,
         original: Option<&SessionFile>,
@@ -301,7 +304,8 @@ impl Selector<'_> {
         alternatives
     }
 
-    /// Whether `alternative` can replace a `substitute` that was refused, without asking the user.
+    /// Whether another vault copy can be restored instead of a refused copy without asking the
+    /// user, because it lacks nothing that the refused copy has.
     fn loses_nothing(
         &self,
         alternative: &VerifiedTranscript,
@@ -325,8 +329,8 @@ impl Selector<'_> {
                 .any(|file| self.input.copies.is_outdated(file))
     }
 
-    /// Whether the refused transcript is the beginning of `alternative`, and so was cut but not
-    /// edited.
+    /// Whether the refused transcript is the beginning of the vault's `alternative`, and so was
+    /// shortened but not edited.
     fn was_only_cut_from(&self, alternative: &VerifiedTranscript) -> bool {
         let attempted = self.findings.attempted.as_ref();
         self.refused_length
@@ -346,8 +350,9 @@ impl Selector<'_> {
         refusal.with_recovery(RecoveryOptions { vault, repair })
     }
 
-    /// Describes the original's text, if the original was refused for that text or is no longer
-    /// damaged. A transcript outside the stored home says nothing about the session's text.
+    /// Returns the length and hash to remember for the agent's transcript, if the transcript was
+    /// refused for its text or is no longer damaged. A transcript outside the session's stored home
+    /// is ignored.
     fn new_version(
         &self,
         original: &SessionFile,
@@ -386,7 +391,8 @@ impl Selector<'_> {
         )))
     }
 
-    /// Returns the refusal for a missing home. The verdict holds only until the home is back.
+    /// Returns the refusal for a session whose agent home is gone. The refusal is cached only until
+    /// the home is back.
     fn home_missing(&mut self, home: &Path) -> Refusal {
         self.findings.basis.push((home.into(), FileStamp::at(home)));
         Refusal::HomeMissing { home: home.into() }
@@ -414,7 +420,8 @@ impl Selector<'_> {
         })
     }
 
-    /// Records that the result depends on a file's original and on the copy that is read for it.
+    /// Records that the proof's result depends on one of the agent's files, and on the vault copy
+    /// that is read in its place.
     fn add_to_basis(&mut self, file: &SessionFile) {
         let basis = &mut self.findings.basis;
         for path in [&file.path, file.read_path()] {
@@ -425,8 +432,8 @@ impl Selector<'_> {
     }
 }
 
-/// Returns the ways to look up a candidate's bases that can give a conversation other than the
-/// original with the bases in its home.
+/// Returns the orders in which to look for a forked transcript's earlier files, in the agent's home
+/// or in the vault. An order that would only repeat the conversation already tried is left out.
 fn base_preferences(candidate: &SessionFile) -> Vec<Prefer> {
     let mut preferences = Vec::new();
     if candidate.is_vault_copy() {

@@ -36,12 +36,14 @@ impl ProofStore {
         }
     }
 
-    /// Returns the lock that callers hold from reading a baseline until they save a result.
+    /// Returns the lock that a scan or a proof must hold from reading what Smoor has seen of a
+    /// transcript until it has saved its own result.
     pub(crate) fn baseline_lock(&self) -> &BaselineLock {
         &self.baseline_lock
     }
 
-    /// Returns a session's baseline, which is empty if Smoor has not seen the session before.
+    /// Returns what Smoor has seen of a session's transcript before, which is empty for a new
+    /// session.
     pub(crate) async fn baseline(&self, id: &SessionId) -> Result<ProofBaseline, StoreError> {
         let mut baselines = self.baselines(slice::from_ref(id)).await?;
         Ok(baselines.remove(id).unwrap_or_default())
@@ -79,7 +81,7 @@ impl ProofStore {
         Ok(())
     }
 
-    /// Adds a reply to a session's baseline.
+    /// Records a reply that the session's transcript must contain in every later proof.
     pub(super) async fn expect_reply(
         &self,
         id: &SessionId,

@@ -13,7 +13,8 @@ use super::hashing_reader::HashingReader;
 use super::replies::lacks_expected_reply;
 use crate::transcript::{Lineage, SessionFile, unreadable};
 
-/// A conversation that passes the agent's rules, and how it compares with the session's baseline.
+/// A conversation that the agent could resume, and how it compares with what Smoor has seen of the
+/// session before.
 #[derive(Debug, Clone)]
 pub(crate) struct VerifiedTranscript {
     pub lineage: Lineage,
@@ -26,7 +27,7 @@ pub(crate) struct VerifiedTranscript {
     /// Whether the conversation reaches as far as any scan has read.
     pub has_scanned_text: bool,
     /// Whether the agent has rewritten the transcript in a newer format without losing a turn. The
-    /// bytes then cannot be compared with the baseline.
+    /// bytes then cannot be compared with those that Smoor saw before.
     pub was_migrated: bool,
     /// Whether the conversation lacks a reply that the agent is known to have given.
     pub lacks_reply: bool,
@@ -49,17 +50,20 @@ impl VerifiedTranscript {
     }
 }
 
-/// The result of one pass over the files of a lineage.
+/// The agent's verdict on a transcript and the earlier files that it continues, with the hashes of
+/// those files.
 struct HashedVerdict {
     verdict: TranscriptVerdict,
-    /// The reader that the transcript itself passed through.
+    /// The hashing reader through which the transcript itself was read.
     transcript: HashingReader<Box<dyn Read>>,
-    /// The hashes of the bases, separated by spaces, if there are bases.
+    /// The hashes of the earlier files that a forked transcript continues, separated by spaces.
+    /// This is `None` if there are no such files.
     base_hashes: Option<String>,
 }
 
-/// Verifies a lineage. It is refused only if it breaks the agent's rules or cannot be read. How it
-/// differs from the `baseline` is part of the result.
+/// Verifies a transcript together with the earlier files that it continues. The conversation is
+/// refused only if the agent could not resume it in full, or if it cannot be read. How it differs
+/// from what Smoor saw before, the `baseline`, is part of the result.
 ///
 /// `session_transcripts` lists all transcripts of the session. It is called only if an expected
 /// reply is missing.
@@ -129,7 +133,8 @@ pub(super) fn verify(
     Ok(verified)
 }
 
-/// Runs the agent's rules on a lineage, and hashes each file as the rules read it.
+/// Runs the agent's verifier on a transcript and the earlier files that it continues, and hashes
+/// each file as the verifier reads it.
 fn read_and_hash(
     lineage: &Lineage,
     last_proved: Option<&Fingerprint>,

@@ -33,8 +33,8 @@ impl PutBack {
         }
     }
 
-    /// Puts back the files of `lineage` that were read from the vault, and the session's missing
-    /// companions, such as tool results and subagents' transcripts.
+    /// Copies a conversation's files back from the vault to the agent's home: the transcripts that
+    /// the proof read from the vault, and any missing tool results and subagents' transcripts.
     pub(crate) async fn conversation(
         &self,
         request: &ProofRequest,
@@ -72,8 +72,9 @@ impl PutBack {
         .await
     }
 
-    /// Puts back the missing companions of a transcript that is still in its home. An agent that
-    /// deletes old files goes by each file's own age, so companions can expire first.
+    /// Copies missing tool results and subagents' transcripts back from the vault, for a transcript
+    /// that is still in its home. An agent that deletes old files goes by each file's own age, so
+    /// those files can be deleted first.
     pub(crate) async fn expired_companions(
         &self,
         request: &ProofRequest,
@@ -104,7 +105,8 @@ impl PutBack {
         .await
     }
 
-    /// Returns the newest copy of each of the session's companions that `home` lacks.
+    /// Returns the newest vault copy of each tool result or subagent's transcript of the session
+    /// that `home` lacks.
     fn missing_companions(
         &self,
         request: &ProofRequest,
@@ -118,8 +120,8 @@ impl PutBack {
             .collect()
     }
 
-    /// Removes the copies that predate an edit, unless the user has asked for the vault's text.
-    /// Returns a note for each such copy.
+    /// Leaves out the vault copies that predate an edit of their file, unless the user has asked
+    /// for the vault's text. Returns a note for each copy that is left out.
     fn exclude_outdated(
         &self,
         request: &ProofRequest,

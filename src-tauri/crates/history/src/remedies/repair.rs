@@ -170,7 +170,8 @@ impl Repairs {
         Ok(Some(copy_id))
     }
 
-    /// Reads a damaged transcript and those of its bases that still exist, oldest first.
+    /// Reads a damaged transcript, and those of the earlier files it continues that still exist,
+    /// oldest first.
     fn salvage(&self, damaged: &SessionFile) -> Result<Vec<SalvagedFile>, Refusal> {
         let lineage = match Lineage::resolve(damaged.clone(), Prefer::Home, &self.copies) {
             Ok(lineage) => lineage,

@@ -18,7 +18,8 @@ use crate::{Depth, Parts, Reporter, RunMode};
 /// How long the deep pass collects further changes before it starts work, unless a caller waits.
 pub(crate) const DEEP_PASS_DEBOUNCE: Duration = Duration::from_secs(1);
 
-/// A caller who waits until history has been read to a depth.
+/// A caller who waits until the history has been scanned, indexed or copied, as far as the caller
+/// asked.
 pub(super) struct Waiter {
     pub depth: Depth,
     pub reply: oneshot::Sender<Result<Synced, String>>,
@@ -38,7 +39,8 @@ pub(super) struct DeepPass {
     mode: RunMode,
     index_worker: Option<IndexWorker>,
     vault_worker: Option<VaultWorker>,
-    /// Whether the vault worker has had its first listing. After that it needs only changes.
+    /// Whether the vault worker has been given the full list of history files. After that it is
+    /// told only of changes.
     vault_has_listing: bool,
 }
 
@@ -54,8 +56,8 @@ impl DeepPass {
         }
     }
 
-    /// Queues a scan's files for the workers. Each waiter is answered once the work to its depth is
-    /// done, with the counts of the scan and of that work.
+    /// Queues a scan's files for the search index and the vault. Each waiting caller is answered
+    /// once the work that it asked for is done, with the counts of the scan and of that work.
     pub(super) fn process(&mut self, scan: ScanResult, waiters: Vec<Waiter>) {
         let ScanResult {
             counts,
@@ -137,7 +139,8 @@ impl DeepPass {
     }
 }
 
-/// Waits for a worker's reply. Having no reply to wait for is an error if the worker `is_needed`.
+/// Waits for the index worker or the vault worker to finish. If the worker is not running and
+/// `is_needed` is set, this is an error.
 async fn worker_result<T: Default>(
     reply: Option<oneshot::Receiver<Result<T, String>>>,
     is_needed: bool,

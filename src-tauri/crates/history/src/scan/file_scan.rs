@@ -17,7 +17,8 @@ pub(super) struct FileScan {
     pub bytes_read: u64,
     /// The reason why the file, or the rest of it, could not be read.
     pub failure: Option<io::Error>,
-    /// The file's current text, if the file has changed in any other way than by growing.
+    /// The length and hash of the file's current text, if the file has changed in any other way
+    /// than by growing.
     pub version: Option<FileVersion>,
 }
 

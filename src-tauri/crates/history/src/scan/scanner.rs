@@ -24,7 +24,8 @@ use crate::threads::run_in_place;
 use crate::vault::VaultCopies;
 use crate::{Depth, History, Report, Reporter};
 
-/// The fast pass. It remembers each file's stamp, so that it reads only the files that changed.
+/// The fast pass, which collects titles and usage from the history files. It remembers each file's
+/// length and change time, so that it reads only the files that changed.
 pub struct Scanner {
     store: Store,
     state: SharedScanState,
@@ -33,7 +34,8 @@ pub struct Scanner {
     baseline_lock: BaselineLock,
     index_file: IndexFile,
     known_files: HashMap<OsString, KnownFile>,
-    /// Whether the store has any checkpoints. The store keeps those of deleted files too.
+    /// Whether any history file has been scanned before, including files that have since been
+    /// deleted.
     has_checkpoints: bool,
     early_listing: Option<EarlyListing>,
     /// Whether the next scan reads the vault for known sessions too. After a damaged database is
@@ -358,8 +360,8 @@ impl<'a> ChangedSessions<'a> {
         }
     }
 
-    /// Whether enough sessions are waiting to justify a report. A report walks the whole ledger, so
-    /// reporting after every batch would take quadratic time.
+    /// Whether enough sessions have changed during a scan to justify telling the engine. Each
+    /// report adds up all usage, so reporting after every batch of files would take quadratic time.
     fn is_worth_reporting(&self) -> bool {
         self.unreported.len() >= self.reported.len() / 4
     }

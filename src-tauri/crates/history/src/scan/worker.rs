@@ -50,7 +50,8 @@ enum Erasure {
     OldText(SessionId),
 }
 
-/// The state of the task, which survives a restart after a panic.
+/// The state of the task that scans the history. The state survives a restart of the task after a
+/// panic.
 struct ScanLoop {
     scanner: Scanner,
     deep_pass: DeepPass,
@@ -70,8 +71,8 @@ struct ScanLoop {
 }
 
 impl ScanWorker {
-    /// Starts the task. In [`RunMode::Continuous`], both passes run at once and again whenever a
-    /// file changes.
+    /// Starts the task that scans the history. In [`RunMode::Continuous`], the task scans at once
+    /// and again whenever a file changes.
     pub fn spawn(history: History, scanner: Scanner, mode: RunMode, report: Reporter) -> Self {
         let parts = &history.parts;
         let mut scan_loop = ScanLoop {

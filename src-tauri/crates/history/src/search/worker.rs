@@ -24,7 +24,8 @@ use crate::{Depth, Parts, Report, Reporter};
 /// A file to index, with the top-level session that its text is a hit on.
 type FileToIndex = (ListedFile, SessionId);
 
-/// A handle on the worker's thread. The thread ends when the handle is dropped.
+/// A handle on the thread that updates the search index. The thread ends when the handle is
+/// dropped.
 pub(crate) struct IndexWorker {
     jobs: mpsc::UnboundedSender<IndexJob>,
 }
@@ -34,7 +35,8 @@ struct IndexJob {
     reply: Option<oneshot::Sender<Result<usize, String>>>,
 }
 
-/// The state of the thread, which survives a restart after a panic.
+/// The state of the thread that updates the search index. The state survives a restart of the
+/// thread after a panic.
 struct IndexLoop {
     state: SharedScanState,
     index_file: IndexFile,

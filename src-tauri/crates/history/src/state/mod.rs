@@ -35,7 +35,7 @@ pub(crate) struct ScanState {
     versions: HashMap<String, FileVersion>,
 }
 
-/// Loading and updating.
+/// The methods that load the scan state and apply new results to it.
 impl ScanState {
     pub(crate) async fn load(store: &Store, terms: BillingTerms) -> Result<Self, StoreError> {
         let mut ledger = Ledger::new(terms, store.estimated_response_count().await?);
@@ -134,7 +134,7 @@ impl ScanState {
     }
 }
 
-/// Sessions and their files.
+/// The methods that describe sessions and their files.
 impl ScanState {
     /// Iterates over every known session, including subagents and forgotten sessions.
     pub(crate) fn sessions(&self) -> impl Iterator<Item = (&SessionId, &Facts)> {
@@ -228,7 +228,7 @@ impl ScanState {
     }
 }
 
-/// Spend.
+/// The methods that add up spend.
 impl ScanState {
     pub(crate) fn ledger(&self) -> &Ledger {
         &self.ledger

@@ -31,7 +31,7 @@ pub(crate) struct SessionFile {
     limit: Option<u64>,
 }
 
-/// Constructors.
+/// The constructors of a session's file.
 impl SessionFile {
     /// Returns the original at `path`, or `None` if the agent has no name for such a file.
     pub(crate) fn at(agent: &Arc<dyn Agent>, path: PathBuf) -> Option<Self> {
@@ -92,7 +92,7 @@ impl SessionFile {
     }
 }
 
-/// Properties that need no reading.
+/// The properties of a session's file that are known without reading the file.
 impl SessionFile {
     pub(crate) fn is_vault_copy(&self) -> bool {
         self.vault_copy.is_some()
@@ -123,13 +123,14 @@ impl SessionFile {
             .map_or(&self.path, |copy| &copy.file)
     }
 
-    /// Returns the current stamp of the original, or `None` if the original is gone.
+    /// Returns the current length and change time of the agent's own file, or `None` if that file
+    /// is gone.
     pub(crate) fn stamp(&self) -> Option<FileStamp> {
         FileStamp::at(&self.path)
     }
 }
 
-/// Reading.
+/// The methods that read a session's file.
 impl SessionFile {
     /// Opens the text, decompressing it if necessary.
     pub(crate) fn open(&self) -> io::Result<Box<dyn Read>> {
@@ -177,7 +178,8 @@ impl SessionFile {
         Ok(times.max())
     }
 
-    /// Describes the text that an original holds at this moment, or `None` if it cannot be read.
+    /// Returns the length and hash of the text that the agent's own file holds at this moment, or
+    /// `None` if the file cannot be read.
     pub(crate) fn version(&self) -> Option<FileVersion> {
         let session = self.session()?;
         let changed = self.stamp()?.changed;
@@ -230,7 +232,7 @@ impl SessionFile {
     }
 }
 
-/// Explaining failures.
+/// The methods that explain why a session's file cannot be read.
 impl SessionFile {
     /// Reads the whole text, and returns a refusal that says where and why that fails, if it does.
     pub(crate) fn read_failure(&self) -> Option<Refusal> {

@@ -13,15 +13,18 @@ use smoor_core::Refusal;
 use super::{SessionFile, unreadable};
 use crate::vault::VaultCopies;
 
-/// A transcript together with the bases that it continues from.
+/// A transcript together with its *bases*: the earlier files whose history a fork or a revert
+/// continues.
 #[derive(Debug, Clone)]
 pub(crate) struct Lineage {
-    /// The bases, oldest first, each with the number of its bytes that belong to the conversation.
+    /// The earlier files that the transcript continues, oldest first, each with the number of its
+    /// bytes that belong to the conversation.
     pub bases: Vec<(SessionFile, u64)>,
     pub transcript: SessionFile,
 }
 
-/// Where to look first for a base. The other place is the fallback.
+/// Whether to look for a forked transcript's earlier files first in the agent's home or in the
+/// vault. The other place is searched second.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Prefer {
     Home,
@@ -29,8 +32,8 @@ pub(crate) enum Prefer {
 }
 
 impl Lineage {
-    /// Follows a transcript's references to its bases. Refuses if a base is missing, or if the
-    /// references form a cycle.
+    /// Finds the earlier files that a forked transcript continues. Refuses if one of those files is
+    /// missing, or if the files refer to each other in a cycle.
     pub(crate) fn resolve(
         transcript: SessionFile,
         prefer: Prefer,
@@ -64,8 +67,8 @@ impl Lineage {
         }
     }
 
-    /// Follows a transcript's references within its home for as far as they lead. This is what is
-    /// left of a lineage that [`resolve`](Self::resolve) refuses.
+    /// Finds as many of a forked transcript's earlier files as still exist in its home. This is
+    /// what can be salvaged when [`resolve`](Self::resolve) refuses.
     pub(crate) fn resolve_partly(transcript: SessionFile) -> Self {
         let base_in_home = |file: &SessionFile| {
             let reference = file.base_reference().ok()??;
@@ -84,12 +87,13 @@ impl Lineage {
         lineage
     }
 
-    /// Iterates over the bases, oldest first.
+    /// Iterates over the earlier files that the transcript continues, oldest first.
     pub(crate) fn base_files(&self) -> impl Iterator<Item = &SessionFile> {
         self.bases.iter().map(|(base, _)| base)
     }
 
-    /// Iterates over the bases, oldest first, and then the transcript.
+    /// Iterates over the earlier files that the transcript continues, oldest first, and then over
+    /// the transcript itself.
     pub(crate) fn files(&self) -> impl Iterator<Item = &SessionFile> {
         self.base_files().chain([&self.transcript])
     }
@@ -101,7 +105,7 @@ impl Lineage {
         bases.chain([(&self.transcript, u64::MAX)])
     }
 
-    /// Opens the part of each base that belongs to the conversation, oldest first.
+    /// Opens the part of each earlier file that belongs to the forked conversation, oldest first.
     pub(crate) fn open_bases(&self) -> io::Result<Vec<io::Take<Box<dyn Read>>>> {
         self.bases
             .iter()
@@ -126,8 +130,9 @@ impl Lineage {
     }
 }
 
-/// Finds the file that `reference` names. Even with [`Prefer::Vault`], a copy that only repeats the
-/// beginning of the original never replaces the original.
+/// Finds the earlier file that a forked transcript's `reference` names. Even with
+/// [`Prefer::Vault`], a vault copy that only repeats the beginning of the agent's file is never
+/// used instead of that file.
 fn find_base(
     agent: &Arc<dyn Agent>,
     reference: &BaseReference,

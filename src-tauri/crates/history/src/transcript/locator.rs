@@ -30,7 +30,8 @@ pub(crate) struct Locator {
 pub(crate) struct SessionLocation {
     /// The home to resume the session in, which need not exist. `None` if Smoor knows of no home.
     pub home: Option<Arc<dyn Agent>>,
-    /// The transcripts that count. They are in several homes only if the user has to choose.
+    /// The session's transcripts, without outdated ones. They are in several homes only if the user
+    /// has to choose a home.
     pub transcripts: Vec<SessionFile>,
     /// The outdated transcripts in other homes, each with its stamp when it was found outdated.
     pub left_behind: Vec<(PathBuf, FileStamp)>,
@@ -100,7 +101,8 @@ impl Locator {
         Ok(found)
     }
 
-    /// Decides which of the `found` transcripts count, and therefore which home the session is in.
+    /// Decides which of a session's transcripts in different agent homes are current, and therefore
+    /// which home the session is in.
     pub(crate) fn locate(
         &self,
         id: &SessionId,
@@ -167,7 +169,8 @@ impl Locator {
         }
     }
 
-    /// Applies the rules in this module's documentation to transcripts outside the `own` home.
+    /// Decides which agent homes hold the session's current transcript, when transcripts were found
+    /// outside its `own` home. This module's documentation has the rules.
     fn homes_that_count(
         &self,
         id: &SessionId,

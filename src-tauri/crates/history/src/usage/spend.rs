@@ -15,7 +15,8 @@ use crate::state::ScanState;
 /// The key of the row for requests whose day or project is not known.
 const UNKNOWN_KEY: &str = "unknown";
 
-/// The part of a request's time that decides its row.
+/// The part of a model request's time that decides which row of the spend report counts the
+/// request.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct TimeBucket {
     /// The request's day. It is set only when grouping by day.

@@ -19,14 +19,16 @@ pub(crate) enum SessionUse {
     Closed,
 }
 
-/// One write to the vault for one original. Its methods return the bytes that the vault grew by.
+/// Copies one of an agent's files into the vault. Each method returns the number of bytes by which
+/// the vault grew.
 pub(super) struct FileCopier<'a> {
     vault: &'a Vault,
     original: &'a SessionFile,
     label: VaultLabel,
 }
 
-/// The point in an original at which one of its copies ends.
+/// The place in an agent's file at which one of its vault copies ends, and from which that copy can
+/// be extended.
 struct Continuation {
     /// The last bytes of the copy, as the original has them.
     tail: Vec<u8>,
@@ -35,7 +37,8 @@ struct Continuation {
 }
 
 impl<'a> FileCopier<'a> {
-    /// Returns `None` if the original is gone, or if its path cannot be stored in a label.
+    /// Prepares to copy one of an agent's files. Returns `None` if the file is gone, or if its path
+    /// is not valid UTF-8.
     pub(super) fn new(
         vault: &'a Vault,
         original: &'a SessionFile,
@@ -62,7 +65,7 @@ impl<'a> FileCopier<'a> {
         })
     }
 
-    /// Copies what is new in the original.
+    /// Copies what is new in the agent's file to the vault.
     ///
     /// A rewritten file that `gets_proofs` is left for [`ensure_proved_text`], because its proof
     /// tells an edit from damage, unless the conversation has continued in the file. Any other file
@@ -166,7 +169,8 @@ impl<'a> FileCopier<'a> {
 }
 
 impl Continuation {
-    /// Returns `None` unless the original still has the copy's last bytes at the same offset.
+    /// Finds where a vault copy ends in the agent's file. Returns `None` unless the file still has
+    /// the copy's last bytes at the same offset.
     fn of(copy: &VaultCopy, original: &SessionFile) -> Option<Self> {
         let end = copy.label.end;
         let mut tail = vec![0; end.offset.min(FilePosition::TAIL_BYTES) as usize];

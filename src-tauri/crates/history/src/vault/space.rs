@@ -21,7 +21,8 @@ use crate::transcript::SessionFile;
 /// A compression ratio that transcripts seldom exceed. A session that would not fit even at this
 /// ratio is not copied at all.
 const BEST_COMPRESSION_RATIO: u64 = 20;
-/// The space that is allowed for the label of each write.
+/// The space in the vault that is allowed for the label, which describes a copy and is added with
+/// each write.
 const TYPICAL_LABEL_BYTES: u64 = 1 << 10;
 
 /// A session's claim to space in the vault. A greater value is more urgent.
@@ -91,7 +92,7 @@ impl VaultSpace {
         self.left_out.lock().contains_key(id)
     }
 
-    /// Notes that a session no longer waits for space.
+    /// Removes a session from the list of those that did not fit into the vault.
     pub(super) fn withdraw(&self, id: &SessionId) {
         self.left_out.lock().remove(id);
     }

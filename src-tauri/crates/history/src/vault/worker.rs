@@ -42,12 +42,13 @@ const LARGE_TRANSCRIPT_BYTES: u64 = 4 << 20;
 
 const DISK_ADVICE: &str = "Check that Smoor's data folder has free space and is writable.";
 
-/// A handle on the worker's thread. The thread ends when the handle is dropped.
+/// A handle on the thread that copies sessions to the vault and proves them. The thread ends when
+/// the handle is dropped.
 pub(crate) struct VaultWorker {
     jobs: mpsc::UnboundedSender<VaultJob>,
 }
 
-/// How much work one round did.
+/// How much the vault worker copied and proved in one round of work.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct RoundCounts {
     pub sessions_proved: usize,
@@ -61,7 +62,8 @@ struct VaultJob {
     reply: Option<oneshot::Sender<Result<RoundCounts, String>>>,
 }
 
-/// The state of the thread, which survives a restart after a panic.
+/// The state of the vault worker's thread. The state survives a restart of the thread after a
+/// panic.
 struct VaultLoop {
     state: SharedScanState,
     holders: Holders,
@@ -72,7 +74,8 @@ struct VaultLoop {
     eraser: Eraser,
     report: Reporter,
     listed: ListedTranscripts,
-    /// The sessions for the next round: those that a process had open, or that failed.
+    /// The sessions to copy and prove in the next round of work, because a process had them open or
+    /// because they failed.
     postponed: BTreeSet<SessionId>,
     has_run: bool,
     /// Whether a large transcript is waiting for its quiet period, so that a round is due even if
@@ -80,11 +83,12 @@ struct VaultLoop {
     awaits_quiet: bool,
 }
 
-/// The state of one round.
+/// The state of one round of work, in which the vault worker copies and proves the sessions that
+/// have changed.
 #[derive(Default)]
 struct Round {
     is_first: bool,
-    /// Whether a caller is waiting for this round.
+    /// Whether a caller is waiting for this round of copying and proving to finish.
     is_awaited: bool,
     counts: RoundCounts,
     /// The first error in writing to the vault. The round continues after such an error.
@@ -136,7 +140,8 @@ impl VaultWorker {
             .ok();
     }
 
-    /// Starts a round at once. The receiver resolves when every session is copied and proved.
+    /// Starts copying and proving the changed sessions at once. The receiver resolves when all of
+    /// that is done.
     pub(crate) fn flush(&self) -> oneshot::Receiver<Result<RoundCounts, String>> {
         let (reply, result) = oneshot::channel();
         self.jobs

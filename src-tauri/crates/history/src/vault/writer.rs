@@ -30,7 +30,8 @@ pub struct VaultWriter {
     rechecks: RecheckQueue,
     locks: Arc<SessionLocks>,
     space: Arc<VaultSpace>,
-    /// This lock is last in the [lock order](crate#lock-order).
+    /// Which sessions are copied to the vault. This lock is last in the [lock
+    /// order](crate#lock-order).
     coverage: Arc<Mutex<Coverage>>,
 }
 
@@ -51,7 +52,7 @@ pub(crate) enum WhenFull {
     Defer,
 }
 
-/// The policy.
+/// The methods that decide which sessions the vault copies.
 impl VaultWriter {
     pub(crate) async fn open(
         policy: VaultPolicy,
@@ -123,10 +124,11 @@ impl VaultWriter {
     }
 }
 
-/// Adding copies.
+/// The methods that add copies to the vault.
 impl VaultWriter {
-    /// Brings the copies of a session's `transcripts`, their companions and their bases up to date.
-    /// Returns the number of bytes that the vault grew by.
+    /// Brings the vault's copies of a session up to date: its `transcripts`, its tool results and
+    /// subagents' files, and the earlier files that a fork continues. Returns the number of bytes
+    /// that the vault grew by.
     ///
     /// If a `verified` transcript is given, its copy is also read back, to make sure that the vault
     /// has the verified text.
@@ -268,7 +270,7 @@ impl VaultWriter {
     }
 }
 
-/// Removing copies.
+/// The methods that remove copies from the vault.
 impl VaultWriter {
     pub(crate) fn remove_copy(&self, file: &SessionFile) -> io::Result<()> {
         let Some(copy) = &file.vault_copy else {
@@ -337,7 +339,7 @@ impl VaultWriter {
     }
 }
 
-/// The size limit.
+/// The methods that keep the vault within its size limit.
 impl VaultWriter {
     /// Evicts copies until the vault is within its size limit, which may have been lowered.
     pub(super) fn enforce_limit(&self) -> io::Result<()> {

@@ -18,7 +18,8 @@ use sqlx::{AssertSqlSafe, Connection, SqliteConnection};
 use crate::sqlite::{purge_deleted, with_side_files};
 use crate::{Store, StoreError};
 
-/// The tables whose rows are deleted, each with the column that names the session.
+/// The tables whose rows are deleted when a session is forgotten, each with the column that names
+/// the session.
 const DELETED_ROWS: &[(&str, &str)] = &[
     ("verdicts", "session_id"),
     ("expected_replies", "session_id"),
@@ -27,8 +28,9 @@ const DELETED_ROWS: &[(&str, &str)] = &[
     ("draft_images", "key"),
 ];
 
-/// The values that are overwritten, as table, column and new value. A scan checkpoint's memo holds
-/// the title, and without its memo a file has to be read from the start.
+/// The values that are overwritten when a session is forgotten, as table, column and new value. A
+/// scan's saved reader state holds the session's title, and without that state a file has to be
+/// read from the start.
 const OVERWRITTEN: &[(&str, &str, &str)] = &[
     ("facts", "title", "NULL"),
     ("facts", "name", "NULL"),
@@ -38,8 +40,8 @@ const OVERWRITTEN: &[(&str, &str, &str)] = &[
     ("bookmarks", "consumed", "0"),
 ];
 
-/// The columns of `sessions` that are kept. All others are cleared, so that a column which is added
-/// later cannot keep text by oversight.
+/// The columns of the `sessions` table that are kept when a session is forgotten. All others are
+/// cleared, so that a column which is added later cannot keep text by oversight.
 const KEPT_SESSION_COLUMNS: &[&str] = &["id", "provisional_id", "agent", "state", "cause", "at"];
 
 /// The values that may quote a transcript as it was before an edit, in the form of [`OVERWRITTEN`].
@@ -72,7 +74,8 @@ impl Store {
         Ok(transaction.commit().await?)
     }
 
-    /// Returns the sessions that have been erased, but not yet scrubbed.
+    /// Returns the forgotten sessions whose rows have been cleared, but whose text may remain in
+    /// the database's free pages or backups.
     pub async fn pending_erasures(&self) -> Result<Vec<SessionId>, StoreError> {
         self.json_rows("SELECT json_group_array(session_id) FROM pending_erasures")
             .await
@@ -91,8 +94,8 @@ impl Store {
         Ok(())
     }
 
-    /// Clears the provisional titles and the scan memos of these sessions. Their files must then be
-    /// scanned from the start.
+    /// Clears the provisional titles of these sessions, and the reader state that scans saved for
+    /// them. Their files must then be scanned from the start.
     pub async fn erase_old_text(&self, ids: &[SessionId]) -> Result<(), StoreError> {
         let mut transaction = self.pool.begin_with("BEGIN IMMEDIATE").await?;
         let mut changes = overwrites(&mut transaction, OLD_TEXT).await?;

@@ -57,9 +57,10 @@ pub struct SalvageReport {
 }
 
 impl Store {
-    /// Replaces the damaged database at `path` with a rebuilt one. The database must not be open.
+    /// Replaces the damaged database at `path` with a new one that has all the rows which could be
+    /// read. The database must not be open.
     ///
-    /// The damaged file stays in place until the last step, so an interrupted salvage simply starts
+    /// The damaged file stays in place until the last step, so an interrupted rebuild simply starts
     /// over.
     pub async fn salvage(path: &Path, now: Timestamp) -> Result<SalvageReport, StoreError> {
         let replacement = path.with_extension("new.db");

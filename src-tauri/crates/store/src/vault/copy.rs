@@ -14,9 +14,10 @@ use super::label::{FoundLabel, MAX_LABEL_BYTES, VaultLabel};
 use crate::FilePosition;
 
 const COMPRESSION_LEVEL: i32 = 3;
-/// How much of the end of a file is searched for a label first. A label is nearly always there.
+/// How many bytes at the end of a vault file are searched first for the label that describes the
+/// copy. The label is nearly always there.
 const FIRST_SEARCH_BYTES: u64 = 1 << 10;
-/// How much is read for each further step of the search.
+/// How many more bytes of a vault file are read in each further step of the search for its label.
 const LATER_SEARCH_BYTES: u64 = 64 * MAX_LABEL_BYTES;
 
 /// The vault's compressed copy of one of an agent's files.
@@ -100,7 +101,8 @@ impl VaultCopy {
         written
     }
 
-    /// Writes and syncs one update. This value changes only if all of that succeeds.
+    /// Appends compressed text and a new label to a vault file, and syncs the file. This value
+    /// changes only if all of that succeeds.
     fn write_update(
         &mut self,
         file: &File,

@@ -31,7 +31,7 @@ pub struct VaultLabel {
     pub home: PathBuf,
     /// The last known path of the original, relative to `home`.
     pub place: PathBuf,
-    /// The original's stamp when Smoor last looked at it.
+    /// The length and change time of the agent's file when Smoor last looked at it.
     pub stamp: FileStamp,
     /// The original's modification time when Smoor last looked at it, in seconds since 1970.
     pub modified: i64,

@@ -24,7 +24,7 @@ pub use self::label::VaultLabel;
 use self::catalog::CopyCatalog;
 use crate::FilePosition;
 
-/// The extension of a new copy until its first update is complete.
+/// The extension that a new vault file has until its first write is complete.
 const PARTIAL_EXTENSION: &str = "part";
 
 /// The vault's folder, and a list of the copies in it.

@@ -8,7 +8,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::os::windows::fs::MetadataExt;
 use std::path::Path;
 
-/// Windows counts in ticks of 100 ns since 1601.
+/// The start of 1970 in Windows's file times, which count ticks of 100 ns since 1601.
 const TICKS_UNTIL_1970: i64 = 116_444_736_000_000_000;
 
 pub fn private_options() -> OpenOptions {

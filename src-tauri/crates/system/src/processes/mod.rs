@@ -23,7 +23,8 @@ pub use self::linux::*;
 #[cfg(not(target_os = "linux"))]
 pub use self::portable::*;
 
-/// Ends the walk through a process's ancestors if reused pids have made it a loop.
+/// The most ancestors of a process that are followed. The limit ends the walk if reused pids have
+/// made it a loop.
 const MAX_ANCESTORS: usize = 1024;
 
 /// A process as it was when it was listed.

@@ -25,7 +25,8 @@ const EXIT_GRACE: Duration = Duration::from_secs(2);
 
 /// What a program's standard streams are connected to.
 pub enum Streams<'a> {
-    /// No stream is connected. This suits a launcher whose child must outlive Smoor.
+    /// None of the program's streams is connected. This suits a launcher whose child must outlive
+    /// Smoor.
     Null,
     /// The program gets no input, and its output is returned.
     Captured,

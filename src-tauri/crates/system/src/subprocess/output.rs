@@ -65,7 +65,7 @@ impl Capture {
         Ok(())
     }
 
-    /// Marks the end of the output. Call this once the program has exited.
+    /// Marks the end of a program's captured output. Call this once the program has exited.
     pub(super) fn mark_end(&mut self) -> io::Result<()> {
         for mut writer in self.writers.drain(..) {
             // The write blocks while the pipe is full, and the pipe drains only while the caller

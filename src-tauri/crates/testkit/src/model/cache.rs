@@ -41,7 +41,8 @@ struct Prefix {
 }
 
 impl CacheBlock {
-    /// Takes the `cache_control` field out of the block, since moving it does not change a prefix.
+    /// Creates a block of a request for the simulated prompt cache. The block's `cache_control`
+    /// field is taken out, since moving that field does not change what is cached.
     pub(super) fn new(mut block: Value) -> Self {
         let control = block.as_object_mut().unwrap().remove("cache_control");
         let minutes = control.map(|control| if control["ttl"] == "1h" { 60 } else { 5 });

@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 #[derive(Debug, Clone)]
 pub enum Reply {
     Text(String),
-    /// A text whose end is sent only when the gate is opened.
+    /// A reply whose end the model sends only when the test opens the [`Gate`].
     Held {
         beginning: String,
         gate: Gate,

@@ -16,7 +16,8 @@ use crate::common::program;
 
 /// How long Claude Code keeps a transcript unless its settings say otherwise.
 const DEFAULT_RETENTION_DAYS: u64 = 30;
-/// A shorter retention period than this gets a warning.
+/// The shortest time for which Claude Code can be set to keep transcripts without a warning from
+/// the health check.
 const RECOMMENDED_RETENTION_DAYS: u64 = 365;
 
 #[derive(Deserialize)]

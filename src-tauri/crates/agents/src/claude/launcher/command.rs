@@ -91,8 +91,8 @@ impl CommandBuilder<'_> {
         command
     }
 
-    /// Claude Code uses only the last `--settings` argument, so all of Smoor's settings go into
-    /// one.
+    /// Adds Smoor's settings for this launch to a command. Claude Code uses only the last
+    /// `--settings` argument, so all of the settings go into one.
     fn with_settings(&self, mut settings: Value) -> Command {
         let mut command = in_home(&self.program, self.home);
         settings["cleanupPeriodDays"] = NEVER_CLEAN_UP_DAYS.into();

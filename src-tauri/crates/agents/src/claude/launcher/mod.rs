@@ -103,8 +103,8 @@ impl AgentLauncher for ClaudeLauncher {
         checks
     }
 
-    /// Listing the models runs no tool and costs nothing, so it needs neither valid settings nor
-    /// the user's choice of payer.
+    /// Asks Claude Code for its models and commands. That runs no tool and costs nothing, so it
+    /// needs neither valid settings nor the user's choice of account.
     fn catalog(&self) -> Result<Catalog, Refusal> {
         self.trial_start(CodecOptions {
             ignores_invalid_settings: true,

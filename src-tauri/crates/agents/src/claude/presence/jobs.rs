@@ -21,9 +21,10 @@ use crate::claude::layout::has_jsonl_extension;
 use crate::claude::transcript::RecordType;
 use crate::common::json;
 
-/// How much of a transcript's end is searched. Only small records follow a `continued-in` record.
+/// How many bytes at the end of a transcript are searched for the record that hands the session to
+/// a background job. Only small records follow that record.
 const TAIL_BYTES: u64 = 256 << 10;
-/// The allowance for file systems with coarse modification times.
+/// How far a file's modification time may be off, on a file system that records coarse times.
 const MODIFIED_TIME_TOLERANCE: Duration = Duration::from_secs(5);
 
 /// The background jobs of one home.
@@ -69,8 +70,8 @@ impl BackgroundJobs {
             .is_some_and(|state| state.moved_from_session_id.is_some())
     }
 
-    /// The session whose conversation `job` continues under the id `session`. Returns `None` if
-    /// that earlier session has since had a turn of its own.
+    /// Returns the earlier session whose conversation a background job continues under the id
+    /// `session`. Returns `None` if that earlier session has since had a turn of its own.
     pub(super) fn predecessor(&self, job: &str, session: &SessionId) -> Option<SessionId> {
         let mut predecessors = self.predecessors.lock();
         if !predecessors.contains_key(session) {
@@ -94,9 +95,9 @@ impl BackgroundJobs {
         serde_json::from_slice(&fs::read(path).ok()?).ok()
     }
 
-    /// Searches for the transcript that `successor` continues. Its `continued-in` record was
-    /// written when the job was created, so a transcript that was last modified earlier is not
-    /// opened.
+    /// Searches for the transcript of the session that a background job continues as `successor`.
+    /// The handover was recorded in that transcript when the job was created, so a transcript that
+    /// was last modified earlier is not opened.
     fn find_predecessor(
         &self,
         successor: &SessionId,

@@ -38,8 +38,9 @@ impl ClaudePresence {
         }
     }
 
-    /// Whether a process holds the session that its entry names. A terminal that has handed its
-    /// session to a background job holds the session only until the job's process has started.
+    /// Whether a Claude Code process still has open the session that its registry entry names. A
+    /// terminal that has handed its session to a background job has the session open only until the
+    /// job's process has started.
     fn holds_own_session(&self, process: &RunningProcess, all: &[RunningProcess]) -> bool {
         let Some(job) = &process.entry.parked_job_id else {
             return true;
@@ -111,7 +112,7 @@ mod tests {
 
     use super::*;
 
-    /// A home whose registry has one file.
+    /// Creates a Claude Code home whose registry of running processes has one file.
     fn home_with(file_name: &str, entry: &Value) -> (TempDir, ClaudePresence) {
         let home = tempfile::tempdir().unwrap();
         let presence = ClaudePresence::new(home.path());

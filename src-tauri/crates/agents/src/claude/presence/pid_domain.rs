@@ -12,7 +12,7 @@ use smoor_system::processes::{self, Process};
 /// `startedAt` time in its entry.
 const MAX_STARTUP_TIME: Duration = Duration::from_secs(10);
 
-/// What an entry from another pid domain says about the process that wrote the entry.
+/// What Claude Code's registry says about a process in a container or on another machine.
 pub(super) struct ForeignProcess<'a> {
     pub domain: &'a str,
     pub pid: u32,
@@ -31,7 +31,8 @@ pub(super) enum ProcessSearch {
     NotVisible,
 }
 
-/// Whether the pids in `domain` differ from the pids that Smoor sees.
+/// Whether a registry entry's pid `domain` is another container or machine, whose pids differ from
+/// those that Smoor sees.
 pub(super) fn is_foreign(domain: &str) -> bool {
     match (parse_linux_domain(domain), containers::own_namespace()) {
         (Some((machine, namespace)), Some(own)) => {
@@ -98,7 +99,7 @@ impl ForeignProcess<'_> {
     }
 }
 
-/// The machine id and the namespace of a Linux domain.
+/// Splits the name of a Linux pid domain into the machine's id and the pid namespace.
 fn parse_linux_domain(domain: &str) -> Option<(&str, &str)> {
     domain.strip_prefix("linux:")?.split_once(':')
 }

@@ -13,7 +13,8 @@ use smoor_system::processes::{self, Process};
 use super::pid_domain::{self, ForeignProcess, ProcessSearch};
 use crate::common::json::Integer;
 
-/// An entry is rewritten in place, so a read can catch it half written and must be repeated.
+/// How many times a registry entry is read before it counts as invalid. Claude Code rewrites an
+/// entry in place, so a read can catch the entry half written.
 const READ_ATTEMPTS: usize = 5;
 const READ_RETRY_DELAY: Duration = Duration::from_millis(10);
 
@@ -39,7 +40,7 @@ pub(super) struct RegistryEntry {
     is_standby: bool,
 }
 
-/// A process that has an entry, and that is running or must be assumed to be.
+/// A Claude Code process that has a registry entry, and that is running or must be assumed to be.
 pub(super) struct RunningProcess {
     /// The pid under which Smoor sees the process, or `None` if Smoor cannot see it.
     pub pid: Option<u32>,
@@ -159,7 +160,8 @@ fn pid_in_file_name(path: &Path) -> Option<u32> {
     name.strip_suffix(".json")?.parse().ok()
 }
 
-/// Reads an entry. Returns `None` if the file is gone, or stays invalid.
+/// Reads an entry of Claude Code's process registry. Returns `None` if the file is gone, or stays
+/// invalid.
 fn read_entry(path: &Path) -> io::Result<Option<RegistryEntry>> {
     for _ in 0..READ_ATTEMPTS {
         let bytes = match fs::read(path) {

@@ -10,19 +10,19 @@ use super::path::ResumePath;
 use crate::claude::transcript::RecordType;
 use crate::common::notes::{Note, Notes};
 
-/// A message that a resume would not send.
+/// A message in the transcript that a resume would not send to the model.
 pub(super) struct UnsentMessage {
     pub link: LinkId,
     /// Why leaving the message out is a loss, or `None` if the user abandoned it.
     pub fault: Option<Fault>,
 }
 
-/// A part of the tree that is off the path, as seen from one of its links.
+/// A side branch of the transcript's tree of records, which a resume would not follow.
 #[derive(Clone, Copy)]
 struct Branch {
-    /// The branch's oldest link.
+    /// The oldest record of the side branch.
     top: LinkId,
-    /// The first message between `top` and the link, inclusive.
+    /// The first message on the side branch, if the branch has one so far.
     first_message: Option<LinkId>,
 }
 
@@ -40,7 +40,8 @@ pub(super) fn check(chain: &Chain, path: &ResumePath, notes: &mut Notes) -> Resu
     Ok(())
 }
 
-/// Lists the messages that a resume would not send, and decides for each whether it was abandoned.
+/// Lists the transcript's messages that a resume would not send to the model, and decides for each
+/// whether the user abandoned it by rewinding.
 pub(super) fn unsent_messages(chain: &Chain, path: &ResumePath) -> Vec<UnsentMessage> {
     let on_path = || path.messages().iter().map(|&link| &chain[link]);
     let newest_line = on_path().map(|message| message.line).max();
@@ -82,9 +83,9 @@ pub(super) fn would_be_missed(message: &Link) -> bool {
     !message.is_meta && (message.kind == RecordType::User || is_reply_text)
 }
 
-/// Whether the path's root may be a second start of the conversation, which editing the very first
-/// prompt creates. A version that marks rewinds must have marked this one. Without that mark, the
-/// root is a link that has lost its parent.
+/// Whether the first record that a resume would load may be a second start of the conversation,
+/// which editing the very first prompt creates. If the record was written by a version of Claude
+/// Code that marks rewinds, but has no such mark, it has lost its parent instead.
 fn may_have_started_over(chain: &Chain, path: &ResumePath) -> bool {
     let root = &chain[path.root()];
     let first_message = path.messages().first();
@@ -93,8 +94,8 @@ fn may_have_started_over(chain: &Chain, path: &ResumePath) -> bool {
     root.parent.is_none() && begins_with_prompt && (root.predates_rewind_marks || has_rewind_mark)
 }
 
-/// Finds the branch that each link is on. A link that is sent, or that a compaction replaced, is on
-/// none.
+/// Finds the side branch that each of the transcript's records is on. A record that a resume sends,
+/// or that a compaction replaced, is on no side branch.
 fn find_branches(chain: &Chain, path: &ResumePath) -> Vec<Option<Branch>> {
     let mut branches: Vec<Option<Branch>> = vec![None; chain.ids().len()];
     for link in chain.ids() {

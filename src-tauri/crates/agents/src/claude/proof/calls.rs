@@ -9,7 +9,8 @@ use super::link::Link;
 use super::path::ResumePath;
 use crate::common::notes::{Note, Notes};
 
-/// Every result must have its call. A call may lack its result only if the call was interrupted.
+/// Checks that every tool result has its call, and that a call lacks its result only if the call
+/// was interrupted.
 pub(super) fn check(chain: &Chain, path: &ResumePath, notes: &mut Notes) -> Result<(), LineFault> {
     let sent: Vec<LinkId> = path
         .current_messages(chain)
@@ -63,8 +64,9 @@ fn check_results_have_calls(
     Ok(())
 }
 
-/// If the model responded again after an unanswered call, with no prompt in between, then the call
-/// was not interrupted: the model had its result, and the result has been lost.
+/// Checks that each tool call without a result was really interrupted. If the model responded again
+/// after the call, with no prompt in between, then the model had the result, and the result has
+/// been lost.
 fn check_calls_were_interrupted(
     chain: &Chain,
     path: &ResumePath,

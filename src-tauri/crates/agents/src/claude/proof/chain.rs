@@ -16,27 +16,32 @@ use crate::claude::transcript::{Record, RecordType};
 use crate::common::json;
 use crate::common::lines::{Line, Lines};
 
-/// Claude Code writes a leaf pointer with this uuid after a prompt that was typed after a rewind.
+/// The uuid that marks a rewind. Claude Code writes a `last-prompt` record with this uuid after a
+/// prompt that was typed after a rewind.
 const REWIND_MARK: &str = "00000000-0000-0000-0000-000000000000";
 
-/// The index of a link in its [`Chain`]. Links are in the order in which they first appear.
+/// The index of a [`Link`] in its [`Chain`]. Links are numbered in the order in which they first
+/// appear in the transcript.
 pub(super) type LinkId = usize;
 
-/// The links of a transcript, with the few other facts about the file that the proof needs.
+/// The tree of a transcript's records, each of which links to its parent, with the few other facts
+/// about the file that the proof needs.
 #[derive(Default)]
 pub(super) struct Chain {
     links: Vec<Link>,
     by_uuid: HashMap<Rc<str>, LinkId>,
-    /// The uuids of the records that have an unknown type and no message. They are not links.
+    /// The uuids of the records that have an unknown type and no message. Such records are not part
+    /// of the conversation's tree.
     metadata_uuids: HashSet<String>,
     unreadable_lines: Vec<UnreadableLine>,
     leaf_pointer: Option<LeafPointer>,
     scheduled_prompts: ScheduleLog,
     repair_report: Vec<String>,
     first_record_type: Option<RecordType>,
-    /// The last link in the file that could be the conversation's end.
+    /// The last record in the file that could be the conversation's end.
     last_written: Option<LinkId>,
-    /// Like `last_written`, but ignoring records that only repeat an earlier line.
+    /// The last record in the file that could be the conversation's end, not counting records that
+    /// only repeat an earlier line.
     last_new: Option<LinkId>,
 }
 
@@ -51,12 +56,13 @@ pub(super) struct UnreadableLine {
     pub answered_call: Option<String>,
 }
 
-/// A `last-prompt` record, with which Claude Code marks the link to resume from.
+/// A `last-prompt` record, with which Claude Code marks the record that a resume continues from.
 pub(super) struct LeafPointer {
     pub line: u64,
-    /// The uuid of the link.
+    /// The uuid of the record that a resume continues from.
     pub leaf: String,
-    /// Whether Claude Code follows the pointer even if the conversation has continued since.
+    /// Whether Claude Code resumes from the marked record even if the conversation has continued
+    /// since.
     pub is_explicit: bool,
 }
 
@@ -74,8 +80,9 @@ impl Chain {
         Ok(chain)
     }
 
-    /// Builds the chain for a repair. The records are numbered from 1 as if each were a line, and a
-    /// message that has lost its uuid gets a new one.
+    /// Builds the tree of records for a repair, from the records that could be recovered. The
+    /// records are numbered from 1 as if each were a line, and a message that has lost its uuid
+    /// gets a new uuid.
     pub(super) fn from_salvaged<'a>(records: impl Iterator<Item = &'a str>) -> Self {
         let mut chain = Self::default();
         for (text, number) in records.zip(1..) {
@@ -90,7 +97,7 @@ impl Chain {
         chain
     }
 
-    /// The ids of all links, in the order of the file.
+    /// Returns the ids of all records in the transcript's tree, in the order of the file.
     pub(super) fn ids(&self) -> Range<LinkId> {
         0..self.links.len()
     }
@@ -109,8 +116,9 @@ impl Chain {
         self.find(self[link].parent.as_ref()?)
     }
 
-    /// `link`, its parent, and so on. The list ends at a link without a parent, at a compaction, at
-    /// a link whose parent is missing, or before a link would repeat.
+    /// Returns a record followed by its parent and each further ancestor. The list ends at a record
+    /// without a parent, at a compaction, at a record whose parent is missing, or before a record
+    /// would repeat.
     pub(super) fn ancestry(&self, link: LinkId) -> Vec<LinkId> {
         let mut is_visited = vec![false; self.links.len()];
         let mut ancestry = Vec::new();
@@ -123,8 +131,8 @@ impl Chain {
         ancestry
     }
 
-    /// The link that a resume starts from if there is no leaf pointer. That is the last link
-    /// written, unless that only repeats an ancestor of the newest link.
+    /// Returns the record that a resume continues from if the transcript marks none. That is the
+    /// last record written, unless it only repeats an ancestor of the newest record.
     pub(super) fn natural_end(&self) -> Option<LinkId> {
         let last_written = self.last_written?;
         match self.last_new {
@@ -133,13 +141,14 @@ impl Chain {
         }
     }
 
-    /// The line number of the newest link that could be the conversation's end, or 0 if there is
-    /// none.
+    /// Returns the line number of the newest record that could be the conversation's end, or 0 if
+    /// there is none.
     pub(super) fn last_link_line(&self) -> u64 {
         self.last_new.map_or(0, |link| self[link].line)
     }
 
-    /// The last leaf pointer, unless a rewind or a compaction has cancelled it.
+    /// Returns the transcript's last mark of where to resume, unless a rewind or a compaction has
+    /// cancelled the mark.
     pub(super) fn leaf_pointer(&self) -> Option<&LeafPointer> {
         self.leaf_pointer.as_ref()
     }
@@ -162,12 +171,13 @@ impl Chain {
         self.first_record_type == Some(RecordType::Summary)
     }
 
-    /// Gives a link another parent, for a repair.
+    /// Gives a record another parent in the transcript's tree, for a repair.
     pub(super) fn set_parent(&mut self, link: LinkId, parent: Option<LinkId>) {
         self.links[link].parent = parent.map(|parent| self[parent].uuid.clone());
     }
 
-    /// Makes the boundary of a compaction an ordinary link, for a repair.
+    /// Makes a compaction's boundary an ordinary record, so that a repaired copy resumes the
+    /// history before it.
     pub(super) fn undo_compaction(&mut self, boundary: LinkId) {
         self.links[boundary].compaction = None;
     }
@@ -248,7 +258,8 @@ impl Chain {
         }
     }
 
-    /// Returns a uuid that shares its memory with the link that has it, if there is such a link.
+    /// Returns a shared copy of a uuid if a record already has that uuid, which saves memory, and
+    /// otherwise a new copy.
     fn intern(&self, uuid: &str) -> Rc<str> {
         match self.by_uuid.get_key_value(uuid) {
             Some((known, _)) => known.clone(),

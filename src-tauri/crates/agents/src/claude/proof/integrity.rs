@@ -13,7 +13,8 @@ pub(super) fn check(chain: &Chain, path: &ResumePath, notes: &mut Notes) -> Resu
     check_unreadable_lines(chain, path, notes)
 }
 
-/// The path must reach a real start of the conversation, rather than a gap or a loop.
+/// Checks that following the records' parents leads to a real start of the conversation, rather
+/// than to a gap or a loop.
 fn check_root(chain: &Chain, path: &ResumePath, notes: &mut Notes) -> Result<(), LineFault> {
     let root = &chain[path.root()];
     if root.is_compaction() || root.parent.is_none() {
@@ -34,7 +35,7 @@ fn check_root(chain: &Chain, path: &ResumePath, notes: &mut Notes) -> Result<(),
     Err(Fault::ChainBroken.at(lost_line.unwrap_or(root.line)))
 }
 
-/// A leaf pointer must name a link that is in the file.
+/// Checks that the record which the transcript marks for a resume is in the file.
 fn check_leaf_pointer(chain: &Chain) -> Result<(), LineFault> {
     match chain.leaf_pointer() {
         Some(pointer) if chain.find(&pointer.leaf).is_none() => {
@@ -44,7 +45,7 @@ fn check_leaf_pointer(chain: &Chain) -> Result<(), LineFault> {
     }
 }
 
-/// A compaction must have its summary and every message that it kept.
+/// Checks that the last compaction still has its summary and every message that it kept.
 fn check_compaction(chain: &Chain, path: &ResumePath) -> Result<(), LineFault> {
     let line = path.compaction_line();
     if line > 0 && !path.links().iter().any(|&link| chain[link].is_summary) {
@@ -56,7 +57,8 @@ fn check_compaction(chain: &Chain, path: &ResumePath) -> Result<(), LineFault> {
     Ok(())
 }
 
-/// The path must have a message, and every message that still counts must be well formed.
+/// Checks that a resume would load at least one message, and that every message which no compaction
+/// has replaced is well formed.
 fn check_messages(chain: &Chain, path: &ResumePath) -> Result<(), LineFault> {
     if path.messages().is_empty() {
         return Err(Fault::NoMessageOnPath.at(chain[path.root()].line));
@@ -70,7 +72,8 @@ fn check_messages(chain: &Chain, path: &ResumePath) -> Result<(), LineFault> {
     Ok(())
 }
 
-/// An unreadable line must not be one of the two kinds whose loss leaves no gap in the path.
+/// Checks the transcript's unreadable lines for the two kinds of loss that leave no gap between
+/// records and their parents, and that the other checks would therefore miss.
 fn check_unreadable_lines(
     chain: &Chain,
     path: &ResumePath,

@@ -8,8 +8,8 @@ use crate::claude::transcript::{Block, CompactionMetadata, Record, RecordMessage
 /// The first version of Claude Code that marks a rewind in the transcript.
 const FIRST_VERSION_TO_MARK_REWINDS: [u32; 3] = [2, 1, 358];
 
-/// A record that has a place in the tree. Links make up most of a proof's memory, so they are
-/// small.
+/// A record that has a place in the transcript's tree, by linking to its parent. These make up most
+/// of a proof's memory, so the type is kept small.
 pub(super) struct Link {
     pub uuid: Rc<str>,
     pub parent: Option<Rc<str>>,
@@ -26,13 +26,14 @@ pub(super) struct Link {
     pub is_meta: bool,
     /// Whether this message is the summary that a compaction made.
     pub is_summary: bool,
-    /// Present if this record is the boundary that a compaction wrote before its summary.
+    /// What a compaction kept, if this record is the boundary that a compaction wrote before its
+    /// summary.
     pub compaction: Option<Box<CompactionMetadata>>,
     /// Whether this record is a prompt that was typed after a rewind.
     pub follows_rewind: bool,
     /// Whether the record was written by a version that did not mark rewinds.
     pub predates_rewind_marks: bool,
-    /// Present if the record is a well-formed message.
+    /// The facts about the record's message, if the record is a well-formed message.
     content: Option<MessageShape>,
 }
 
@@ -49,7 +50,8 @@ struct MessageShape {
 }
 
 impl Link {
-    /// `message` is the record's parsed message, if the record is a user's or the assistant's.
+    /// Creates the tree's entry for a record. `message` is the record's parsed message, if the
+    /// record is a user's or the assistant's.
     pub(super) fn new(
         record: Record,
         message: Option<&RecordMessage<Vec<Block>>>,
@@ -76,7 +78,8 @@ impl Link {
         }
     }
 
-    /// Takes the content of a later copy of this record, but keeps this link's place in the file.
+    /// Takes the content of a later copy of the same record, but keeps the first copy's place in
+    /// the file.
     pub(super) fn replace_with(&mut self, later_copy: Self) {
         *self = Self {
             line: self.line,
@@ -138,7 +141,8 @@ impl Link {
 }
 
 impl MessageShape {
-    /// Returns `None` if the message is malformed.
+    /// Extracts the facts that the proof needs from a message. Returns `None` if the message is
+    /// malformed.
     fn new(message: &RecordMessage<Vec<Block>>, kind: RecordType, uuid: &str) -> Option<Self> {
         let blocks = message.content.as_deref()?;
         let is_empty_reply =

@@ -36,7 +36,8 @@ use crate::{Repairer, ScheduledWork, TranscriptPart, TranscriptVerdict, Verifier
 pub(super) struct ClaudeVerifier;
 
 impl Verifier for ClaudeVerifier {
-    /// A Claude Code transcript holds its whole history, so there is only one part.
+    /// Verifies a Claude Code transcript. Such a transcript holds its whole history, so `parts` has
+    /// only one file.
     fn verify(&self, parts: &mut [TranscriptPart]) -> io::Result<TranscriptVerdict> {
         match parts.last_mut() {
             Some(transcript) => verify_transcript(transcript.input),
@@ -90,7 +91,8 @@ fn verify_transcript(input: &mut dyn Read) -> io::Result<TranscriptVerdict> {
     Ok(verdict)
 }
 
-/// Applies every rule. Returns the first fault, or else the notes about harmless irregularities.
+/// Applies every rule of the proof to a transcript. Returns the first fault, or else the notes
+/// about harmless irregularities.
 fn check(chain: &Chain, path: &ResumePath) -> Result<Notes, LineFault> {
     let mut notes = Notes::default();
     integrity::check(chain, path, &mut notes)?;
@@ -111,8 +113,8 @@ fn count_turns(chain: &Chain, path: &ResumePath) -> (u32, u32) {
     (turns, turns_sent)
 }
 
-/// The verdict for a fault. If a line was too long to read, that line is reported in its place,
-/// because whatever seems to be missing may be in it.
+/// Builds the verdict for a transcript that has a fault. If a line was too long to read, that line
+/// is reported instead of the fault, because whatever seems to be missing may be in that line.
 fn damaged(chain: &Chain, fault: LineFault, loss: ResumeLoss) -> TranscriptVerdict {
     let too_long = chain
         .unreadable_lines()

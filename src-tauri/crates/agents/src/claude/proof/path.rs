@@ -8,18 +8,20 @@ use super::chain::{Chain, LinkId};
 use super::link::Link;
 use crate::claude::transcript::{PreservedSegment, RecordType};
 
-/// The links from a start of the conversation to the end that Claude Code would resume from.
+/// The records that a resume loads: the path through the transcript's tree from a start of the
+/// conversation to the end that Claude Code would continue from.
 pub(super) struct ResumePath {
-    /// The links, oldest first. The messages that a compaction kept come before its boundary.
+    /// The records on the resume path, oldest first. The messages that a compaction kept come
+    /// before its boundary.
     links: Vec<LinkId>,
-    /// The messages among `links`.
+    /// The records on the resume path that are messages.
     messages: Vec<LinkId>,
     root: LinkId,
     compaction_line: u64,
     has_all_kept_messages: bool,
-    /// Whether each link of the chain is on the path, by link id.
+    /// Whether each of the transcript's records is on the resume path, indexed by [`LinkId`].
     is_on_path: Vec<bool>,
-    /// Whether a resume sends each link of the chain, by link id.
+    /// Whether a resume sends each of the transcript's records to the model, indexed by [`LinkId`].
     is_sent: Vec<bool>,
 }
 
@@ -32,9 +34,9 @@ pub(super) struct KeptMessages {
 }
 
 impl ResumePath {
-    /// Chooses between the chain's natural end and its leaf pointer, as Claude Code does. The
-    /// pointer wins if it is explicit or lies on another branch. Otherwise it is merely out of
-    /// date.
+    /// Finds the records that a resume would load. As in Claude Code, the transcript's mark of
+    /// where to resume is followed if the mark is explicit or lies on another branch than the last
+    /// record. Otherwise the mark is out of date, and the last record is used.
     pub(super) fn choose(chain: &Chain, natural_end: LinkId) -> Self {
         let natural = Self::ending_at(chain, natural_end);
         if let Some(pointer) = chain.leaf_pointer()
@@ -79,46 +81,48 @@ impl ResumePath {
         path
     }
 
-    /// The links on the path, oldest first.
+    /// Returns the records that a resume loads, oldest first.
     pub(super) fn links(&self) -> &[LinkId] {
         &self.links
     }
 
-    /// The messages on the path, oldest first.
+    /// Returns the messages that a resume loads, oldest first.
     pub(super) fn messages(&self) -> &[LinkId] {
         &self.messages
     }
 
-    /// The link at which following the parents ended.
+    /// Returns the oldest record that a resume reaches by following parents from the conversation's
+    /// end.
     pub(super) fn root(&self) -> LinkId {
         self.root
     }
 
-    /// The line number of the compaction that the path starts at, or 0 if it starts at none. A
+    /// Returns the line number of the compaction that a resume starts at, or 0 if there is none. A
     /// resume needs nothing from before that line except the messages that the compaction kept.
     pub(super) fn compaction_line(&self) -> u64 {
         self.compaction_line
     }
 
-    /// Whether the file has every message that the compaction at the root kept.
+    /// Whether the transcript still has every message that its last compaction kept.
     pub(super) fn has_all_kept_messages(&self) -> bool {
         self.has_all_kept_messages
     }
 
-    /// Whether a resume sends this link to the model.
+    /// Whether a resume sends this record to the model.
     pub(super) fn is_sent(&self, link: LinkId) -> bool {
         self.is_sent[link]
     }
 
-    /// The messages that no compaction has replaced, whether or not they are on the path.
+    /// Returns the messages that no compaction has replaced, whether or not a resume would load
+    /// them.
     pub(super) fn current_messages(&self, chain: &Chain) -> impl Iterator<Item = LinkId> {
         chain.messages().filter(|&message| {
             chain[message].line > self.compaction_line || self.is_on_path[message]
         })
     }
 
-    /// Whether the file continues an older session, so that its first link may have a parent that
-    /// is in the older session's file.
+    /// Whether the transcript continues an older session, so that its first record may have a
+    /// parent that is in the older session's file.
     pub(super) fn continues_older_session(&self, chain: &Chain) -> bool {
         let root = &chain[self.root];
         let is_parent_missing = root.parent.is_some() && chain.parent_of(self.root).is_none();
@@ -131,8 +135,9 @@ impl ResumePath {
             && unreadable.all(|line| line.number > root.line)
     }
 
-    /// Parallel tool calls make branches in the tree. So besides the path, Claude Code sends the
-    /// other records of each response on the path, and then the results of the calls that it sends.
+    /// Marks the records of parallel tool calls as sent. Such calls make branches in the
+    /// transcript's tree, so a resume also sends the other records of each response that it loads,
+    /// and the results of their calls.
     fn add_parallel_calls(&mut self, chain: &Chain) {
         let current: Vec<LinkId> = self.current_messages(chain).collect();
         let replies_on_path: HashSet<&str> = self
@@ -164,7 +169,8 @@ impl ResumePath {
         }
     }
 
-    /// Whether `link` is on this path, or on a side branch that only a parallel tool call made.
+    /// Whether a record is on the resume path, or on a side branch that only a parallel tool call
+    /// made.
     fn passes_through(&self, chain: &Chain, link: LinkId) -> bool {
         if self.is_on_path[link] {
             return chain[link].line >= self.compaction_line;
@@ -180,7 +186,8 @@ impl ResumePath {
 }
 
 impl KeptMessages {
-    /// Finds the messages that `boundary` kept. A link that is not a compaction keeps none.
+    /// Finds the messages that a compaction kept. If `boundary` is not a compaction's record, none
+    /// are found.
     pub(super) fn find(chain: &Chain, boundary: LinkId) -> Self {
         let metadata = chain[boundary].compaction.as_deref();
         let list = metadata.and_then(|metadata| metadata.preserved_messages.as_ref());
@@ -199,7 +206,8 @@ impl KeptMessages {
         }
     }
 
-    /// Follows the parents from the segment's tail to its head. A broken segment keeps nothing.
+    /// Finds the messages that a compaction kept as a consecutive range, by following the parents
+    /// from the range's last message to its first. If the range has a gap, no messages are kept.
     fn from_segment(chain: &Chain, segment: &PreservedSegment) -> Self {
         let find = |uuid: &Option<String>| chain.find(uuid.as_ref()?);
         let head = find(&segment.head_uuid);

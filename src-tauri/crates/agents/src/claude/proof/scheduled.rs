@@ -41,7 +41,8 @@ enum ScheduleCall {
 }
 
 struct ScheduleChange {
-    /// The link that records the change. The change counts only if a resume sends this link.
+    /// The record that creates or deletes the scheduled prompt. The change counts only if a resume
+    /// loads that record.
     link: LinkId,
     job_id: String,
     /// The scheduled prompt after the change, or `None` if it was deleted.
@@ -73,7 +74,8 @@ struct JobList {
 }
 
 impl ScheduleLog {
-    /// Notes any scheduling in a record. `blocks` is the content of the record's message.
+    /// Records any scheduled prompt that a transcript record creates or deletes. `blocks` is the
+    /// content of the record's message.
     pub(super) fn add(&mut self, link: LinkId, record: &Record, blocks: &[Block]) {
         for block in blocks {
             match (block.name.as_deref(), &block.id, &block.tool_use_id) {
@@ -148,8 +150,8 @@ impl JobFields {
         serde_json::from_str(json?.get()).ok()
     }
 
-    /// A prompt that runs once expires when it is due, and any other at the end of its lifetime. If
-    /// neither time is known, the prompt is assumed never to expire.
+    /// Returns when a scheduled prompt expires: when it is due if it runs once, and otherwise at
+    /// the end of its lifetime. If neither time is known, the prompt is assumed never to expire.
     fn expires_at(&self, recorded_at: Option<Timestamp>) -> Timestamp {
         let to_time = |milliseconds: Option<i64>| Timestamp::from_millisecond(milliseconds?).ok();
         if !self.recurring

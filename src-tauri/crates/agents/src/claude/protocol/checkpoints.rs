@@ -13,7 +13,8 @@ use super::frames::ControlResponse;
 use super::notices;
 use crate::CodecOutput;
 
-/// Whether the process has been told to stop saving checkpoints.
+/// Tracks whether a Claude Code process has been told to stop saving file checkpoints for
+/// `/rewind`.
 #[derive(Default)]
 pub(super) struct Checkpoints {
     is_disabled: bool,

@@ -14,7 +14,8 @@ use super::write_frame;
 use crate::CodecOutput;
 use crate::claude::CHECKPOINTS_VARIABLE;
 
-/// A request from Smoor to Claude Code. Only the question of a ping costs anything.
+/// A control request from Smoor to Claude Code. None of these costs tokens, except the question
+/// that a keep-warm ping asks.
 pub(super) enum ControlRequest {
     /// Asks for the process's status. The first such request also initializes the session.
     Status,
@@ -45,7 +46,7 @@ pub(super) enum ControlRequest {
 pub(super) struct ControlRequests {
     /// The requests that await a reply, by request id.
     pending: HashMap<String, ControlRequest>,
-    /// The folder that status requests declare as trusted, until the process is ready.
+    /// The folder that Smoor declares to Claude Code as trusted, until the process is ready.
     trusted_folder: Option<PathBuf>,
 }
 
@@ -133,7 +134,8 @@ impl ControlRequests {
         }
     }
 
-    /// The `initialize` request opens the session. It can be repeated, and its reply is the status.
+    /// Builds the body of the `initialize` request, which opens the session. The request can be
+    /// repeated, and its reply is the process's status.
     fn initialize_body(&self) -> Value {
         let mut body =
             json!({"subtype": "initialize", "supportedDialogKinds": [EXTRA_USAGE_DIALOG]});

@@ -13,7 +13,7 @@ use crate::claude::API_KEY_VARIABLE;
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(super) enum Frame {
     System(SystemFrame),
-    /// A message that Smoor sent has changed state.
+    /// Claude Code reports that a message which Smoor sent has been queued, started or finished.
     CommandLifecycle {
         command_uuid: String,
         state: MessageState,
@@ -70,14 +70,15 @@ pub(super) enum Frame {
     Other,
 }
 
-/// How far Claude Code has got with a message.
+/// How far Claude Code has got with a message that Smoor sent.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum MessageState {
     Queued,
     Started,
     Cancelled,
-    /// The state `completed`, or any state that a later version adds.
+    /// Claude Code has finished with the message. Any state that a later version adds also counts
+    /// as finished.
     #[serde(other)]
     Finished,
 }
@@ -151,8 +152,9 @@ pub(super) enum SystemReport {
         content: String,
     },
     HookResponse(HookResponse),
-    /// Claude Code has switched models because the model refused or, under the alias, because the
-    /// user declined to pay for extra usage. The SDK's types do not list the alias.
+    /// Claude Code has switched to another model, because the model refused the request or because
+    /// the user declined to pay for extra usage. The second case has its own subtype, which the
+    /// SDK's types do not list.
     #[serde(alias = "model_consent_fallback")]
     ModelRefusalFallback {
         content: String,
@@ -194,7 +196,7 @@ pub(super) struct Informational {
     /// Whether the message says that a hook has stopped the turn.
     #[serde(default)]
     pub prevent_continuation: bool,
-    /// Present if the hook ran when the user's message was submitted.
+    /// What became of the user's message, if the hook ran when that message was submitted.
     pub prompt_submit_outcome: Option<PromptSubmitOutcome>,
 }
 
@@ -280,11 +282,11 @@ pub(super) enum IncomingRequest {
 pub(super) struct ToolRequest {
     pub tool_name: String,
     pub input: Value,
-    /// Present if a subagent made the call.
+    /// The id of the subagent that made the tool call, if a subagent made it.
     pub agent_id: Option<String>,
     /// The changes of permissions that would allow such calls from now on.
     pub permission_suggestions: Option<Vec<Value>>,
-    /// Why Claude Code is asking.
+    /// The reason why Claude Code is asking for permission.
     pub decision_reason: Option<String>,
     pub decision_reason_type: Option<String>,
     pub blocked_path: Option<String>,

@@ -17,7 +17,8 @@ pub(super) fn report(limit: &Value, out: &mut CodecOutput) {
     }
 }
 
-/// Whether either of the two fields for extra usage is true, or `None` if the event has neither.
+/// Whether a rate-limit event says that requests are billed as extra usage, or `None` if the event
+/// does not say.
 fn is_billed_as_extra_usage(limit: &Value) -> Option<bool> {
     ["isUsingOverage", "overageInUse"]
         .iter()

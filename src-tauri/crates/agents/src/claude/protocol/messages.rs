@@ -117,9 +117,10 @@ impl SentMessages {
         }
     }
 
-    /// Stops holding the message that a hook blocked, without reporting it as part of the
-    /// conversation. `notice` is Claude Code's notice of the block. It ends with the message,
-    /// unless the hook hides that; the oldest started message is then taken to be the blocked one.
+    /// Forgets a message that a hook blocked, without reporting the message as part of the
+    /// conversation. `notice` is Claude Code's notice of the block, which ends with the message
+    /// unless the hook hides that. In that case, the oldest started message is taken to be the
+    /// blocked one.
     pub(super) fn discard_blocked(&mut self, notice: &str, out: &mut CodecOutput) {
         let is_quoted = |message: &SentMessage| {
             let text = message.text.trim();

@@ -124,7 +124,8 @@ impl Codec for ClaudeCodec {
         }
     }
 
-    /// Ignores a line that is not a known frame, because each version of Claude Code adds some.
+    /// Decodes one line of Claude Code's output. A line of an unknown type is ignored, because each
+    /// version of Claude Code adds new types.
     fn decode(&mut self, line: &[u8], out: &mut CodecOutput) {
         let line = json::sanitize(line);
         let Ok(frame) = serde_json::from_str(&line) else {
@@ -161,7 +162,8 @@ impl ClaudeCodec {
         }
     }
 
-    /// A frame that has a `parent_tool_use_id` comes from a subagent, and is not shown.
+    /// Handles one frame of Claude Code's output. A frame that has a `parent_tool_use_id` comes
+    /// from a subagent, and is not shown.
     fn handle_frame(&mut self, frame: Frame, line: &str, out: &mut CodecOutput) {
         match frame {
             Frame::System(system) => self.handle_system_frame(system, line, out),
@@ -452,7 +454,8 @@ impl ClaudeCodec {
         self.requests.send(ControlRequest::McpStatus, out);
     }
 
-    /// Reports the scheduled prompts, whether the process is quiet, and the result of a probe.
+    /// Reports what a status reply says about the process: its scheduled prompts, whether it is
+    /// idle, and that a health probe was answered.
     fn report_activity(&mut self, status: &ProcessStatus, is_probe: bool, out: &mut CodecOutput) {
         let work = &status.work_in_flight;
         self.tasks.update_scheduled(&work.session_cron_list, out);

@@ -13,7 +13,8 @@ use crate::common::json::{array_or_empty, str_or_empty};
 /// The exit code with which a hook blocks an action, as opposed to failing.
 const HOOK_BLOCK_EXIT_CODE: i64 = 2;
 
-/// Shows the notice for a report, if it needs one.
+/// Shows a notice for one of Claude Code's `system` frames, if the frame has something to tell the
+/// user.
 pub(super) fn show(report: &SystemReport, out: &mut CodecOutput) {
     match report {
         // A hook's block is reported as the outcome of the turn.

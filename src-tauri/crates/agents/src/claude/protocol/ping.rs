@@ -26,7 +26,8 @@ pub(super) enum PingRequestStep {
     ReadTotalsAfter,
 }
 
-/// Runs one ping at a time, and reports exactly one outcome for each.
+/// Sends keep-warm pings to Claude Code one at a time, and reports exactly one outcome for each
+/// ping.
 #[derive(Default)]
 pub(super) struct Pinger {
     current: Option<RunningPing>,
@@ -37,7 +38,8 @@ struct RunningPing {
     number: u64,
     question: QuestionState,
     totals_before: UsageCounts,
-    /// Whether a turn or a subagent has also added to the totals since `totals_before` was read.
+    /// Whether a turn or a subagent has also used tokens since the ping began, so that the growth
+    /// of the process's totals is not the ping's alone.
     has_other_usage: bool,
 }
 
@@ -89,7 +91,8 @@ impl Pinger {
         );
     }
 
-    /// Cancels a ping. A ping whose question has had its reply is left to measure its usage.
+    /// Cancels a ping. A ping that the model has already answered is left to finish, so that its
+    /// token usage is measured.
     pub(super) fn cancel(&mut self, number: u64, out: &mut CodecOutput) {
         let Some(ping) = self.current.as_ref().filter(|ping| ping.number == number) else {
             return;
@@ -109,8 +112,8 @@ impl Pinger {
         }
     }
 
-    /// Ends the ping if its question is the request that Claude Code is about to retry. Left alone,
-    /// Claude Code would try ten times, until long after the cache has expired.
+    /// Ends the ping if Claude Code is about to retry the ping's model request. Left alone, Claude
+    /// Code would try ten times, until long after the cache has expired.
     pub(super) fn note_retry(
         &mut self,
         request_id: &str,
@@ -169,7 +172,8 @@ impl Pinger {
 }
 
 impl RunningPing {
-    /// The request id of the question, while the question awaits its reply.
+    /// Returns the id of the control request that sent the ping to the model, while that request
+    /// awaits its reply.
     fn question_id(&self) -> Option<&str> {
         match &self.question {
             QuestionState::Sent { request_id } => Some(request_id),
@@ -259,7 +263,8 @@ fn token_totals(usage: &Value) -> UsageCounts {
     }
 }
 
-/// How much each wrapping total has grown. A total that has fallen counts as no growth.
+/// Returns how much each of the process's token totals has grown. A total that has fallen counts as
+/// no growth.
 fn increase(before: UsageCounts, after: UsageCounts) -> UsageCounts {
     let growth = |before: u32, after: u32| {
         let change = after.wrapping_sub(before).cast_signed();

@@ -16,8 +16,8 @@ use crate::common::json::{array_or_empty, str_or_empty, strip_byte_order_mark};
 
 /// The longest value or rule that a message quotes in full.
 const MAX_QUOTED_CHARACTERS: usize = 80;
-/// A setting with one of these words in its path may hold a credential, or a command or address
-/// that contains one. Its value is never quoted.
+/// The words that mark a setting as sensitive. Such a setting may hold a credential, or a command
+/// or address that contains one, so messages never quote its value.
 const SENSITIVE_WORDS: [&str; 9] = [
     "auth", "aws", "command", "env", "header", "helper", "hook", "mcp", "url",
 ];

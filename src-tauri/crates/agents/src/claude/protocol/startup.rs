@@ -23,7 +23,8 @@ pub(super) struct Startup {
 #[derive(Clone, Copy, PartialEq)]
 enum StartupPhase {
     AwaitingSettings {
-        /// Whether the status arrived before the settings, and so must be requested again.
+        /// Whether Claude Code's status arrived before its settings had been checked, so that the
+        /// status must be requested again.
         missed_status: bool,
     },
     AwaitingStatus,
@@ -35,7 +36,7 @@ enum StartupPhase {
 pub(super) enum StartupProgress {
     /// The settings have yet to be checked, or the process has been refused.
     Incomplete,
-    /// This status completed the checks.
+    /// The last startup check has passed, and the process is ready for messages.
     BecameReady,
     AlreadyReady,
 }
@@ -81,7 +82,8 @@ impl Startup {
         }
     }
 
-    /// Completes the checks, if this is the status that they are waiting for.
+    /// Checks Claude Code's first status, which is the last step before a new process counts as
+    /// ready.
     pub(super) fn check_status(
         &mut self,
         status: &ProcessStatus,

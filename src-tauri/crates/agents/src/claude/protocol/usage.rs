@@ -54,7 +54,8 @@ fn initial_record(usage: &Value) -> UsageRecord {
     }
 }
 
-/// Some gateways report cache reads and writes only at the end of a response.
+/// Adds the token counts that are reported at the end of a model response. Some gateways report
+/// cache reads and writes only then.
 fn add_final_usage(counts: &mut UsageCounts, usage: &Value) {
     let count = |name: &str| token_count(&usage[name]);
     counts.output = count("output_tokens");

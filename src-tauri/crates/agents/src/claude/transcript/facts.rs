@@ -21,8 +21,8 @@ use crate::common::{json, markup};
 pub(super) struct FactsCollector {
     /// The best title so far, and where it came from.
     title: Option<(TitleSource, String)>,
-    /// The summaries whose record has not been seen yet, by the uuid of the record that each sums
-    /// up. If that record never comes, the summary is about another session.
+    /// The summary records whose subject has not been read yet, by the uuid of the record that each
+    /// one sums up. If that record never comes, the summary is about another session.
     summaries: BTreeMap<String, String>,
     folders: FolderTracker,
     branch: Option<String>,
@@ -57,7 +57,8 @@ enum TitleSource {
 }
 
 impl FactsCollector {
-    /// Collects everything but the folder from a record. `line` is the record's text.
+    /// Collects the title, times and other facts, except the working folder, from a transcript
+    /// record. `line` is the record's text.
     pub(super) fn add(&mut self, record: &RecordOutline, line: &[u8]) {
         self.ends_at = self.ends_at.max(record.timestamp);
         self.add_title_record(record);
@@ -71,8 +72,8 @@ impl FactsCollector {
         }
     }
 
-    /// Adds a record that the scan skipped earlier. Its branch is ignored, because later records
-    /// may have named another.
+    /// Collects facts from a record that the scan skipped earlier. The record's git branch is
+    /// ignored, because later records may have named another.
     pub(super) fn add_out_of_order(&mut self, record: &RecordOutline, line: &[u8]) {
         let branch = self.branch.clone();
         self.add(record, line);
@@ -96,8 +97,8 @@ impl FactsCollector {
         self.folders.is_in_another_folder(record)
     }
 
-    /// Whether the scan may skip tool results. It may not while a summary waits for its record,
-    /// which could be a tool result.
+    /// Whether the scan may skip the lines of tool results. It may not while a summary refers to a
+    /// record that has not been read, since that record could be a tool result.
     pub(super) fn can_skip_results(&self) -> bool {
         self.summaries.is_empty()
     }

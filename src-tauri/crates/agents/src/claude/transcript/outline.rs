@@ -26,7 +26,7 @@ pub(super) struct RecordOutline<'a> {
     pub request_id: Option<Text<'a>>,
     /// The session that made the request, if the record was copied from another session.
     pub request_session_id: Option<Text<'a>>,
-    /// Present if a fork copied the record from its parent session.
+    /// The session that the record was copied from, if a fork copied the record.
     pub forked_from: Option<IgnoredAny>,
     pub data: Option<ProgressData<'a>>,
     pub attachment: Option<Box<InternalCall<'a>>>,

@@ -51,7 +51,8 @@ pub(crate) struct Record<'a> {
 
     is_sidechain: Option<bool>,
     is_meta: Option<bool>,
-    /// The name that `isMeta` has in the protocol of a hosted process.
+    /// Whether Claude Code wrote the message in the user's name. A hosted process reports this
+    /// field where a transcript has `isMeta`.
     is_synthetic: Option<bool>,
     is_compact_summary: Option<bool>,
     pub compact_metadata: Option<CompactionMetadata>,
@@ -66,7 +67,8 @@ pub(crate) struct Record<'a> {
 
     pub leaf_uuid: Option<String>,
     pub explicit: Option<bool>,
-    /// The sentences of a [`RecordType::SmoorRepair`] record. Existing copies use the old name.
+    /// The sentences of Smoor's report in a repaired copy of a transcript. The serialized name is
+    /// the one that existing copies use.
     #[serde(default, rename = "account", deserialize_with = "lenient")]
     pub repair_report: Option<Vec<String>>,
 }

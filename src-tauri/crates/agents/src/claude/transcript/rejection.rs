@@ -13,7 +13,7 @@ use crate::common::sandbox::is_sandbox_error;
 struct CallEndFields {
     tool_denial_kind: Option<String>,
     tool_call_ended: Option<String>,
-    /// Present if Claude Code wrote the refusal itself.
+    /// The details of the refusal, if Claude Code itself refused the tool call.
     tool_refusal: Option<IgnoredAny>,
     permission_decision: Option<PermissionDecision>,
     sandboxed: Option<bool>,
@@ -73,7 +73,8 @@ fn classify_by_text(text: &str) -> Option<Rejection> {
         "The user denied this",
         "Permission prompt was aborted",
     ];
-    /// Each pattern is the start of the first line, and other text that the line must contain.
+    /// The wordings by which a blocked tool call is recognized. Each pattern is the start of the
+    /// result's first line, and other text that the line must contain.
     const BLOCKED_PATTERNS: [(&str, &str); 7] = [
         ("Permission to ", "has been denied"),
         ("Permission for this ", "denied"),

@@ -32,7 +32,7 @@ struct ReaderState {
     usage: UsageCollector,
 }
 
-/// One scan of one file.
+/// The state of one scan of one Claude Code history file.
 struct TranscriptScan<'a> {
     state: ReaderState,
     /// The file's name without its extension. It stands in for a record's missing session id.
@@ -44,7 +44,8 @@ struct TranscriptScan<'a> {
     has_lost_usage: bool,
     /// The latest tool result, unparsed. It is empty if there has been none.
     latest_result: Vec<u8>,
-    /// Whether the folder of `latest_result` has yet to be looked at, and may still matter.
+    /// Whether the working folder that the latest tool result names has yet to be read, and may
+    /// still affect the session's folder.
     is_result_folder_pending: bool,
 }
 

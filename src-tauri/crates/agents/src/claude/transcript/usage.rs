@@ -25,8 +25,8 @@ const UNKNOWN_MODEL: &str = "unknown";
 /// change.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct UsageCollector {
-    /// The key that each response's first line in this file gave it, and the response's position in
-    /// the file, by message id.
+    /// The usage key and the position in the file of each recent model response, by the response's
+    /// message id.
     keys: HashMap<ResponseKey, (ResponseKey, u64)>,
     /// How many responses the file has had.
     responses: u64,
@@ -57,7 +57,8 @@ impl UsageCollector {
         }
     }
 
-    /// Keeps the stored state small.
+    /// Forgets all but the latest model responses, so that the state which is stored between scans
+    /// stays small.
     pub(super) fn forget_old_responses(&mut self) {
         self.keys.retain(|id, (key, position)| {
             key != id || *position + REMEMBERED_RESPONSES > self.responses
@@ -169,7 +170,8 @@ fn billed_response<'r, 'a>(
     (is_from_model && has_counts).then_some((message, usage))
 }
 
-/// How strongly this file claims a response that other files may also hold.
+/// Returns how strongly a record shows that its own session paid for a response, which other
+/// transcripts may also hold.
 fn attribution(record: &RecordOutline, is_subagent: bool) -> Attribution {
     if record.request_session_id.is_some() {
         return Attribution::Explicit;
@@ -183,8 +185,9 @@ fn attribution(record: &RecordOutline, is_subagent: bool) -> Attribution {
     }
 }
 
-/// The attribution for a declined attempt. The conversation does not continue from such an attempt,
-/// so keep-warm must not take it for the latest request.
+/// Returns the attribution for a request that one model declined before another answered. The
+/// conversation does not continue from such a request, so keep-warm must not take it for the
+/// latest.
 fn outside_conversation(attribution: Attribution) -> Attribution {
     match attribution {
         Attribution::Main => Attribution::Side,

@@ -70,7 +70,8 @@ pub(super) struct LocatedFault {
 }
 
 impl FaultLog {
-    /// Attributes the faults that are added from here on to the file with this index.
+    /// Attributes the faults that are found from here on to the file with this index among the
+    /// thread's files.
     pub(super) fn enter_part(&mut self, index: usize) {
         self.part = index;
     }

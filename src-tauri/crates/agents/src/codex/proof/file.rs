@@ -14,25 +14,28 @@ use crate::common::json::{self, Text};
 use crate::common::lines::{Line, Lines};
 use crate::common::notes::Note;
 
-/// Where a file ends, and where the file says that its own base ends.
+/// Where a rollout file ends, and where the earlier file that it continues is supposed to end.
 #[derive(Clone, Copy, Default)]
 pub(super) struct FileBounds {
     pub last_line: u64,
-    /// The ordinal that would follow the last record's, or `None` if the records are not numbered.
+    /// The line number that Codex would give the next record, or `None` if the rollout's records
+    /// are not numbered.
     next_ordinal: Option<u64>,
     bytes: u64,
-    /// The place at which this file's base must end, if this file has a base.
+    /// The place at which the earlier file must end, if this rollout is a fork or a revert that
+    /// continues one.
     pub base_end: Option<BaseEnd>,
 }
 
-/// The place in a base at which a fork or a revert branched off.
+/// The place in an earlier rollout at which a fork or a revert branched off.
 #[derive(Clone, Copy, Deserialize)]
 pub(super) struct BaseEnd {
     end_ordinal_exclusive: u64,
     end_byte_offset: u64,
 }
 
-/// A line with the fields that Codex requires. Those with an underscore only have to be present.
+/// A rollout line with the fields that Codex requires. The fields whose names begin with an
+/// underscore only have to be present.
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
 struct Record<'a> {
@@ -62,13 +65,14 @@ struct Header {
     smoor_repair: Option<RepairNote>,
 }
 
-/// The unreadable lines since the last readable one. Each field is a line number.
+/// A run of consecutive unreadable lines in a rollout. Each field is a line number.
 #[derive(Default)]
 struct UnreadableRun {
     first: Option<u64>,
-    /// The first line that shows a trace of an item or a compaction.
+    /// The first unreadable line that appears to have held a conversation item or a compaction.
     first_possible_message: Option<u64>,
-    /// The first line that is anything other than a truncated display event.
+    /// The first unreadable line that is anything other than a cut-off event. Events are only
+    /// displayed, so losing one does not affect a resume.
     first_non_event: Option<u64>,
 }
 
@@ -139,7 +143,7 @@ pub(super) fn check(part: &mut TranscriptPart, state: &mut ProofState) -> io::Re
     Ok(bounds)
 }
 
-/// Parses a file's first line into its ordinal and its header.
+/// Parses a rollout's first line into the record's sequence number and the thread's header.
 fn parse_header(line: &[u8]) -> Option<(Option<u64>, Header)> {
     let record = Record::parse(line).filter(|record| &*record.kind == "session_meta")?;
     let header = serde_json::from_str(record.payload?.get()).ok()?;
@@ -155,7 +159,8 @@ impl FileBounds {
                 .is_none_or(|next| next == end.end_ordinal_exclusive)
     }
 
-    /// Checks that a record's ordinal follows the previous record's, in a file that has ordinals.
+    /// Checks that a record's sequence number follows the previous record's, in a rollout whose
+    /// records are numbered.
     fn check_ordinal(&mut self, ordinal: Option<u64>, line: u64, state: &mut ProofState) {
         let Some(expected) = self.next_ordinal else {
             return;

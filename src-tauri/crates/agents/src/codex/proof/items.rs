@@ -30,13 +30,13 @@ pub(super) const CONVERSATION_ITEMS: [&str; 10] = [
     "additional_tools",
 ];
 
-/// Checks a thread's items in order, and counts its turns.
+/// Checks the messages, tool calls and outputs of a Codex thread in order, and counts its turns.
 #[derive(Default)]
 pub(super) struct ItemChecker {
     has_conversation: bool,
     prompts: u32,
-    /// The number of display events for prompts. Such an event shows that a prompt existed even if
-    /// its item is lost.
+    /// The number of `user_message` events. Such an event is only displayed, but shows that a
+    /// prompt existed even if the prompt's own record is lost.
     prompt_events: u32,
     /// The number of turns that were rolled back.
     rolled_back: u32,
@@ -141,7 +141,8 @@ impl ItemChecker {
         self.has_conversation
     }
 
-    /// Returns how many turns a resume would silently lose, as far as the display events show.
+    /// Returns how many turns a resume would silently lose, judging by the prompts that the
+    /// rollout's events mention.
     pub(super) fn loss(&self) -> ResumeLoss {
         let turns = self.prompts.max(self.prompt_events);
         ResumeLoss::Silent {
@@ -283,9 +284,9 @@ fn is_valid_output(output: &RawValue) -> bool {
     parse::<Vec<ContentPart>>(output).is_some_and(|parts| parts.iter().all(is_valid))
 }
 
-/// Returns the kind of record that a payload belongs in, if the payload is meant for the model.
-/// Other records can mention a call or a role too, so only a well-formed message, call, output or
-/// compaction counts.
+/// Infers from a record's payload what kind of record it should be, if the payload is meant for the
+/// model. Other records can mention a call or a role too, so only a well-formed message, call,
+/// output or compaction counts.
 pub(super) fn intended_kind(payload: &RawValue) -> Option<&'static str> {
     if parse::<TypedPayload>(payload)?
         .replacement_history

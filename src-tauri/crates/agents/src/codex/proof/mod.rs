@@ -35,7 +35,8 @@ struct ProofState {
     repair: Option<RepairNote>,
 }
 
-/// Verifies a thread. `parts` lists its bases, oldest first, and then its own rollout.
+/// Verifies a Codex thread. `parts` lists the earlier rollouts that the thread continues, oldest
+/// first, and then its own rollout.
 pub(super) fn verify(parts: &mut [TranscriptPart]) -> io::Result<TranscriptVerdict> {
     let mut state = ProofState::default();
     let mut previous: Option<FileBounds> = None;

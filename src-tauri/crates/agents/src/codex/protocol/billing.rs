@@ -26,7 +26,7 @@ pub(super) fn payer(reply: &Value) -> Payer {
 pub(super) struct Credits {
     /// Whether the account has credits, or `None` until Codex has reported that.
     are_available: Option<bool>,
-    /// Whether requests are continuing beyond each limit, by the limit's id.
+    /// Whether Codex is still making requests although a usage limit is used up, by the limit's id.
     is_exceeded: HashMap<String, bool>,
 }
 

@@ -99,7 +99,8 @@ impl UsageTracker {
 /// yet run a turn first asks Codex for that turn's id.
 #[derive(Default)]
 pub(super) struct Pinger {
-    /// The number of the ping that is waiting for the turn's id. Only that ping can be cancelled.
+    /// The number of the ping that has not been sent yet, because the id of the thread's latest
+    /// turn is still being looked up. A ping can be cancelled only at this stage.
     unsent: Option<u64>,
 }
 
@@ -169,8 +170,8 @@ pub(super) fn finish_ping(number: u64, result: RpcResult, out: &mut CodecOutput)
     out.events.push(AgentEvent::PingFinished(number, outcome));
 }
 
-/// Reads a sample's usage. A sample does not report its cache writes, so all input that was not
-/// read from the cache counts as written.
+/// Reads the token usage of a ping's model request. Codex does not report cache writes for such a
+/// request, so all input that was not read from the cache counts as written.
 fn sample_usage(usage: &Value) -> PingOutcome {
     let all_input = token_count(&usage["inputTokens"]);
     if all_input == 0 {

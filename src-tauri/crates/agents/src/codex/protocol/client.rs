@@ -19,24 +19,27 @@ pub(super) enum RequestPurpose {
         /// The message's text, if the message was sent during a turn in order to steer that turn.
         steering: Option<String>,
     },
-    /// Tells the model why the user denied a prompt. The denial itself is sent after the reply.
+    /// Tells the model why the user denied a permission request. The denial itself is sent once
+    /// Codex has acknowledged the reason.
     DenialReason {
         denial: Value,
     },
-    /// Reads the user's configuration, on which this mode's settings are based.
+    /// Reads the user's Codex configuration, on which the settings of the chosen permission mode
+    /// are based.
     ConfigForMode(Mode),
-    /// Applies the settings of a mode to the thread.
+    /// Applies the settings of a permission mode to the thread.
     ModeChange {
         mode: Mode,
         settings: Value,
     },
-    /// Lists the models, to find the effort that goes with this choice.
+    /// Lists Codex's models, to find which effort level goes with the user's choice of model or
+    /// effort.
     ModelsForChoice(Choice),
     /// Lists the hooks, to warn about those that Codex skips.
     Hooks,
     /// Sends the keep-warm ping with this number.
     Ping(u64),
-    /// Finds the id of the thread's latest turn, which a ping has to name.
+    /// Finds the id of the thread's latest turn, which Codex requires for a keep-warm ping.
     LatestTurn,
     /// Lists the models for the session's catalog.
     CatalogModels,

@@ -21,7 +21,8 @@ struct RunningCommand {
     thread: String,
     /// The most recent output.
     output: String,
-    /// Codex's handle for the command, which is not a pid. It is set for background tasks only.
+    /// The id by which Codex can terminate the command, which is not a pid. Only a background
+    /// command has this id.
     handle: Option<Value>,
     /// Whether the latest list of the thread's commands included this command.
     is_listed: bool,
@@ -54,8 +55,8 @@ impl RunningCommands {
         }
     }
 
-    /// Handles the list of all that a thread is running between its turns. Each command that is
-    /// listed for the first time is reported as a new task.
+    /// Handles Codex's list of the commands that a thread is running between its turns. Each
+    /// command that is listed for the first time is reported as a new background task.
     pub(super) fn on_listed(&mut self, thread: &str, terminals: &[Value], out: &mut CodecOutput) {
         for command in self.0.values_mut() {
             if command.thread == thread {

@@ -220,7 +220,8 @@ impl Protocol {
         self.tasks.interrupt_subagents(&mut self.client, out);
     }
 
-    /// Between turns, asks which commands are still running. The answer makes the session idle.
+    /// Asks Codex which commands are still running, unless a turn is running. The session is
+    /// reported as idle once the answer has arrived.
     fn refresh_tasks(&mut self, out: &mut CodecOutput) {
         if self.turn.is_idle() {
             self.tasks.list_commands(&mut self.client, out);

@@ -71,7 +71,8 @@ impl VerifiedRollout {
         Ok(())
     }
 
-    /// Explains that Codex has `recorded` another path for the thread, or has reported no path.
+    /// Builds the refusal for a thread whose file, according to Codex, is not the file that Smoor
+    /// verified. `recorded` is the path that Codex reported, if any.
     fn mismatch(&self, recorded: &Path) -> Refusal {
         let (rollout, database_folder) = (self.path.display(), self.database_folder.display());
         if recorded.as_os_str().is_empty() {

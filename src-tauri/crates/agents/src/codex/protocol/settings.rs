@@ -10,13 +10,13 @@ use super::turn::TurnState;
 use crate::CodecOutput;
 use crate::common::json::{array_or_empty, str_or_empty, string_or_empty};
 
-/// The settings that are sent with each turn.
+/// The model and the effort level that are sent to Codex with each turn.
 #[derive(Default)]
 pub(super) struct ModelSettings {
     model: String,
     /// The effort, whether the user chose it or the thread had it. `None` is the model's default.
     effort: Option<String>,
-    /// Whether a choice was made during the running turn.
+    /// Whether the user chose another model or effort during the running turn.
     has_changed_in_turn: bool,
     /// Whether each turn must name its collaboration mode, which is Codex's term for planning or
     /// not planning. A thread keeps that mode, so this stays set once the thread has had one.
@@ -24,7 +24,8 @@ pub(super) struct ModelSettings {
 }
 
 impl ModelSettings {
-    /// Takes the launch's choices, and otherwise the settings of the `thread` that Codex opened.
+    /// Creates the settings from the model and effort that the user chose, or else from those of
+    /// the `thread` that Codex opened.
     pub(super) fn new(launch: &Launch, thread: &Value) -> Self {
         let thread_effort = thread["reasoningEffort"].as_str().map(str::to_owned);
         Self {
@@ -105,8 +106,9 @@ impl ModelSettings {
         params
     }
 
-    /// Reports a choice that was made during the turn as a change of prefix. The turn has kept
-    /// renewing its prompt cache, but the next turn cannot use that cache.
+    /// Tells the board that the prompt cache is useless, if the user chose another model or effort
+    /// during the turn that has just ended. That turn kept renewing its cache, but the next turn
+    /// cannot use the cache.
     pub(super) fn on_turn_completed(&mut self, out: &mut CodecOutput) {
         if mem::take(&mut self.has_changed_in_turn) {
             out.events.push(AgentEvent::PrefixChanged);

@@ -14,7 +14,8 @@ use crate::codex::trust::TrustLevel;
 use crate::codex::{NAME, layout, pending_work};
 use crate::common::json::{array_or_empty, str_or_empty, string_or_empty};
 
-/// A request of the handshake. The steps run in this order, and most starts skip some of them.
+/// One request of the handshake with a new Codex process. The steps run in this order, and most
+/// starts skip some of them.
 #[derive(Clone, Copy)]
 pub(super) enum StartupStep {
     Initialize,
@@ -31,7 +32,8 @@ pub(super) enum StartupStep {
     ReadConfig,
     /// Starts or resumes the thread.
     OpenThread,
-    /// Asks for the thread's path after Codex has refused the verified one, to explain the refusal.
+    /// Asks where Codex expects the thread's file to be, after Codex has refused to resume from the
+    /// file that Smoor verified. The answer is used to explain the refusal.
     ExplainStalePath,
     /// Lists each model's efforts, if the session's model was changed while it had no process.
     ListModels,
@@ -39,7 +41,7 @@ pub(super) enum StartupStep {
 
 /// How far the handshake has come after a reply.
 pub(super) enum StartupProgress {
-    /// The next request has been sent.
+    /// The handshake continues, and its next request has been sent.
     Continuing,
     /// The thread is open. The value is Codex's reply, which has the thread's settings.
     ThreadOpened(Value),
@@ -47,7 +49,7 @@ pub(super) enum StartupProgress {
     ModelsListed(Value),
 }
 
-/// The state of the handshake.
+/// The state of the handshake with a new Codex process.
 pub(super) struct Startup {
     launch: Launch,
     /// The file that Codex must open, or `None` for a new thread.
@@ -189,7 +191,8 @@ impl Startup {
         Ok(StartupProgress::Continuing)
     }
 
-    /// The first check for pending work, or the step after those checks if they are not needed.
+    /// Returns the handshake's first step that checks for a goal or queued input, or the step after
+    /// those checks if they are not needed.
     fn first_check(&self) -> StartupStep {
         match self.launch.opening {
             Opening::Resume {

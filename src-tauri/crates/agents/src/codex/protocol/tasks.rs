@@ -25,7 +25,7 @@ pub(super) struct BackgroundTasks {
     subagent_turns: HashMap<String, String>,
     /// The number of requests for a list of commands that Codex has not answered yet.
     unanswered_lists: usize,
-    /// Whether a probe is waiting for those lists.
+    /// Whether a health probe is waiting for Codex to list the running commands.
     is_probing: bool,
 }
 

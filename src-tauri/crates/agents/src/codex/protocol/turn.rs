@@ -153,8 +153,9 @@ impl TurnState {
         }
     }
 
-    /// Handles the start of a reply. If a hook had blocked something, the turn has continued, so
-    /// the hook blocked only a part of the turn, such as a steering message.
+    /// Handles the start of the model's reply. If a hook had blocked something earlier in the turn,
+    /// the reply shows that the hook blocked only a part of the turn, such as a message sent during
+    /// it.
     pub(super) fn on_reply_started(&mut self, out: &mut CodecOutput) {
         if let Some(reason) = self.hook_block.take() {
             out.events.push(AgentEvent::Notice(Notice::warning(reason)));

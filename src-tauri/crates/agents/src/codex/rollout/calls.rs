@@ -27,8 +27,9 @@ const ACCESS_TOOL: &str = "request_permissions";
 #[derive(Default)]
 pub(super) struct CallTracker {
     calls: VecDeque<TrackedCall>,
-    /// How the current turn refuses a request for more access. It is `None` if reading began after
-    /// the turn's context, and such a request then gets no label.
+    /// How to label a refused request for more access in the current turn: as denied by the user,
+    /// or as blocked by Codex. This is `None` if reading began in mid-turn, and such a request then
+    /// gets no label.
     access_rejection: Option<Rejection>,
 }
 
@@ -53,10 +54,10 @@ struct TrackedCall {
     requested_changes: Vec<FileChange>,
     /// The files that the call has really changed.
     applied_paths: Vec<PathBuf>,
-    /// Whether a command has run. Codex records no event for a command that its sandbox stops at
-    /// once.
+    /// Whether the tool call has run a command. Codex records no event for a command that its
+    /// sandbox stops at once.
     has_run_command: bool,
-    /// The rejection that an empty grant stands for, if the call is a request for more access.
+    /// How to label the call if it is a request for more access and Codex grants nothing.
     empty_grant_rejection: Option<Rejection>,
     rejection: Option<Rejection>,
 }
@@ -106,7 +107,8 @@ impl CallTracker {
         self.calls.push_back(call);
     }
 
-    /// Rejects the latest script, if the interrupt ended that script while it waited at a prompt.
+    /// Marks the latest script as denied, if the user interrupted the turn while that script was
+    /// waiting at a permission prompt.
     fn add_interrupt(&mut self) -> Option<CallResult> {
         let call = self.calls.iter_mut().rfind(|call| call.is_script)?;
         let was_waiting = call.stage == CallStage::Yielded
@@ -229,7 +231,8 @@ impl TrackedCall {
         }
     }
 
-    /// Updates the call's stage and rejection from one part of its output.
+    /// Reads one part of a tool call's output, to learn whether the call has finished and whether
+    /// it was denied or blocked.
     fn read_output(&mut self, text: &str, has_failed: bool) {
         if text.starts_with("Script running") {
             self.stage = CallStage::Yielded;
@@ -267,7 +270,8 @@ impl TrackedCall {
         has_masked
     }
 
-    /// Returns a second result, for a call that was rejected after its output had been written.
+    /// Returns a corrected result for a tool call that turned out to be denied or blocked after its
+    /// output had been written.
     fn reject_late(&mut self, rejection: Rejection) -> CallResult {
         self.rejection = Some(rejection);
         CallResult {

@@ -42,7 +42,8 @@ use crate::common::json;
 use crate::common::lines::Lines;
 use crate::{BaseReference, EntryFilter, FileSummary};
 
-/// The lines that a summary skips. They hold most of a rollout's bytes, and none of its usage.
+/// The types of line that the fast scan skips. They hold most of a rollout's bytes, and none of its
+/// token usage.
 static SKIPPED_BY_SUMMARY: LazyLock<LineTypes> =
     LazyLock::new(|| LineTypes::new(&["response_item", "item_completed", "exec_command_end"]));
 

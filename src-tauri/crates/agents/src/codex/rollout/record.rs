@@ -35,7 +35,8 @@ pub(super) struct GitInfo {
 /// The place in another rollout at which a fork's or a revert's inherited history ends.
 #[derive(Deserialize)]
 pub(super) struct HistoryBase {
-    /// The id of the other rollout: a thread's id, or the id of a segment that a revert started.
+    /// The id of the rollout that holds the inherited history: a thread's id, or the id of a file
+    /// that a revert started.
     pub thread_id: String,
     pub end_byte_offset: Integer,
 }

@@ -57,7 +57,8 @@ impl PartialEntry {
 }
 
 impl Viewer for RolloutViewer {
-    /// The distance is enough to reach from a call's output back to that call.
+    /// Returns how many bytes before a line must be read too, which is enough to reach from a tool
+    /// call's output back to the call.
     fn look_behind(&self) -> u64 {
         256 << 10
     }

@@ -7,17 +7,19 @@ use crate::SessionId;
 use crate::board::Session;
 use crate::board::registry::Registry;
 
-/// One step toward giving every waiting session a slot.
+/// One action that the pool takes toward giving every waiting session a process slot.
 pub(crate) enum PoolMove {
     /// Start this session in a free slot.
     Start(SessionId),
     /// Park this idle session, because its slot is needed.
     Evict(SessionId),
-    /// No slot will become free for this session, so queue its message or refuse its request.
+    /// No process slot will become free for this session, so queue its message or refuse its
+    /// request.
     Queue(SessionId),
 }
 
-/// Decides the next move, or returns `None` if nothing can be done for now.
+/// Decides which session the pool starts, evicts or queues next. Returns `None` if nothing can be
+/// done for now.
 pub(crate) fn next_move(sessions: &Registry, pool: &Pool, cap: usize) -> Option<PoolMove> {
     let line = waiting_line(sessions);
     let leaving = sessions
@@ -45,7 +47,8 @@ pub(crate) fn next_move(sessions: &Registry, pool: &Pool, cap: usize) -> Option<
         .map(|session| PoolMove::Queue(session.id().clone()))
 }
 
-/// The sessions that want a slot, in order. A session keeps its place while it is proved again.
+/// Lists the sessions that wait for a process slot, first in line first. A session keeps its place
+/// while its transcript is proved again.
 fn waiting_line(sessions: &Registry) -> Vec<&Session> {
     let mut line: Vec<_> = sessions
         .open()
@@ -61,8 +64,9 @@ fn is_giving_up_slot(session: &Session) -> bool {
         && (session.is_process_stopping() || session.transitions().is_parking_or_closing())
 }
 
-/// The idle session that was used least recently. A session that a window shows is spared longer, a
-/// session that is being kept warm longer still, and a pinned session longest.
+/// Chooses the idle session to park when the pool is full: the one that was used least recently. A
+/// session that a window shows is spared longer, a session that is being kept warm longer still,
+/// and a pinned session longest.
 fn eviction_candidate(sessions: &Registry) -> Option<&Session> {
     sessions
         .open()

@@ -13,16 +13,16 @@ pub(super) use self::allocation::{PoolMove, next_move};
 use super::Generation;
 use crate::SessionId;
 
-/// The shortest time between two starts. Agents that refresh the same login at the same moment can
-/// sign each other out.
+/// The shortest time between the starts of two agent processes. Agents that refresh the same login
+/// at the same moment can sign each other out.
 pub(super) const START_INTERVAL: Duration = Duration::from_millis(250);
 
 /// How much of the pool is in use, for the status display.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct PoolUsage {
-    /// The number of slots in use.
+    /// The number of the pool's process slots that are in use.
     pub used: usize,
-    /// The total number of slots.
+    /// The most agent processes that the pool runs at once.
     pub cap: usize,
     /// The number of sessions whose work a quit would interrupt.
     pub live: usize,
@@ -32,7 +32,7 @@ pub struct PoolUsage {
     pub memory: u64,
 }
 
-/// The slots in use, each with the session that owns it.
+/// The pool's process slots that are in use, each with the session that owns the slot.
 #[derive(Debug, Default)]
 pub(super) struct Pool {
     slots: BTreeMap<Generation, SessionId>,
@@ -41,7 +41,8 @@ pub(super) struct Pool {
 }
 
 impl Pool {
-    /// Gives a session a slot, and holds back further starts for [`START_INTERVAL`].
+    /// Gives a session a process slot, and holds back the starts of other sessions for
+    /// [`START_INTERVAL`].
     pub(super) fn acquire(&mut self, id: &SessionId, now: Duration) -> Generation {
         self.last_generation += 1;
         let generation = Generation(self.last_generation);
@@ -55,7 +56,7 @@ impl Pool {
         self.slots.remove(&generation)
     }
 
-    /// Passes a slot to the session that continues in the same process.
+    /// Gives a process's slot to the new session that continues in that process after `/clear`.
     pub(super) fn transfer(&mut self, generation: Generation, id: &SessionId) {
         if let Some(owner) = self.slots.get_mut(&generation) {
             owner.clone_from(id);
@@ -85,7 +86,7 @@ impl Pool {
         self.next_start
     }
 
-    /// Allows starts again if the interval since the last start has passed.
+    /// Lets the next process start, if the minimum interval since the last start has passed.
     pub(super) fn advance_to(&mut self, now: Duration) {
         if self.next_start.is_some_and(|at| at <= now) {
             self.next_start = None;

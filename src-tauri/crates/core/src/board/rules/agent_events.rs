@@ -10,7 +10,8 @@ use crate::conversation::Role;
 use crate::session::{Attention, TurnOutcome, UnseenResult};
 use crate::warm::WarmEnd;
 
-/// Applies one event. The events of a process that is being stopped are ignored.
+/// Updates a session from one event of its agent. The events of a process that is being stopped are
+/// ignored.
 pub(crate) fn on_event(session: &mut Session, event: AgentEvent, cx: &mut Context) {
     let Some(process) = session
         .process_mut()
@@ -172,7 +173,8 @@ fn fail_turn(session: &mut Session, outcome: TurnOutcome, message: String, cx: &
     session.record_mut().report(result);
 }
 
-/// Decides how the turn ended, and tells the user unless they know already.
+/// Decides how the turn ended, and marks the session as needing attention unless the user already
+/// knows the outcome.
 fn end_turn(session: &mut Session, is_interrupted_by_user: bool, cx: &Context) {
     session.checks_mut().clear_refusal();
     session.notices_mut().end_retries();

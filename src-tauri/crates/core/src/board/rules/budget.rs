@@ -63,7 +63,8 @@ pub(super) fn unapproved_models(session: &Session, cx: &Context) -> Vec<String> 
         .collect()
 }
 
-/// Updates the session's warning and block, and interrupts a blocked session that is working.
+/// Updates the session's budget warning, and whether a budget blocks the session. A blocked session
+/// that is working is interrupted.
 pub(super) fn enforce_budgets(session: &mut Session, cx: &mut Context) {
     let spend = session_spend(session, cx);
     let block = check_may_spend(session, cx).err();
@@ -80,8 +81,9 @@ pub(super) fn enforce_budgets(session: &mut Session, cx: &mut Context) {
     }
 }
 
-/// Handles a blocked agent's report that it is busy. A monitor, a timer or a goal can start turn
-/// after turn, each with a paid request, and no interrupt ends that.
+/// Handles an agent that starts a turn although a budget blocks its session. A monitor, a timer or
+/// a goal can start turn after turn, each with a paid request, and interrupts alone do not end
+/// that.
 pub(super) fn on_busy(session: &mut Session, was_in_turn: bool, cx: &mut Context) {
     if session.budget_state().block().is_none() || session.hosting_process().is_none() {
         return;
@@ -93,14 +95,16 @@ pub(super) fn on_busy(session: &mut Session, was_in_turn: bool, cx: &mut Context
     }
 }
 
-/// When the process is stopped, unless the budget's interrupt has ended the turn by then.
+/// Returns when an agent that is over its budget will be stopped, unless an interrupt ends its turn
+/// first.
 pub(super) fn stop_due(session: &Session) -> Option<Duration> {
     let is_still_in_turn = session.in_turn() && !session.is_process_stopping();
     let due = session.budget_state().interrupt_due();
     due.filter(|_| is_still_in_turn)
 }
 
-/// Parks a blocked session whose agent keeps working. The park cannot wait for a proof.
+/// Parks a session whose agent keeps working although a budget blocks it. The park does not wait
+/// for a proof, because the agent is still spending.
 pub(super) fn stop_process(session: &mut Session, cx: &mut Context) {
     lifecycle::cancel_check(session, cx);
     session
@@ -121,7 +125,8 @@ pub(super) fn report_turn_stopped(session: &mut Session, cx: &Context) {
     report(session, "The turn was stopped because of a budget.", cx);
 }
 
-/// Interrupts the agent. Whether that has stopped a turn is decided when the turn ends.
+/// Interrupts an agent that is over its budget. Whether the interrupt stopped the turn is decided
+/// when the turn ends.
 fn interrupt(session: &mut Session, cx: &mut Context) {
     if session.in_turn() {
         session.latest_turn_mut().note_budget_interrupt();

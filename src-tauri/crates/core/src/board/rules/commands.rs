@@ -7,7 +7,7 @@ use crate::board::session::{AwaitedCommand, COMMAND_TIMEOUT};
 use crate::board::{Action, Caller, Context, Session};
 use crate::session::Preference;
 
-/// Sends a command that nobody waits for, if the session has a process.
+/// Sends a command to the session's agent, if one is running, without waiting for the outcome.
 pub(super) fn send(session: &Session, command: AgentCommand, cx: &mut Context) {
     if let Some(process) = session.process() {
         process.send(command, cx);
@@ -69,8 +69,8 @@ pub(super) fn finish(
     }
 }
 
-/// Answers the interrupts and task stops that have taken effect. An agent does not confirm these,
-/// so the session's state has to show it.
+/// Answers the callers whose interrupt or task stop has taken effect. Agents do not confirm those
+/// commands, so the effect is read from the session's state.
 pub(super) fn answer_completed(session: &mut Session, cx: &mut Context) {
     let Some(process) = session.process() else {
         return;
@@ -87,8 +87,9 @@ pub(super) fn answer_completed(session: &mut Session, cx: &mut Context) {
     }
 }
 
-/// Deals with the commands of a process that has exited. The exit has achieved an interrupt or a
-/// stop. A choice is served again, so that it applies to the next process.
+/// Settles the commands that an agent had not carried out when its process exited. An interrupt or
+/// a task stop counts as done. A change of model, effort or mode is served again, so that it
+/// applies to the next process.
 pub(super) fn resolve_after_exit(
     session: &mut Session,
     commands: Vec<(Caller, AwaitedCommand)>,
@@ -104,7 +105,7 @@ pub(super) fn resolve_after_exit(
     }
 }
 
-/// Gives up on everything that the agent has not answered in time. An interrupt that is not
+/// Gives up on every command that the agent has not answered in time. An interrupt that is not
 /// answered leaves the turn running.
 pub(super) fn give_up_on_overdue(session: &mut Session, cx: &mut Context) {
     let now = cx.now.awake;

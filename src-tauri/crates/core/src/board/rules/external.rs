@@ -8,7 +8,7 @@ use crate::session::{
     Activity, Attention, CloseCause, ExternalExit, Holder, ParkCause, UnseenResult,
 };
 
-/// Takes the latest report on an external process that has the session open.
+/// Updates a session from the latest report on the process outside Smoor that has the session open.
 pub(crate) fn on_listed(session: &mut Session, holder: &Holder, cx: &mut Context) {
     if session.process().is_none() {
         session.record_mut().defer_to_external_process();
@@ -62,8 +62,8 @@ pub(crate) fn on_gone(session: &mut Session, exit: Option<&ExternalExit>, cx: &m
     saving::save(session, cx);
 }
 
-/// Parks Smoor's own process, which has not seen what was said in the external process. Its next
-/// message would fork the conversation at the point where the two diverged.
+/// Parks a session that was also used in an external process. Smoor's own process has not seen what
+/// was said there, so its next message would fork the conversation.
 fn replace_outdated_process(session: &mut Session, cx: &mut Context) {
     if session.can_auto_park() {
         park::begin_automatic(session, ParkCause::Exited, cx);
@@ -108,8 +108,8 @@ pub(super) fn announce_result(session: &mut Session, cx: &mut Context) {
     }
 }
 
-/// Announces a turn's result again because a late scan has found that the turn failed, unless the
-/// user has already seen the result.
+/// Changes an external turn's result to "failed" after a late scan has found the failure, unless
+/// the user has already seen the result.
 pub(super) fn correct_result(session: &mut Session, cx: &mut Context) {
     if session.is_external()
         && session.facts().turn_failure.is_some()

@@ -15,7 +15,8 @@ use crate::usage::UsageRecord;
 use crate::warm::{PingOutcome, WarmEnd, WarmMode};
 use crate::{Money, Refusal};
 
-/// Begins or ends the keep-warm period, and cancels the pings of a period that has ended.
+/// Starts or stops keeping the session's cache warm, as its state now requires. Stopping cancels
+/// the pending pings.
 pub(super) fn reevaluate(session: &mut Session, cx: &mut Context) {
     let own_mode = session.preferences().warm_mode;
     let mode = own_mode.unwrap_or(cx.limits().warm.mode);
@@ -26,7 +27,8 @@ pub(super) fn reevaluate(session: &mut Session, cx: &mut Context) {
     }
 }
 
-/// Notes that the next request cannot use what is cached, in a way that survives a restart.
+/// Records that the session's next model request cannot use the current prompt cache. The record
+/// survives a restart.
 pub(super) fn invalidate_cache(session: &mut Session, cause: WarmEnd, cx: &Context) {
     session.warm_state_mut().invalidate_cache(cause);
     session
@@ -38,7 +40,7 @@ pub(super) fn invalidate_cache(session: &mut Session, cause: WarmEnd, cx: &Conte
     }
 }
 
-/// Takes the usage of a real request, which tells what that request has left in the cache.
+/// Updates the session's cache entry from the token usage of a real model request.
 pub(super) fn on_usage(session: &mut Session, model: &str, request: UsageRecord, cx: &mut Context) {
     let is_new_request = session.warm_state().is_new_request(&request);
     let Some(process) = session.process_mut() else {
@@ -63,7 +65,7 @@ pub(super) fn on_usage(session: &mut Session, model: &str, request: UsageRecord,
     }
 }
 
-/// Begins the ping that is due. Pings of different sessions are spaced out, as starts are.
+/// Begins the keep-warm ping that is due. Pings of different sessions are spaced apart.
 pub(super) fn send_scheduled_ping(session: &mut Session, cx: &mut Context) {
     reevaluate(session, cx);
     let now = cx.now;
@@ -95,7 +97,8 @@ pub(super) fn ping_now(session: &mut Session, caller: Caller, cx: &mut Context) 
     cx.refuse(caller, Refusal::NotWarming { cause });
 }
 
-/// Sends the ping whose estimate has just been saved, unless the save failed or took too long.
+/// Sends the ping whose estimated cost has just been saved, unless the save failed or took too
+/// long.
 pub(super) fn continue_after_save(
     session: &mut Session,
     ticket: Ticket,
@@ -136,7 +139,8 @@ pub(super) fn finish_ping(
     }
 }
 
-/// Finishes the pings that have taken too long. A ping that was sent keeps its estimate.
+/// Gives up on the pings that have taken too long. A ping that was sent stays charged at its
+/// estimated cost.
 pub(super) fn give_up_on_overdue(session: &mut Session, cx: &mut Context) {
     let Some(process) = session.process() else {
         return;
@@ -183,7 +187,7 @@ pub(super) fn cancel_pings(session: &mut Session, cx: &mut Context) {
     }
 }
 
-/// Saves the estimate of the next ping. Returns false if the scheduler allows no ping now.
+/// Begins a ping by saving its estimated cost. Returns false if the scheduler allows no ping now.
 fn begin_ping(session: &mut Session, cx: &mut Context) -> bool {
     let owner = booking_owner(session);
     let ping = session.warm_state_mut().begin_ping(owner, cx);
@@ -207,7 +211,7 @@ fn booking_owner(session: &Session) -> BookingOwner {
     }
 }
 
-/// What forbids pings at this moment, if anything.
+/// Returns the reason why the session must not be pinged at this moment, if there is one.
 fn obstacle(session: &Session, cx: &Context) -> Option<WarmEnd> {
     let running = session.process().filter(|process| process.is_running());
     let Some(process) = running.filter(|_| !cx.is_quitting()) else {

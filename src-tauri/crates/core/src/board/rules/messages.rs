@@ -49,14 +49,15 @@ pub(super) fn withdraw(session: &mut Session, caller: Caller, cx: &mut Context) 
     }
 }
 
-/// Returns the messages that wait for a process, and cancels the start that they caused.
+/// Gives the messages that wait for a process back to their senders, and cancels the start that
+/// those messages caused.
 pub(super) fn cancel_waiting(session: &mut Session, cx: &mut Context) {
     return_all(session, &Refusal::CalledOff, cx);
     start::cancel(session, cx);
 }
 
-/// Stores the session's messages, because no slot is free or about to be freed. A start without a
-/// message is not worth the wait, and is refused.
+/// Stores the session's messages to be sent later, because the pool has no process slot free or
+/// about to be freed. A start without a message is refused instead of queued.
 pub(crate) fn queue_until_slot_is_free(session: &mut Session, cx: &mut Context) {
     if session.outbox().is_empty() {
         let cap = cx.limits().max_processes;
@@ -72,7 +73,7 @@ pub(crate) fn queue_until_slot_is_free(session: &mut Session, cx: &mut Context) 
     saving::save_with_ticket(session, ticket, cx);
 }
 
-/// Answers the senders whose messages were being added to the stored queue by this save.
+/// Answers the senders of the messages that a finished save has added to the stored queue.
 pub(super) fn continue_after_save(
     session: &mut Session,
     ticket: Ticket,
@@ -133,15 +134,17 @@ pub(super) fn reply_or_wait(session: &mut Session, sender: Sender, cx: &mut Cont
     }
 }
 
-/// Returns all messages in the outbox, because no process will come for them.
+/// Gives every waiting message back to its sender, because no process will be started to receive
+/// the messages.
 pub(super) fn return_all(session: &mut Session, refusal: &Refusal, cx: &mut Context) {
     for pending in session.outbox_mut().take_all() {
         return_message(session, pending, refusal, cx);
     }
 }
 
-/// Refuses a message's sender. A stored message is also kept on the card, because its sender may be
-/// long gone: as unsent, or during a quit as waiting for confirmation at the next start.
+/// Tells a message's sender that the message was not sent. A message that was already stored also
+/// stays on the session's card, because its sender may have disconnected: as unsent, or during a
+/// quit as waiting for confirmation at the next start.
 pub(super) fn return_message(
     session: &mut Session,
     pending: PendingMessage,

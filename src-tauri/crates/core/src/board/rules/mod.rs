@@ -37,8 +37,8 @@ pub(super) mod timers;
 
 use super::{Context, Session};
 
-/// The rules that depend on the session's whole state rather than on one event. They run after
-/// every other rule, so no rule has to remember to call them.
+/// Runs the rules that depend on the session's whole state rather than on one event. These rules
+/// run after every other rule, so no rule has to remember to call them.
 pub(super) fn after_every_rule(session: &mut Session, cx: &mut Context) {
     requests::serve_deferred(session, cx);
     timers::update_clocks(session, cx);

@@ -28,7 +28,7 @@ pub(super) fn set(session: &mut Session, caller: Caller, preference: Preference,
         .track_preference_change(ticket, before, after);
 }
 
-/// Undoes the change of a preference that this save was to store, if the save has failed.
+/// Undoes a change of a preference if the save that was to store the change has failed.
 pub(super) fn continue_after_save(session: &mut Session, ticket: Ticket, is_saved: bool) {
     let saves = session.saves_mut();
     if let Some(failed) = saves.finish_preference_change(ticket, is_saved) {

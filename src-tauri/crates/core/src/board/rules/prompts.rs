@@ -63,7 +63,8 @@ pub(super) fn resolve_message_prompts(
     }
 }
 
-/// The text of the message that an answer stands for, if the prompt is answered by a message.
+/// Returns the text to send as a message for the user's answer, if the prompt is one that is
+/// answered by a message.
 fn answer_as_message(session: &Session, prompt: Option<&str>, answer: &Answer) -> Option<String> {
     let prompt = session.process()?.prompts().find(prompt).ok()?;
     prompt.message(answer).filter(|_| prompt.by_message)

@@ -8,8 +8,9 @@ use crate::Refusal;
 use crate::board::session::StopReason;
 use crate::board::{Context, Effect, Session};
 
-/// Drops the session's transition, returns its messages, and stops its process, which frees the
-/// slot. The step then refuses the callers that were dropped.
+/// Puts a session into a safe state after one of its rules has panicked: drops the state change in
+/// progress, gives waiting messages back to their senders, and stops the process. The callers that
+/// this leaves unanswered are refused at the end of the step.
 pub(crate) fn reset_after_panic(session: &mut Session, cx: &mut Context) {
     session.transitions_mut().clear();
     session.warm_state_mut().reset();

@@ -10,7 +10,8 @@ use crate::board::session::{AwaitedCommand, Sender};
 use crate::board::{Action, Caller, Context, Session};
 use crate::session::{Preference, State};
 
-/// Takes a request: serves it at once if it cannot disturb a transition, and defers it otherwise.
+/// Serves a request at once if it cannot disturb the session's start, park or close in progress.
+/// Otherwise the request is deferred until that has ended.
 pub(crate) fn submit(session: &mut Session, caller: Caller, action: Action, cx: &mut Context) {
     let action = prompts::resolve_message_prompts(session, action, cx);
     match action {
@@ -31,8 +32,9 @@ pub(crate) fn submit(session: &mut Session, caller: Caller, action: Action, cx: 
     }
 }
 
-/// Serves the deferred requests in order, until one of them begins a transition. A wait in the
-/// queue can be long, so a queued session serves requests as a parked one does.
+/// Serves the session's deferred requests in order, until one of them begins another state change.
+/// A session that waits for a process slot serves requests as a parked session does, because the
+/// wait can be long.
 pub(super) fn serve_deferred(session: &mut Session, cx: &mut Context) {
     while (session.phase().is_none() || session.is_queued())
         && let Some((caller, action)) = session.transitions_mut().next_deferred()
@@ -41,7 +43,8 @@ pub(super) fn serve_deferred(session: &mut Session, cx: &mut Context) {
     }
 }
 
-/// Cancels a transition that the request shows to be unwanted, so that the request need not wait.
+/// Cancels a start, park or close that conflicts with a new request, so that the request need not
+/// wait.
 fn cancel_conflicting_transition(session: &mut Session, action: &Action, cx: &mut Context) {
     let transition = session.transitions().current();
     let is_automatic = transition.is_some_and(|transition| transition.caller.is_none());
@@ -110,7 +113,8 @@ fn serve(session: &mut Session, caller: Caller, action: Action, cx: &mut Context
     }
 }
 
-/// The refusals that do not depend on whether the session is live, idle, parked or closed.
+/// Checks the reasons for refusing a request that apply whether the session is live, idle, parked
+/// or closed.
 fn check_allowed(session: &Session, action: &Action, cx: &Context) -> Result<(), Refusal> {
     if cx.is_quitting() {
         return Err(Refusal::Quitting);

@@ -8,8 +8,9 @@ use crate::board::{Caller, Context, Effect, Session, Ticket};
 use crate::session::{InactiveState, SessionRecord};
 use crate::{Refusal, SessionId};
 
-/// Saves the record if the store's copy is out of date, and deletes an abandoned session's record.
-/// A session that Smoor has only found gets no record until a rule saves it explicitly.
+/// Saves the session's record if the store's copy is out of date, and deletes the record of an
+/// abandoned new session. A session that Smoor has only found in the agent's history gets no record
+/// until a rule saves it explicitly.
 pub(crate) fn save_if_changed(session: &mut Session, cx: &mut Context) {
     if session.is_abandoned() {
         return session.saves_mut().delete(cx);
@@ -20,14 +21,15 @@ pub(crate) fn save_if_changed(session: &mut Session, cx: &mut Context) {
     }
 }
 
-/// Saves the record, and returns the ticket of that save.
+/// Saves the session's record, and returns the ticket that identifies the save.
 pub(super) fn save(session: &mut Session, cx: &mut Context) -> Ticket {
     let ticket = cx.new_ticket();
     save_with_ticket(session, ticket, cx);
     ticket
 }
 
-/// Saves the record under a ticket that a transition or a message already waits for.
+/// Saves the session's record under a ticket that a state change or a message is already waiting
+/// for.
 pub(super) fn save_with_ticket(session: &mut Session, ticket: Ticket, cx: &mut Context) {
     let record = record_to_store(session);
     session.saves_mut().save(ticket, record, cx);
@@ -51,14 +53,15 @@ pub(crate) fn move_record(session: &mut Session, old_id: &SessionId, cx: &mut Co
     }
 }
 
-/// Saves the record again after a failed save.
+/// Saves the session's record again after a failed save.
 pub(super) fn retry(session: &mut Session, cx: &mut Context) {
     if session.saves_mut().begin_retry() {
         save(session, cx);
     }
 }
 
-/// Lets everything continue that was waiting for the save of a record or a booking.
+/// Continues every state change, message and ping that was waiting for the save which has just
+/// finished.
 pub(crate) fn on_save_finished(
     session: &mut Session,
     ticket: Ticket,
@@ -79,7 +82,7 @@ pub(crate) fn on_save_finished(
     }
 }
 
-/// The record that a restart should find if Smoor were killed now.
+/// Returns the session's record as a restart should find it if Smoor were killed now.
 fn record_to_store(session: &Session) -> SessionRecord {
     let mut record = SessionRecord::clone(session.record());
 

@@ -18,7 +18,7 @@ const WALL_CLOCK_POLL_INTERVAL: Duration = Duration::from_mins(10);
 /// so that a short sleep does not make the ping late.
 const CACHE_POLL_INTERVAL: Duration = Duration::from_secs(10);
 
-/// A reason for a session to have a deadline.
+/// The timers that a session can have. Each variant names what happens when the timer fires.
 #[derive(Clone, Copy)]
 enum Timer {
     /// The delay after a failed automatic park or close ends.
@@ -29,7 +29,7 @@ enum Timer {
     BudgetStop,
     /// The agent has not answered a command.
     CommandTimeout,
-    /// The process gets its periodic probe.
+    /// The agent's process is due for its periodic health probe.
     HealthCheck,
     /// The output of background tasks is fetched for a window that shows them.
     OutputFetch,
@@ -39,7 +39,7 @@ enum Timer {
     Ping,
     /// A ping has not finished in time.
     PingTimeout,
-    /// The result of an external turn is announced.
+    /// The user is told that a turn of an external session has finished or failed.
     ExternalResult,
     /// The session has been idle for too long.
     IdlePark,
@@ -62,7 +62,8 @@ pub(crate) fn fire_due_timers(session: &mut Session, cx: &mut Context) {
     }
 }
 
-/// Restarts the idle clock while the session is live, and starts or stops the stall clock.
+/// Updates the clocks that measure how long the session has been idle, and how long its turn has
+/// been without output.
 pub(super) fn update_clocks(session: &mut Session, cx: &Context) {
     let Some(process) = session.process_mut() else {
         return;
@@ -152,8 +153,9 @@ impl Timer {
     }
 }
 
-/// Probes a process, or stops a process that has missed too many probes. A process that is still
-/// launching is not probed, but is given the same time.
+/// Sends a health probe to a process, or stops a process that has missed too many probes. A process
+/// that is still launching is not probed, but is stopped if the launch takes as long as those
+/// probes would.
 fn check_health(process: &mut Process, cx: &mut Context) {
     process.health_mut().note_probe(cx.now.awake);
     if process.health().has_hung() {
@@ -169,7 +171,7 @@ fn is_exempt_from_timeouts(session: &Session) -> bool {
     session.is_pinned() || clock.is_viewed() || clock.is_backing_off()
 }
 
-/// When an idle session is parked. A timeout that is too long to add never ends.
+/// Returns when an idle session is due to be parked, or `None` if never.
 fn idle_park_due(session: &Session, limits: &Limits) -> Option<Duration> {
     if is_exempt_from_timeouts(session)
         || !session.can_auto_park()

@@ -9,30 +9,33 @@ use super::COMMAND_TIMEOUT;
 use crate::Refusal;
 use crate::budget::{BudgetLevel, BudgetSpend};
 
-/// How many interrupts a blocked session gets before its process is stopped. One is not enough,
-/// because an agent reports being busy once more when an interrupt crosses a new message or
-/// withdraws a prompt.
+/// How many times an agent that is over its budget is interrupted before its process is stopped.
+/// One interrupt is not enough, because an agent reports being busy once more when an interrupt
+/// crosses a new message or withdraws a prompt.
 const MAX_INTERRUPTS: u8 = 2;
 
-/// The warning, the block and the interrupts of one session, as of the last step.
+/// How budgets currently affect one session: whether the user was warned, whether spending is
+/// blocked, and how often the agent was interrupted.
 #[derive(Debug, Default)]
 pub(crate) struct BudgetState {
     /// The session's spend against its own budget.
     spend: Option<BudgetSpend>,
-    /// The warning that the user has not seen yet, and when it was raised.
+    /// The budget warning that the user has not seen yet, and when the warning was raised.
     warning: Option<(BudgetSpend, Timestamp)>,
-    /// Why the session may spend nothing.
+    /// The reason why a budget blocks all spending in the session, if one does.
     block: Option<Refusal>,
-    /// The models that the session's processes have used. The transcript names them only later.
+    /// The models that the session's processes have used. A scan finds them in the transcript only
+    /// later.
     billed_models: BTreeSet<String>,
     interrupts: Option<Interrupts>,
 }
 
-/// The attempts to stop a blocked session's work without stopping its process.
+/// The interrupts that were sent to an agent that is over its budget, before its process is
+/// stopped.
 #[derive(Debug, Clone, Copy)]
 struct Interrupts {
     count: u8,
-    /// The turn must have ended by this time.
+    /// The time by which an interrupt must have ended the turn.
     due: Duration,
 }
 
@@ -77,7 +80,8 @@ impl BudgetState {
         self.block.as_ref()
     }
 
-    /// Sets or lifts the block, and returns whether the agent must now get its first interrupt.
+    /// Records whether a budget blocks the session, and returns whether the agent must now be
+    /// interrupted for the first time.
     pub(crate) fn update_block(
         &mut self,
         block: Option<Refusal>,
@@ -97,7 +101,8 @@ impl BudgetState {
         is_first
     }
 
-    /// Counts a further interrupt, or returns false if the agent has had all that it gets.
+    /// Counts another interrupt of an agent that is over its budget. Returns false if the limit on
+    /// interrupts has been reached.
     pub(crate) fn try_interrupt_again(&mut self) -> bool {
         match &mut self.interrupts {
             Some(interrupts) if interrupts.count < MAX_INTERRUPTS => {

@@ -28,7 +28,7 @@ impl Session {
         &self.record.agent
     }
 
-    /// The user's name for the session, or else the best title that is known.
+    /// Returns the user's name for the session, or else the best title that is known.
     pub fn title(&self) -> &str {
         let name = self.preferences().name.as_deref();
         name.or(self.facts().title())
@@ -100,7 +100,8 @@ impl Session {
         }
     }
 
-    /// What the session is doing on its way to another state, if it is on its way.
+    /// Returns the step that the session has reached in a start, park or close, or `None` if its
+    /// state is not changing.
     pub fn phase(&self) -> Option<Phase> {
         if self.is_process_stopping() {
             return Some(Phase::Stopping);
@@ -221,7 +222,8 @@ impl Session {
         self.notices.shown()
     }
 
-    /// A failed save is shown before any other result, because that result may not be stored.
+    /// Returns the result or error that the user has not seen yet. A failed save takes precedence,
+    /// because any other result may not have been stored.
     fn unseen(&self) -> Option<&UnseenResult> {
         self.saves.failure_notice().or(self.record.unseen.as_ref())
     }
@@ -254,8 +256,8 @@ impl Session {
         &self.record.unsent
     }
 
-    /// The unsent and queued messages together. Only Smoor has these, so they must be put somewhere
-    /// safe before the session is removed.
+    /// Returns the session's unsent and queued messages. Only Smoor has these texts, so they must
+    /// be put somewhere safe before the session is removed.
     pub fn stored_messages(&self) -> Vec<Message> {
         let unsent = self.record.unsent.iter().map(Message::from);
         let queued = self.record.queued.iter().chain(self.outbox.queued());
@@ -270,12 +272,14 @@ impl Session {
         self.process()?.reports().permissions()
     }
 
-    /// Who pays for the requests. Smoor cannot know that of an external process.
+    /// Returns the account that pays for the session's requests, which is unknown for an external
+    /// session.
     pub fn payer(&self) -> Option<Payer> {
         self.record.payer.filter(|_| !self.is_external())
     }
 
-    /// Who paid before this process started, if the payer has changed.
+    /// Returns the account that paid for the session before its current process started, if that
+    /// was a different account.
     pub fn former_payer(&self) -> Option<Payer> {
         self.process()?.reports().former_payer()
     }
@@ -313,8 +317,8 @@ impl Session {
         self.checks.verdict()
     }
 
-    /// What the outcome of a proof means for this session. A missing transcript is no fault if the
-    /// agent never wrote one, because the session can start again from its first message.
+    /// Turns the outcome of a proof into the session's verdict. A missing transcript is no fault if
+    /// the agent never wrote one, because the session can start again from its first message.
     pub fn verdict_of(&self, proof: &Result<Verified, Refusal>) -> Verdict {
         if !self.record.was_never_written(proof) {
             return Verdict::from(proof);

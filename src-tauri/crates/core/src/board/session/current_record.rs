@@ -47,22 +47,25 @@ impl CurrentRecord {
     }
 
     /// Whether this is a new session that has neither started nor stored a message. If its start
-    /// fails, such a session leaves no trace.
+    /// fails, such a session is removed entirely.
     pub(crate) fn is_unsaved(&self) -> bool {
         self.is_unsaved
     }
 
-    /// Makes a new session permanent, because it holds a message that must not be lost.
+    /// Marks a new session to be stored even if its start fails, because the session holds a
+    /// message that must not be lost.
     pub(crate) fn keep(&mut self) {
         self.is_unsaved = false;
     }
 
-    /// Gives up a new session, so that the board removes it once it has no work in flight.
+    /// Marks a new session as given up, so that the board removes the session once nothing is in
+    /// progress for it.
     pub(crate) fn abandon(&mut self) {
         self.is_unsaved = true;
     }
 
-    /// Whether Smoor has only found the session in the agent's history.
+    /// Whether the session is known only from the agent's history, so that Smoor has never acted on
+    /// it.
     pub(super) fn was_only_found(&self) -> bool {
         self.inactive_state.close_cause() == Some(CloseCause::Found)
     }
@@ -81,7 +84,7 @@ impl CurrentRecord {
         self.record.inactive_state = InactiveState::closed(at, cause);
     }
 
-    /// Takes on the state that a transition has saved.
+    /// Sets the session's state to the one that has just been saved in the store.
     pub(crate) fn commit_state(&mut self, state: InactiveState) {
         self.record.inactive_state = state;
     }
@@ -93,7 +96,7 @@ impl CurrentRecord {
         }
     }
 
-    /// Drops whatever a scan of the transcript has made obsolete.
+    /// Clears the fields of the session's record that a scan of the transcript has made obsolete.
     pub(crate) fn reconcile_with(&mut self, facts: &Facts) {
         if self.was_only_found()
             && let Some(at) = facts.last_activity
@@ -127,7 +130,8 @@ impl CurrentRecord {
 
 // The first message, which is kept until the transcript has it.
 impl CurrentRecord {
-    /// Notes that an agent runs the session. A new session keeps its `first_message`.
+    /// Records that an agent has started running the session. A new session keeps its
+    /// `first_message` until the transcript has that message.
     pub(crate) fn mark_started(&mut self, first_message: Option<Message>) {
         if self.is_new {
             self.record.first_message = first_message;
@@ -146,8 +150,8 @@ impl CurrentRecord {
             && matches!(proof, Err(Refusal::Missing { .. } | Refusal::Empty { .. }))
     }
 
-    /// Makes the session new again, with its first message waiting for the user's confirmation.
-    /// Returns that message.
+    /// Marks the session as never started, with its first message waiting for the user's
+    /// confirmation. Returns that message.
     pub(crate) fn reset_to_new(&mut self, now: Timestamp) -> Option<Message> {
         let first = self.first_message.clone()?;
         self.record.unsent.retain(|unsent| *unsent != first.text);
@@ -253,7 +257,8 @@ impl CurrentRecord {
         self.record.ran_unchecked = ran_unchecked;
     }
 
-    /// Notes that the agent has replied, so that the transcript's model is the chosen one.
+    /// Records that the agent has replied since the user chose a model, so that the transcript now
+    /// names the model in use.
     pub(crate) fn note_reply(&mut self) {
         self.record.has_used_model = self.preferences.model.is_some();
     }

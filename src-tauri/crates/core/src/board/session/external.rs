@@ -11,8 +11,9 @@ use crate::session::{Activity, ActivitySource, Facts, Holder};
 /// How long Smoor may take to notice that an external process has exited. A turn that seemed to end
 /// within this time before the exit may have been cut off.
 const EXIT_DETECTION_DELAY: Duration = Duration::from_secs(5);
-/// How long the transcript gets to show whether a turn failed. An agent that reports its own
-/// activity says that it is idle before the turn's last line has been written and scanned.
+/// How long to wait for the transcript to show whether an external turn failed. An agent that
+/// reports its own activity says that it is idle before the turn's last line has been written and
+/// scanned.
 const TRANSCRIPT_DELAY: Duration = Duration::from_secs(1);
 
 /// The external process that has a session open, if any, and the end of that process's last turn.
@@ -24,10 +25,11 @@ pub(crate) struct External {
 #[derive(Debug)]
 struct ExternalState {
     holder: Holder,
-    /// When the holder's reported activity last changed.
+    /// When the external process last reported a change in its activity.
     since: Timestamp,
     turn_ended_at: Option<Duration>,
-    /// When to announce the result of the turn that has ended, until that has been done.
+    /// When to tell the user how the last external turn ended, or `None` once the user has been
+    /// told.
     result_due: Option<Duration>,
 }
 
@@ -61,12 +63,13 @@ impl External {
         self.process.as_ref().map(|process| process.since)
     }
 
-    /// Whether `holder` is another process than the one that is known.
+    /// Whether `holder` is a different process from the one that was known to have the session
+    /// open.
     pub(crate) fn is_replaced_by(&self, holder: &Holder) -> bool {
         self.holder().is_some_and(|known| known.pid != holder.pid)
     }
 
-    /// Takes the latest report on the process.
+    /// Stores the latest report on the external process that has the session open.
     pub(crate) fn update(&mut self, holder: &Holder, now: Timestamp) {
         let process = self.process.get_or_insert_with(|| ExternalState {
             holder: holder.clone(),

@@ -5,13 +5,15 @@ use std::time::Duration;
 /// The first delay after an automatic park or close has failed. The delay is short because an agent
 /// can count as busy for a moment after its work has ended.
 const MIN_BACKOFF: Duration = Duration::from_secs(2);
-/// The delay doubles with each failure in a row, up to this limit.
+/// The longest delay before a failed automatic park or close is tried again. The delay doubles with
+/// each failure in a row.
 const MAX_BACKOFF: Duration = Duration::from_mins(10);
 /// A process that crashes again within this time is not restarted.
 const REPEATED_CRASH_WINDOW: Duration = Duration::from_secs(60);
 
-/// When a session was last used, who is looking at it, and what has recently failed. All times are
-/// on the awake clock.
+/// The timing of a session's automatic park: when the session was last used, how many windows show
+/// it, and what has recently failed. All times are on the clock that stops while the machine
+/// sleeps.
 #[derive(Debug, Default)]
 pub(crate) struct IdleClock {
     last_used: Duration,
@@ -36,7 +38,8 @@ impl IdleClock {
         self.viewers > 0
     }
 
-    /// Counts a window that has begun or ceased to show the session. Either is a use.
+    /// Records that a window has begun or ceased to show the session. Both count as a use of the
+    /// session.
     pub(crate) fn note_view(&mut self, is_viewed: bool, now: Duration) {
         if is_viewed {
             self.viewers += 1;
@@ -65,12 +68,14 @@ impl IdleClock {
         self.backoff_until = Some(now + MAX_BACKOFF);
     }
 
-    /// Ends the current delay. The next failure still doubles it.
+    /// Allows the next automatic park or close at once. Another failure still doubles the previous
+    /// delay.
     pub(crate) fn end_backoff(&mut self) {
         self.backoff_until = None;
     }
 
-    /// Forgets the earlier failures, because the conversation has moved on.
+    /// Forgets the failures of earlier automatic parks and closes, because the conversation has
+    /// moved on.
     pub(crate) fn reset_backoff(&mut self) {
         self.backoff_until = None;
         self.last_backoff = Duration::ZERO;

@@ -37,14 +37,15 @@ impl LatestTurn {
         self.is_interrupted_by_budget = true;
     }
 
-    /// Sets an outcome that is certain before the agent reports being idle, such as a failure.
+    /// Sets the turn's outcome before the agent reports being idle, for an outcome such as a
+    /// failure that is already certain.
     pub(crate) fn end_early(&mut self, outcome: TurnOutcome) {
         self.outcome = Some(outcome);
     }
 
-    /// Decides and returns the outcome, now that the agent is idle.
+    /// Decides and returns the turn's outcome, now that the agent is idle.
     ///
-    /// A turn's last reply can be the one that passes a budget. The budget's interrupt then comes
+    /// A turn's last reply can be the one that exceeds a budget. The budget's interrupt then comes
     /// too late to stop anything, and the turn counts as finished.
     pub(crate) fn end(&mut self, is_interrupted_by_user: bool) -> TurnOutcome {
         let outcome = if self.is_interrupted_by_budget && !self.is_complete {

@@ -192,7 +192,8 @@ impl Session {
         self.saves.dismiss_failure();
     }
 
-    /// Drops everything that could reveal what the conversation was about.
+    /// Clears every text that could reveal what the conversation was about, when the user forgets
+    /// the session.
     pub(super) fn forget_content(&mut self) {
         self.record.forget_content();
         self.transcript.forget_title();
@@ -224,12 +225,13 @@ impl Session {
         self.process.as_ref().is_some_and(Process::is_stopping)
     }
 
-    /// Whether the session has a process, a transition, or a save that a caller waits for.
+    /// Whether the session has a process, a state change in progress, or a save that a caller waits
+    /// for.
     pub(super) fn has_work_in_flight(&self) -> bool {
         self.process.is_some() || self.transitions.current().is_some() || self.saves.has_waiters()
     }
 
-    /// Whether the session is anything other than simply closed.
+    /// Whether the session is running or parked, or is closed but still has work in progress.
     pub(super) fn is_open(&self) -> bool {
         matches!(self.record.inactive_state, InactiveState::Parked(_))
             || self.has_work_in_flight()
@@ -269,7 +271,8 @@ impl Session {
         self.record.queued.len() + self.outbox.len() + self.transitions.deferred_message_count()
     }
 
-    /// What the user must be told if Smoor ends now, in the middle of a turn or a prompt.
+    /// Returns the message that the user should find after a restart if Smoor is killed now, in the
+    /// middle of a turn or a prompt.
     pub(super) fn interruption_notice(&self) -> Option<UnseenResult> {
         let process = self.process().filter(|process| process.is_running())?;
         let message = if !process.prompts().is_empty() {

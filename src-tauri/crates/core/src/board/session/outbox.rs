@@ -13,8 +13,8 @@ use crate::{Message, Refusal};
 #[derive(Debug)]
 pub(crate) struct PendingMessage {
     message: Message,
-    /// Who waits for a reply. This is `None` once the sender has been told that the message is
-    /// stored.
+    /// The caller that sent the message and waits for a reply. This is `None` once that caller has
+    /// been told that the message is stored.
     sender: Option<Sender>,
     storage: Storage,
 }
@@ -23,7 +23,7 @@ pub(crate) struct PendingMessage {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Sender {
     pub caller: Caller,
-    /// The reply is delayed until the turn ends or needs the user.
+    /// Whether the sender is answered only when the turn ends or needs the user.
     pub wait: bool,
 }
 
@@ -89,7 +89,7 @@ impl Outbox {
         mem::take(&mut self.messages)
     }
 
-    /// Adds all messages to the stored queue, by way of the save with this ticket.
+    /// Marks all waiting messages as being added to the stored queue by the save with this ticket.
     pub(crate) fn begin_saving(&mut self, ticket: Ticket) {
         for pending in &mut self.messages {
             if !pending.is_queued() {
@@ -105,8 +105,8 @@ impl Outbox {
             .any(|pending| pending.storage == Storage::Saving(ticket))
     }
 
-    /// Marks the messages of a save as stored, and answers the senders that do not wait for the
-    /// turn.
+    /// Marks the messages that a finished save has stored, and answers those senders that are not
+    /// waiting for the turn to end.
     pub(crate) fn confirm_saved(&mut self, ticket: Ticket, cx: &mut Context) {
         for pending in &mut self.messages {
             if pending.storage != Storage::Saving(ticket) {

@@ -12,10 +12,11 @@ const RETRY_DELAY: Duration = Duration::from_secs(30);
 /// Tracks the saves of one session's record.
 #[derive(Debug, Default)]
 pub(crate) struct Saves {
-    /// The record that the store was last given. A session that Smoor has only found has none.
+    /// The session's record as it was last sent to the store. This is `None` for a session that
+    /// Smoor has never acted on.
     last_record: Option<SessionRecord>,
     last_ticket: Option<Ticket>,
-    /// The callers whose reply is the outcome of a save.
+    /// The callers that are waiting to hear whether a save succeeded.
     waiters: Vec<(Ticket, Caller)>,
     preference_changes: Vec<PreferenceChange>,
     failure: Option<SaveFailure>,
@@ -29,20 +30,20 @@ pub(crate) struct PreferenceChange {
     pub after: SessionRecord,
 }
 
-/// The stored record is out of date, because a save failed.
+/// The state after a failed save, which has left the session's stored record out of date.
 ///
-/// The notice is kept outside the record, since a change of the record would cause another save at
+/// The error is kept outside the record, since a change of the record would cause another save at
 /// once.
 #[derive(Debug)]
 struct SaveFailure {
-    /// What the card shows, until the user has seen it.
+    /// The error that the session's card shows, until the user has seen it.
     notice: Option<UnseenResult>,
-    /// When to save again. This is `None` while a retry is in flight.
+    /// When to retry the failed save. This is `None` while a retry is in flight.
     retry_at: Option<Duration>,
 }
 
 impl Saves {
-    /// The state of a session whose `record` has just been read from the store.
+    /// Creates the save state of a session whose `record` has just been read from the store.
     pub(super) fn loaded(record: SessionRecord) -> Self {
         Self {
             last_record: Some(record),
@@ -68,7 +69,7 @@ impl Saves {
         }
     }
 
-    /// Makes the outcome of a save the reply to `caller`.
+    /// Arranges for `caller` to be told whether the save with this ticket succeeds.
     pub(crate) fn reply_when_saved(&mut self, ticket: Ticket, caller: Caller) {
         self.waiters.push((ticket, caller));
     }
@@ -112,8 +113,8 @@ impl Saves {
         });
     }
 
-    /// Stops tracking the change that this save carried, and returns the change if it must be
-    /// undone in the current record.
+    /// Stops tracking the change of a preference that a finished save carried. Returns the change
+    /// if the save failed and the change must be undone.
     pub(crate) fn finish_preference_change(
         &mut self,
         ticket: Ticket,
@@ -143,7 +144,8 @@ impl Saves {
 
 // A save that no request waits for is retried until it succeeds.
 impl Saves {
-    /// Ends the failure if the newest save has succeeded, and otherwise makes sure of a retry.
+    /// Records the outcome of a save. A success of the newest save clears an earlier failure, and a
+    /// failure schedules a retry.
     pub(crate) fn note_outcome(&mut self, ticket: Ticket, is_saved: bool, now: Now) {
         if is_saved && self.last_ticket == Some(ticket) {
             self.failure = None;
@@ -152,7 +154,8 @@ impl Saves {
         }
     }
 
-    /// Schedules a retry. The user is told of the first failure in a row, but not of each retry.
+    /// Schedules a retry of a failed save. The user is told of the first failure in a row, but not
+    /// of each retry.
     pub(crate) fn note_failure(&mut self, refusal: &Refusal, now: Now) {
         let failure = self.failure.get_or_insert_with(|| SaveFailure {
             notice: Some(UnseenResult::error(refusal.to_string(), now.wall)),

@@ -3,7 +3,8 @@
 use crate::Spend;
 use crate::session::Facts;
 
-/// The facts and the spend that the latest scan found.
+/// What the latest scan found in a session's transcript: its title, folder and other facts, and its
+/// spend.
 #[derive(Debug, Default)]
 pub(crate) struct Transcript {
     facts: Facts,

@@ -9,16 +9,18 @@ use std::time::Duration;
 use crate::board::{Action, Caller, ProofRequest, ReleaseOptions, Ticket};
 use crate::session::{CloseCause, InactiveState, ParkCause};
 
-/// A change of state that has begun, and that waits for one thing before its next step.
+/// A change of a session's state, such as a start or a park, that has begun and is waiting for an
+/// input before its next step.
 #[derive(Debug)]
 pub(crate) struct Transition {
-    /// Who asked for the change. A change that Smoor makes by itself has no caller.
+    /// The request that asked for the change of state, or `None` if Smoor began the change by
+    /// itself.
     pub caller: Option<Caller>,
     pub goal: Goal,
     pub awaiting: Awaiting,
 }
 
-/// What a transition is meant to achieve.
+/// What a session's change of state is meant to achieve.
 #[derive(Debug)]
 pub(crate) enum Goal {
     /// Start a process for the session.
@@ -35,11 +37,13 @@ pub(crate) enum Goal {
 /// The details of a [`Goal::Run`].
 #[derive(Debug, Default)]
 pub(crate) struct RunPlan {
-    /// The proof that the start depends on. A new session needs none.
+    /// The request for the proof that must succeed before the process starts. A new session needs
+    /// no proof.
     pub proof: Option<ProofRequest>,
-    /// The folder that replaces the session's own once the start is saved.
+    /// The folder that the user has chosen for the session, which takes effect once the start is
+    /// saved.
     pub folder: Option<PathBuf>,
-    /// The session's place among those that wait for a slot. The lowest number is first.
+    /// The session's place among those that wait for a process slot. The lowest number is first.
     pub place: Option<u64>,
 }
 
@@ -47,13 +51,14 @@ pub(crate) struct RunPlan {
 #[derive(Debug)]
 pub(crate) struct ParkPlan {
     pub cause: ParkCause,
-    /// The folder that replaces the session's own once the park is saved.
+    /// The folder that the user has chosen for the session, which takes effect once the park is
+    /// saved.
     pub folder: Option<PathBuf>,
-    /// Release the session to a terminal as soon as its process has exited.
+    /// Whether to hand the session over to a terminal as soon as its process has exited.
     pub then_release: Option<ReleaseOptions>,
 }
 
-/// The input that a transition is waiting for.
+/// The input that a session's change of state is waiting for.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Awaiting {
     /// The agent's report on whether it has work in progress.
@@ -61,20 +66,20 @@ pub(crate) enum Awaiting {
         due: Duration,
     },
     Proof(Ticket),
-    /// A free slot in the pool.
+    /// The session is waiting for a free process slot in the pool.
     Slot {
         proved_at: Duration,
     },
     /// The new process's report that it has opened the conversation.
     Ready,
-    /// The save of the record with its new `state`.
+    /// The session is waiting for its record to be saved with the new `state`.
     Save {
         ticket: Ticket,
         state: InactiveState,
         is_retry: bool,
     },
     Erasure(Ticket),
-    /// The exit of the process.
+    /// The session is waiting for its process to exit.
     Exit,
 }
 
@@ -124,7 +129,7 @@ impl Transitions {
         self.current.as_ref()
     }
 
-    /// Begins or continues a transition, which rests until `awaiting` has happened.
+    /// Begins or continues a change of state, which then pauses until `awaiting` has happened.
     pub(crate) fn wait_for(&mut self, awaiting: Awaiting, caller: Option<Caller>, goal: Goal) {
         self.current = Some(Transition {
             caller,
@@ -141,8 +146,8 @@ impl Transitions {
         self.current.take_if(|transition| test(transition))
     }
 
-    /// Takes the transition if it waits for exactly this. A late outcome, such as that of a proof
-    /// which was cancelled, therefore finds nothing.
+    /// Removes and returns the state change in progress, if that change is waiting for exactly this
+    /// input. A late outcome, such as that of a cancelled proof, therefore has no effect.
     pub(crate) fn take_awaiting(&mut self, awaiting: Awaiting) -> Option<Transition> {
         self.take_if(|transition| transition.awaiting == awaiting)
     }
@@ -151,7 +156,8 @@ impl Transitions {
         matches!(self.awaiting(), Some(Awaiting::Slot { .. }))
     }
 
-    /// When the agent's report on its work is due, if the transition is waiting for that report.
+    /// Returns the deadline for the agent to say whether it has work in progress, if a park is
+    /// waiting for that answer.
     pub(crate) fn work_report_due(&self) -> Option<Duration> {
         match self.awaiting()? {
             Awaiting::WorkReport { due } => Some(due),
@@ -195,7 +201,7 @@ impl Transitions {
         self.deferred.push_back((caller, action));
     }
 
-    /// Puts a request that was already being served back at the front.
+    /// Defers a request that was already being served, ahead of all other deferred requests.
     pub(crate) fn defer_first(&mut self, caller: Caller, action: Action) {
         self.deferred.push_front((caller, action));
     }

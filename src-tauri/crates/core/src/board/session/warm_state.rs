@@ -13,16 +13,17 @@ use crate::warm::{
 };
 use crate::{AgentId, SessionId};
 
-/// Drives one session's [`PingScheduler`], and books every ping and saving that it decides on.
+/// Drives one session's [`PingScheduler`], and saves the cost of every ping and every cache write
+/// that the pings avoided.
 #[derive(Debug, Default)]
 pub(crate) struct WarmState {
     scheduler: PingScheduler,
     total: PingTotal,
-    /// The mode in force, as of the last step.
+    /// The keep-warm mode that applied to the session when the rules last ran.
     mode: WarmMode,
 }
 
-/// The session to which a ping or a saving is booked.
+/// The session that is charged for a ping, or credited with a saving.
 pub(crate) struct BookingOwner {
     pub session: SessionId,
     pub agent: AgentId,
@@ -41,29 +42,30 @@ impl WarmState {
         self.total
     }
 
-    /// Lets a keep-warm period begin without a new turn, because the user has turned keep-warm on.
+    /// Lets pings begin without waiting for a new turn, because the user has turned keep-warm on.
     pub(crate) fn enable(&mut self) {
         self.scheduler.enable();
     }
 
-    /// Begins or ends the keep-warm period. `obstacle` is whatever forbids pings at the moment.
+    /// Starts or stops keeping the cache warm. `obstacle` is the reason why pings are forbidden at
+    /// the moment, if they are.
     pub(crate) fn reevaluate(&mut self, mode: WarmMode, obstacle: Option<WarmEnd>, now: Now) {
         self.mode = mode;
         self.scheduler.reevaluate(mode, obstacle, now);
     }
 
-    /// Notes that the next request cannot use what is cached.
+    /// Records that the session's next model request cannot use the current prompt cache.
     pub(crate) fn invalidate_cache(&mut self, cause: WarmEnd) {
         self.scheduler.invalidate(cause);
     }
 
-    /// Forgets the cache and the schedule.
+    /// Forgets the session's cache entry and the pings that were scheduled for it.
     pub(crate) fn reset(&mut self) {
         *self = Self::default();
     }
 
-    /// Takes what a scan has found about the cache. A hosted process reports each request more
-    /// exactly, so the scan's cache is ignored once such a process has reported one.
+    /// Updates the session's cache entry from a scan of its transcript. A hosted process reports
+    /// each request more exactly, so scans are ignored once such a process has reported a request.
     pub(crate) fn update_from_scan(
         &mut self,
         history: &CacheHistory,
@@ -92,8 +94,8 @@ impl WarmState {
             .is_none_or(|cache| cache.request.key != request.key)
     }
 
-    /// Notes the cache that a real request has left. If only pings had kept the previous cache
-    /// warm, the write that they avoided is booked as a saving.
+    /// Records the cache entry that a real model request has left. If only pings had kept the
+    /// previous entry warm, the cache write that they avoided is saved as a saving.
     pub(crate) fn note_request(
         &mut self,
         owner: BookingOwner,
@@ -115,8 +117,9 @@ impl WarmState {
         self.scheduler.postpone(delay, now);
     }
 
-    /// Books the estimate of the next ping, and reserves what a miss would cost. Returns `None`
-    /// outside a keep-warm period, and while another ping is in flight.
+    /// Saves the estimated cost of the next ping, and reserves in the budget what a cache miss
+    /// would cost. Returns `None` if the cache is not being kept warm, or if another ping is in
+    /// flight.
     pub(crate) fn begin_ping(
         &mut self,
         owner: BookingOwner,
@@ -134,7 +137,7 @@ impl WarmState {
         })
     }
 
-    /// Replaces a ping's estimate with its outcome, and returns the ticket of that save.
+    /// Replaces a ping's estimated cost with its actual cost, and returns the ticket of that save.
     pub(crate) fn finish_ping(
         &mut self,
         pending: PendingPing,
@@ -158,7 +161,8 @@ impl WarmState {
         ticket
     }
 
-    /// Saves a new booking against the current cache, and returns the booking with its ticket.
+    /// Saves a ping's cost or a saving for the current cache entry, and returns the saved record
+    /// with its ticket.
     fn book(
         &self,
         owner: BookingOwner,

@@ -9,7 +9,8 @@ use similar::{Change, ChangeTag, TextDiff};
 use toml_parser::Source;
 use toml_parser::lexer::TokenKind;
 
-/// Returns `after` with each comment that only `before` has, on a line of its own at its old place.
+/// Puts back the comments that an edit of the settings file has removed. Each comment that is in
+/// `before` but not in `after` gets a line of its own at its old place.
 pub(super) fn restore_comments(before: &str, after: &str) -> String {
     let old_comments = comments_by_line(before);
     let new_comments = comments_by_line(after);

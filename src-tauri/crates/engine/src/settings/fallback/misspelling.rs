@@ -52,14 +52,15 @@ impl UnknownKey<'_> {
         Vec::new()
     }
 
-    /// Returns whether the last key resembles the setting's, and the table or the value fits too.
+    /// Returns whether an unknown key's name resembles a setting's name, and the key's table or
+    /// value fits that setting too.
     fn has_similar_key(&self, setting: &Setting) -> bool {
         let (table, key) = split_name(self.name);
         is_similar(key, setting.key())
             && (is_similar(table, setting.table()) || self.has_valid_value_for(setting))
     }
 
-    /// Returns whether the key names the setting in other words, as in `budget.daily = 20`.
+    /// Returns whether an unknown key names a setting in other words, as in `budget.daily = 20`.
     fn is_synonym_of(&self, setting: &Setting) -> bool {
         let key = normalize(split_name(self.name).1);
         let mut synonyms = SYNONYMS
@@ -84,8 +85,9 @@ impl UnknownKey<'_> {
             || setting.name.starts_with(&format!("{}.", self.name))
     }
 
-    /// Returns whether the key, whatever its name, has a scope in the vault's table, or has an
-    /// amount in a budget table that sets no budget, as in `budget.limit = 20`.
+    /// Returns whether an unknown key's value shows which setting was meant, whatever the key's
+    /// name: a scope in the `[vault]` table, or an amount in a `[budget]` table that sets no
+    /// budget, as in `budget.limit = 20`.
     fn could_stand_for(&self, setting: &Setting, source: &Source) -> bool {
         let has_budget = [DAY_BUDGET, SESSION_BUDGET]
             .iter()

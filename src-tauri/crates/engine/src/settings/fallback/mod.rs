@@ -17,7 +17,8 @@ use super::schema::{OnMistake, Setting};
 use super::source::{Source, SourceEntry};
 use super::values::BudgetLimit;
 
-/// The outcome of deciding every setting.
+/// The settings that take effect after a settings file has been checked, and the mistakes that were
+/// found in the file.
 #[derive(Default)]
 pub(super) struct Resolution {
     /// The values that take effect. They are also the last good settings for the next load.
@@ -39,7 +40,8 @@ enum SettingStatus {
     Unreadable,
 }
 
-/// Decides every setting.
+/// Decides the value of every setting, from the file where it is valid and otherwise from the last
+/// good settings.
 pub(super) fn resolve(source: &Source, last_good: &LastGood) -> Resolution {
     let mut resolver = Resolver {
         source,
@@ -163,7 +165,8 @@ impl Resolver<'_> {
         }
     }
 
-    /// Gives a list the file's valid items, and the last good items that those do not replace.
+    /// Combines a list setting's valid items from the file with those of its last good items that
+    /// the file does not replace.
     fn merge_with_last_good(&mut self, setting: &Setting) {
         let entry = self.source.entry(&setting.name);
         let mut items = list_items(entry.map(|entry| &entry.value));

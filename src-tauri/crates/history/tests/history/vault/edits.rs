@@ -438,7 +438,8 @@ async fn an_edited_transcript_gets_its_copy_later_if_the_first_try_failed_or_was
     }
 }
 
-/// An edit far from a file's end shows only in a full comparison, which then makes another copy.
+/// An edit far from a file's end shows only when the whole file is compared with its vault copy.
+/// That comparison then makes another copy.
 #[tokio::test]
 async fn the_growing_files_of_an_open_session_are_compared_in_full_only_once_it_closes() {
     let (fixture, transcript, path) = with_secret().await;
@@ -480,7 +481,7 @@ async fn the_growing_files_of_an_open_session_are_compared_in_full_only_once_it_
     assert_eq!([text(&path), text(&subagent)], [grown.as_str(); 2]);
 }
 
-/// The copy is corrupted, so reading it would make it count as old.
+/// The test corrupts the vault copy, so that reading the copy would make it count as old.
 #[tokio::test]
 async fn counting_old_copies_does_not_read_the_copy_of_a_transcript_that_has_only_grown() {
     let (fixture, transcript, _) = with_secret().await;

@@ -13,7 +13,8 @@ impl Store {
             .await
     }
 
-    /// Stores a ping's record in place of any earlier one. A void record deletes the ping instead.
+    /// Stores a ping's record in place of any earlier record of that ping. A record which says that
+    /// the ping was never billed deletes the ping instead.
     pub async fn save_ping(&self, ping: &PingRecord) -> Result<(), StoreError> {
         let key = ping.request.key.0.cast_signed();
         let query = match ping.kind {

@@ -24,8 +24,8 @@ pub struct ProofBaseline {
     pub replies: Vec<ExpectedReply>,
 }
 
-/// A cached verdict, which holds for as long as the files of its `basis` stay unchanged. The
-/// verdict is stored as JSON, so the field names must stay.
+/// The cached result of a proof, which holds for as long as the files that it depends on stay
+/// unchanged. The verdict is stored as JSON, so the field names must stay.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct StoredVerdict {
     pub verdict: Verdict,
@@ -41,7 +41,7 @@ pub struct ProofRecord {
     pub id: SessionId,
     /// The transcript's new fingerprint, or `None` if the proof failed and the old one stays.
     pub fingerprint: Option<Fingerprint>,
-    /// The verdict to cache. `None` removes the cached verdict.
+    /// The proof's result, to be cached for the session. `None` removes the cached result.
     pub verdict: Option<StoredVerdict>,
     pub furthest: FurthestUpdate,
     /// The session's new home, if the proof found that the home has changed.
@@ -70,7 +70,7 @@ impl ProofRecord {
 /// How a proof changes the furthest positions that scans have reached in a session's files.
 #[derive(Debug, PartialEq)]
 pub enum FurthestUpdate {
-    /// The positions stay as they are.
+    /// The furthest scanned positions in the session's files stay as they are.
     Keep,
     /// This file is damaged, so the bytes that a scan saw at its end may be wrong. A replacement
     /// only has to be as long.

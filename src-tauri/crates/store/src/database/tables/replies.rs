@@ -11,7 +11,7 @@ use crate::{Store, StoreError};
 pub struct ExpectedReply {
     /// The texts that identify the reply's line in the transcript.
     pub marker: Vec<String>,
-    /// Whether Smoor has waited for that line in vain.
+    /// Whether Smoor has waited for the reply to appear in the transcript, and it did not.
     pub is_missing: bool,
 }
 

@@ -6,11 +6,11 @@ use sqlx::SqliteConnection;
 
 use crate::{Store, StoreError};
 
-/// The format number of a page. A new format also needs a migration, because an older Smoor would
-/// otherwise mistake the new pages for damage.
+/// The format number of a stored page of usage records. A new format also needs a migration,
+/// because an older Smoor would otherwise mistake the new pages for damage.
 const FORMAT: i64 = 1;
-/// The size at which a page is full. A smaller last page is appended to, so that a live session
-/// does not create a row for each reply.
+/// The size at which a stored page of usage records is full. A smaller last page is appended to, so
+/// that a live session does not create a row for each reply.
 const FULL_PAGE_BYTES: i64 = 16 << 10;
 const PAGES_PER_QUERY: i64 = 4;
 const TYPICAL_RECORD_BYTES: u64 = 24;

@@ -17,13 +17,14 @@ enum PauseOutcome {
     Return,
     /// The user returns after pings have stopped at the time limit.
     LateReturn,
-    /// The user returns, but the next request cannot use the cached prefix.
+    /// The user returns to the session, but the next request cannot use the prompt cache.
     OtherPrefix,
     /// The user never returns.
     NoReturn,
 }
 
-/// What one pause costs under each policy, in dollars: the pings, plus the prefix at the return.
+/// What one pause in a session costs under each keep-warm policy, in dollars: the pings, plus
+/// reading or rewriting the cache when the user returns.
 struct Costs {
     never_ping: f64,
     always_ping: f64,
@@ -133,7 +134,8 @@ pub(crate) fn month(report: &mut Report) -> String {
     )
 }
 
-/// Prices a pause of this length. A return becomes a late return if pings had stopped by then.
+/// Works out what a pause of this length costs under each keep-warm policy. If pings have stopped
+/// by the time the user returns, the pause counts as a late return.
 fn costs(cache: &CacheEntry, length: Duration, outcome: PauseOutcome) -> (PauseOutcome, Costs) {
     let usd = |counts| cache.cost(counts).unwrap().usd();
     let (PingSize { input, output }, rewrite) =

@@ -24,7 +24,8 @@ use crate::{RepairRequest, Repairer, TranscriptPart};
 pub(super) struct ClaudeRepairer;
 
 impl Repairer for ClaudeRepairer {
-    /// A total loss means that no message in the file can be read, so there is nothing to save.
+    /// Whether a damaged transcript holds anything to save, which is the case unless no message in
+    /// the file can be read.
     fn can_repair(&self, damage: &Damage) -> bool {
         damage.loss != ResumeLoss::Total
     }

@@ -9,12 +9,12 @@ use crate::claude::proof::link::Link;
 use crate::claude::proof::path::{KeptMessages, ResumePath};
 use crate::claude::transcript::RecordType;
 
-/// The links of a repaired copy, and what must be changed in them.
+/// The records that a repaired copy of a transcript keeps, and what must be changed in them.
 #[derive(Default)]
 pub(super) struct RepairPlan {
-    /// The links that the copy keeps, in the order of the file.
+    /// The records that the repaired copy keeps, in the order of the damaged file.
     links: Vec<LinkId>,
-    /// The last compaction that the copy keeps.
+    /// The last compaction that the repaired copy keeps.
     compaction: Option<LastCompaction>,
     /// The ids of the resumed tool calls that have no result.
     unanswered_calls: HashSet<String>,
@@ -29,11 +29,11 @@ struct LastCompaction {
     kept: Vec<LinkId>,
 }
 
-/// The places where the copy has less than the conversation had. Each list is in the order of the
-/// file.
+/// The places where a repaired copy has less than the original conversation had. Each list is in
+/// the order of the file.
 #[derive(Default)]
 pub(super) struct RepairLosses {
-    /// The links whose parent was lost.
+    /// The records whose parent record was lost.
     pub after_gaps: Vec<LinkId>,
     pub malformed: Vec<LinkId>,
     /// The messages on branches that the user had abandoned.
@@ -47,8 +47,8 @@ pub(super) struct RepairLosses {
 }
 
 impl RepairPlan {
-    /// Plans the repair. This changes `chain`, so that it has no gap and no compaction without a
-    /// summary.
+    /// Plans the repair of a transcript. This changes `chain`, so that no record lacks its parent
+    /// and no compaction lacks its summary.
     pub(super) fn new(chain: &mut Chain) -> Self {
         let mut plan = Self::default();
         let main_links: Vec<LinkId> = chain
@@ -68,7 +68,7 @@ impl RepairPlan {
         plan
     }
 
-    /// The links that the copy keeps, in order.
+    /// Returns the records that the repaired copy keeps, in order.
     pub(super) fn links(&self) -> &[LinkId] {
         &self.links
     }
@@ -77,15 +77,16 @@ impl RepairPlan {
         &self.losses
     }
 
-    /// Whether a resume of the copy sends this link. A link that a compaction replaced is not sent.
+    /// Whether a resume of the repaired copy sends this record to the model. A record that a
+    /// compaction replaced is not sent.
     pub(super) fn is_resumed(&self, link: LinkId) -> bool {
         self.compaction
             .as_ref()
             .is_none_or(|compaction| link >= compaction.boundary || compaction.kept.contains(&link))
     }
 
-    /// The messages that the copy's compaction keeps, if `link` is a compaction whose list must
-    /// change.
+    /// Returns the messages that a compaction keeps in the repaired copy, if they differ from those
+    /// that it kept in the damaged transcript.
     pub(super) fn revised_kept_messages(&self, link: LinkId) -> Option<&[LinkId]> {
         let compaction = self.compaction.as_ref()?;
         (self.losses.incomplete_compaction == Some(link)).then_some(&compaction.kept)
@@ -95,7 +96,7 @@ impl RepairPlan {
         self.unanswered_calls.contains(call_id)
     }
 
-    /// Whether the result for this call id has no call.
+    /// Whether the tool result with this call id has lost its tool call.
     pub(super) fn is_orphaned(&self, call_id: &str) -> bool {
         self.orphaned_results.contains(call_id)
     }
@@ -104,8 +105,8 @@ impl RepairPlan {
         message.results().iter().any(|call| self.is_orphaned(call))
     }
 
-    /// Attaches each link whose parent is missing, or comes later in the file, to the link before
-    /// it. That also breaks every loop.
+    /// Attaches each record whose parent is missing, or comes later in the file, to the record
+    /// before it. That also breaks every loop of parents.
     fn bridge_gaps(&mut self, chain: &mut Chain, main_links: &[LinkId]) {
         let mut previous = None;
         for &link in main_links {
@@ -122,8 +123,9 @@ impl RepairPlan {
         }
     }
 
-    /// Keeps every link except malformed messages, abandoned messages, progress records and
-    /// compactions without a summary. If no message is well formed, nothing is kept.
+    /// Selects the records for the repaired copy: all except malformed messages, abandoned
+    /// messages, progress records and compactions without a summary. If no message is well formed,
+    /// nothing is selected.
     fn select_links(&mut self, chain: &Chain, main_links: &[LinkId]) {
         let last_message = main_links
             .iter()
@@ -172,7 +174,8 @@ impl RepairPlan {
         self.compaction = Some(LastCompaction { boundary, kept });
     }
 
-    /// Finds the calls without a result, and the results without a call, among the resumed links.
+    /// Finds the tool calls without a result, and the results without a call, among the records
+    /// that a resume would send.
     fn pair_calls(&mut self, chain: &Chain) {
         let mut calls = HashSet::new();
         let mut results = HashSet::new();

@@ -10,7 +10,7 @@ use crate::claude::transcript::Record;
 use crate::common::json;
 use crate::common::lines::{Line, Lines};
 
-/// The text with which Claude Code begins the record of every link.
+/// The text with which Claude Code begins every record that has a parent field.
 const LINK_PREFIX: &str = r#"{"parentUuid":"#;
 /// How many attempts to parse a record may fail on one line. Each attempt can read to the end of
 /// the line, so without a limit the time would be quadratic.
@@ -55,8 +55,9 @@ impl Salvage {
         &self.unreadable_lines
     }
 
-    /// A crash can leave zeros, half a record or a whole record in front of the next record, on the
-    /// same line. So after anything unreadable, this tries again where the next link begins.
+    /// Recovers the records on one line of a damaged transcript. A crash can leave zeros, half a
+    /// record or a whole record in front of the next record on the same line, so after anything
+    /// unreadable, parsing starts again where the next record begins.
     fn add_line(&mut self, line: &Line) {
         let text = json::sanitize(line.bytes);
         let mut rest = text.trim();

@@ -38,7 +38,7 @@ pub(super) struct CopyWriter<'a> {
     chain: &'a Chain,
     plan: &'a RepairPlan,
     output: Vec<u8>,
-    /// The uuid of the link that was written last, which is the parent of the next.
+    /// The uuid of the record that was written last, which becomes the parent of the next record.
     last_uuid: Option<String>,
     /// Whether a message has been written since the start of the file or the last compaction.
     has_message: bool,
@@ -56,8 +56,8 @@ impl<'a> CopyWriter<'a> {
         }
     }
 
-    /// Writes one link, whose record in the damaged file is `record`. Placeholders are added where
-    /// the API would otherwise reject the conversation.
+    /// Writes one record to the repaired copy. Placeholder messages are added where the API would
+    /// otherwise reject the conversation.
     pub(super) fn add(&mut self, id: LinkId, record: &str) -> io::Result<()> {
         let (chain, plan) = (self.chain, self.plan);
         let link = &chain[id];

@@ -12,11 +12,11 @@ use serde_json::{Value, json};
 use crate::claude::{modes, tools};
 use crate::common::json::{array_or_empty, str_or_empty};
 
-/// One change of permissions.
+/// One additional permission that "Allow for this session" grants.
 pub(super) struct Grant {
-    /// The change, as Claude Code takes it.
+    /// The permission update in the form that Claude Code accepts.
     pub update: Value,
-    /// The change, described for the user in plain text.
+    /// A plain-text description of the permission, for the user.
     pub description: String,
 }
 
@@ -130,7 +130,8 @@ fn describe_files(pattern: &str) -> String {
     }
 }
 
-/// Names a folder, and spells out the two folders that are far wider than they look.
+/// Describes a folder for a permission prompt. The home folder and the root folder are spelled out,
+/// because access to them is far wider than their short paths suggest.
 fn describe_folder(folder: &str) -> String {
     if matches!(folder, "" | "/") {
         "the whole file system".to_owned()

@@ -112,8 +112,8 @@ fn elicitation(request: &ElicitationRequest) -> Elicitation {
     }
 }
 
-/// Sends no reply, because any reply would count as the user's. Claude Code cancels the dialog at
-/// its own deadline.
+/// Warns the user that Claude Code has opened a dialog that Smoor cannot show. No reply is sent,
+/// because any reply would count as the user's; Claude Code cancels the dialog at its own deadline.
 fn warn_of_unknown_dialog(kind: &str, out: &mut CodecOutput) {
     let text = format!(
         "Claude Code opened a dialog that Smoor cannot show ({kind}). If the turn does not \
@@ -122,7 +122,8 @@ fn warn_of_unknown_dialog(kind: &str, out: &mut CodecOutput) {
     warn(&text, out);
 }
 
-/// Replies with an error, because the turn would wait forever for a request that is left open.
+/// Replies to an unsupported request from Claude Code with an error, because the turn would wait
+/// forever for a request that is left open.
 fn reject_unsupported(id: &str, request: &Value, out: &mut CodecOutput) {
     let error = "Smoor does not support this request";
     let reply = json!({"subtype": "error", "request_id": id, "error": error});

@@ -58,7 +58,8 @@ fn edit_prompt(id: &str, input: &Value) -> Option<Prompt> {
     })
 }
 
-/// A write replaces the whole file, so its prompt also shows the lines that the file would lose.
+/// Builds the permission prompt for writing a file. A write replaces the whole file, so the prompt
+/// also shows the lines that the file would lose.
 fn write_prompt(id: &str, input: &Value, folder: &Path) -> Option<Prompt> {
     let path = input["file_path"].as_str()?;
     let content = input["content"].as_str()?;

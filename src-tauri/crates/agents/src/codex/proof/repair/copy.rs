@@ -19,10 +19,10 @@ use crate::common::json::{array_or_empty, str_or_empty};
 const PASSTHROUGH: &str = "internal_chat_message_metadata_passthrough";
 /// The prompt that is inserted if the copy would otherwise have replies but no prompt.
 const LOST_PROMPT_TEXT: &str = "The beginning of this conversation was lost.";
-/// How many records can lie between a message and its display event.
+/// How many records can lie between a message and the event that repeats its text for display.
 const MAX_EVENT_DISTANCE: usize = 4;
 
-/// Collects the records of the copy, apart from its header.
+/// Collects the records of a repaired copy of a rollout, apart from its header.
 #[derive(Default)]
 pub(super) struct CopyBuilder {
     lines: Vec<OutputRecord>,
@@ -33,7 +33,8 @@ pub(super) struct CopyBuilder {
     has_rebuilt_prompt: bool,
 }
 
-/// A record of the copy. Its fields are in the order in which Codex writes them.
+/// A record as it is written to the repaired copy. Its fields are in the order in which Codex
+/// writes them.
 #[derive(Serialize)]
 struct OutputRecord {
     timestamp: Option<String>,
@@ -90,7 +91,8 @@ impl CopyBuilder {
         self.append(kept, &single_record_lines, log)
     }
 
-    /// Appends the kept records, and rebuilds each lost message whose display event is among them.
+    /// Appends records to the repaired copy, and rebuilds each lost message whose text survives in
+    /// one of their events.
     fn append(
         &mut self,
         kept: Vec<KeptRecord>,
@@ -220,7 +222,7 @@ impl CopyBuilder {
         Ok(())
     }
 
-    /// Returns the text of the copy: its header, and its records with the new thread's id.
+    /// Returns the text of the repaired copy: its header, and its records with the new thread's id.
     pub(super) fn into_text(
         mut self,
         header: HeaderBuilder,
@@ -297,8 +299,8 @@ impl OutputRecord {
     }
 }
 
-/// Returns the numbers of the unreadable lines that held exactly one record, as far as the ordinals
-/// show. The line after the last record is always included.
+/// Returns the numbers of the unreadable lines that held exactly one record, judging by the
+/// sequence numbers of the records around them. The line after the last record is always included.
 fn find_single_record_lines(records: &[SalvagedRecord]) -> HashSet<u64> {
     let lacks_one = |pair: &&[SalvagedRecord]| {
         pair[1].line == pair[0].line + 2
@@ -313,7 +315,8 @@ fn find_single_record_lines(records: &[SalvagedRecord]) -> HashSet<u64> {
         .collect()
 }
 
-/// Rebuilds a lost message, if the record at `index` is that message's display event.
+/// Rebuilds a lost message, if the record at `index` is the event that repeats that message's text
+/// for display.
 fn rebuild_message(kept: &[KeptRecord], index: usize) -> Option<Value> {
     // Codex writes a prompt before its event, and a reply after its event.
     let loss_before = kept[index].follows_loss;

@@ -77,7 +77,7 @@ impl HeaderBuilder {
         self.is_numbered
     }
 
-    /// Returns the payload of the copy's first record.
+    /// Returns the payload of the header record for the repaired copy.
     pub(super) fn into_payload(self, request: &RepairRequest, note: RepairNote) -> Value {
         let time = self.first_time();
         let mut fields = self.fields;

@@ -37,16 +37,16 @@ pub(crate) struct RepairNote {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum RepairIssue {
     Unreadable,
-    /// The ordinals show that records are missing.
+    /// The records' sequence numbers show that some records are missing.
     Gap,
     Malformed,
     MalformedCompaction,
     OutputWithoutCall,
     CallWithoutOutput,
-    /// A message whose line is gone was rebuilt from its display event.
+    /// A message whose line is gone was rebuilt from the event that repeats its text for display.
     RebuiltMessage,
-    /// An unreadable line is known to have held one message, which was rebuilt from its display
-    /// event.
+    /// An unreadable line is known to have held one message, which was rebuilt from the event that
+    /// repeats its text.
     RebuiltLine,
     RebuiltHeader,
 }
@@ -102,15 +102,16 @@ impl RepairLog {
         self.0.entry(issue).or_default().push(line);
     }
 
-    /// Removes an issue from the log, and returns whether it was there.
+    /// Removes a line's entry from the log of a repair's losses, and returns whether the entry was
+    /// there.
     fn remove(&mut self, issue: RepairIssue, line: u64) -> bool {
         self.0
             .get_mut(&issue)
             .is_some_and(|lines| lines.extract_if(.., |noted| *noted == line).count() > 0)
     }
 
-    /// Returns a sentence for each kind of issue. `base_name` is the file's name if the file is a
-    /// base.
+    /// Returns the repair report's sentence for each kind of loss. `base_name` is the file's name
+    /// if the file is an earlier rollout that the thread continues.
     fn into_sentences(self, base_name: Option<&str>) -> impl Iterator<Item = String> {
         let place = base_name
             .map(|name| format!(" in {name}"))

@@ -90,8 +90,8 @@ pub(super) fn read(input: &mut dyn Read, log: &mut RepairLog) -> io::Result<Vec<
     Ok(records)
 }
 
-/// Whether the ordinals show that more is missing before the first record than a header and the
-/// unreadable lines.
+/// Whether the first readable record's sequence number shows that more is missing before it than
+/// the header and the unreadable lines.
 pub(super) fn begins_late(records: &[SalvagedRecord]) -> bool {
     let first = records
         .iter()
@@ -110,8 +110,8 @@ fn leading_record(text: &str) -> Option<(SalvagedRecord, usize)> {
     Some((values.next()?.ok()?, values.byte_offset()))
 }
 
-/// Removes numbered records that occur twice. Without an ordinal, a duplicated line cannot be told
-/// from a message that was sent twice.
+/// Removes the records that occur twice with the same sequence number. In a rollout without
+/// numbers, a duplicated line cannot be told from a message that was sent twice.
 fn remove_duplicates(records: Vec<SalvagedRecord>) -> Vec<SalvagedRecord> {
     let mut seen = HashSet::new();
     let is_new = |record| {
@@ -132,8 +132,8 @@ fn remove_duplicates(records: Vec<SalvagedRecord>) -> Vec<SalvagedRecord> {
         .collect()
 }
 
-/// Sorts the records by ordinal, but only if their timestamps confirm that order, because an
-/// ordinal can be corrupted too.
+/// Sorts a rollout's records by sequence number, but only if their timestamps confirm that order,
+/// because a number can be corrupted too.
 fn sort_by_ordinal(mut records: Vec<SalvagedRecord>) -> Vec<SalvagedRecord> {
     let mut keys: Vec<_> = records
         .iter()
@@ -147,7 +147,7 @@ fn sort_by_ordinal(mut records: Vec<SalvagedRecord>) -> Vec<SalvagedRecord> {
     records
 }
 
-/// Marks and logs each record whose ordinal shows that records are missing before it.
+/// Marks and logs each record whose sequence number shows that records are missing before it.
 fn mark_gaps(records: &mut [SalvagedRecord], log: &mut RepairLog) {
     // A header's ordinal is not checked, because it is not 0 if the file has a base.
     let has_header = records

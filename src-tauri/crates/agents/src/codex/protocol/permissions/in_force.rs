@@ -10,7 +10,8 @@ use crate::common::json::array_or_empty;
 /// The permissions that Codex has reported for the thread.
 #[derive(Default)]
 pub(super) struct ThreadPermissions {
-    /// The name of a policy, or an object if the policy is granular.
+    /// Codex's approval policy for the thread: a name, or an object if the policy differs by kind
+    /// of request.
     approval_policy: Value,
     reviewer: Value,
     sandbox: Value,
@@ -22,8 +23,8 @@ pub(super) struct ThreadPermissions {
 }
 
 impl ThreadPermissions {
-    /// Reads the permissions from an opened thread, from a notification of the thread's settings,
-    /// or from an update that Codex has accepted.
+    /// Reads the thread's permissions from a message from Codex: the reply that opens the thread, a
+    /// notification of its settings, or an accepted change of those settings.
     pub(super) fn update(&mut self, settings: &Value) {
         self.approval_policy = settings["approvalPolicy"].clone();
         self.reviewer = settings["approvalsReviewer"].clone();

@@ -26,10 +26,11 @@ use crate::codex::trust::TrustLevel;
 
 /// Applies the user's choice of permission mode, and reports the thread's permissions.
 pub(super) struct PermissionState {
-    /// The mode that was chosen in Smoor. While the session plans, this is the mode from before.
+    /// The permission mode that was chosen in Smoor. In plan mode, this is the mode that was chosen
+    /// before plan mode.
     chosen_mode: Option<Mode>,
     is_planning: bool,
-    /// The permissions of the next turn.
+    /// The permissions that Codex will apply to the thread's next turn.
     thread: ThreadPermissions,
     /// Whether the running turn has a sandbox, or else whether the next turn will.
     is_sandboxed: bool,
@@ -66,8 +67,8 @@ impl PermissionState {
         self.is_sandboxed
     }
 
-    /// Takes the permissions of the opened thread. A thread that was left planning keeps planning,
-    /// unless the user has chosen a mode since.
+    /// Records the permissions of the thread that Codex has just opened. A thread that was left in
+    /// plan mode stays in plan mode, unless the user has chosen another mode since.
     pub(super) fn on_thread_opened(&mut self, launch: &Launch, thread: &Value) {
         self.thread.update(thread);
         if launch.permission_mode.is_none() && thread["collaborationMode"]["mode"] == "plan" {
@@ -75,7 +76,7 @@ impl PermissionState {
         }
     }
 
-    /// Begins a change to the mode with this id.
+    /// Begins switching the thread to the permission mode with this id.
     pub(super) fn choose(
         &mut self,
         id: &str,

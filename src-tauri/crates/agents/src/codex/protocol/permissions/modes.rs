@@ -47,8 +47,8 @@ impl Mode {
         reviewer: None,
         sandbox: SandboxChoice::Configured,
     };
-    /// Plan mode. Codex calls this a collaboration mode, and each turn names it. It does not change
-    /// the thread's permissions.
+    /// The id of plan mode. Codex calls this a collaboration mode, and each turn must name it. Plan
+    /// mode does not change the thread's permissions.
     pub(super) const PLAN: Self = Self {
         id: "plan",
         label: "Plan",
@@ -81,7 +81,7 @@ impl Mode {
         sandbox: SandboxChoice::Off,
     };
 
-    /// Every mode, in the order of the menu.
+    /// Every permission mode that Smoor offers for Codex, in the order of the menu.
     const ALL: [Self; 9] = [
         Self::DEFAULT,
         Self::READ_ONLY,
@@ -123,8 +123,8 @@ impl Mode {
         self.id
     }
 
-    /// The mode's parameters for `thread/start`. They name only what differs from the user's
-    /// configuration, and Codex fills in the rest.
+    /// Returns a permission mode's parameters for `thread/start`. They name only what differs from
+    /// the user's configuration, and Codex fills in the rest.
     pub(crate) fn start_params(self, configured: &ConfiguredPermissions) -> Value {
         let mut params =
             json!({"approvalPolicy": self.approval_policy, "approvalsReviewer": self.reviewer});
@@ -139,15 +139,16 @@ impl Mode {
         params
     }
 
-    /// The mode's parameters for `thread/resume`. They name every setting, because Codex would take
-    /// a missing one from the thread's previous mode.
+    /// Returns a permission mode's parameters for `thread/resume`. They name every setting, because
+    /// Codex would take a missing setting from the thread's previous mode.
     pub(crate) fn resume_params(self, configured: &ConfiguredPermissions) -> Value {
         let mut params = self.approval_params(configured);
         self.sandbox(configured).add_to_open_params(&mut params);
         params
     }
 
-    /// The mode's parameters for `thread/settings/update`, which also name every setting.
+    /// Returns a permission mode's parameters for `thread/settings/update`, which name every
+    /// setting.
     pub(super) fn update_params(self, configured: &ConfiguredPermissions) -> Value {
         let mut params = self.approval_params(configured);
         self.sandbox(configured).add_to_update_params(&mut params);

@@ -28,10 +28,10 @@ pub(super) struct PromptRequest {
 pub(super) enum RequestKind {
     Command,
     Patch,
-    /// Access beyond the sandbox, for all later commands.
+    /// Codex asks for access beyond the sandbox, for all later commands.
     Access,
     Questions,
-    /// The approval of an MCP tool, or an MCP server's own form or link.
+    /// Codex asks for approval of an MCP tool, or passes on an MCP server's own form or link.
     Elicitation,
 }
 
@@ -63,7 +63,8 @@ impl PromptRequest {
     pub(super) fn is_for_access(&self) -> bool {
         self.kind == RequestKind::Access
     }
-    /// Fails if the request is not supported. The error describes what Codex asked for.
+    /// Parses a request from Codex that needs the user's answer. For an unsupported request, the
+    /// error describes what Codex asked for.
     pub(super) fn new(id: Value, method: &str, params: Value) -> Result<Self, String> {
         let kind = RequestKind::of(method).ok_or(method)?;
         let mode = str_or_empty(&params["mode"]);
@@ -79,7 +80,7 @@ impl PromptRequest {
         Ok(Self { id, kind, params })
     }
 
-    /// The id of the item that the request is about.
+    /// Returns the id of the command, patch or tool call that Codex's request is about.
     pub(super) fn item(&self) -> &str {
         str_or_empty(&self.params["itemId"])
     }

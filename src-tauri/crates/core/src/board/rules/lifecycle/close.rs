@@ -18,12 +18,13 @@ pub(crate) fn request(session: &mut Session, caller: Caller, cx: &mut Context) {
     }
 }
 
-/// Begins a close that nobody asked for, which goes ahead only if the session can be restored.
+/// Begins closing a session automatically. The close goes ahead only if a proof shows that the
+/// session can be restored.
 pub(crate) fn begin_automatic(session: &mut Session, cause: CloseCause, cx: &mut Context) {
     prove_restorable(session, None, Goal::Close(cause), cx);
 }
 
-/// Begins the save step of a close.
+/// Saves the session as closed, which must succeed before its process is stopped.
 pub(super) fn save(
     session: &mut Session,
     caller: Option<Caller>,
@@ -58,7 +59,8 @@ fn prove_restorable(session: &mut Session, caller: Option<Caller>, goal: Goal, c
     prove(session, caller, goal, request, cx);
 }
 
-/// Removes a session that no agent has run, and answers with the session's last state.
+/// Removes a session that no agent has run, and replies to the caller with the session's last
+/// state.
 pub(crate) fn remove_new_session(session: &mut Session, caller: Caller, cx: &mut Context) {
     session.record_mut().abandon();
     let record = SessionRecord {

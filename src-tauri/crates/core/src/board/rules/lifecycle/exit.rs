@@ -152,7 +152,8 @@ pub(crate) fn on_quit(session: &mut Session, cx: &mut Context) {
     stop_process(session, StopReason::Planned, cx);
 }
 
-/// An erasure continues, as does a park or a close that has passed its checks.
+/// Whether a state change may go on while Smoor quits. An erasure may, as may a park or a close
+/// that has passed its checks.
 fn continues_during_quit(transition: &Transition) -> bool {
     match transition.awaiting {
         Awaiting::Save { .. } | Awaiting::Exit => !transition.goal.is_run(),

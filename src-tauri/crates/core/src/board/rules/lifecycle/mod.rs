@@ -23,7 +23,8 @@ use crate::board::{Caller, Context, Effect, ProofRequest, Session, Ticket};
 use crate::session::{CloseCause, InactiveState, ParkCause};
 use crate::{Refusal, Verified};
 
-/// Begins the proof step of a transition.
+/// Requests a proof of the session's transcript, and makes the session's state change wait for the
+/// verdict.
 fn prove(
     session: &mut Session,
     caller: Option<Caller>,
@@ -42,7 +43,7 @@ fn prove(
         .wait_for(Awaiting::Proof(ticket), caller, goal);
 }
 
-/// Takes a transition to the step that follows its proof.
+/// Continues the session's state change, now that the proof of its transcript has finished.
 pub(crate) fn on_proof_finished(
     session: &mut Session,
     ticket: Ticket,
@@ -86,7 +87,8 @@ pub(crate) fn on_proof_finished(
     }
 }
 
-/// Begins the save step of a transition. The session takes on `state` only once it is saved.
+/// Saves the session's record with a new state. The session takes on `state` only once the save has
+/// succeeded.
 fn save_state(
     session: &mut Session,
     caller: Option<Caller>,
@@ -105,8 +107,8 @@ fn save_state(
     saving::save_with_ticket(session, ticket, cx);
 }
 
-/// Takes a transition to the step that follows its save. Returns false if no transition was waiting
-/// for the save with this ticket.
+/// Continues the session's state change, now that its record has been saved. Returns false if no
+/// state change was waiting for the save with this ticket.
 pub(super) fn continue_after_save(
     session: &mut Session,
     saved_ticket: Ticket,
@@ -202,7 +204,7 @@ pub(super) fn cancel_check(session: &mut Session, cx: &mut Context) {
     }
 }
 
-/// Ends a transition that cannot reach its goal. The session stays in the state that it had.
+/// Ends a start, park or close that has failed. The session stays in the state that it had before.
 fn fail(
     session: &mut Session,
     caller: Option<Caller>,
@@ -218,7 +220,7 @@ fn fail(
     refuse_on_card(session, caller, refusal, cx);
 }
 
-/// Fails the transition in progress, if there is one.
+/// Fails the session's start, park or close, if one is in progress.
 pub(super) fn fail_current(session: &mut Session, refusal: Refusal, cx: &mut Context) {
     if let Some(transition) = session.transitions_mut().take() {
         fail(session, transition.caller, &transition.goal, refusal, cx);

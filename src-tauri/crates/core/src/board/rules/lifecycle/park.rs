@@ -24,8 +24,8 @@ pub(crate) fn request(session: &mut Session, caller: Caller, cx: &mut Context) {
     }
 }
 
-/// Serves a request to release the session to a terminal. An idle session is parked first, in the
-/// same transition, so that no message can wake the session before it is released.
+/// Serves a request to hand the session over to a terminal. An idle session is parked first, as
+/// part of the same step, so that no message can wake the session before the handover.
 pub(crate) fn request_release(
     session: &mut Session,
     caller: Caller,
@@ -77,7 +77,7 @@ pub(crate) fn on_work_report(session: &mut Session, report: Result<(), Refusal>,
     }
 }
 
-/// Begins the save step of a park.
+/// Saves the session as parked, which must succeed before its process is stopped.
 pub(super) fn save(
     session: &mut Session,
     caller: Option<Caller>,

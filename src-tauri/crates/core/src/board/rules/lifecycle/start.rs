@@ -10,7 +10,8 @@ use crate::board::session::{Awaiting, Goal, ParkPlan, RunPlan, StopReason, Trans
 use crate::board::{Caller, Context, Effect, ProofPurpose, ProofRequest, RestoreOptions, Session};
 use crate::session::{InactiveState, ParkCause, State};
 
-/// A session that has waited longer than this for its slot is proved again before it starts.
+/// How long a proof stays valid. A session that has waited longer than this for a process slot is
+/// proved again before it starts.
 const PROOF_LIFETIME: Duration = Duration::from_secs(2);
 
 /// Serves a request to restore the session.
@@ -88,7 +89,8 @@ pub(crate) fn begin(
     prove(session, caller, Goal::Run(plan), proof, cx);
 }
 
-/// Makes a session new again, because its agent exited before writing anything.
+/// Turns a session back into one that has never started, because its agent exited before writing
+/// anything.
 ///
 /// The first message then waits for the user's confirmation, since Smoor never sends a message a
 /// second time by itself. If the user has just sent that very message again, the start continues.
@@ -107,7 +109,7 @@ pub(super) fn restart_as_new(session: &mut Session, caller: Option<Caller>, cx: 
     }
 }
 
-/// Queues the session for a slot. A session that already has a place keeps it.
+/// Puts the session in line for a process slot. A session that is already in line keeps its place.
 pub(super) fn queue_for_slot(
     session: &mut Session,
     caller: Option<Caller>,

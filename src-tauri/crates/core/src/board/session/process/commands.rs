@@ -58,7 +58,8 @@ impl PendingCommands {
         self.iter().any(|pending| pending == command)
     }
 
-    /// Removes every instance of a command, and returns the callers that wait for it.
+    /// Removes all pending commands that equal the given command, and returns the callers that wait
+    /// for them.
     pub(crate) fn take(&mut self, command: &AwaitedCommand) -> Vec<Caller> {
         self.commands
             .extract_if(.., |pending| pending.command == *command)

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-/// A process that leaves this many probes in a row unanswered has hung.
+/// How many health probes in a row a process can leave unanswered before it counts as hung.
 const MAX_UNANSWERED_PROBES: u32 = 3;
-/// A turn that has no output for this long is shown as stalled.
+/// How long a turn can go without output before it is shown as stalled.
 const STALL_TIMEOUT: Duration = Duration::from_mins(5);
 /// How often the output of background tasks is fetched while a window shows the session.
 const OUTPUT_FETCH_INTERVAL: Duration = Duration::from_secs(2);
 
-/// The clocks of a process's periodic probes and of its stall detection.
+/// The timers that tell whether an agent's process has hung, and whether its turn has stalled.
 #[derive(Debug)]
 pub(crate) struct Health {
     probed_at: Duration,
@@ -37,7 +37,7 @@ impl Health {
         }
     }
 
-    /// When the next probe is due. An interval that is too long to add never ends.
+    /// Returns when the process's next health probe is due, or `None` if never.
     pub(crate) fn probe_due(&self, interval: Duration) -> Option<Duration> {
         self.probed_at.checked_add(interval)
     }
@@ -69,8 +69,8 @@ impl Health {
         }
     }
 
-    /// Starts the stall clock when the agent begins to work, and stops the clock when it no longer
-    /// does.
+    /// Starts measuring the time without output when the agent begins to work, and stops measuring
+    /// when the work ends.
     pub(super) fn update_stall_clock(&mut self, is_working: bool, now: Duration) {
         if !is_working {
             self.progress = TurnOutput::NotExpected;

@@ -38,12 +38,13 @@ use crate::Refusal;
 use crate::agent::AgentCommand;
 use crate::board::{Caller, Context, Effect, Generation, Now};
 
-/// A hosted agent's process, and everything that ends with it.
+/// A hosted agent's process, with the state that lasts only as long as the process: its turn,
+/// prompts, commands and pings.
 #[derive(Debug)]
 pub(crate) struct Process {
     generation: Generation,
     stage: ProcessStage,
-    /// When the process last went from idle to live, for as long as it stays live.
+    /// When the process last went from idle to live, or `None` while the process is idle.
     live_since: Option<Timestamp>,
     turn: Turn,
     prompts: OpenPrompts,
@@ -54,7 +55,7 @@ pub(crate) struct Process {
     reports: ProcessReports,
 }
 
-/// The stage that a process has reached.
+/// How far an agent's process has got between its launch and its exit.
 #[derive(Debug)]
 enum ProcessStage {
     /// The process is being spawned, or has not opened the conversation yet.
@@ -74,19 +75,19 @@ enum ProcessStage {
 /// Why Smoor is stopping a process.
 #[derive(Debug, PartialEq)]
 pub(crate) enum StopReason {
-    /// A park, a close, a budget or a quit requires the stop. Nothing has failed.
+    /// The process is stopped for a park, a close, a budget or a quit. Nothing has failed.
     Planned,
-    /// The process cannot be used, for this reason.
+    /// The process is stopped because it cannot be used. The refusal says why.
     Unusable(Refusal),
     /// The process has stopped answering. This counts as a crash.
     Hung,
 }
 
-/// What a process leaves behind when it exits.
+/// The messages, commands and waiting callers that were left over when an agent's process exited.
 pub(crate) struct UnfinishedWork {
     /// Why Smoor stopped the process, or `None` if the process exited by itself.
     pub stop_reason: Option<StopReason>,
-    /// The process had completed its start.
+    /// Whether the process had finished starting before it exited.
     pub had_started: bool,
     /// The messages that were written to the process but not accepted.
     pub unaccepted: VecDeque<PendingMessage>,
@@ -128,7 +129,8 @@ impl Process {
         }
     }
 
-    /// Tells the process to stop, unless it has been told already. The first reason stands.
+    /// Tells the process to stop, unless it has been told already. Only the reason of the first
+    /// call is kept.
     pub(crate) fn stop(&mut self, reason: StopReason, cx: &mut Context) {
         if self.is_stopping() {
             return;
@@ -144,7 +146,8 @@ impl Process {
         });
     }
 
-    /// Takes apart a process that has exited.
+    /// Returns the messages, commands and waiting callers that are left over now that the process
+    /// has exited.
     pub(crate) fn into_unfinished_work(self) -> UnfinishedWork {
         let had_started = self.has_started();
         let stop_reason = match self.stage {
@@ -230,8 +233,8 @@ impl Process {
         }
     }
 
-    /// Brings the clocks that depend on the process's work up to date. Returns whether the process
-    /// has been live at any time since the last call.
+    /// Updates the timers that depend on whether the process is working. Returns whether the
+    /// process has been live at any time since the last call.
     pub(crate) fn update_clocks(&mut self, now: Now) -> bool {
         let was_live = self.live_since.is_some();
         if self.is_live() {

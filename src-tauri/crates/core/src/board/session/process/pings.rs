@@ -7,16 +7,18 @@ use crate::Money;
 use crate::board::{Caller, Ticket};
 use crate::warm::{PingRecord, ScheduledPing};
 
-/// A ping that has not finished after this long is given up.
+/// How long Smoor waits for a keep-warm ping to finish before giving up on the ping.
 const PING_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// A ping whose estimate has been booked, and whose outcome is not known yet.
+/// A keep-warm ping whose estimated cost has been recorded, and whose outcome is not known yet.
 #[derive(Debug)]
 pub(crate) struct PendingPing {
-    /// The ticket of the estimate's save. The agent knows the ping by the same number.
+    /// The ticket of the save of the ping's estimated cost. The agent knows the ping by the same
+    /// number.
     pub ticket: Ticket,
     pub ping: ScheduledPing,
-    /// The ping carries its own booking, because its process can pass to a successor session.
+    /// The record of the ping's cost. The ping holds the record itself, because after `/clear` its
+    /// process belongs to another session.
     pub booking: PingRecord,
     pub cost_of_miss: Money,
 }
@@ -24,7 +26,7 @@ pub(crate) struct PendingPing {
 /// How far a pending ping has got.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum PingStage {
-    /// The estimate is being saved. The agent knows nothing of the ping yet.
+    /// The ping's estimated cost is being saved. The ping has not been sent to the agent yet.
     SavingEstimate,
     Sent,
     /// The ping was sent and then cancelled. The agent still reports what the ping used.
@@ -81,7 +83,7 @@ impl PendingPings {
         self.entries.iter().map(|entry| entry.due).min()
     }
 
-    /// Whether the save with this ticket is the estimate of a ping that has not been sent.
+    /// Whether a ping that has not been sent yet is waiting for the save with this ticket.
     pub(crate) fn awaits_save(&self, ticket: Ticket) -> bool {
         self.all().contains(&(ticket, PingStage::SavingEstimate))
     }

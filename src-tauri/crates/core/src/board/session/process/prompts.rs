@@ -6,8 +6,8 @@ use crate::Refusal;
 use crate::agent::{Answer, Prompt, PromptKind};
 use crate::session::Attention;
 
-/// A process's open prompts, oldest first. An answer reaches the prompt that it names, and no
-/// other.
+/// The permission prompts and questions that a process has open, oldest first. An answer reaches
+/// only the prompt whose id it gives.
 #[derive(Debug, Default)]
 pub(crate) struct OpenPrompts {
     prompts: Vec<Prompt>,
@@ -44,7 +44,7 @@ impl OpenPrompts {
         self.prompts.retain(|prompt| prompt.id != id);
     }
 
-    /// Closes the prompts that any message answers.
+    /// Closes the open prompts that take the user's next message as their answer.
     pub(crate) fn close_answered_by_message(&mut self) {
         self.prompts.retain(|prompt| !prompt.by_message);
     }

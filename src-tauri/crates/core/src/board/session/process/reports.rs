@@ -3,7 +3,8 @@
 use crate::agent::{AgentEvent, Permissions};
 use crate::catalog::{Payer, UsageWindow};
 
-/// The latest value of each figure that a process reports. No rule depends on these values.
+/// The latest figures that an agent's process has reported, such as its memory use. They are only
+/// displayed; no rule depends on them.
 #[derive(Debug, Default)]
 pub(crate) struct ProcessReports {
     permissions: Option<Permissions>,
@@ -15,7 +16,7 @@ pub(crate) struct ProcessReports {
 }
 
 impl ProcessReports {
-    /// Keeps the figure that `event` carries, if it carries one.
+    /// Stores the figure that `event` reports, such as the memory use. Other events are ignored.
     pub(crate) fn observe(&mut self, event: &AgentEvent) {
         match event {
             AgentEvent::Permissions(permissions) => self.permissions = Some(permissions.clone()),

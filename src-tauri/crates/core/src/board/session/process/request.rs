@@ -5,7 +5,8 @@ use crate::board::Now;
 /// What keep-warm must know about a model request before that request's usage is reported.
 #[derive(Debug, Default)]
 pub(crate) struct ModelRequest {
-    /// The request was sent no earlier than this. A cache's lifetime runs from the sending.
+    /// The earliest time at which the model request can have been sent. A cache entry's lifetime
+    /// runs from the sending.
     sent_at: Option<Now>,
     is_stale: bool,
 }
@@ -16,18 +17,20 @@ impl ModelRequest {
         self.is_stale = false;
     }
 
-    /// Returns the time of the sending once, for the first usage that is reported.
+    /// Returns when the model request was sent. Only the first call for each request returns a
+    /// time.
     pub(crate) fn take_sent_at(&mut self) -> Option<Now> {
         self.sent_at.take()
     }
 
-    /// Notes that the prompt's prefix has changed. Only a running turn can have a request in flight
-    /// that still has the old prefix.
+    /// Records that the start of the model's prompt has changed. During a turn, a request that was
+    /// sent with the old start may still be in flight.
     pub(crate) fn note_prefix_changed(&mut self, is_turn_running: bool) {
         self.is_stale = is_turn_running;
     }
 
-    /// Whether the prefix has changed since the request was sent, which makes its cache useless.
+    /// Whether the start of the model's prompt has changed since the request was sent, which makes
+    /// the request's cache entry useless.
     pub(crate) fn is_stale(&self) -> bool {
         self.is_stale
     }

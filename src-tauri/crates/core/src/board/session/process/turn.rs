@@ -60,7 +60,8 @@ impl Turn {
         was_busy && !self.is_running()
     }
 
-    /// The unaccepted messages that came from the stored queue, and must stay in it for now.
+    /// Returns the messages from the stored queue that the agent has not accepted yet. Those
+    /// messages must stay in the store until it has.
     pub(crate) fn queued_messages(&self) -> impl Iterator<Item = &Message> {
         self.unaccepted
             .iter()

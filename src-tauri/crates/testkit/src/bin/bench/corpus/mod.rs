@@ -13,7 +13,8 @@ use smoor_testkit::Home;
 
 use self::text::TextGenerator;
 
-/// A word that occurs only in the first prompt of one session.
+/// The word that the search benchmark looks for, which occurs only in the first prompt of one
+/// session.
 pub(crate) const NEEDLE: &str = "zyzzyva";
 /// The size in bytes of the history that most measurements use.
 pub(crate) const LARGE: usize = 1_000_000_000;
