@@ -17,7 +17,9 @@
   import RenameDialog from "./components/dialogs/RenameDialog.svelte";
   import TerminalDialog from "./components/dialogs/TerminalDialog.svelte";
   import Header from "./components/Header.svelte";
+  import Toast from "./components/Toast.svelte";
   import { onCommandKey, palette } from "./lib/commands.svelte";
+  import { contextMenu } from "./lib/contextMenu.svelte";
   import { dialogs } from "./lib/dialogs.svelte";
   import { installation } from "./lib/installation.svelte";
   import {
@@ -62,10 +64,11 @@
   onMount(() => void Promise.all([store.connect(), installation.load()]));
 </script>
 
-<svelte:window onkeydown={onCommandKey} />
+<svelte:window onkeydown={onCommandKey} oncontextmenu={(event) => contextMenu.open(event, [])} />
 
 <Header />
 <Banners />
+<Toast />
 {#if openSession}
   {#await import("./session/SessionScreen.svelte") then { default: SessionScreen }}
     <SessionScreen session={openSession} />
@@ -94,5 +97,11 @@
 {:else if palette.isOpen}
   {#await import("./components/CommandPalette.svelte") then { default: CommandPalette }}
     <CommandPalette />
+  {/await}
+{/if}
+
+{#if contextMenu.current}
+  {#await import("./components/ContextMenuPopup.svelte") then { default: ContextMenuPopup }}
+    <ContextMenuPopup />
   {/await}
 {/if}
