@@ -39,7 +39,13 @@
       <span class="tick" role="img" aria-label="Selected"><SquareCheck /></span>
     {/if}
     <AttentionIcon kind={session.attention_kind} />
-    <a class="grow one-line" href={sessionPage(id)} title={session.title} dir="auto" draggable="false">
+    <a
+      class="grow one-line"
+      href={sessionPage(id)}
+      title={session.title}
+      dir="auto"
+      draggable="false"
+    >
       {session.title}
     </a>
     <span class="cost">{money(session.cost_usd, session.lower_bound)}</span>

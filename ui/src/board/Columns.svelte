@@ -35,7 +35,9 @@
   const asking = $derived(open.find(({ id, prompts }) => cursor.isOpen(id) && prompts.length > 0));
   const needsWidth = $derived.by(() => {
     const prompt = asking?.prompts[0];
-    return prompt && (prompt.is_plan || prompt.changes.length > 0 || prompt.text.length > LONG_COMMAND);
+    return (
+      prompt && (prompt.is_plan || prompt.changes.length > 0 || prompt.text.length > LONG_COMMAND)
+    );
   });
 </script>
 
@@ -45,12 +47,21 @@
   {@attach sessionView(() => columns)}
 >
   {#each STATES as state, index (state)}
-    <Column column={state} sessions={columns[index] ?? []} emptyText={labelFor(emptyTexts, state)} />
+    <Column
+      column={state}
+      sessions={columns[index] ?? []}
+      emptyText={labelFor(emptyTexts, state)}
+    />
   {/each}
 </div>
 
 {#if drag.current}
-  <p class="ghost one-line" dir="auto" style:left="{drag.current.x}px" style:top="{drag.current.y}px">
+  <p
+    class="ghost one-line"
+    dir="auto"
+    style:left="{drag.current.x}px"
+    style:top="{drag.current.y}px"
+  >
     {drag.current.session.title}
   </p>
 {/if}

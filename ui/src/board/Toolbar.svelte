@@ -51,14 +51,21 @@
           {verb}
         </button>
       {/each}
-      <button class="icon" aria-label="Clear selection" title="Clear selection (Esc)" onclick={selection.clear}>
+      <button
+        class="icon"
+        aria-label="Clear selection"
+        title="Clear selection (Esc)"
+        onclick={selection.clear}
+      >
         <X />
       </button>
     </p>
   {:else}
     <p class="row">
       {#each KINDS as kind (kind)}
-        {const count = $derived(store.waiting.filter((session) => session.attention_kind === kind).length)}
+        {const count = $derived(
+          store.waiting.filter((session) => session.attention_kind === kind).length,
+        )}
         {const isOn = $derived(filter.attentionKind === kind)}
         <button
           class={["kind", { none: count === 0 }]}
@@ -68,13 +75,16 @@
           onclick={() => (filter.attentionKind = isOn ? null : kind)}
         >
           <span class="row" aria-hidden="true"><AttentionIcon {kind} /></span>
-          {count} {kind}
+          {count}
+          {kind}
         </button>
       {/each}
     </p>
   {/if}
   <p class="row filters">
-    {#if filter.isOn}<button class="clear" onclick={() => filter.clear()}>Clear filters</button>{/if}
+    {#if filter.isOn}<button class="clear" onclick={() => filter.clear()}>
+        Clear filters
+      </button>{/if}
     <input
       name="filter"
       dir="auto"
@@ -86,7 +96,9 @@
     <!--PROJECT-->
     <select name="agent" aria-label="Agent" bind:value={filter.agent}>
       <option value={null}>All agents</option>
-      {#each store.status?.agents ?? [] as { id, name } (id)}<option value={id}>{name}</option>{/each}
+      {#each store.status?.agents ?? [] as { id, name } (id)}<option value={id}>
+          {name}
+        </option>{/each}
     </select>
   </p>
   <p class="row views" role="group" aria-label="View">

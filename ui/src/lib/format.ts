@@ -190,8 +190,7 @@ export function activityLabel(session: Session, now: number): string {
   if (session.phase) return labelFor(PHASES, session.phase);
   if (session.parked)
     return `Parked ${ago(session.parked.at, now)} ${parkCause(session.parked.cause)}`;
-  if (session.closed)
-    return `${closeCause(session.closed.cause)} ${ago(session.closed.at, now)}`;
+  if (session.closed) return `${closeCause(session.closed.cause)} ${ago(session.closed.at, now)}`;
   if (session.prompts.length > 0) return "Waiting for you";
   if (session.external && session.state === "live" && session.attention)
     return "Waiting for you outside Smoor";

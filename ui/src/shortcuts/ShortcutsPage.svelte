@@ -24,7 +24,10 @@
       ["R", "Restore or wake the session"],
       ["P", "Park the session, or restore a closed session as parked"],
       ["C", "Close the session"],
-      ["X, Ctrl+click", "Select the session. Keys and dragging then apply to all selected sessions"],
+      [
+        "X, Ctrl+click",
+        "Select the session. Keys and dragging then apply to all selected sessions",
+      ],
       ["Shift+X, Shift+click", "Extend the selection to this session"],
       ["Esc", "Hide the details, clear the selection, or cancel a drag"],
       ["/", "Filter sessions. Enter or ↓ goes to the first match, and Esc clears the text"],

@@ -19,7 +19,11 @@ export function goToNextWaiting(): void {
   const view = activeView();
   const waiting = view ? filter.apply(store.waiting) : store.waiting;
   const current = waiting.find(({ id }) => id === (view ? cursor.id : route.sessionId));
-  const next = round.advance(waiting, current && isReached(current) ? current.id : null, Date.now());
+  const next = round.advance(
+    waiting,
+    current && isReached(current) ? current.id : null,
+    Date.now(),
+  );
   if (!next) {
     toast.show(
       store.waiting.length > 0

@@ -29,7 +29,9 @@ export function budgetWarning(session: Session, shownElsewhere?: string | null):
 }
 
 export function overageWarning({ in_overage }: Session): string | null {
-  return in_overage ? "Your subscription has reached its limit. Extra usage is being billed." : null;
+  return in_overage
+    ? "Your subscription has reached its limit. Extra usage is being billed."
+    : null;
 }
 
 export function payerWarning({ payer, former_payer }: Session): string | null {

@@ -65,7 +65,11 @@
         {#each question.options as option, position (position)}
           {const description = $derived(question.descriptions[position])}
           {const isChosen = $derived(entry.chosen.includes(position))}
-          <button class="compact" aria-pressed={isChosen} onclick={() => draft.choose(index, position)}>
+          <button
+            class="compact"
+            aria-pressed={isChosen}
+            onclick={() => draft.choose(index, position)}
+          >
             {#if hasKeys && index === current && position < 9}<kbd>{position + 1}</kbd>{/if}
             <span dir="auto">
               {option}

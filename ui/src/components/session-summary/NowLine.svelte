@@ -36,7 +36,10 @@
       {#key commandId}<code class="command" {@attach watchVisibility(report)}>{code}</code>{/key}
     </span>
   {:else if text || code}
-    <span class="one-line" dir="auto">{text} {#if code}<code>{code}</code>{/if}</span>
+    <span class="one-line" dir="auto">
+      {text}
+      {#if code}<code>{code}</code>{/if}
+    </span>
   {/if}
   {#if lines}<LineCounts {...lines} />{/if}
 </span>

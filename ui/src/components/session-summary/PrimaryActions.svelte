@@ -35,7 +35,9 @@
   {:else if prompts[0]}
     {#key prompts[0].id}<PromptActions {session} prompt={prompts[0]} />{/key}
   {:else if session.external}
-    {#if session.attention_kind === "blocked"}{@render action("Go there", () => goToExternal(id))}{/if}
+    {#if session.attention_kind === "blocked"}{@render action("Go there", () =>
+        goToExternal(id),
+      )}{/if}
   {:else if queued.some((message) => message.waits_for === "confirmation")}
     {@render action("Send", () => store.runAction({ type: "confirm", id }))}
   {:else if queued.length > 0}
