@@ -171,6 +171,10 @@ export function projectName({ project_name, cwd }: Session): string | null {
   return project_name ?? (cwd && folderName(cwd));
 }
 
+export function folderAndBranch(session: Session): string {
+  return [projectName(session), session.branch].filter((part) => part !== null).join(" · ");
+}
+
 /** Returns a phrase that completes "Parked", such as "to free a slot". */
 export function parkCause(cause: ParkCause): string {
   return labelFor(PARK_CAUSES, cause);
