@@ -3,4 +3,4 @@
 /**
  * Why a session needs the user.
  */
-export type Attention = "permission" | "question" | "finished" | "error" | "limit" | "budget";
+export type Attention = "permission" | "question" | "finished" | "error" | "limit" | "budget" | "confirmation";

@@ -2,8 +2,10 @@
 import type { AgentId } from "./AgentId";
 import type { ApiError } from "./ApiError";
 import type { Attention } from "./Attention";
+import type { AttentionKind } from "./AttentionKind";
 import type { BudgetUse } from "./BudgetUse";
 import type { Closed } from "./Closed";
+import type { CurrentActivity } from "./CurrentActivity";
 import type { Location } from "./Location";
 import type { Notice } from "./Notice";
 import type { Parked } from "./Parked";
@@ -108,7 +110,7 @@ background: number,
 /**
  * Why the session needs the user's attention, if it does.
  */
-attention: Attention | null, attention_since: string | null, 
+attention: Attention | null, attention_since: string | null, attention_kind: AttentionKind | null, can_continue: boolean, activity: CurrentActivity | null, queue_position: number | null, folder_missing: boolean, tmux_pane: string | null, 
 /**
  * The permission prompts and questions that are waiting for an answer.
  */
