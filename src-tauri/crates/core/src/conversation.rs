@@ -67,9 +67,8 @@ pub struct Call {
     /// The file that the call reads, if it reads one.
     #[serde(default)]
     pub file: Option<String>,
-    /// All of the call's input, except for what `changes` and `todos` hold.
-||||||| 60dd2be
-    /// All of the call's input, except for what `changes` and `todos` hold.
+    /// The tool call's complete input as text, apart from file changes and to-do items, which have
+    /// their own fields.
     pub input: String,
     pub changes: Vec<FileChange>,
     pub todos: Vec<Todo>,
