@@ -6,7 +6,7 @@ import type { SnippetPart } from "./SnippetPart";
 /**
  * A session that matches a search.
  */
-export type Hit = { id: SessionId, agent: AgentId, title: string, cwd: string | null, last_activity: string | null, 
+export type Hit = { id: SessionId, agent: AgentId, title: string, cwd: string | null, project: string | null, project_name: string | null, last_activity: string | null, 
 /**
  * An excerpt of the conversation around the match.
  */

@@ -13,6 +13,7 @@ import type { Message } from "./Message";
 import type { Overview } from "./Overview";
 import type { Page } from "./Page";
 import type { ProjectChoices } from "./ProjectChoices";
+import type { ProjectSummary } from "./ProjectSummary";
 import type { Session } from "./Session";
 import type { SettingsFile } from "./SettingsFile";
 import type { SpendRow } from "./SpendRow";
@@ -25,4 +26,4 @@ import type { Verdict } from "./Verdict";
 /**
  * The reply to each request that has one, by the request's `type`.
  */
-export type Replies = { hello: EngineVersion, status: Status, doctor: Array<Check>, sync: Synced, settings: SettingsFile, configure: Status, list: Array<Session>, show: Session, check: Verdict, focus: Focus, log: Array<Entry>, page: Page, find: Found, overview: Overview, search: Array<Hit>, spend: Array<SpendRow>, caches: CacheSpend, advise: Advice, new: Session, set: Session, catalog: Catalog, project_choices: ProjectChoices | null, draft: Message, save_draft: null, files: Array<string>, send: Session, answer: Session, interrupt: Session, confirm: Session, withdraw: Session, acknowledge: Session, dismiss_notices: Session, tasks: Array<Task>, stop_task: Session, detached: Array<DetachedProcess>, stop_detached: Array<DetachedProcess>, rename: Session, keep: Session, warm: Session, ping: Session, budget: Session, allow_unpriced: Session, park: Session, park_idle: Array<Session>, close: Session, restore: Session, restore_lost: Array<Session>, resume: Terminal, forget: Session, drop_old_copies: Session, remove_worktree: Session, };
+export type Replies = { hello: EngineVersion, status: Status, doctor: Array<Check>, sync: Synced, settings: SettingsFile, configure: Status, list: Array<Session>, projects: Array<ProjectSummary>, folders: Array<string>, show: Session, check: Verdict, focus: Focus, log: Array<Entry>, page: Page, find: Found, overview: Overview, search: Array<Hit>, spend: Array<SpendRow>, caches: CacheSpend, advise: Advice, new: Session, set: Session, catalog: Catalog, project_choices: ProjectChoices | null, draft: Message, save_draft: null, files: Array<string>, send: Session, answer: Session, interrupt: Session, confirm: Session, withdraw: Session, acknowledge: Session, dismiss_notices: Session, tasks: Array<Task>, stop_task: Session, detached: Array<DetachedProcess>, stop_detached: Array<DetachedProcess>, rename: Session, keep: Session, warm: Session, ping: Session, budget: Session, allow_unpriced: Session, park: Session, park_idle: Array<Session>, close: Session, restore: Session, restore_lost: Array<Session>, resume: Terminal, forget: Session, drop_old_copies: Session, remove_worktree: Session, };

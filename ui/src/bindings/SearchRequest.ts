@@ -12,7 +12,7 @@ text: string, agent?: AgentId | null,
 /**
  * Only sessions in this folder or below it are searched.
  */
-project?: string | null, 
+project?: string | null, exact_project?: boolean, 
 /**
  * Only sessions that were active on this day or later are searched.
  */

@@ -22,7 +22,7 @@ import type { Warm } from "./Warm";
 /**
  * Everything that a client can show about one session, apart from its conversation.
  */
-export type Session = { id: SessionId, agent: AgentId, title: string, cwd: string | null, branch: string | null, model: string | null, effort: string | null, 
+export type Session = { id: SessionId, agent: AgentId, title: string, cwd: string | null, project: string | null, project_name: string | null, branch: string | null, model: string | null, effort: string | null, 
 /**
  * The permission mode that the user chose, or that the session was left in. If this is null,
  * the agent follows its own settings.

@@ -4,7 +4,7 @@ import type { Grouping } from "./Grouping";
 /**
  * Asks for the tokens used and their cost over a range of days.
  */
-export type SpendRequest = { by: Grouping, 
+export type SpendRequest = { by: Grouping, project?: string | null, exact_project?: boolean, 
 /**
  * The first day to count.
  */

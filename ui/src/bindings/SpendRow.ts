@@ -39,4 +39,4 @@ title?: string,
 /**
  * The session's project folder. Set only in a report by session.
  */
-project?: string, input: number, output: number, cache_read: number, cache_write_5m: number, cache_write_1h: number, };
+project?: string, project_name?: string, input: number, output: number, cache_read: number, cache_write_5m: number, cache_write_1h: number, };

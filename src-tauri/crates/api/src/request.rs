@@ -25,8 +25,8 @@ use ts_rs::TS;
 use crate::protocol::request_table;
 use crate::{
     Advice, BoardUpdate, CacheSpend, ConversationUpdate, DateRange, DetachedProcess, EngineVersion,
-    Focus, Found, Grouping, Hit, Overview, Page, PageSelector, ReadingUpdate, Session,
-    SettingsFile, SpendRow, Status, Synced, Terminal,
+    Focus, Found, Grouping, Hit, Overview, Page, PageSelector, ProjectSummary, ReadingUpdate,
+    Session, SettingsFile, SpendRow, Status, Synced, Terminal,
 };
 
 /// The size limit of one message: its text plus its decoded images.
@@ -44,6 +44,7 @@ request_table! {
 
         // Reading sessions and their conversations
         "list": List(ListRequest) -> Vec<Session>,
+        "projects": Projects(ProjectsRequest) -> Vec<ProjectSummary>,
         "show": Show(ShowRequest) -> Session,
         "check": Check(CheckRequest) -> Verdict,
         "focus": Focus(FocusRequest) -> Focus,
@@ -62,6 +63,7 @@ request_table! {
         "new": New(NewRequest) -> Session,
         "set": Set(SetRequest) -> Session,
         "catalog": Catalog(CatalogRequest) -> Catalog,
+        "folders": Folders(FoldersRequest) -> Vec<String>,
         "project_choices": ProjectChoices(ProjectChoicesRequest) -> Option<ProjectChoices>,
 
         // Writing a message
@@ -146,11 +148,23 @@ pub struct ConfigureRequest {
 pub struct ListRequest {
     pub state: Option<State>,
     pub agent: Option<AgentId>,
-    /// Only sessions in this folder or below it are listed.
+    /// The name of a project, or a folder. A folder selects the project that it is in, and every
+    /// project below it.
     pub project: Option<PathBuf>,
     /// If true, only sessions that need the user's attention are listed.
     pub needs_you: Option<bool>,
     pub limit: Option<usize>,
+}
+
+/// Lists the projects that have sessions, most recently active first.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct ProjectsRequest {}
+
+/// Lists the folders whose paths complete `text`. Each is written as `text` is, and ends with a
+/// separator.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct FoldersRequest {
+    pub text: String,
 }
 
 /// Asks for one session.
@@ -213,8 +227,13 @@ pub struct SearchRequest {
     /// The words that a session must all contain. No character has a special meaning.
     pub text: String,
     pub agent: Option<AgentId>,
-    /// Only sessions in this folder or below it are searched.
+    /// The name of a project, or a folder. A folder selects the project that it is in, and every
+    /// project below it.
     pub project: Option<PathBuf>,
+    /// Whether `project` is a project's own path, and selects none of the projects below it.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub exact_project: bool,
     /// Only sessions that were active on this day or later are searched.
     #[ts(as = "Option<String>")]
     pub since: Option<Date>,
@@ -233,8 +252,16 @@ impl SearchRequest {
 
 /// Asks for the tokens used and their cost over a range of days.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[ts(optional_fields = nullable)]
 pub struct SpendRequest {
     pub by: Grouping,
+    /// The name of a project, or a folder. A folder selects the project that it is in, and every
+    /// project below it.
+    pub project: Option<PathBuf>,
+    /// Whether `project` is a project's own path, and selects none of the projects below it.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub exact_project: bool,
     #[serde(flatten)]
     pub days: DateRange,
 }

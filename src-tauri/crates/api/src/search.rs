@@ -14,6 +14,9 @@ pub struct Hit {
     pub agent: AgentId,
     pub title: String,
     pub cwd: Option<PathBuf>,
+    /// The path of the project that `cwd` belongs to.
+    pub project: Option<PathBuf>,
+    pub project_name: Option<String>,
     #[ts(type = "string | null")]
     pub last_activity: Option<Timestamp>,
     /// An excerpt of the conversation around the match.

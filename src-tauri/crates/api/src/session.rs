@@ -24,6 +24,11 @@ pub struct Session {
     pub agent: AgentId,
     pub title: String,
     pub cwd: Option<PathBuf>,
+    /// The main checkout of the repository that `cwd` belongs to, or the folder itself outside a
+    /// repository.
+    pub project: Option<PathBuf>,
+    /// The shortest name that tells the project from every other project.
+    pub project_name: Option<String>,
     pub branch: Option<String>,
     pub model: Option<String>,
     pub effort: Option<String>,
@@ -172,6 +177,8 @@ impl From<&board::Session> for Session {
             agent: session.agent().clone(),
             title: session.title().to_owned(),
             cwd: session.folder().map(Path::to_owned),
+            project: session.project().map(|project| project.path.clone()),
+            project_name: session.project().map(|project| project.name.clone()),
             branch: session.facts().branch.clone(),
             model: session.model().map(str::to_owned),
             permission_mode,

@@ -44,8 +44,8 @@ pub enum Grouping {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct SpendRow {
     pub agent: AgentId,
-    /// The session id, day, folder or model that the report is grouped by, or "unknown" if the
-    /// transcript does not record it.
+    /// The session id, day, project path or model that the report is grouped by, or "unknown" if
+    /// the transcript does not record it.
     pub key: String,
     /// The model's name as recorded, followed by " (keep-warm)" in a row of pings.
     pub model: String,
@@ -67,10 +67,14 @@ pub struct SpendRow {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub title: Option<String>,
-    /// The session's project folder. Set only in a report by session.
+    /// The path of the project where the session last worked. Set only in a report by session.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub project: Option<PathBuf>,
+    /// The name of the row's project. Set only in a report by session or by project.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub project_name: Option<String>,
 }
 
 const CSV_COLUMNS: [&str; 14] = [

@@ -24,6 +24,7 @@ mod ledger;
 mod message;
 pub mod notices;
 mod prices;
+pub mod project;
 mod refusal;
 pub mod session;
 mod spend;

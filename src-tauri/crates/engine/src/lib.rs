@@ -19,6 +19,7 @@ mod host;
 mod launch;
 mod lock;
 mod logging;
+mod projects;
 mod server;
 mod settings;
 mod stored_state;
@@ -42,6 +43,7 @@ pub use self::logging::init_logging;
 use self::actor::{Actor, Feed, Inbox, Workers};
 use self::handlers::{Dependencies, Handlers};
 use self::host::process_tree;
+use self::projects::Projects;
 use self::server::Server;
 use self::settings::{LiveSettings, Settings};
 use self::stored_state::{StoredState, store_failed};
@@ -135,6 +137,7 @@ impl Engine {
             history,
             scanner,
             sessions,
+            folders,
             agent_processes,
             salvage,
         } = StoredState::load(paths, &settings, mode)
@@ -149,6 +152,14 @@ impl Engine {
         let orphan_pids = process_tree::running_agent_pids(&agent_processes);
 
         let (inbox, receiver) = Inbox::new();
+        let projects = Projects::new(
+            folders,
+            &sessions,
+            paths,
+            history.clone(),
+            store.clone(),
+            inbox.clone(),
+        );
         let board_filled = Arc::new(Once::new());
         if is_serving {
             // The board must know the stored sessions before the background tasks report on them.
@@ -174,6 +185,7 @@ impl Engine {
         let workers = Workers::new(
             history.clone(),
             scan_worker.clone(),
+            is_serving.then(|| projects.spawn_queue()),
             store.clone(),
             inbox.clone(),
         );
@@ -195,6 +207,7 @@ impl Engine {
             history,
             store: store.clone(),
             paths: paths.clone(),
+            projects,
             worktrees: worktrees.clone(),
             settings,
             board_filled,

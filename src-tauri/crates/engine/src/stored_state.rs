@@ -8,6 +8,7 @@ use smoor_history::{EarlyListing, History, Scanner};
 use smoor_store::{ChildProcess, SalvageReport, Store, StoreError};
 
 use crate::EngineMode;
+use crate::projects::StoredFolders;
 use crate::settings::Settings;
 
 /// The open store, and everything that an engine reads from it at startup.
@@ -16,6 +17,7 @@ pub(crate) struct StoredState {
     pub history: History,
     pub scanner: Scanner,
     pub sessions: Vec<SessionRecord>,
+    pub folders: StoredFolders,
     /// The records of the agent processes that earlier engines started.
     pub agent_processes: Vec<ChildProcess>,
     /// What was recovered, if the database was damaged.
@@ -65,6 +67,7 @@ impl StoredState {
             Ok(Self {
                 scanner: Scanner::new(history.clone(), listing).await?,
                 sessions: store.records().await?,
+                folders: StoredFolders::load(&store).await?,
                 agent_processes: store.children().await?,
                 store: store.clone(),
                 history,

@@ -56,7 +56,7 @@ pub use self::proof::{ProvedTranscript, Prover, usable_folder};
 pub use self::remedies::Repairs;
 pub use self::report::{Depth, Report, Reporter, RunMode};
 pub use self::scan::{EarlyListing, ScanWorker, Scanner};
-pub use self::search::{Search, in_project};
+pub use self::search::Search;
 pub use self::state::SharedScanState;
 pub use self::usage::UsageReports;
 pub use self::vault::{VaultPolicy, VaultScope, VaultWriter};

@@ -56,4 +56,18 @@ pub trait HomeLayout {
 
     /// Whether the agent deletes transcripts that have gone unused for some time.
     fn deletes_old_transcripts(&self) -> bool;
+
+    /// If `folder` is in a place where the agent creates git worktrees, returns what the path alone
+    /// says about the worktree's repository. This still works after the worktree is deleted.
+    fn worktree_origin(&self, folder: &Path) -> Option<WorktreeOrigin>;
+}
+
+/// What the path of a worktree says about the repository that the worktree was made from.
+#[derive(Debug, Clone, PartialEq)]
+pub enum WorktreeOrigin {
+    /// The worktree was made from the checkout at this path.
+    Checkout(PathBuf),
+    /// Only the repository's name is known. This path ends in that name, and is the same for all of
+    /// the repository's worktrees, so it can stand in for a repository that is not found.
+    Named(PathBuf),
 }

@@ -14,7 +14,7 @@ use smoor_core::SessionId;
 use uuid::Uuid;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::HomeLayout;
+use crate::{HomeLayout, WorktreeOrigin};
 
 /// The file in a session's folder that records the model calls that Claude Code makes for itself.
 /// The usage of a compaction is recorded nowhere else.
@@ -128,6 +128,15 @@ impl HomeLayout for ClaudeLayout {
 
     fn deletes_old_transcripts(&self) -> bool {
         true
+    }
+
+    /// Claude Code creates a worktree at `<checkout>/.claude/worktrees/<name>`. It can do so inside
+    /// another worktree, so the outermost checkout counts.
+    fn worktree_origin(&self, folder: &Path) -> Option<WorktreeOrigin> {
+        let holds_worktrees = |ancestor: &&Path| ancestor.ends_with(".claude/worktrees");
+        let worktrees = folder.ancestors().filter(holds_worktrees).last()?;
+        let checkout = worktrees.parent()?.parent()?;
+        Some(WorktreeOrigin::Checkout(checkout.to_owned()))
     }
 }
 

@@ -38,7 +38,7 @@ use crate::common::program;
 use crate::{
     Agent, AgentLauncher, BaseReference, Codec, EntryFilter, FileSummary, HomeLayout,
     PresenceDetector, RepairRequest, Repairer, ScheduledWork, TranscriptPart, TranscriptReader,
-    TranscriptVerdict, Verifier, Viewer,
+    TranscriptVerdict, Verifier, Viewer, WorktreeOrigin,
 };
 
 pub(crate) const ID: &str = "codex";
@@ -180,6 +180,17 @@ impl HomeLayout for Codex {
 
     fn deletes_old_transcripts(&self) -> bool {
         false
+    }
+
+    /// Codex creates a worktree at `<home>/worktrees/<id>/<repository's name>`. A rollout that was
+    /// copied from another machine names that machine's home.
+    fn worktree_origin(&self, folder: &Path) -> Option<WorktreeOrigin> {
+        let is_home = |home: &Path| home == self.home || home.ends_with(USUAL_HOME);
+        let worktrees = folder.ancestors().find(|ancestor| {
+            ancestor.ends_with("worktrees") && ancestor.parent().is_some_and(is_home)
+        })?;
+        let name = folder.strip_prefix(worktrees).ok()?.iter().nth(1)?;
+        Some(WorktreeOrigin::Named(worktrees.join(name)))
     }
 }
 

@@ -18,6 +18,18 @@ pub(crate) fn folder() -> impl TypedValueParser<Value = PathBuf> {
     PathBufValueParser::new().try_map(path::absolute)
 }
 
+/// Parses a project's name, or a folder, whose path it makes absolute. A relative path is taken for
+/// a name unless it exists or begins with `.` or `..`.
+pub(crate) fn project() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|project| {
+        if project.is_dir() || project.starts_with(".") || project.starts_with("..") {
+            path::absolute(project)
+        } else {
+            Ok(project)
+        }
+    })
+}
+
 pub(crate) fn grouping() -> impl TypedValueParser<Value = Grouping> {
     PossibleValuesParser::new(["session", "day", "project", "model"])
         .try_map(|name| name.parse::<Grouping>())

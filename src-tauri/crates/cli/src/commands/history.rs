@@ -46,8 +46,8 @@ pub(crate) struct SearchArguments {
     /// Search only this agent's sessions
     #[arg(long)]
     agent: Option<String>,
-    /// Search only sessions in this folder or its subfolders
-    #[arg(long, value_name = "DIR", value_parser = parsers::folder())]
+    /// Search only this project, given by its name or by any folder in it
+    #[arg(long, value_name = "NAME|DIR", value_parser = parsers::project())]
     project: Option<PathBuf>,
     /// Search only what was said on or after this day, such as 2026-03-01
     #[arg(long, value_name = "DAY", value_parser = parsers::date)]
@@ -84,6 +84,7 @@ async fn search(arguments: SearchArguments, context: &Context, output: Output) -
         text: arguments.words.join(" "),
         agent: arguments.agent.map(Into::into),
         project: arguments.project,
+        exact_project: false,
         since: arguments.since,
         tz: arguments.since.and_then(|_| local_time_zone()),
         limit: Some(arguments.limit),

@@ -6,7 +6,8 @@ use clap::builder::BoolishValueParser;
 use clap::{ArgAction, Args, Subcommand};
 use smoor_api::{
     CatalogRequest, CloseRequest, FocusRequest, KeepRequest, ListRequest, NewRequest,
-    ParkIdleRequest, ParkRequest, RemoveWorktreeRequest, RenameRequest, SetRequest, ShowRequest,
+    ParkIdleRequest, ParkRequest, ProjectsRequest, RemoveWorktreeRequest, RenameRequest,
+    SetRequest, ShowRequest,
 };
 use smoor_core::session::State;
 
@@ -20,6 +21,8 @@ use crate::text;
 pub(crate) enum SessionCommand {
     /// List sessions, most recently active first
     Ls(ListArguments),
+    /// List projects, most recently active first
+    Projects,
     /// Show the details of a session
     Show {
         #[arg(help = ID_HELP)]
@@ -102,8 +105,8 @@ pub(crate) struct ListArguments {
     /// List only this agent's sessions
     #[arg(long)]
     agent: Option<String>,
-    /// List only sessions in this folder or its subfolders
-    #[arg(long, value_name = "DIR", value_parser = parsers::folder())]
+    /// List only this project, given by its name or by any folder in it
+    #[arg(long, value_name = "NAME|DIR", value_parser = parsers::project())]
     project: Option<PathBuf>,
     /// List only sessions that are waiting for an answer or have an unread result
     #[arg(long)]
@@ -160,6 +163,10 @@ impl SessionCommand {
     pub(super) async fn run(self, context: &Context, output: Output) -> CommandResult {
         Ok(match self {
             Self::Ls(arguments) => list(arguments, context, output).await?,
+            Self::Projects => {
+                let projects = context.query(ProjectsRequest {}).await?;
+                output.print(&projects, || text::projects::list(&projects))
+            }
             Self::Show { id } => {
                 let session = context.query(ShowRequest { id }).await?;
                 output.print(&session, || text::sessions::details(&session))

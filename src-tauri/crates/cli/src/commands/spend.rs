@@ -1,5 +1,7 @@
 //! The commands for spend reports, budgets and keep-warm.
 
+use std::path::PathBuf;
+
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, Args, Subcommand};
 use jiff::civil::Date;
@@ -83,6 +85,9 @@ pub(crate) struct SpendArguments {
     /// How to group the rows
     #[arg(long, default_value = "day", value_parser = parsers::grouping())]
     by: Grouping,
+    /// Count only this project, given by its name or by any folder in it
+    #[arg(long, value_name = "NAME|DIR", value_parser = parsers::project())]
+    project: Option<PathBuf>,
     /// The first day to include, such as 2026-03-01
     #[arg(long, value_name = "DAY", value_parser = parsers::date)]
     since: Option<Date>,
@@ -142,6 +147,7 @@ impl SpendCommand {
 async fn report(arguments: SpendArguments, context: &Context, output: Output) -> CommandResult {
     let SpendArguments {
         by,
+        project,
         since,
         until,
         tz,
@@ -149,7 +155,13 @@ async fn report(arguments: SpendArguments, context: &Context, output: Output) ->
     } = arguments;
     let tz = tz.or_else(local_time_zone);
     let days = DateRange { since, until, tz };
-    let rows = context.query(SpendRequest { by, days }).await?;
+    let request = SpendRequest {
+        by,
+        project,
+        exact_project: false,
+        days,
+    };
+    let rows = context.query(request).await?;
     Ok(output.print(&rows, || {
         if csv {
             spend_csv(&rows).trim_end().to_owned()

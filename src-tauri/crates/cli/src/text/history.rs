@@ -3,7 +3,7 @@
 use indicatif::DecimalBytes;
 use smoor_api::{Hit, Session, SnippetPart, Synced};
 
-use super::{BOLD, DIM, HIGHLIGHT, count_of, local_time, project_name, sanitize};
+use super::{BOLD, DIM, HIGHLIGHT, count_of, local_time, sanitize};
 
 /// Renders search results. `limit` is the most that were asked for.
 pub(crate) fn hits(hits: &[Hit], limit: usize) -> String {
@@ -24,7 +24,7 @@ fn hit(hit: &Hit) -> String {
     let details = [
         hit.id.to_string(),
         hit.agent.to_string(),
-        project_name(hit.cwd.as_deref()),
+        hit.project_name.clone().unwrap_or_default(),
         hit.last_activity.map(local_time).unwrap_or_default(),
     ];
     let details = sanitize(&details.join("  "));

@@ -8,13 +8,12 @@ pub(crate) mod conversation;
 pub(crate) mod engine;
 pub(crate) mod errors;
 pub(crate) mod history;
+pub(crate) mod projects;
 mod prompts;
 pub(crate) mod sessions;
 pub(crate) mod spend;
 mod tables;
 pub(crate) mod warm;
-
-use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
@@ -62,12 +61,6 @@ fn count_of(count: usize, noun: &str) -> String {
         1 => format!("1 {noun}"),
         _ => format!("{count} {noun}s"),
     }
-}
-
-/// Returns the last component of a session's folder.
-fn project_name(folder: Option<&Path>) -> String {
-    let name = folder.and_then(Path::file_name).unwrap_or_default();
-    sanitize(&name.to_string_lossy())
 }
 
 fn local_time(time: Timestamp) -> String {

@@ -10,8 +10,7 @@ use smoor_core::session::{Attention, Phase, State};
 use super::errors::{self, error_hints, remedy_hints, verdict_notes};
 use super::tables::{self, FieldList, number_cell};
 use super::{
-    BAD, conversation, cost, labelled, local_time, notice, project_name, prompts, sanitize, warm,
-    warning,
+    BAD, conversation, cost, labelled, local_time, notice, prompts, sanitize, warm, warning,
 };
 
 const MIN_ID_CHARACTERS: usize = 8;
@@ -37,7 +36,9 @@ pub(crate) fn list(sessions: &[Session]) -> String {
             Cell::new(state(session)).fg(state_colour(session)),
             number_cell(cost(session.cost_usd, session.lower_bound)),
             Cell::new(local_time(session.last_activity)),
-            Cell::new(project_name(session.cwd.as_deref())),
+            Cell::new(sanitize(
+                session.project_name.as_deref().unwrap_or_default(),
+            )),
             Cell::new(sanitize(&clip(&session.title, MAX_TITLE_CHARACTERS))),
         ]);
     }
@@ -89,6 +90,7 @@ fn fields(session: &Session) -> FieldList {
     fields.add_optional("Location", location.map(|location| location.description()));
     fields.add_optional("Process ID", session.pid);
     fields.add_optional("Memory", session.memory_bytes.map(DecimalBytes));
+    fields.add_optional("Project", session.project_name.as_ref());
     fields.add_optional(
         "Folder",
         session.cwd.as_ref().map(|folder| folder.display()),

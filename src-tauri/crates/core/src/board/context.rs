@@ -1,10 +1,13 @@
 //! What a rule can use besides its own session.
 
+use std::sync::Arc;
+
 use super::accounts::Accounts;
 use super::pool::Pool;
 use super::replies::PendingReplies;
 use super::{Caller, Effect, Limits, Now, Ticket};
 use crate::agent::{AgentInfo, PermissionMode};
+use crate::project::ProjectMap;
 use crate::session::SessionRecord;
 use crate::{AgentId, Refusal, SessionId};
 
@@ -16,6 +19,7 @@ pub(super) struct Shared {
     pub is_quitting: bool,
     pub pool: Pool,
     pub accounts: Accounts,
+    pub projects: Arc<ProjectMap>,
     pub replies: PendingReplies,
     last_ticket: u64,
 }
@@ -28,6 +32,7 @@ impl Shared {
             is_quitting: false,
             pool: Pool::default(),
             accounts: Accounts::default(),
+            projects: Arc::default(),
             replies: PendingReplies::default(),
             last_ticket: 0,
         }

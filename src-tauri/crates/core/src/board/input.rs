@@ -1,11 +1,13 @@
 //! Everything that can happen to the board: requests, reports, and the outcomes of effects.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use strum::IntoStaticStr;
 
 use super::Limits;
 use crate::agent::{AgentEvent, Answer, Exit};
+use crate::project::ProjectMap;
 use crate::session::{ExternalExit, Holder, Preference, SessionSummary};
 use crate::warm::BillingTerms;
 use crate::{AgentId, Message, Money, Refusal, SessionId, Verdict, Verified};
@@ -40,6 +42,8 @@ pub enum Input {
     ActOnMany { caller: Caller, action: BulkAction },
     /// A scan of the agents' files has found these sessions, or changes in them.
     SessionsScanned(Vec<SessionSummary>),
+    /// The sessions' folders belong to these projects.
+    ProjectsChanged(Arc<ProjectMap>),
     /// Background proofs, which the board did not ask for, have reached these verdicts.
     VerdictsUpdated(Vec<(SessionId, Verdict)>),
     /// These are all the processes that have a conversation open, apart from Smoor's own.

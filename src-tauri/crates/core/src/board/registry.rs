@@ -57,6 +57,11 @@ impl Registry {
         self.sessions.values()
     }
 
+    /// Lends every session, for a change that neither opens nor closes any of them.
+    pub(super) fn all_mut(&mut self) -> impl Iterator<Item = &mut Session> {
+        self.sessions.values_mut()
+    }
+
     /// The sessions for which [`Session::is_open`] holds.
     pub(super) fn open(&self) -> impl Iterator<Item = &Session> {
         self.open.iter().filter_map(|id| self.sessions.get(id))

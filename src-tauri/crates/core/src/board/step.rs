@@ -64,6 +64,15 @@ impl Step<'_> {
                     self.session_scanned(summary);
                 }
             }
+            Input::ProjectsChanged(projects) => {
+                for session in self.board.sessions.all_mut() {
+                    if session.update_project(&projects) {
+                        let id = session.id().clone();
+                        self.effects.push(Effect::SessionChanged(id));
+                    }
+                }
+                self.board.shared.projects = projects;
+            }
             Input::VerdictsUpdated(verdicts) => {
                 for (id, verdict) in verdicts {
                     self.apply(&id, |session, cx| scans::on_verdict(session, verdict, cx));
@@ -152,6 +161,7 @@ impl Step<'_> {
             cx.emit(Effect::StatusChanged { id, from, to });
         }
         cx.emit(Effect::SessionChanged(id.clone()));
+        session.update_project(&self.board.shared.projects);
         self.board.sessions.reindex(id);
     }
 

@@ -51,6 +51,11 @@ impl FolderHistory {
         entry.map(|entry| entry.folder.as_path())
     }
 
+    /// Returns every folder that the session has worked in, oldest first.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.0.iter().map(|entry| entry.folder.as_path())
+    }
+
     /// Whether the session has ever worked in `folder`.
     pub fn contains(&self, folder: &Path) -> bool {
         self.0.iter().any(|entry| entry.folder == folder)

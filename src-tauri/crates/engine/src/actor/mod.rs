@@ -136,6 +136,7 @@ impl Actor {
         match effect {
             Effect::Prove { ticket, subject } => self.workers.prove(ticket, subject),
             Effect::SaveRecord { ticket, record } => {
+                self.workers.find_project(record.folder.as_deref());
                 self.workers.recorder().save_record(ticket, record);
             }
             Effect::SaveBooking { ticket, booking } => {
@@ -166,6 +167,7 @@ impl Actor {
         match report {
             Report::Sessions(summaries) => {
                 for summary in &summaries {
+                    self.workers.find_project(summary.facts.folder.as_deref());
                     if summary.changed_at.is_some() {
                         self.conversations.transcript_changed(&summary.id);
                     }

@@ -1,6 +1,7 @@
 //! Runs the board's slow effects outside the actor: proofs, writes and agent processes.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use smoor_core::agent::{AgentCommand, Launch};
 use smoor_core::board::{Generation, Input, ProofRequest, Ticket};
@@ -12,11 +13,14 @@ use smoor_system::tasks::catch_panic;
 use super::Inbox;
 use super::recorder::Recorder;
 use crate::host::Host;
+use crate::projects::FolderQueue;
 
 /// Starts background work for the actor. The work's result comes back as an input in the inbox.
 pub(crate) struct Workers {
     history: History,
     scan_worker: ScanWorker,
+    /// Only an engine that serves looks at folders without being asked.
+    folder_queue: Option<FolderQueue>,
     store: Store,
     inbox: Inbox,
     recorder: Recorder,
@@ -27,6 +31,7 @@ impl Workers {
     pub(crate) fn new(
         history: History,
         scan_worker: ScanWorker,
+        folder_queue: Option<FolderQueue>,
         store: Store,
         inbox: Inbox,
     ) -> Self {
@@ -34,6 +39,7 @@ impl Workers {
             recorder: Recorder::spawn(store.clone(), history.clone(), inbox.clone()),
             history,
             scan_worker,
+            folder_queue,
             store,
             inbox,
             hosts: HashMap::new(),
@@ -42,6 +48,13 @@ impl Workers {
 
     pub(super) fn recorder(&self) -> &Recorder {
         &self.recorder
+    }
+
+    /// Finds the project of a session's folder, and reports `ProjectsChanged` if it has changed.
+    pub(super) fn find_project(&self, folder: Option<&Path>) {
+        if let (Some(queue), Some(folder)) = (&self.folder_queue, folder) {
+            queue.push(folder);
+        }
     }
 
     /// Proves a session, and reports `ProofFinished` even if the proof panics.

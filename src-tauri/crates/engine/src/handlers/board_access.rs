@@ -9,6 +9,7 @@ use smoor_history::{Depth, History, PresenceMonitor, ScanWorker};
 
 use super::{Dependencies, usage};
 use crate::actor::Inbox;
+use crate::projects::Projects;
 use crate::store_failed;
 
 /// Reads and changes the board, first bringing it up to date where the answer depends on that.
@@ -17,6 +18,7 @@ pub(super) struct BoardAccess {
     history: History,
     scan_worker: ScanWorker,
     presence: PresenceMonitor,
+    projects: Projects,
     board_filled: Arc<Once>,
 }
 
@@ -27,6 +29,7 @@ impl BoardAccess {
             history: dependencies.history.clone(),
             scan_worker: dependencies.scan_worker.clone(),
             presence: dependencies.presence.clone(),
+            projects: dependencies.projects.clone(),
             board_filled: dependencies.board_filled.clone(),
         }
     }
@@ -148,6 +151,7 @@ impl BoardAccess {
             self.presence.refresh()
         );
         scanned?;
+        self.projects.check_new().await;
         Ok(())
     }
 

@@ -17,6 +17,7 @@ mod drafts;
 mod folders;
 mod mentions;
 mod message;
+mod projects;
 mod queries;
 mod restore;
 mod search;
@@ -42,6 +43,7 @@ use self::detached::DetachedHandlers;
 use self::doctor::DoctorHandler;
 use self::drafts::DraftHandlers;
 use self::folders::Folders;
+use self::projects::{ProjectHandlers, ProjectScopes};
 use self::queries::QueryHandlers;
 use self::restore::RestoreHandlers;
 use self::search::SearchHandler;
@@ -51,6 +53,7 @@ use self::spend::SpendHandlers;
 use self::start::StartHandler;
 use self::streams::StreamHandlers;
 use crate::actor::Inbox;
+use crate::projects::Projects;
 use crate::settings::LiveSettings;
 use crate::worktrees::Worktrees;
 
@@ -63,6 +66,7 @@ pub(crate) struct Dependencies {
     pub presence: PresenceMonitor,
     pub store: Store,
     pub paths: Paths,
+    pub projects: Projects,
     pub settings: LiveSettings,
     pub worktrees: Worktrees,
     /// Completes when the sessions known from earlier scans have been sent to the board.
@@ -76,6 +80,7 @@ pub(crate) struct Handlers {
     detached: DetachedHandlers,
     doctor: DoctorHandler,
     drafts: DraftHandlers,
+    projects: ProjectHandlers,
     queries: QueryHandlers,
     restore: RestoreHandlers,
     search: SearchHandler,
@@ -94,6 +99,7 @@ impl Handlers {
             detached: DetachedHandlers::new(dependencies),
             doctor: DoctorHandler::new(dependencies),
             drafts: DraftHandlers::new(dependencies),
+            projects: ProjectHandlers::new(dependencies),
             queries: QueryHandlers::new(dependencies),
             restore: RestoreHandlers::new(dependencies),
             search: SearchHandler::new(dependencies),
@@ -118,6 +124,7 @@ impl Handlers {
             Configure(r) => reply(r, |r| self.settings.configure(r)).await,
 
             List(r) => reply(r, |r| self.queries.list(r)).await,
+            Projects(r) => reply(r, |_| self.projects.list()).await,
             Show(r) => reply(r, |r| self.queries.show(r)).await,
             Check(r) => reply(r, |r| self.queries.check(r)).await,
             Focus(r) => reply(r, |r| self.queries.focus(r)).await,
@@ -134,6 +141,7 @@ impl Handlers {
             New(r) => reply(r, |r| self.start.start(r)).await,
             Set(r) => reply(r, |r| self.choices.set(r)).await,
             Catalog(r) => reply(r, |r| self.choices.catalog(r)).await,
+            Folders(r) => reply(r, |r| self.projects.complete(r)).await,
             ProjectChoices(r) => reply(r, |r| self.choices.project_choices(r)).await,
 
             Draft(r) => reply(r, |r| self.drafts.draft(r)).await,

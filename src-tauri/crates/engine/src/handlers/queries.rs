@@ -7,10 +7,10 @@ use smoor_api::{
     ApiError, CheckRequest, Focus, FocusRequest, ListRequest, Session, ShowRequest, Status, Synced,
 };
 use smoor_core::{Refusal, Verdict};
-use smoor_history::{Depth, History, ScanWorker, in_project};
+use smoor_history::{Depth, History, ScanWorker};
 
 use super::board_access::scan;
-use super::{BoardAccess, Dependencies, Folders, require_known_agent};
+use super::{BoardAccess, Dependencies, Folders, ProjectScopes, require_known_agent};
 use crate::actor::Inbox;
 use crate::focus;
 
@@ -19,6 +19,7 @@ pub(super) struct QueryHandlers {
     folders: Folders,
     history: History,
     inbox: Inbox,
+    projects: ProjectScopes,
     scan_worker: ScanWorker,
 }
 
@@ -29,6 +30,7 @@ impl QueryHandlers {
             folders: Folders::new(dependencies),
             history: dependencies.history.clone(),
             inbox: dependencies.inbox.clone(),
+            projects: ProjectScopes::new(dependencies),
             scan_worker: dependencies.scan_worker.clone(),
         }
     }
@@ -46,7 +48,10 @@ impl QueryHandlers {
             require_known_agent(&self.history, agent)?;
         }
         self.board.refresh().await?;
-        let project = self.folders.optional_absolute(request.project.as_deref())?;
+        let projects = self
+            .projects
+            .scope(request.project.as_deref(), false)
+            .await?;
 
         let mut sessions = self.inbox.listed_sessions().await?;
         if let Some(state) = request.state {
@@ -58,10 +63,7 @@ impl QueryHandlers {
         if request.needs_you == Some(true) {
             sessions.retain(|session| session.attention.is_some());
         }
-        if let Some(project) = project {
-            let is_in_project = in_project(&project);
-            sessions.retain(|session| session.cwd.as_deref().is_some_and(&is_in_project));
-        }
+        sessions.retain(|session| projects.includes(session.cwd.as_deref()));
         sessions.sort_by_key(|session| Reverse(session.newest_time()));
         if let Some(limit) = request.limit {
             sessions.truncate(limit);

@@ -6,10 +6,10 @@ use smoor_history::{Depth, History, ScanWorker};
 
 use super::board_access::scan;
 use super::spend::time_zone;
-use super::{Dependencies, Folders, require_known_agent, usage};
+use super::{Dependencies, ProjectScopes, require_known_agent, usage};
 
 pub(super) struct SearchHandler {
-    folders: Folders,
+    projects: ProjectScopes,
     history: History,
     scan_worker: ScanWorker,
 }
@@ -17,19 +17,27 @@ pub(super) struct SearchHandler {
 impl SearchHandler {
     pub(super) fn new(dependencies: &Dependencies) -> Self {
         Self {
-            folders: Folders::new(dependencies),
+            projects: ProjectScopes::new(dependencies),
             history: dependencies.history.clone(),
             scan_worker: dependencies.scan_worker.clone(),
         }
     }
 
-    pub(super) async fn search(&self, mut request: SearchRequest) -> Result<Vec<Hit>, ApiError> {
+    pub(super) async fn search(&self, request: SearchRequest) -> Result<Vec<Hit>, ApiError> {
         if let Some(agent) = &request.agent {
             require_known_agent(&self.history, agent)?;
         }
-        request.project = self.folders.optional_absolute(request.project.as_deref())?;
         let since = earliest_time(&request)?;
-        let query = || self.history.search().query(&request, since);
+        let query = || async {
+            let project = request.project.as_deref();
+            let projects = self.projects.scope(project, request.exact_project).await?;
+            Ok::<_, ApiError>(
+                self.history
+                    .search()
+                    .query(&request, since, &projects)
+                    .await,
+            )
+        };
         let update_index = || scan(&self.scan_worker, Depth::Search);
 
         let mut outcome = if request.wait {
@@ -38,18 +46,17 @@ impl SearchHandler {
             let revision = self.history.scan_state().revision();
             let (early_outcome, updated) = tokio::join!(query(), update_index());
             updated?;
-            if early_outcome.is_ok() && self.history.scan_state().revision() == revision {
-                early_outcome
-            } else {
-                query().await
+            match early_outcome {
+                Ok(Ok(hits)) if self.history.scan_state().revision() == revision => Ok(hits),
+                _ => query().await?,
             }
         } else {
-            query().await
+            query().await?
         };
         if outcome.as_ref().is_err_and(|error| error.is_damage()) {
             // The next scan rebuilds a damaged index.
             update_index().await?;
-            outcome = query().await;
+            outcome = query().await?;
         }
         outcome.map_err(|error| {
             ApiError::from(Failure::Store(format!(

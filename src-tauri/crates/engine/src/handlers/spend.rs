@@ -6,17 +6,20 @@ use std::panic::resume_unwind;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use smoor_api::{
-    Advice, AdviseRequest, ApiError, CacheSpend, CachesRequest, DateRange, SpendRequest, SpendRow,
+    Advice, AdviseRequest, ApiError, CacheSpend, CachesRequest, DateRange, Grouping, SpendRequest,
+    SpendRow,
 };
 use smoor_core::Refusal;
+use smoor_core::project::ProjectScope;
 use smoor_history::{Depth, History, ScanWorker};
 use tokio::task::spawn_blocking;
 
 use super::board_access::scan;
-use super::{Dependencies, usage};
+use super::{Dependencies, ProjectScopes, usage};
 
 pub(super) struct SpendHandlers {
     history: History,
+    projects: ProjectScopes,
     scan_worker: ScanWorker,
 }
 
@@ -24,19 +27,27 @@ impl SpendHandlers {
     pub(super) fn new(dependencies: &Dependencies) -> Self {
         Self {
             history: dependencies.history.clone(),
+            projects: ProjectScopes::new(dependencies),
             scan_worker: dependencies.scan_worker.clone(),
         }
     }
 
     pub(super) async fn spend(&self, request: SpendRequest) -> Result<Vec<SpendRow>, ApiError> {
         let zone = validate_range(&request.days)?;
-        self.report(move |history| history.usage().spend(&request, &zone))
+        scan(&self.scan_worker, Depth::Fast).await?;
+        let projects = match (request.by, request.project.as_deref()) {
+            // These reports name no project, so they need not wait for any folder.
+            (Grouping::Day | Grouping::Model, None) => ProjectScope::default(),
+            (_, project) => self.projects.scope(project, request.exact_project).await?,
+        };
+        self.report(move |history| history.usage().spend(&request, &zone, &projects))
             .await
     }
 
     pub(super) async fn caches(&self, request: CachesRequest) -> Result<CacheSpend, ApiError> {
         let CachesRequest(days) = request;
         let zone = validate_range(&days)?;
+        scan(&self.scan_worker, Depth::Fast).await?;
         self.report(move |history| history.usage().cache_spend(&days, &zone))
             .await
     }
@@ -47,13 +58,11 @@ impl SpendHandlers {
         Ok(self.history.usage().advise(days, Timestamp::now()).await)
     }
 
-    /// Scans for new usage, then builds a report on a blocking thread, because a report walks the
-    /// entire ledger.
+    /// Builds a report on a blocking thread, because a report walks the entire ledger.
     async fn report<T: Send + 'static>(
         &self,
         build: impl FnOnce(&History) -> T + Send + 'static,
     ) -> Result<T, ApiError> {
-        scan(&self.scan_worker, Depth::Fast).await?;
         let history = self.history.clone();
         match spawn_blocking(move || build(&history)).await {
             Ok(report) => Ok(report),

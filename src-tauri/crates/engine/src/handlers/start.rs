@@ -14,6 +14,7 @@ use super::choices::{ChoiceValidator, Choices};
 use super::message::validate_message;
 use super::{BoardAccess, Dependencies, Folders, require_known_agent};
 use crate::actor::Inbox;
+use crate::projects::Projects;
 use crate::worktrees::{StartOutcome, Worktrees};
 
 pub(super) struct StartHandler {
@@ -21,6 +22,7 @@ pub(super) struct StartHandler {
     folders: Folders,
     history: History,
     inbox: Inbox,
+    projects: Projects,
     store: Store,
     validator: ChoiceValidator,
     worktrees: Worktrees,
@@ -33,6 +35,7 @@ impl StartHandler {
             folders: Folders::new(dependencies),
             history: dependencies.history.clone(),
             inbox: dependencies.inbox.clone(),
+            projects: dependencies.projects.clone(),
             store: dependencies.store.clone(),
             validator: ChoiceValidator::new(dependencies),
             worktrees: dependencies.worktrees.clone(),
@@ -53,6 +56,8 @@ impl StartHandler {
         } else {
             project
         };
+        // The session's first card then already names the right project.
+        self.projects.check([folder.clone()].into()).await;
         let new = NewSession {
             id: Uuid::new_v4().to_string().into(),
             agent: request.agent,

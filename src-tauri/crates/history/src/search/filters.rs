@@ -1,35 +1,28 @@
 //! Selects sessions for a search by their agent, their project and their title.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 use smoor_api::SearchRequest;
 use smoor_core::SessionId;
+use smoor_core::project::ProjectScope;
 use smoor_core::session::SessionRecord;
 
 use crate::state::ScanState;
-
-/// Returns a predicate that tells whether a folder is `project` or is inside it.
-pub fn in_project(project: &Path) -> impl Fn(&Path) -> bool + use<> {
-    // Agents record real paths, but a folder that is gone can be matched only by its given path.
-    let given = project.to_owned();
-    let real = project.canonicalize().unwrap_or_else(|_| given.clone());
-    move |folder| folder.starts_with(&real) || folder.starts_with(&given)
-}
 
 /// Returns the sessions that the request's agent and project filters allow, with their subagents.
 /// Returns `None` if the request has neither filter.
 pub(super) fn sessions_in_scope(
     state: &ScanState,
     request: &SearchRequest,
+    projects: &ProjectScope,
     records: Vec<SessionRecord>,
 ) -> Option<BTreeSet<SessionId>> {
-    if request.agent.is_none() && request.project.is_none() {
+    if request.agent.is_none() && !projects.is_filtered() {
         return None;
     }
     let new_folders = unrecorded_moves(state, records);
-    let in_project = request.project.as_deref().map(in_project);
     let is_in_scope = |id: &&SessionId| {
         let root = state.root_of(id);
         let folder = new_folders
@@ -37,11 +30,7 @@ pub(super) fn sessions_in_scope(
             .or_else(|| state.facts_of(root)?.folder.as_ref());
         let matches_agent =
             request.agent.is_none() || request.agent.as_ref() == state.agent_of(root);
-        let matches_project = match &in_project {
-            Some(in_project) => folder.is_some_and(|folder| in_project(folder)),
-            None => true,
-        };
-        matches_agent && matches_project
+        matches_agent && projects.includes(folder.map(PathBuf::as_path))
     };
     let ids = state.sessions().map(|(id, _)| id);
     Some(ids.filter(is_in_scope).cloned().collect())

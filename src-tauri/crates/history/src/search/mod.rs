@@ -12,10 +12,10 @@ use std::collections::HashSet;
 
 use jiff::Timestamp;
 use smoor_api::{Hit, SearchRequest, SnippetPart};
+use smoor_core::project::ProjectScope;
 use smoor_core::session::UNTITLED;
 use smoor_store::{SearchMatch, SearchScope, Store, StoreError};
 
-pub use self::filters::in_project;
 use self::filters::{sessions_in_scope, sessions_with_title};
 pub(crate) use self::index_file::IndexFile;
 pub(crate) use self::worker::IndexWorker;
@@ -44,10 +44,11 @@ impl Search {
         &self,
         request: &SearchRequest,
         since: Option<Timestamp>,
+        projects: &ProjectScope,
     ) -> Result<Vec<Hit>, StoreError> {
         let limit = request.limit.unwrap_or(SearchRequest::DEFAULT_LIMIT);
         let records = self.store.records().await?;
-        let sessions = sessions_in_scope(&self.state.lock(), request, records);
+        let sessions = sessions_in_scope(&self.state.lock(), request, projects, records);
         let titled =
             sessions_with_title(&self.state.lock(), &request.text, sessions.as_ref(), since);
         let scope = SearchScope {
@@ -70,7 +71,7 @@ impl Search {
         let state = self.state.lock();
         let mut seen = HashSet::new();
         Ok(ranked
-            .filter_map(|found| to_hit(&state, found))
+            .filter_map(|found| to_hit(&state, projects, found))
             .filter(|hit| seen.insert(hit.id.clone()))
             .take(limit)
             .collect())
@@ -78,7 +79,11 @@ impl Search {
 }
 
 /// Turns a match into a hit on its top-level session, unless that session is unknown or forgotten.
-fn to_hit(state: &ScanState, SearchMatch { session, snippet }: SearchMatch) -> Option<Hit> {
+fn to_hit(
+    state: &ScanState,
+    projects: &ProjectScope,
+    SearchMatch { session, snippet }: SearchMatch,
+) -> Option<Hit> {
     let id = state.root_of(&session);
     let facts = state.facts_of(id).filter(|facts| !facts.is_forgotten)?;
     // The pieces of a snippet alternate between context and matching text.
@@ -90,11 +95,17 @@ fn to_hit(state: &ScanState, SearchMatch { session, snippet }: SearchMatch) -> O
             text: text.clone(),
             matches: index % 2 == 1,
         });
+    let project = facts
+        .folder
+        .as_deref()
+        .map(|folder| projects.project_of(folder));
     Some(Hit {
         id: id.clone(),
         agent: state.agent_of(id)?.clone(),
         title: state.title_of(id).unwrap_or(UNTITLED).to_owned(),
         cwd: facts.folder.clone(),
+        project: project.as_ref().map(|project| project.path.clone()),
+        project_name: project.map(|project| project.name.clone()),
         last_activity: facts.last_activity,
         parts: parts.collect(),
         snippet: snippet.concat(),

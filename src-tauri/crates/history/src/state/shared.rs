@@ -1,5 +1,7 @@
 //! The lock around the scan state.
 
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -32,6 +34,17 @@ impl SharedScanState {
     /// Summarizes every session as of the last scan, whether or not its files still exist.
     pub fn summaries(&self) -> Vec<SessionSummary> {
         run_in_place(|| self.lock().summaries(|_| true))
+    }
+
+    /// Returns every folder that any session has worked in.
+    pub fn folders(&self) -> BTreeSet<PathBuf> {
+        let state = self.lock();
+        let mut folders: HashSet<&Path> = HashSet::new();
+        for (_, facts) in state.sessions() {
+            folders.extend(facts.folder.as_deref());
+            folders.extend(facts.folder_history.folders());
+        }
+        folders.into_iter().map(Path::to_owned).collect()
     }
 
     /// Sets or clears the name that search results and spend rows show for a session.

@@ -9,6 +9,7 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 use smoor_api::{Advice, CacheSpend, DateRange, SpendRequest, SpendRow};
 use smoor_core::Spend;
+use smoor_core::project::ProjectScope;
 use smoor_core::usage::UnixMillis;
 use smoor_core::warm::PingRecord;
 use smoor_store::{Store, StoreError};
@@ -35,8 +36,13 @@ impl UsageReports {
 
     /// Returns the spend by session, day, project or model. Days begin and end in `zone`. This
     /// walks the whole ledger, so call it on a blocking thread.
-    pub fn spend(&self, request: &SpendRequest, zone: &TimeZone) -> Vec<SpendRow> {
-        spend::rows(&self.state.lock(), request, zone)
+    pub fn spend(
+        &self,
+        request: &SpendRequest,
+        zone: &TimeZone,
+        projects: &ProjectScope,
+    ) -> Vec<SpendRow> {
+        spend::rows(&self.state.lock(), request, zone, projects)
     }
 
     /// Returns the spend of the current local day.

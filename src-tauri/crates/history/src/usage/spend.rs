@@ -1,11 +1,13 @@
 //! Groups spend into rows by session, day, project or model.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use smoor_api::{Grouping, SpendRequest, SpendRow};
+use smoor_core::project::ProjectScope;
 use smoor_core::session::Facts;
 use smoor_core::usage::UnixMillis;
 use smoor_core::{AgentId, SpendLine, Total};
@@ -21,7 +23,7 @@ struct TimeBucket {
     /// The request's day. It is set only when grouping by day.
     day: Option<Date>,
     /// The last time before the request at which any session moved to another folder. It is set
-    /// only when grouping by project.
+    /// only when grouping or filtering by project.
     last_move: Timestamp,
 }
 
@@ -50,16 +52,25 @@ struct RowTotal<'a> {
 }
 
 /// Returns one row for each group, agent and model.
-pub(super) fn rows(state: &ScanState, request: &SpendRequest, zone: &TimeZone) -> Vec<SpendRow> {
-    let bucketing = Bucketing::new(state, request, zone);
+pub(super) fn rows(
+    state: &ScanState,
+    request: &SpendRequest,
+    zone: &TimeZone,
+    projects: &ProjectScope,
+) -> Vec<SpendRow> {
+    let bucketing = Bucketing::new(state, request, zone, projects);
     let partly_read = state.partly_read_sessions();
     let mut rows: BTreeMap<RowKey, RowTotal> = BTreeMap::new();
     for line in state
         .ledger()
         .lines(|_| true, |time| bucketing.bucket(time))
     {
+        if projects.is_filtered() && !projects.includes(folder_at_the_time(state, &line)) {
+            continue;
+        }
+        let group = group_of(state, projects, &line, request.by);
         let key = RowKey {
-            group: group_of(state, &line, request.by).unwrap_or_else(|| UNKNOWN_KEY.to_owned()),
+            group: group.unwrap_or_else(|| UNKNOWN_KEY.to_owned()),
             agent: line.agent,
             model: line.model,
         };
@@ -83,14 +94,19 @@ pub(super) fn rows(state: &ScanState, request: &SpendRequest, zone: &TimeZone) -
         row.total.lower_bound |= lower_bounds.contains(&(key.group.clone(), key.agent));
     }
     rows.into_iter()
-        .map(|(key, row)| to_spend_row(state, request.by, key, row))
+        .map(|(key, row)| to_spend_row(state, projects, request.by, key, row))
         .collect()
 }
 
 impl<'a> Bucketing<'a> {
-    fn new(state: &ScanState, request: &'a SpendRequest, zone: &'a TimeZone) -> Self {
+    fn new(
+        state: &ScanState,
+        request: &'a SpendRequest,
+        zone: &'a TimeZone,
+        projects: &ProjectScope,
+    ) -> Self {
         let mut moves = BTreeSet::new();
-        if request.by == Grouping::Project {
+        if request.by == Grouping::Project || projects.is_filtered() {
             for (_, facts) in state.sessions() {
                 moves.extend(facts.folder_history.moves());
             }
@@ -105,7 +121,7 @@ impl<'a> Bucketing<'a> {
     /// Returns the bucket of a request that was made at `time`, or `None` if the request is outside
     /// the wanted days.
     fn bucket(&self, time: UnixMillis) -> Option<TimeBucket> {
-        let SpendRequest { by, days } = self.request;
+        let SpendRequest { by, days, .. } = self.request;
         let is_bounded = days.since.is_some() || days.until.is_some();
         let is_by_day = *by == Grouping::Day;
         // Converting to a date is slow enough to be worth skipping when no date is needed.
@@ -128,25 +144,30 @@ impl<'a> Bucketing<'a> {
     }
 }
 
-fn group_of(state: &ScanState, line: &SpendLine<TimeBucket>, by: Grouping) -> Option<String> {
+fn group_of(
+    state: &ScanState,
+    projects: &ProjectScope,
+    line: &SpendLine<TimeBucket>,
+    by: Grouping,
+) -> Option<String> {
     match by {
         Grouping::Session => Some(line.session.to_string()),
         Grouping::Day => line.slot.day.map(|day| day.to_string()),
         Grouping::Project => {
-            let facts = owner_facts(state, line)?;
-            let folder_then = facts.folder_history.at(line.slot.last_move);
-            Some(
-                folder_then
-                    .or(facts.folder.as_deref())?
-                    .display()
-                    .to_string(),
-            )
+            let project = projects.project_of(folder_at_the_time(state, line)?);
+            Some(project.path.display().to_string())
         }
         Grouping::Model => Some(line.model.to_owned()),
     }
 }
 
-fn to_spend_row(state: &ScanState, by: Grouping, key: RowKey, row: RowTotal) -> SpendRow {
+fn to_spend_row(
+    state: &ScanState,
+    projects: &ProjectScope,
+    by: Grouping,
+    key: RowKey,
+    row: RowTotal,
+) -> SpendRow {
     let RowTotal {
         total,
         first_line: line,
@@ -163,14 +184,29 @@ fn to_spend_row(state: &ScanState, by: Grouping, key: RowKey, row: RowTotal) -> 
         parent: None,
         title: None,
         project: None,
+        project_name: None,
     };
     if by == Grouping::Session {
         let title = state.title_of(line.owner).or(state.title_of(line.session));
         row.title = title.map(str::to_owned);
         row.parent = (line.owner != line.session).then(|| line.owner.clone());
-        row.project = owner_facts(state, &line).and_then(|facts| facts.folder.clone());
+        if let Some(folder) = owner_facts(state, &line).and_then(|facts| facts.folder.as_deref()) {
+            let project = projects.project_of(folder);
+            row.project = Some(project.path.clone());
+            row.project_name = Some(project.name.clone());
+        }
+    } else if by == Grouping::Project {
+        let folder = folder_at_the_time(state, &line);
+        row.project_name = folder.map(|folder| projects.project_of(folder).name.clone());
     }
     row
+}
+
+/// Returns the folder where a line's top-level session was working when the line was spent.
+fn folder_at_the_time<'a>(state: &'a ScanState, line: &SpendLine<TimeBucket>) -> Option<&'a Path> {
+    let facts = owner_facts(state, line)?;
+    let folder = facts.folder_history.at(line.slot.last_move);
+    folder.or(facts.folder.as_deref())
 }
 
 /// Returns the facts of the top-level session that a line belongs to, or else of its own session.

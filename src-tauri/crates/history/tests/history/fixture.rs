@@ -7,6 +7,7 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 use smoor_agents::{AgentSettings, Agents};
 use smoor_api::{DateRange, Grouping, Hit, Paths, SearchRequest, SpendRequest, SpendRow, Synced};
+use smoor_core::project::{ProjectFilter, ProjectScope};
 use smoor_core::session::SessionSummary;
 use smoor_core::{Prices, Tokens};
 use smoor_history::{Depth, History, Reporter, RunMode, ScanWorker, Scanner, VaultPolicy};
@@ -150,9 +151,12 @@ impl Fixture {
         self.history().await.usage().spend(
             &SpendRequest {
                 by,
+                project: None,
+                exact_project: false,
                 days: DateRange::default(),
             },
             &TimeZone::UTC,
+            &ProjectScope::default(),
         )
     }
 
@@ -182,11 +186,15 @@ impl Fixture {
         let since = request
             .since
             .map(|day| TimeZone::UTC.to_timestamp(day.into()).unwrap());
+        let filter = request.project.clone().map(|folder| ProjectFilter {
+            project: folder.clone(),
+            parent_folders: vec![folder],
+        });
         self.scan_to(Depth::Search)
             .await
             .0
             .search()
-            .query(&request, since)
+            .query(&request, since, &ProjectScope::new(Arc::default(), filter))
             .await
             .unwrap()
     }

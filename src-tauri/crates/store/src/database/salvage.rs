@@ -41,6 +41,7 @@ const TABLES: &[(&str, &str)] = &[
     ("drafts", "drafts"),
     ("draft_images", "drafts"),
     ("trusted_folders", "trusted folders"),
+    ("folder_repositories", "the projects of deleted folders"),
     ("hosted", "the list of sessions that Smoor has run"),
     ("children", "the list of processes that Smoor left running"),
 ];

@@ -10,6 +10,7 @@ use crate::board::{ProofPurpose, ProofRequest};
 use crate::budget::BudgetSpend;
 use crate::catalog::{Payer, UsageWindow};
 use crate::notices::Notice;
+use crate::project::Project;
 use crate::session::{
     Activity, Attention, Facts, Holder, InactiveState, Phase, Preferences, Queued, State,
     TurnOutcome, UNTITLED, UnseenResult, WaitsFor,
@@ -40,6 +41,11 @@ impl Session {
     pub fn folder(&self) -> Option<&Path> {
         let chosen = self.record.folder.as_deref();
         chosen.or(self.facts().folder.as_deref())
+    }
+
+    /// The project that the session's folder belongs to.
+    pub fn project(&self) -> Option<&Project> {
+        self.project.as_deref()
     }
 
     pub fn preferences(&self) -> &Preferences {

@@ -36,6 +36,7 @@ mod transition;
 mod warm_state;
 
 use std::mem;
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -63,6 +64,7 @@ use super::{Caller, Generation, NewSession, Now};
 use crate::catalog::Payer;
 use crate::conversation::headline;
 use crate::notices::Notices;
+use crate::project::{Project, ProjectMap};
 use crate::session::{
     Activity, CloseCause, InactiveState, LifecycleStatus, ParkCause, Preferences, SessionRecord,
     UnseenResult,
@@ -76,6 +78,7 @@ pub struct Session {
     record: CurrentRecord,
     saves: Saves,
     transcript: Transcript,
+    project: Option<Arc<Project>>,
     checks: Checks,
     transitions: Transitions,
     outbox: Outbox,
@@ -154,6 +157,7 @@ impl Session {
             record,
             saves: Saves::default(),
             transcript: Transcript::default(),
+            project: None,
             checks: Checks::default(),
             transitions: Transitions::default(),
             outbox: Outbox::default(),
@@ -171,6 +175,12 @@ impl Session {
 
 // Changes that concern several parts at once.
 impl Session {
+    /// Looks up the project of the session's folder, and returns whether the project has changed.
+    pub(super) fn update_project(&mut self, projects: &ProjectMap) -> bool {
+        let project = self.folder().map(|folder| projects.project_of(folder));
+        mem::replace(&mut self.project, project) != self.project
+    }
+
     /// Attaches a process that is being launched. The notices of the previous process are dropped.
     pub(super) fn attach_process(&mut self, generation: Generation, now: Duration) {
         self.process = Some(Process::new(generation, now));

@@ -237,6 +237,8 @@ async fn days_and_ranges_are_cut_in_the_one_zone_that_is_asked_for() {
     let days = |zone: &str, until| {
         let request = SpendRequest {
             by: Grouping::Day,
+            project: None,
+            exact_project: false,
             days: DateRange {
                 since: Some(date(2026, 3, 8)),
                 until,
@@ -245,7 +247,7 @@ async fn days_and_ranges_are_cut_in_the_one_zone_that_is_asked_for() {
         };
         history
             .usage()
-            .spend(&request, &TimeZone::get(zone).unwrap())
+            .spend(&request, &TimeZone::get(zone).unwrap(), &Default::default())
             .into_iter()
             .map(|row| (row.key, row.requests))
             .collect::<Vec<_>>()

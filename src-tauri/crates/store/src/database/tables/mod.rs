@@ -11,6 +11,7 @@ mod project_choices;
 pub(crate) mod proofs;
 mod records;
 pub(crate) mod replies;
+mod repositories;
 pub(crate) mod scans;
 mod usage;
 pub(crate) mod versions;

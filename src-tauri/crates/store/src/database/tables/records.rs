@@ -1,7 +1,7 @@
 //! What the user or Smoor has decided: session records, the sessions that Smoor has hosted, and
 //! trusted folders.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use smoor_core::session::{
     Closed, InactiveState, Parked, Preferences, SessionRecord, State, UnseenResult,
@@ -166,6 +166,12 @@ impl Store {
             .bind(folder.to_string_lossy())
             .fetch_one(&self.pool)
             .await?)
+    }
+
+    /// Returns every folder that the user has trusted.
+    pub async fn trusted_folders(&self) -> Result<Vec<PathBuf>, StoreError> {
+        self.json_rows("SELECT json_group_array(path) FROM trusted_folders")
+            .await
     }
 
     /// Records that the user trusts this folder.

@@ -1,0 +1,164 @@
+//! Handles the requests that list projects and complete folder paths, and reads the project that
+//! other requests name.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::fs;
+use std::path::{MAIN_SEPARATOR, Path, PathBuf, is_separator};
+
+use smoor_api::{ApiError, FoldersRequest, ProjectSummary};
+use smoor_core::board::Board;
+use smoor_core::project::{ProjectFilter, ProjectMap, ProjectScope};
+
+use super::{BoardAccess, Dependencies, Folders, usage};
+use crate::actor::Inbox;
+use crate::projects::Projects;
+
+/// The most folders that are offered as completions of a path.
+const MAX_COMPLETIONS: usize = 50;
+/// The most projects that the error for an ambiguous name lists.
+const MAX_NAMES_IN_ERROR: usize = 5;
+
+pub(super) struct ProjectHandlers {
+    board: BoardAccess,
+    folders: Folders,
+    inbox: Inbox,
+    projects: Projects,
+}
+
+/// Turns the project in a request into the scope of a list, a report or a search.
+pub(super) struct ProjectScopes {
+    folders: Folders,
+    projects: Projects,
+}
+
+impl ProjectHandlers {
+    pub(super) fn new(dependencies: &Dependencies) -> Self {
+        Self {
+            board: BoardAccess::new(dependencies),
+            folders: Folders::new(dependencies),
+            inbox: dependencies.inbox.clone(),
+            projects: dependencies.projects.clone(),
+        }
+    }
+
+    pub(super) async fn list(&self) -> Result<Vec<ProjectSummary>, ApiError> {
+        self.board.refresh().await?;
+        self.projects.check_all().await;
+        let mut summaries = self.inbox.with_board(summarize).await?;
+        let paths: Vec<PathBuf> = summaries.iter().map(|row| row.path.clone()).collect();
+        let answers = self.projects.prober().probe(paths, Path::is_dir).await;
+        let is_folder: HashMap<PathBuf, bool> = answers.into_iter().collect();
+        for summary in &mut summaries {
+            summary.exists = is_folder.get(&summary.path) == Some(&true);
+        }
+        summaries.sort_by_key(|summary| Reverse(summary.last_activity));
+        Ok(summaries)
+    }
+
+    /// Completes the last component of a path. A path that leads nowhere has no completions, as
+    /// happens while the user is still typing it.
+    pub(super) async fn complete(&self, request: FoldersRequest) -> Result<Vec<String>, ApiError> {
+        let name_start = request.text.rfind(is_separator).map_or(0, |at| at + 1);
+        let (parent, typed_name) = request.text.split_at(name_start);
+        let Ok(folder) = self.folders.absolute(Path::new(parent)) else {
+            return Ok(Vec::new());
+        };
+        let prefix = typed_name.to_lowercase();
+        let list = move |folder: &Path| subfolders_with_prefix(folder, &prefix);
+        let names = self.projects.prober().probe_one(&folder, list).await;
+        let names = names.into_iter().flatten().take(MAX_COMPLETIONS);
+        Ok(names
+            .map(|name| format!("{parent}{name}{MAIN_SEPARATOR}"))
+            .collect())
+    }
+}
+
+impl ProjectScopes {
+    pub(super) fn new(dependencies: &Dependencies) -> Self {
+        Self {
+            folders: Folders::new(dependencies),
+            projects: dependencies.projects.clone(),
+        }
+    }
+
+    /// Returns the scope of a request's `project`, which is a path or a name. With `is_exact`, a
+    /// path selects only the project at that path. Scan first, so that every project is known.
+    pub(super) async fn scope(
+        &self,
+        project: Option<&Path>,
+        is_exact: bool,
+    ) -> Result<ProjectScope, ApiError> {
+        let Some(project) = project else {
+            return Ok(ProjectScope::new(self.projects.check_new().await, None));
+        };
+        let map = self.projects.check_all().await;
+        let only = |project: PathBuf| ProjectFilter {
+            project,
+            parent_folders: Vec::new(),
+        };
+        let filter = match self.folders.absolute(project) {
+            _ if is_exact => only(project.to_owned()),
+            Ok(folder) => self.projects.filter_around(&folder).await,
+            Err(_not_a_full_path) => only(path_of_name(&map, &project.to_string_lossy())?),
+        };
+        Ok(ProjectScope::new(map, Some(filter)))
+    }
+}
+
+/// Returns the path of the one project that `name` refers to.
+fn path_of_name(map: &ProjectMap, name: &str) -> Result<PathBuf, ApiError> {
+    match &map.projects_named(name)[..] {
+        [] => Err(usage(format!(
+            "No project is named \"{name}\". Enter a name from the list of projects, or the full \
+             path of a folder."
+        ))),
+        [only] => Ok(only.path.clone()),
+        several => {
+            let examples = several.iter().take(MAX_NAMES_IN_ERROR);
+            let names: Vec<&str> = examples.map(|project| project.name.as_str()).collect();
+            Err(usage(format!(
+                "{} projects are named \"{name}\". Enter a longer name, such as {}.",
+                several.len(),
+                names.join(" or ")
+            )))
+        }
+    }
+}
+
+/// Counts the listed sessions of each project. The result does not yet say which folders exist.
+fn summarize(board: &Board) -> Vec<ProjectSummary> {
+    let mut summaries: BTreeMap<&Path, ProjectSummary> = BTreeMap::new();
+    for session in board.sessions().filter(|session| session.is_listed()) {
+        let Some(project) = session.project() else {
+            continue;
+        };
+        let summary = summaries
+            .entry(&project.path)
+            .or_insert_with(|| ProjectSummary {
+                name: project.name.clone(),
+                path: project.path.clone(),
+                sessions: 0,
+                last_activity: session.last_activity(),
+                exists: false,
+            });
+        summary.sessions += 1;
+        summary.last_activity = summary.last_activity.max(session.last_activity());
+    }
+    summaries.into_values().collect()
+}
+
+/// Returns the sorted names of the subfolders that begin with the lowercase `prefix`, in any case.
+/// A hidden folder is included only if the prefix begins with a dot.
+fn subfolders_with_prefix(folder: &Path, prefix: &str) -> Vec<String> {
+    let is_wanted = |name: &String| {
+        name.to_lowercase().starts_with(prefix) && (!prefix.is_empty() || !name.starts_with('.'))
+    };
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut names: Vec<String> = entries
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .filter(|name| is_wanted(name) && folder.join(name).is_dir())
+        .collect();
+    names.sort_by_key(|name| name.to_lowercase());
+    names
+}

@@ -1,0 +1,78 @@
+//! Decides which project a folder belongs to, from what the disk says and what Smoor remembers.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use smoor_agents::{Agents, WorktreeOrigin};
+
+use super::repository::FolderFacts;
+
+/// Everything besides a folder's own facts that can tell its project.
+pub(super) struct Evidence<'a> {
+    /// The repository that each folder was last found in.
+    pub remembered: &'a HashMap<PathBuf, PathBuf>,
+    /// The folders that the user has trusted, which include the source of each of Smoor's
+    /// worktrees.
+    pub trusted: &'a [PathBuf],
+    pub agents: &'a Agents,
+    /// The folder that holds Smoor's worktrees.
+    pub worktrees: &'a Path,
+}
+
+impl Evidence<'_> {
+    /// Returns the repository that a folder is known to belong to, which is worth remembering.
+    pub(super) fn repository_of(&self, folder: &Path, facts: &FolderFacts) -> Option<PathBuf> {
+        if facts.exists && facts.repository.is_some() {
+            return facts.repository.clone();
+        }
+        if let Some(repository) = self.remembered.get(folder) {
+            return Some(repository.clone());
+        }
+        // A worktree that was kept away from its repository is not part of whatever surrounds it.
+        let is_kept_apart = matches!(self.origin_of(facts), Some(WorktreeOrigin::Named(_)));
+        facts.repository.clone().filter(|_| !is_kept_apart)
+    }
+
+    /// Returns the path of a folder's project. For a folder whose repository is not known, this is
+    /// a guess that later evidence can change.
+    pub(super) fn project_of(&self, folder: &Path, facts: &FolderFacts) -> PathBuf {
+        let remembered_above = || {
+            let mut ancestors = facts.real_path.ancestors();
+            ancestors.find_map(|ancestor| self.remembered.get(ancestor).cloned())
+        };
+        if let Some(repository) = self.repository_of(folder, facts) {
+            return repository;
+        }
+        match self.origin_of(facts) {
+            Some(WorktreeOrigin::Named(stand_in)) => self.namesake(&stand_in).unwrap_or(stand_in),
+            Some(WorktreeOrigin::Checkout(checkout)) => remembered_above().unwrap_or(checkout),
+            None if facts.exists => facts.real_path.clone(),
+            None => remembered_above().unwrap_or_else(|| facts.real_path.clone()),
+        }
+    }
+
+    /// Returns what a folder's path says about its repository, if the path is in a place where
+    /// Smoor or an agent keeps worktrees.
+    fn origin_of(&self, facts: &FolderFacts) -> Option<WorktreeOrigin> {
+        let folder = &facts.real_path;
+        if let Ok(within) = folder.strip_prefix(self.worktrees) {
+            let name = within.iter().next()?;
+            return Some(WorktreeOrigin::Named(self.worktrees.join(name)));
+        }
+        self.agents
+            .iter()
+            .find_map(|agent| agent.layout().worktree_origin(folder))
+    }
+
+    /// Returns the only repository, or else the only trusted folder, that has the same name as
+    /// `stand_in`.
+    fn namesake(&self, stand_in: &Path) -> Option<PathBuf> {
+        let has_name = |path: &&PathBuf| path.file_name() == stand_in.file_name();
+        let mut matches: BTreeSet<&PathBuf> = self.remembered.values().filter(has_name).collect();
+        if matches.is_empty() {
+            matches.extend(self.trusted.iter().filter(has_name));
+        }
+        let only = matches.pop_first()?;
+        matches.is_empty().then(|| only.clone())
+    }
+}
