@@ -28,10 +28,10 @@ pub(super) struct PromptRequest {
 pub(super) enum RequestKind {
     Command,
     Patch,
-    /// Access beyond the sandbox, for all later commands.
+    /// Codex asks for access beyond the sandbox, for all later commands.
     Access,
     Questions,
-    /// The approval of an MCP tool, or an MCP server's own form or link.
+    /// Codex asks for approval of an MCP tool, or passes on an MCP server's own form or link.
     Elicitation,
 }
 
@@ -63,7 +63,8 @@ impl PromptRequest {
     pub(super) fn is_for_access(&self) -> bool {
         self.kind == RequestKind::Access
     }
-    /// Fails if the request is not supported. The error describes what Codex asked for.
+    /// Parses a request from Codex that needs the user's answer. For an unsupported request, the
+    /// error describes what Codex asked for.
     pub(super) fn new(id: Value, method: &str, params: Value) -> Result<Self, String> {
         let kind = RequestKind::of(method).ok_or(method)?;
         let mode = str_or_empty(&params["mode"]);
@@ -79,7 +80,7 @@ impl PromptRequest {
         Ok(Self { id, kind, params })
     }
 
-    /// The id of the item that the request is about.
+    /// Returns the id of the command, patch or tool call that Codex's request is about.
     pub(super) fn item(&self) -> &str {
         str_or_empty(&self.params["itemId"])
     }
@@ -184,17 +185,17 @@ impl PromptRequest {
         let params = &self.params;
         let mut warnings = self.warnings();
         let added_access = access::phrases(&params["additionalPermissions"]).join(", ");
-        let mut title = "Wants to run a command";
+        let mut title = None;
         let mut grant = "Run this exact command again in the same folder without asking".to_owned();
         if let Some(host) = params["networkApprovalContext"]["host"].as_str() {
             let protocol = str_or_empty(&params["networkApprovalContext"]["protocol"]);
-            title = "Wants to use the network";
+            title = Some("Wants to use the network");
             warnings.push(format!(
                 "This connects to {host} over {protocol}, which the sandbox does not allow."
             ));
             grant = format!("Let any command connect to {host} over {protocol} without asking");
         } else if params["kind"] == "writeStdin" {
-            title = "Wants to send input to a running command";
+            title = Some("Wants to send input to a running command");
             grant = "Send this input again without asking".to_owned();
         } else if added_access.is_empty() && context.is_sandboxed {
             warnings.push(SANDBOX_WARNING.to_owned());
@@ -224,7 +225,8 @@ impl PromptRequest {
         Prompt {
             warnings,
             always_grants,
-            ..Prompt::permission(id, title, text)
+            is_plain_command: title.is_none(),
+            ..Prompt::permission(id, title.unwrap_or("Wants to run a command"), text)
         }
     }
 
