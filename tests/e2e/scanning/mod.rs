@@ -2,3 +2,4 @@
 
 mod discovery;
 mod network_mounts;
+mod projects;

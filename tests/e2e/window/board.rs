@@ -95,7 +95,8 @@ async fn cards_are_filtered_selected_and_moved_together() {
     let window = rig.window().await;
     window.shows("[data-column=closed] h2", "5").await;
     window.type_into("input[name=filter]", "FIX").await;
-    window.click("select[name=project] option", "shop").await;
+    window.click("[data-project-filter]", "").await;
+    window.click("[role=option]", "shop").await;
     window
         .click("select[name=agent] option", "Claude Code")
         .await;

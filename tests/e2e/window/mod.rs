@@ -8,6 +8,7 @@ mod decisions;
 mod keep_warm;
 mod permissions;
 mod pool;
+mod projects;
 mod restoring;
 mod sessions;
 mod settings;

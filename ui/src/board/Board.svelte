@@ -5,6 +5,7 @@
   import { installation } from "../lib/installation.svelte";
   import { Remembered } from "../lib/remembered.svelte";
   import { route } from "../lib/route.svelte";
+  import SessionTable from "../list/SessionTable.svelte";
   import { cursor } from "../triage/cursor.svelte";
   import Columns from "./Columns.svelte";
   import Toolbar from "./Toolbar.svelte";
@@ -21,7 +22,7 @@
   {#if installation.info?.is_first_run}<Welcome />{/if}
   <Toolbar bind:view={view.current} />
   {#if view.current === "list"}
-    <!--LIST-->
+    <SessionTable />
   {:else}
     <Columns {status} />
   {/if}

@@ -7,6 +7,7 @@
   import List from "@lucide/svelte/icons/list";
   import X from "@lucide/svelte/icons/x";
   import type { State } from "../bindings/State";
+  import ProjectFilter from "../components/ProjectFilter.svelte";
   import AttentionIcon from "../components/session-summary/AttentionIcon.svelte";
   import { endsComposition } from "../lib/ime";
   import { moveTo } from "../lib/moves";
@@ -93,7 +94,7 @@
       bind:value={filter.text}
       onkeydown={onFilterKey}
     />
-    <!--PROJECT-->
+    <ProjectFilter bind:value={filter.project} />
     <select name="agent" aria-label="Agent" bind:value={filter.agent}>
       <option value={null}>All agents</option>
       {#each store.status?.agents ?? [] as { id, name } (id)}<option value={id}>

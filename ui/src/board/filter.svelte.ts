@@ -18,7 +18,7 @@ class BoardFilter {
     const { text, project, agent, isOn } = this;
     const passes = (session: Session): boolean =>
       (agent === null || session.agent === agent) &&
-      (project === null || session.cwd === project) &&
+      (project === null || session.project === project) &&
       containsWords([session.title, session.cwd, session.branch, session.id].join(" "), text);
     return isOn ? sessions.filter(passes) : sessions;
   }

@@ -1,10 +1,11 @@
 <!-- The Search screen: filters, and the sessions that match the header's search box. -->
 <script lang="ts">
   import type { Hit } from "../bindings/Hit";
+  import ProjectFilter from "../components/ProjectFilter.svelte";
   import { call } from "../lib/api";
   import { clock } from "../lib/clock.svelte";
   import { firstDay, PERIODS } from "../lib/dateRange";
-  import { ago, folderName } from "../lib/format";
+  import { ago } from "../lib/format";
   import { LatestReply } from "../lib/latestReply.svelte";
   import { sessionPage } from "../lib/route.svelte";
   import { store } from "../lib/store.svelte";
@@ -17,9 +18,6 @@
 
   const since = $derived(firstDay(query.period, clock.now));
   const isIndexing = $derived(Boolean(store.status?.scanning || store.status?.progress));
-  const projects = $derived(
-    [...new Set([...store.sessions.values()].flatMap(({ cwd }) => cwd ?? []))].sort(),
-  );
 
   $effect(() => {
     // While the history is being indexed, partial results are better than waiting.
@@ -27,6 +25,7 @@
       text: query.text,
       agent: query.agent,
       project: query.project,
+      exact_project: true,
       since,
 
       limit,
@@ -60,10 +59,7 @@
             {name}
           </option>{/each}
       </select>
-      <select name="project" aria-label="Project" bind:value={query.project}>
-        <option value={null}>All projects</option>
-        {#each projects as project (project)}<option value={project}>{project}</option>{/each}
-      </select>
+      <ProjectFilter bind:value={query.project} />
       <select name="period" aria-label="Date range" bind:value={query.period}>
         {#each PERIODS as period (period)}<option>{period}</option>{/each}
       </select>
@@ -77,7 +73,7 @@
         <span class="row">
           <b class="one-line">{hit.title}</b>
           <span class="tag dim">{store.agentName(hit)}</span>
-          <span class="grow one-line dim" title={hit.cwd}>{folderName(hit.cwd ?? "")}</span>
+          <span class="grow one-line dim" title={hit.cwd}>{hit.project_name}</span>
           {#if hit.last_activity}<span class="dim when">
               {ago(hit.last_activity, clock.now)}
             </span>{/if}

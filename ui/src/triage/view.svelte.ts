@@ -24,14 +24,17 @@ const STEPS: Partial<Record<string, [number, number]>> = {
 
 /** The sessions that a view shows, as columns in the order of the screen. A list is one column. */
 class View {
-  constructor(private readonly columns: () => Session[][]) {}
+  constructor(
+    private readonly columns: () => Session[][],
+    private readonly folded: () => Session[],
+  ) {}
 
   get first(): Session | undefined {
     return this.columns().flat()[0];
   }
 
   has(id: string): boolean {
-    return this.#find(id) !== undefined;
+    return this.#find(id) !== undefined || this.folded().some((session) => session.id === id);
   }
 
   /** Returns the sessions from `from` to `to`, or only `to` if they are in different columns. */
@@ -118,10 +121,16 @@ function clearCursorOutside(event: Event): void {
   if (!event.composedPath().some(isKept)) cursor.clear();
 }
 
-/** Gives the element that contains a view's sessions its keys and its protection from stray clicks. */
-export function sessionView(columns: () => Session[][]): Attachment<HTMLElement> {
+/**
+ * Gives the element that contains a view's sessions its keys and its protection from stray clicks.
+ * The arrow keys pass over the `folded` sessions, which the view shows once the cursor is on them.
+ */
+export function sessionView(
+  columns: () => Session[][],
+  folded: () => Session[] = () => [],
+): Attachment<HTMLElement> {
   return (element) => {
-    const view = new View(columns);
+    const view = new View(columns, folded);
     const listening = new AbortController();
     const options = { signal: listening.signal };
     const guards = [singleClicks(element), steadyClicks(element)];

@@ -3,15 +3,11 @@
   import type { Session } from "../../bindings/Session";
   import { clock } from "../../lib/clock.svelte";
   import { elapsed } from "../../lib/format";
+  import { elapsedSince } from "./summary";
 
   const { session }: { session: Session } = $props();
 
-  const since = $derived(
-    session.attention_since ??
-      session.activity?.since ??
-      (session.closed ?? session.parked)?.at ??
-      session.last_activity,
-  );
+  const since = $derived(elapsedSince(session));
   // Only work in progress is counted in seconds, so that a quiet board is not repainted.
   const isWorking = $derived(session.state === "live" && session.attention === null);
   const text = $derived(elapsed(since, isWorking ? clock.nowAfter(since) : clock.now, isWorking));

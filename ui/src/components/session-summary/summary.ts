@@ -183,6 +183,16 @@ function firstLine(text: string, marksCut = false): string {
   return marksCut ? `${line} …` : line;
 }
 
+/** Returns when a session began to wait, to do what it is doing, or to rest. */
+export function elapsedSince(session: Session): string {
+  return (
+    session.attention_since ??
+    session.activity?.since ??
+    (session.closed ?? session.parked)?.at ??
+    session.last_activity
+  );
+}
+
 /** Removes the Markdown marks that are noise in a one-line preview. */
 export function plainText(markdown: string): string {
   return markdown.replace(/^#+\s|\*\*|`/gm, "");
