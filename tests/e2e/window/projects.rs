@@ -121,7 +121,7 @@ async fn every_screen_filters_by_repository_and_the_folder_field_suggests_what_e
 
     window.run("location.hash = '#/spend'", []).await;
     window.shows("[data-page=spend]", "in 5 sessions").await;
-    let projects = window.shows("[data-by=project]", "work/api").await;
+    let projects = window.shows("[data-table=project]", "work/api").await;
     assert!(
         projects.contains("oss/api") && !projects.contains("113"),
         "{projects}"
