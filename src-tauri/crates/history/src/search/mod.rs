@@ -13,10 +13,10 @@ use std::collections::HashSet;
 
 use jiff::Timestamp;
 use smoor_api::{Hit, HitPlace, SearchRequest, SnippetPart};
+use smoor_core::project::ProjectScope;
 use smoor_core::session::UNTITLED;
 use smoor_store::{SearchMatch, SearchScope, Store, StoreError};
 
-pub use self::filters::in_project;
 use self::filters::{has_phrase, sessions_in_scope, sessions_with_title};
 pub(crate) use self::index_file::IndexFile;
 pub(crate) use self::worker::IndexWorker;
@@ -46,10 +46,11 @@ impl Search {
         &self,
         request: &SearchRequest,
         since: Option<Timestamp>,
+        projects: &ProjectScope,
     ) -> Result<Vec<Hit>, StoreError> {
         let limit = request.limit.unwrap_or(SearchRequest::DEFAULT_LIMIT);
         let records = self.store.records().await?;
-        let sessions = sessions_in_scope(&self.state.lock(), request, records);
+        let sessions = sessions_in_scope(&self.state.lock(), request, projects, records);
         let titled =
             sessions_with_title(&self.state.lock(), &request.text, sessions.as_ref(), since);
         let scope = SearchScope {
@@ -77,7 +78,7 @@ impl Search {
         let mut seen = HashSet::new();
         Ok(matches
             .into_iter()
-            .filter_map(|found| to_hit(&state, found))
+            .filter_map(|found| to_hit(&state, projects, found))
             .filter(|hit| seen.insert(hit.id.clone()))
             .take(limit)
             .collect())
@@ -87,6 +88,7 @@ impl Search {
 /// Turns a match into a hit on its top-level session, unless that session is unknown or forgotten.
 fn to_hit(
     state: &ScanState,
+    projects: &ProjectScope,
     SearchMatch {
         session,
         snippet,
@@ -105,11 +107,17 @@ fn to_hit(
             text: text.clone(),
             matches: index % 2 == 1,
         });
+    let project = facts
+        .folder
+        .as_deref()
+        .map(|folder| projects.project_of(folder));
     Some(Hit {
         id: id.clone(),
         agent: state.agent_of(id)?.clone(),
         title: state.title_of(id).unwrap_or(UNTITLED).to_owned(),
         cwd: facts.folder.clone(),
+        project: project.as_ref().map(|project| project.path.clone()),
+        project_name: project.map(|project| project.name.clone()),
         last_activity: facts.last_activity,
         parts: parts.collect(),
         snippet: snippet.concat(),
