@@ -1,7 +1,10 @@
 import { expect, test } from "vitest";
 import { commandIn, fileSuggestion, matchingCommands, tokenAt } from "../src/lib/completion";
 import { escapeControlCharsIn } from "../src/lib/controlChars";
-import { diffRuns, rowsOf, stillUnwritten } from "../src/session/conversation/rows";
+import { diffLines } from "../src/session/conversation/diffLines";
+import { rowsOf, stillUnwritten } from "../src/session/conversation/rows";
+import { blocksOf, runSummary, runTitle } from "../src/session/conversation/runs";
+import { highlightDiff } from "../src/session/conversation/syntax";
 
 const entry = (id, fields = {}) => ({ id, role: "assistant", text: id, at: null, ...fields });
 
@@ -21,8 +24,62 @@ test("a reported entry is dropped once it or a later entry has been written", ()
   expect(stillUnwritten(said, [entry("other", { role: "notice", text: "retry" })])).toHaveLength(2);
 });
 
-test("a diff is drawn in runs", () => {
-  expect(diffRuns("@@\n a\n-b\n-c\n+d\n")).toEqual(["@@", " a", "-b\n-c", "+d"]);
+const callEntry = (id, fields = {}) =>
+  entry(id, { detail: { type: "call", call: id, kind: "tool", changes: [], ...fields } });
+
+test("four calls in a row are a run, which thinking joins and a question or a message ends", () => {
+  const calls = (...ids) => ids.map((id) => callEntry(id));
+  const rows = rowsOf([
+    ...calls("a", "b", "c"),
+    callEntry("question", { action: "question" }),
+    ...calls("d", "e"),
+    entry("thought", { role: "thinking" }),
+    ...calls("f", "g"),
+    entry("reply"),
+  ]);
+  const sizes = blocksOf(rows).map((block) => `${block.id} ${block.rows.length}`);
+  expect(sizes).toEqual(["a 1", "b 1", "c 1", "question 1", "d 5", "reply 1"]);
+});
+
+test("a run's summary counts each file once, and claims nothing for a call that failed", () => {
+  const edit = (id, path) => callEntry(id, { action: "edit", changes: [{ path }] });
+  const rows = rowsOf([
+    ...["x", "x", "y"].map((file, index) => callEntry(`read ${index}`, { action: "read", file })),
+    callEntry("run", { action: "command" }),
+    edit("first", "x"),
+    edit("second", "x"),
+    edit("denied", "y"),
+    entry("no", { detail: { type: "outcome", call: "denied", is_error: true, changes: [] } }),
+    callEntry("ticket"),
+  ]);
+  expect([runTitle(rows), runSummary(rows)]).toEqual([
+    "8 tool calls",
+    "read 2 files, ran 1 command, edited 1 file, made 1 other call",
+  ]);
+});
+
+test("a diff has the file's line numbers if they are known, and otherwise none", () => {
+  const numbers = (diff, is_numbered) =>
+    diffLines({ diff, is_numbered }).map((line) => line.number);
+  const diff = "@@ -7,3 +9,2 @@\n a\n-b\n-c\n\\ No newline\n+d\n@@ -40 +41 @@\n e\n";
+  expect(numbers(diff, true)).toEqual([9, 8, 9, null, 10, null, 41]);
+  expect(numbers(diff, false)).toEqual(Array(7).fill(null));
+  expect(numbers("+a\r\n+b\r\n", true)).toEqual([1, 2]);
+  expect(numbers("@@\n+a\n", true)).toEqual([null]);
+});
+
+test("syntax colour spans lines, keeps the text as it is, and skips a huge diff", () => {
+  const lines = diffLines({
+    diff: '-/* old\n+let a = "<b>&amp;";\n /* x\n y */\n',
+    is_numbered: false,
+  });
+  const tokens = highlightDiff(lines, "src/a.rs");
+  expect(tokens.get(lines[1])).toContainEqual({ text: '"<b>&amp;"', classes: "hljs-string" });
+  expect(tokens.get(lines[3])).toEqual([{ text: "y */", classes: "hljs-comment" }]);
+  const huge = diffLines({ diff: "+let a = 1;\n".repeat(5000), is_numbered: true });
+  expect([highlightDiff(huge, "a.rs").size, highlightDiff(lines, "a.unknown").size]).toEqual([
+    0, 0,
+  ]);
 });
 
 test("controls and overrides are made visible at any depth, and other text is left alone", () => {

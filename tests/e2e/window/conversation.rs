@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 use serde_json::json;
-use smoor_testkit::{Rollout, Transcript, poll_until};
+use smoor_testkit::{Reply, Rollout, Transcript, poll_until};
 use tokio::net::TcpListener;
 
 use super::{ENTER, open_session, wait_until_true};
@@ -13,7 +13,7 @@ const FIND: &str = "\u{e009}f\u{e000}";
 const PAGE_UP: &str = "\u{e00e}";
 
 /// Returns a JavaScript expression that is true while a row with this text is in the viewport.
-fn is_in_view(text: &str) -> String {
+pub(super) fn is_in_view(text: &str) -> String {
     format!(
         "[...document.querySelectorAll('[data-role]')].some((row) => {{
             const box = row.getBoundingClientRect();
@@ -206,4 +206,75 @@ async fn new_entries_are_followed_only_at_the_end_and_scrolling_up_loads_earlier
     );
     window.click("button", "Jump to latest").await;
     wait_until_true(&window, &is_in_view("UNFOLLOWED")).await;
+}
+
+#[tokio::test]
+async fn a_run_of_calls_folds_and_a_diff_has_the_files_line_numbers_and_syntax_colour() {
+    let mut rig = Rig::new().await;
+    let file = rig.project.join("cart.rs");
+    let call = |id: &str, tool: &str, input| json!([{"type": "tool_use", "id": id, "name": tool, "input": input}]);
+    let result = |id: &str, is_error: bool, details| {
+        let block = json!({"type": "tool_result", "tool_use_id": id, "content": "said", "is_error": is_error});
+        json!({"type": "user", "message": {"role": "user", "content": [block]}, "toolUseResult": details})
+    };
+    let edit = json!({"file_path": file, "old_string": "let a = 1;", "new_string": "let a = 2;"});
+    let hunk = json!({"oldStart": 40, "newStart": 40, "lines": [" // sum", "-let a = 1;", "+let a = 2;"]});
+    let report = "<local-command-stdout>## Context Usage\n\n| a |\n|---|\n| **b** |</local-command-stdout>";
+    let transcript = Transcript::new(&rig.project)
+        .at("2020-03-01T12:00:00Z".parse().unwrap())
+        .prompt("fix it")
+        .reply_line("1", call("read", "Read", json!({"file_path": file})))
+        .result("read")
+        .call("2", "broken")
+        .link(result("broken", true, json!({})))
+        .reply_line("3", call("placed", "Edit", edit.clone()))
+        .link(result("placed", false, json!({"filePath": file, "structuredPatch": [hunk]})))
+        .reply_line("4", call("unplaced", "Edit", edit))
+        .result("unplaced")
+        .call("5", "tests")
+        .result("tests")
+        .link(json!({"type": "system", "subtype": "local_command", "content": report}));
+    rig.home.save(&transcript);
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    window.shows("[data-session]", "fix it").await;
+    open_session(&window, transcript.id()).await;
+    window.shows("[data-turn]", "Mar 2020").await;
+    window.shows("[data-role=notice] td strong", "b").await;
+
+    let summary = "5 tool calls: read 1 file, ran 1 command, edited 1 file · 1 failed";
+    window.shows("[data-run] > button", summary).await;
+    let calls = window.texts("[data-role=tool_call]").await;
+    assert_eq!(calls.len(), 1);
+    assert_says(&calls[0], &["run broken", "Failed"]);
+
+    window.click("[data-run] > button", summary).await;
+    window.shows("[data-diff] .hljs-keyword", "let").await;
+    let numbers = "return [...document.querySelectorAll('[data-diff]')].map((diff) =>
+        [...diff.querySelectorAll('[data-line]')].map((line) => line.dataset.line))";
+    assert_eq!(window.run(numbers, []).await, json!([["40", "41", "41"], []]));
+}
+
+#[tokio::test]
+async fn codexs_question_is_shown_with_its_answer_and_its_patch_with_the_reported_line_numbers() {
+    let mut rig = Rig::with_codex().await;
+    let file = rig.project.join("list.txt");
+    std::fs::write(&file, format!("{}old\n", "same\n".repeat(20))).unwrap();
+    let options = json!([{"label": "Red", "description": "warm"}, {"label": "Blue", "description": "cold"}]);
+    let question = json!({"id": "c", "header": "Colour", "question": "Which colour?", "options": options});
+    let patch = format!("*** Begin Patch\n*** Update File: {}\n@@\n-old\n+new\n*** End Patch", file.display());
+    rig.model.on("ask", Reply::call("request_user_input", json!({"questions": [question]})));
+    rig.model.on("patch", Reply::script("apply_patch", json!(patch)));
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    let new = ["new", "--agent", "codex", "--wait"];
+    let asking = rig.session(&[&new[..], &["--permission-mode", "plan", "ask"]].concat()).await;
+    rig.session(&["answer", asking.id.as_str(), "--wait", "Blue"]).await;
+    open_session(&window, asking.id.as_str()).await;
+    let call = window.shows("[data-role=tool_call]", "Answer: Blue").await;
+    assert_says(&call, &["Which colour?", "Red: warm"]);
+
+    let patching = rig.session(&[&new[..], &["patch"]].concat()).await;
+    open_session(&window, patching.id.as_str()).await;
+    window.shows("[data-role=tool_call] [data-line='21']", "+new").await;
 }

@@ -1,6 +1,7 @@
 // The window's routes. The route is the URL's fragment, so that the shell can open the window on
 // any screen. `Page` in `src-tauri/src/window/page.rs` writes the same fragments.
 
+import type { HitPlace } from "../bindings/HitPlace";
 import {
   formatPanes,
   paneIds,
@@ -24,12 +25,6 @@ export const SETTINGS = "#/settings";
 export const SHORTCUTS = "#/shortcuts";
 export const SPEND = "#/spend";
 
-interface SearchHit {
-  words: string;
-  /** The text around the words, which identifies the occurrence to show. */
-  near: string;
-}
-
 let fragment = $state(location.hash);
 window.addEventListener("hashchange", () => (fragment = location.hash));
 
@@ -49,9 +44,9 @@ export const route = {
     return panes ? paneIds(panes) : [];
   },
   /** The search hit at which the session is opened, if any. */
-  get hit(): SearchHit | null {
-    const [, words, near = ""] = fragment.split("?").map(decodeURIComponent);
-    return words ? { words, near } : null;
+  get hit(): HitPlace | null {
+    const [, text, fingerprint = "", occurrence] = fragment.split("?").map(decodeURIComponent);
+    return text ? { text, fingerprint, occurrence: Number(occurrence) || 0 } : null;
   },
   /** The reason why an action in the tray's menu was refused, if the route carries one. */
   get refusal(): string | null {
@@ -70,9 +65,10 @@ export const route = {
  * Returns the route of a session's screen, optionally scrolled to a search hit. If two sessions are
  * side by side, the session takes the active pane and the other pane stays.
  */
-export function sessionPage(id: string, hit?: SearchHit): string {
+export function sessionPage(id: string, hit?: HitPlace | null): string {
   const page = panesPage(panes ? withActive(panes, id) : { active: id, other: null });
-  return [page, ...(hit ? [hit.words, hit.near] : []).map(encodeURIComponent)].join("?");
+  const query = hit ? [hit.text, hit.fingerprint, hit.occurrence] : [];
+  return [page, ...query.map(encodeURIComponent)].join("?");
 }
 
 /** Returns the route that shows a session beside the active session. */

@@ -4,20 +4,20 @@
 -->
 <script lang="ts">
   import { BOARD, go, SEARCH } from "../lib/route.svelte";
-  import { query } from "./query.svelte";
+  import { bestResult, query } from "./query.svelte";
 
   function onkeydown(event: KeyboardEvent): void {
     if (event.isComposing) return;
-    const best = document.querySelector<HTMLElement>("[data-hit]");
+    bestResult.isWanted = event.key === "Enter";
     if (event.key === "Escape") {
       query.text = "";
       go(BOARD);
     } else if (event.key === "Enter") {
-      if (best) best.click();
-      else go(SEARCH);
+      go(SEARCH);
     } else if (event.key === "ArrowDown") {
       event.preventDefault();
-      best?.focus();
+      go(SEARCH);
+      document.querySelector<HTMLElement>("[data-hit]")?.focus();
     }
   }
 </script>

@@ -1,5 +1,6 @@
 <!-- The Search screen: filters, and the sessions that match the header's search box. -->
 <script lang="ts">
+  import { onDestroy } from "svelte";
   import type { Hit } from "../bindings/Hit";
   import ProjectFilter from "../components/ProjectFilter.svelte";
   import { call } from "../lib/api";
@@ -7,14 +8,16 @@
   import { firstDay, PERIODS } from "../lib/dateRange";
   import { ago } from "../lib/format";
   import { LatestReply } from "../lib/latestReply.svelte";
-  import { sessionPage } from "../lib/route.svelte";
+  import { go, sessionPage } from "../lib/route.svelte";
   import { store } from "../lib/store.svelte";
-  import { query } from "./query.svelte";
+  import { bestResult, query } from "./query.svelte";
 
   const PAGE_SIZE = 30;
 
-  const hits = new LatestReply<Hit[]>();
+  /** The latest results, with the text that they are for. */
+  const results = new LatestReply<{ text: string; hits: Hit[] }>();
   let limit = $state(PAGE_SIZE);
+  const hits = $derived(results.value?.hits ?? []);
 
   const since = $derived(firstDay(query.period, clock.now));
   const isIndexing = $derived(Boolean(store.status?.scanning || store.status?.progress));
@@ -31,15 +34,19 @@
       limit,
       wait: !isIndexing,
     };
-    void hits.load(() => call({ type: "search", ...request }));
+    void results.load(async () => {
+      const outcome = await call({ type: "search", ...request });
+      return "ok" in outcome ? { ok: { text: request.text, hits: outcome.ok } } : outcome;
+    });
   });
 
-  function routeOf({ id, parts, snippet }: Hit): string {
-    return sessionPage(id, {
-      words: parts.find((part) => part.matches)?.text ?? "",
-      near: snippet,
-    });
-  }
+  $effect(() => {
+    if (!bestResult.isWanted || results.value?.text !== query.text) return;
+    bestResult.isWanted = false;
+    if (hits[0]) go(sessionPage(hits[0].id, hits[0].place));
+  });
+
+  onDestroy(() => (bestResult.isWanted = false));
 
   function moveFocus({ key, currentTarget }: KeyboardEvent & { currentTarget: HTMLElement }): void {
     const next = {
@@ -67,18 +74,23 @@
     {#if isIndexing}<p class="accent" role="status">
         Your history is still being indexed, so some results may be missing.
       </p>{/if}
-    {#if hits.error}<p class="danger" role="alert">{hits.error}</p>{/if}
-    {#each hits.value ?? [] as hit (hit.id)}
-      <a class="box stack" href={routeOf(hit)} data-hit={hit.id} onkeydown={moveFocus}>
+    {#if results.error}<p class="danger" role="alert">{results.error}</p>{/if}
+    {#each hits as hit (hit.id)}
+      <a
+        class="box stack"
+        href={sessionPage(hit.id, hit.place)}
+        data-hit={hit.id}
+        onkeydown={moveFocus}
+      >
         <span class="row">
-          <b class="one-line">{hit.title}</b>
+          <b class="one-line" dir="auto">{hit.title}</b>
           <span class="tag dim">{store.agentName(hit)}</span>
           <span class="grow one-line dim" title={hit.cwd}>{hit.project_name}</span>
           {#if hit.last_activity}<span class="dim when">
               {ago(hit.last_activity, clock.now)}
             </span>{/if}
         </span>
-        <span class="snippet">
+        <span class="snippet" dir="auto">
           {#each hit.parts as { text, matches }, index (index)}{#if matches}<mark>
                 {text}
               </mark>{:else}{text}{/if}{/each}
@@ -87,13 +99,13 @@
     {:else}
       {#if query.text.trim() === ""}
         <p class="dim">Search for words in prompts, replies, commands and file names.</p>
-      {:else if hits.value}
+      {:else if results.value?.text === query.text}
         <p class="dim">
           No sessions contain all of these words. Try fewer words or different filters.
         </p>
       {/if}
     {/each}
-    {#if hits.value?.length === limit}<button onclick={() => (limit += PAGE_SIZE)}>
+    {#if hits.length === limit}<button onclick={() => (limit += PAGE_SIZE)}>
         Show more
       </button>{/if}
   </div>
@@ -111,8 +123,13 @@
     width: min(100%, 900px);
   }
 
-  select {
+  select,
+  b {
     min-width: 0;
+  }
+
+  .grow {
+    min-width: 5em;
   }
 
   a:hover {

@@ -148,7 +148,13 @@
     {/each}
     <Questions bind:this={questions} questions={prompt.questions} {draft} {hasKeys} />
   {:else}
-    <PromptSubject bind:this={subject} {prompt} folder={session.cwd} {hasKeys} />
+    <PromptSubject
+      bind:this={subject}
+      {prompt}
+      sessionId={session.id}
+      folder={session.cwd}
+      {hasKeys}
+    />
   {/if}
   {#if linkError}<p class="danger" role="alert">{linkError}</p>{/if}
 

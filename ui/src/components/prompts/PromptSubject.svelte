@@ -10,12 +10,13 @@
 
   interface Props {
     prompt: Prompt;
+    sessionId: string;
     /** The folder that the paths of a diff are shown relative to. */
     folder: string | null;
     hasKeys: boolean;
   }
 
-  const { prompt, folder, hasKeys }: Props = $props();
+  const { prompt, sessionId, folder, hasKeys }: Props = $props();
 
   let pane = $state<ReadingPane>();
   const isPlan = $derived(prompt.is_plan);
@@ -57,7 +58,7 @@
   {#await import("../../session/conversation/Diff.svelte") then { default: Diff }}
     {#snippet diffs()}
       {#each prompt.changes as change, index (index)}
-        <div class="inset"><Diff {change} {folder} isNamed /></div>
+        <div class="inset"><Diff {change} {folder} {sessionId} isNamed /></div>
       {/each}
     {/snippet}
     {@render inPane(diffs)}

@@ -1,5 +1,7 @@
 <!-- A one-line heading that expands. The content is drawn only while it is expanded. -->
 <script lang="ts">
+  import ChevronDown from "@lucide/svelte/icons/chevron-down";
+  import ChevronRight from "@lucide/svelte/icons/chevron-right";
   import type { Snippet } from "svelte";
   import type { Role } from "../../bindings/Role";
 
@@ -8,17 +10,22 @@
     isOpen: boolean;
     ontoggle: () => void;
     heading: Snippet;
+    /** Buttons to show at the end of the heading's line. */
+    actions?: Snippet;
     children: Snippet;
   }
 
-  const { role, isOpen, ontoggle, heading, children }: Props = $props();
+  const { role, isOpen, ontoggle, heading, actions, children }: Props = $props();
 </script>
 
 <div class="fold" data-role={role}>
-  <button class="row" type="button" aria-expanded={isOpen} onclick={ontoggle}>
-    <span class="dim" aria-hidden="true">{isOpen ? "▾" : "▸"}</span>
-    {@render heading()}
-  </button>
+  <div class="heading">
+    <button class="row" type="button" aria-expanded={isOpen} onclick={ontoggle}>
+      {#if isOpen}<ChevronDown color="var(--dim)" />{:else}<ChevronRight color="var(--dim)" />{/if}
+      {@render heading()}
+    </button>
+    {@render actions?.()}
+  </div>
   {#if isOpen}<div class="inside stack">{@render children()}</div>{/if}
 </div>
 
@@ -29,8 +36,14 @@
     font-size: 13px;
   }
 
+  .heading {
+    display: flex;
+    align-items: center;
+  }
+
   button {
-    width: 100%;
+    flex: 1;
+    min-width: 0;
     padding: 4px 10px;
     border: 0;
     font-size: 12px;

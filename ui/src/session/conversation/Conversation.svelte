@@ -1,135 +1,173 @@
 <!--
-  A scrolling conversation. It draws only the rows in view, loads pages as the user nears them, and
-  follows new text only while it is scrolled to the end.
+  A scrolling conversation with its find bar. It draws only the rows in view, loads pages as the
+  user nears them, and follows new text only while it is scrolled to the end.
 -->
 <script lang="ts">
+  import ArrowDown from "@lucide/svelte/icons/arrow-down";
   import { tick, untrack, type Snippet } from "svelte";
-  import { SvelteSet } from "svelte/reactivity";
-  import { Virtualizer, type VirtualizerHandle } from "virtua/svelte";
+  import { Virtualizer } from "virtua/svelte";
   import type { EntryPosition } from "../../bindings/EntryPosition";
   import type { Session } from "../../bindings/Session";
   import type { TurnCost } from "../../bindings/TurnCost";
-  import ConversationRow from "./ConversationRow.svelte";
-  import { highlighting } from "./highlight";
+  import { route } from "../../lib/route.svelte";
+  import ConversationBlock from "./ConversationBlock.svelte";
+  import FindBar from "./find/FindBar.svelte";
+  import { Finder } from "./find/finder.svelte";
+  import { Marks } from "./find/marks";
+  import { Folds } from "./folds.svelte";
   import type { LoadedConversation } from "./loadedConversation.svelte";
   import Markdown from "./Markdown.svelte";
-  import type { Row } from "./rows";
+  import { blocksOf, type Block } from "./runs";
+  import { Scroller } from "./scroller.svelte";
+  import { ROOT_KEY, routeKey, type Target } from "./target";
 
   interface Props {
     session: Session;
     loaded: LoadedConversation;
     costs: TurnCost[];
-    /** The text to highlight, from the find bar. */
-    findText: string;
     /** The content to show after the last entry. */
     children: Snippet;
   }
 
-  const { session, loaded, costs, findText, children }: Props = $props();
+  const { session, loaded, costs, children }: Props = $props();
 
-  const AT_END_PX = 8;
-  const LOAD_WITHIN_PX = 1500;
-  /**
-   * A scroll counts as the user's only if it comes this soon after their input, because the list
-   * also scrolls by itself while it measures its rows.
-   */
-  const USER_SCROLL_WINDOW_MS = 1000;
+  const conversation = untrack(() => loaded);
+  const scroller = new Scroller(conversation, () => currentMatch ?? targetRow());
+  const folds = new Folds(() => scroller.noteFold());
+  const finder = new Finder(conversation.id, showTarget);
+  const marks = new Marks();
+  let findBar = $state<FindBar>();
+  let target = $state.raw<Target | null>(null);
+  let currentMatch: Range | null = null;
 
-  /** The ids of the rows that the user has expanded or collapsed. */
-  const toggled = new SvelteSet<string>();
+  /** Whether this conversation gets the keys. Two conversations can be side by side. */
+  const isActive = $derived(route.sessionId === loaded.id);
+  const isLoaded = $derived(loaded.generation > 0);
   const costByEntry = $derived(new Map(costs.map((cost) => [cost.entry, cost])));
-  let viewport = $state<HTMLElement>();
-  let list = $state<VirtualizerHandle>();
-  let isFollowing = $state(true);
-  let matchId = $state<string | null>(null);
-  let lastUserInputAt = -Infinity;
-  let lastTop = 0;
+  const blocks = $derived(blocksOf(loaded.rows));
+  /** The target's block is drawn even while it is out of view, so that it can be scrolled to. */
+  const targetIndexes = $derived.by(() => {
+    const id = target?.route[0]?.entry;
+    const index = id
+      ? blocks.findIndex(({ rows }) => rows.some(({ entry }) => entry.id === id))
+      : -1;
+    return index < 0 ? undefined : [index];
+  });
+
+  $effect(() => {
+    const hit = isActive && isLoaded ? route.hit : null;
+    if (hit) untrack(() => void find(() => finder.openAt(hit)));
+  });
+
+  $effect(() => {
+    void loaded.length;
+    untrack(() => finder.refresh());
+  });
+
+  // A page that only adds calls to a folded run changes no size, yet more pages may be needed.
+  $effect(() => {
+    void loaded.pages;
+    const frame = requestAnimationFrame(() => scroller.keepPosition());
+    return () => cancelAnimationFrame(frame);
+  });
+
+  /** Opens the find bar, and gives it the focus. */
+  export function startFinding(): Promise<void> {
+    return find(() => finder.open());
+  }
 
   /** Scrolls to an entry and marks it, loading its page first if necessary. */
-  export async function show({ offset, entry }: EntryPosition): Promise<void> {
-    const index = (): number => loaded.rows.findIndex((row) => row.entry.id === entry);
-    isFollowing = false;
-    matchId = entry;
-    toggled.delete(entry);
-    if (index() < 0) await loaded.jumpTo(offset);
+  export function show(place: EntryPosition): void {
+    showTarget({ route: [place], occurrence: null });
+  }
+
+  export function showEnd(): Promise<void> {
+    return scroller.toEnd();
+  }
+
+  async function find(open: () => void): Promise<void> {
+    open();
     await tick();
-    if (index() >= 0 && matchId === entry)
-      list?.scrollToIndex(index(), { align: "start", offset: -60 });
+    findBar?.focus();
   }
 
-  export async function showEnd(): Promise<void> {
-    if (!loaded.hasEnd) await loaded.jumpTo("end");
-    isFollowing = true;
-    keepPosition();
+  function stopFinding(): void {
+    finder.close();
+    scroller.release();
+    scroller.viewport?.focus();
   }
 
-  /**
-   * Stays at the end while following, and loads the pages that a change of size has brought near.
-   */
-  function keepPosition(): void {
-    if (!viewport) return;
-    if (isFollowing) viewport.scrollTop = viewport.scrollHeight;
-    void loadNearbyPages(viewport);
+  function showTarget(next: Target): void {
+    target = next;
+    currentMatch = null;
+    folds.reveal(next.route);
+    if (next.route[0]) void scroller.toTarget(next.route[0]);
   }
 
-  function onscroll({ currentTarget: view }: { currentTarget: HTMLElement }): void {
-    const isUserScroll = performance.now() - lastUserInputAt < USER_SCROLL_WINDOW_MS;
-    if (isUserScroll) {
-      lastUserInputAt = performance.now();
-      const isAtEnd = loaded.hasEnd && pixelsBelow(view) < AT_END_PX;
-      isFollowing = view.scrollTop < lastTop ? isFollowing && isAtEnd : isFollowing || isAtEnd;
-    }
-    lastTop = view.scrollTop;
-    void loadNearbyPages(view);
+  function targetRow(): Element | null {
+    const selector = target && `[data-entry="${CSS.escape(routeKey(target.route))}"]`;
+    return (selector && scroller.viewport?.querySelector(selector)) || null;
   }
 
-  async function loadNearbyPages(view: HTMLElement): Promise<void> {
-    const isShort = view.scrollHeight <= view.clientHeight;
-    if (view.scrollTop < LOAD_WITHIN_PX && (isShort || !isFollowing)) await loaded.loadEarlier();
-    if (pixelsBelow(view) < LOAD_WITHIN_PX) await loaded.loadLater();
-    if (isFollowing) await loaded.unloadEarliest();
-  }
-
-  function pixelsBelow(view: HTMLElement): number {
-    return view.scrollHeight - view.scrollTop - view.clientHeight;
-  }
-
-  function noteUserInput(event: Event): void {
-    lastUserInputAt = performance.now();
-    if (event instanceof WheelEvent && event.deltaY < 0 && viewport?.scrollTop) isFollowing = false;
+  /** An attachment that marks the matches, and marks them again whenever rows are drawn. */
+  function marking(content: HTMLElement): (() => void) | undefined {
+    const { pattern } = finder;
+    if (!pattern) return undefined;
+    const occurrence = target?.occurrence ?? null;
+    const draw = (): void => {
+      currentMatch = marks.draw(content, pattern, targetRow(), occurrence);
+      if (!scroller.isFollowing) scroller.keepPosition();
+    };
+    const observer = new MutationObserver(draw);
+    observer.observe(content, { childList: true, characterData: true, subtree: true });
+    untrack(draw);
+    return () => {
+      observer.disconnect();
+      marks.clear();
+      currentMatch = null;
+    };
   }
 
   function onResize(element: HTMLElement): () => void {
-    const observer = new ResizeObserver(() => untrack(keepPosition));
+    const observer = new ResizeObserver(() => scroller.keepPosition());
     observer.observe(element);
     return () => observer.disconnect();
   }
 
-  function toggle(id: string): void {
-    if (!toggled.delete(id)) toggled.add(id);
-    // Following the end would push the heading of an expanded row out of view.
-    isFollowing = false;
-    requestAnimationFrame(
-      () =>
-        (isFollowing =
-          viewport !== undefined && loaded.hasEnd && pixelsBelow(viewport) < AT_END_PX),
-    );
+  function onkeydown(event: KeyboardEvent): void {
+    const isPopupOpen = document.querySelector("dialog[open], [role=menu]") !== null;
+    if (!isActive || event.defaultPrevented || event.isComposing || isPopupOpen) return;
+    if (event.key === "Escape" && finder.query) stopFinding();
+    else if (event.key === "Home" && !usesHomeAndEnd(event.target)) void scroller.toStart();
+    else if (event.key === "End" && !usesHomeAndEnd(event.target)) void scroller.toEnd();
+    else return;
+    event.preventDefault();
+  }
+
+  /** Returns whether an element has its own use for Home and End. An empty field has none. */
+  function usesHomeAndEnd(element: EventTarget | null): boolean {
+    return element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement
+      ? element.value !== ""
+      : element instanceof HTMLSelectElement;
   }
 
   /**
-   * Returns whether a row is the error that the agent is retrying. The status line that counts the
-   * attempts is shown instead of that row.
+   * Returns whether a block is the error that the agent is retrying. The status line that counts
+   * the attempts is shown instead of that block.
    */
-  function isShownAsRetry(row: Row): boolean {
-    const isRetrying = session.notices.some(({ kind }) => kind === "retry");
+  function isShownAsRetry(block: Block): boolean {
     return (
-      isRetrying &&
-      row.entry.detail?.type === "error" &&
-      row.entry.id === loaded.rows.at(-1)?.entry.id
+      session.notices.some(({ kind }) => kind === "retry") &&
+      block.rows[0]?.entry.detail?.type === "error" &&
+      block.id === blocks.at(-1)?.id
     );
   }
 </script>
 
+<!-- The document gets a key before the window does, so Esc closes the find bar and nothing else. -->
+<svelte:document {onkeydown} />
+
+{#if finder.query}<FindBar bind:this={findBar} {finder} onclose={stopFinding} />{/if}
 <div class="frame">
   <!-- svelte-ignore a11y_no_noninteractive_tabindex, a11y_no_noninteractive_element_interactions -->
   <div
@@ -138,34 +176,34 @@
     aria-label="Conversation"
     aria-live="off"
     tabindex="0"
-    bind:this={viewport}
-    {onscroll}
-    onwheel={noteUserInput}
-    onpointerdown={noteUserInput}
-    onpointermove={(event) => event.buttons && noteUserInput(event)}
-    onkeydown={noteUserInput}
+    bind:this={scroller.viewport}
+    onscroll={(event) => scroller.noteScroll(event.currentTarget)}
+    onwheel={(event) => scroller.noteUserInput(event)}
+    onpointerdown={(event) => scroller.noteUserInput(event)}
+    onpointermove={(event) => event.buttons && scroller.noteUserInput(event)}
+    onkeydown={(event) => scroller.noteUserInput(event)}
+    onfocusin={() => scroller.release()}
     {@attach onResize}
   >
-    <div {@attach onResize} {@attach highlighting(findText)}>
+    <div {@attach onResize} {@attach marking}>
       {#key loaded.generation}
         <Virtualizer
-          bind:this={list}
-          data={loaded.rows}
-          getKey={(row) => row.entry.id}
+          data={blocks}
+          getKey={(block) => block.id}
           shift={loaded.hasShifted}
-          scrollRef={viewport}
+          keepMounted={targetIndexes}
+          scrollRef={scroller.viewport}
         >
-          {#snippet children(row)}
-            {const id = $derived(row.entry.id)}
-            <div class={["item", { found: id === matchId }]}>
-              {#if !isShownAsRetry(row)}
-                <ConversationRow
-                  {row}
+          {#snippet children(block, index)}
+            <div class="item">
+              {#if !isShownAsRetry(block)}
+                <ConversationBlock
+                  {block}
                   {session}
-                  cost={costByEntry.get(id)}
-                  isMatch={id === matchId}
-                  isToggled={toggled.has(id)}
-                  ontoggle={() => toggle(id)}
+                  {folds}
+                  parentKey={ROOT_KEY}
+                  isLast={loaded.hasEnd && index === blocks.length - 1}
+                  cost={costByEntry.get(block.id)}
                 />
               {/if}
             </div>
@@ -183,9 +221,10 @@
       </div>
     </div>
   </div>
-  {#if !isFollowing}
+  {#if !scroller.isFollowing}
     <button class={{ primary: session.prompts.length > 0 }} onclick={showEnd}>
-      ↓ {session.prompts.length > 0 ? "Needs your answer" : "Jump to latest"}
+      <ArrowDown />
+      {session.prompts.length > 0 ? "Needs your answer" : "Jump to latest"}
     </button>
   {/if}
 </div>
@@ -212,10 +251,6 @@
   .end {
     gap: 10px;
     padding-bottom: 12px;
-  }
-
-  .found {
-    box-shadow: inset 3px 0 var(--accent);
   }
 
   button {

@@ -1,11 +1,14 @@
 <!-- One row of a conversation: a message, a tool call, an image or a notice. -->
 <script lang="ts">
-  import { format } from "date-fns";
+  import { format, isThisYear } from "date-fns";
   import type { Session } from "../../bindings/Session";
   import type { TurnCost } from "../../bindings/TurnCost";
+  import ContextMenu from "../../components/ContextMenu.svelte";
   import { money } from "../../lib/format";
   import Collapsible from "./Collapsible.svelte";
+  import { copyItem } from "./copyItem";
   import EmbeddedImage from "./EmbeddedImage.svelte";
+  import type { Folds } from "./folds.svelte";
   import Markdown from "./Markdown.svelte";
   import type { Row } from "./rows";
   import ToolCall from "./ToolCall.svelte";
@@ -13,49 +16,65 @@
   interface Props {
     row: Row;
     session: Session;
+    folds: Folds;
+    /** The row's key, from `rowKey`. */
+    key: string;
     cost?: TurnCost;
-    /**
-     * Whether this row is the current match of a find. A match is expanded unless the user
-     * collapses it.
-     */
-    isMatch?: boolean;
-    /** Whether the user has switched the row from its default, expanded or collapsed, state. */
-    isToggled: boolean;
-    ontoggle: () => void;
   }
 
-  const { row, session, cost, isMatch = false, isToggled, ontoggle }: Props = $props();
+  const { row, session, folds, key, cost }: Props = $props();
 
   const { role, text, at, detail } = $derived(row.entry);
+  const time = $derived(
+    at ? format(at, isThisYear(at) ? "d MMM, HH:mm" : "d MMM yyyy, HH:mm") : "Now",
+  );
 </script>
 
-{#if row.call}
-  <ToolCall call={row.call} outcomes={row.outcomes} {session} {isMatch} {isToggled} {ontoggle} />
-{:else if detail?.type === "image"}
-  <div class={{ "from-user": role === "user" }}><EmbeddedImage url={detail.url} /></div>
-{:else if role === "user"}
-  <div class="from-user">
-    <p class="bubble" data-role="user">{text}</p>
-    <p class="dim" data-turn>
-      {at ? format(at, "d MMM, HH:mm") : "Now"}{cost
-        ? ` · this turn: ${money(cost.cost_usd, cost.lower_bound)}`
-        : ""}
-    </p>
-  </div>
-{:else if role === "assistant"}
-  <div data-role="assistant"><Markdown {text} /></div>
-{:else if role === "thinking"}
-  <Collapsible {role} isOpen={isMatch !== isToggled} {ontoggle}>
-    {#snippet heading()}<span class="dim">Thinking</span>{/snippet}
-    <div class="dim"><Markdown {text} /></div>
-  </Collapsible>
-{:else if detail?.type === "compaction"}
-  <p class="mark dim" data-role={role}>{text}</p>
-{:else}
-  <p class={["notice dim", { danger: detail?.type === "error" }]} data-role={role}>{text}</p>
-{/if}
+<div class={{ shown: folds.isRevealed(key) && !folds.revealedInside(key) }} data-entry={key}>
+  {#if row.call}
+    <ToolCall {row} call={row.call} {session} {folds} {key} />
+  {:else if detail?.type === "image"}
+    <div class={{ "from-user": role === "user" }}><EmbeddedImage url={detail.url} /></div>
+  {:else}
+    <ContextMenu items={copyItem("Copy message", text)}>
+      {#if role === "user"}
+        <div class="from-user">
+          <p class="bubble" dir="auto" data-role="user" data-text>{text}</p>
+          <p class="dim" data-turn>
+            {time}{cost ? ` · this turn: ${money(cost.cost_usd, cost.lower_bound)}` : ""}
+          </p>
+        </div>
+      {:else if role === "assistant" || detail?.type === "markdown"}
+        <div data-role={role}><Markdown {text} /></div>
+      {:else if role === "thinking"}
+        {const isOpen = $derived(folds.isOpen(key))}
+        <Collapsible {role} {isOpen} ontoggle={() => folds.choose([key], !isOpen)}>
+          {#snippet heading()}<span class="dim">Thinking</span>{/snippet}
+          <div class="dim"><Markdown {text} /></div>
+        </Collapsible>
+      {:else if detail?.type === "compaction"}
+        <p class="mark dim" data-role={role} data-text>{text}</p>
+      {:else}
+        <p class={["notice dim", { danger: detail?.type === "error" }]} data-role={role} data-text>
+          {text}
+        </p>
+      {/if}
+    </ContextMenu>
+  {/if}
+</div>
 
 <style>
+  .shown {
+    position: relative;
+  }
+
+  .shown::before {
+    position: absolute;
+    inset: 0 auto 0 -8px;
+    border-left: 3px solid var(--accent);
+    content: "";
+  }
+
   .from-user {
     display: flex;
     flex-direction: column;

@@ -4,7 +4,9 @@
 -->
 <script lang="ts">
   import { errorMessage } from "../../lib/api";
+  import { contextMenu } from "../../lib/contextMenu.svelte";
   import { openLink } from "../../lib/shell";
+  import { copyItem } from "./copyItem";
   import { render } from "./markdown";
 
   const { text }: { text: string } = $props();
@@ -20,8 +22,11 @@
         linkError = errorMessage(await openLink(link.href));
       };
     }
-    for (const block of content.querySelectorAll("pre"))
-      block.prepend(copyButton(block.textContent));
+    for (const block of content.querySelectorAll("pre")) {
+      const code = block.textContent;
+      block.prepend(copyButton(code));
+      block.oncontextmenu = (event) => contextMenu.open(event, copyItem("Copy code", code));
+    }
     element.replaceChildren(...content.childNodes);
   }
 
@@ -38,7 +43,7 @@
   }
 </script>
 
-<div class="markdown" {@attach draw}></div>
+<div class="markdown" data-text {@attach draw}></div>
 {#if linkError}<p class="danger" role="alert">{linkError}</p>{/if}
 
 <style>
@@ -117,30 +122,6 @@
       font: 11px/1.6 var(--sans);
       -webkit-user-select: none;
       user-select: none;
-    }
-
-    :is(.hljs-comment, .hljs-meta, .hljs-quote) {
-      color: var(--dim);
-    }
-
-    :is(.hljs-keyword, .hljs-name, .hljs-selector-tag) {
-      color: var(--parked);
-    }
-
-    :is(.hljs-string, .hljs-regexp, .hljs-addition) {
-      color: var(--live);
-    }
-
-    :is(.hljs-title, .hljs-attr, .hljs-section, .hljs-built_in) {
-      color: var(--idle);
-    }
-
-    :is(.hljs-number, .hljs-literal, .hljs-type) {
-      color: var(--accent);
-    }
-
-    .hljs-deletion {
-      color: var(--danger);
     }
   }
 </style>

@@ -1,59 +1,73 @@
 <!--
-  A subagent's own conversation. The last page loads first, and earlier pages load on request.
+  A subagent's own conversation. The last page loads first. Earlier pages load on request, or when
+  one of their rows is to be shown.
 -->
 <script lang="ts">
   import { untrack } from "svelte";
-  import { SvelteSet } from "svelte/reactivity";
   import type { Page } from "../../bindings/Page";
   import type { PageSelector } from "../../bindings/PageSelector";
   import type { Session } from "../../bindings/Session";
   import { call, errorMessage } from "../../lib/api";
-  import ConversationRow from "./ConversationRow.svelte";
+  import ConversationBlock from "./ConversationBlock.svelte";
+  import type { Folds } from "./folds.svelte";
   import { rowsOf } from "./rows";
+  import { blocksOf } from "./runs";
 
-  const { session, name }: { session: Session; name: string } = $props();
+  interface Props {
+    session: Session;
+    name: string;
+    folds: Folds;
+    /** The key of the row of the call that started the subagent. */
+    parentKey: string;
+  }
 
-  const toggled = new SvelteSet<string>();
+  const { session, name, folds, parentKey }: Props = $props();
+
   let pages = $state.raw<Page[]>([]);
   let problem = $state<string | null>(null);
-  const [first] = $derived(pages);
-  const rows = $derived(rowsOf(pages.flatMap((page) => page.entries)));
+  /** The latest load. Each load waits for the previous one, so that no page is loaded twice. */
+  let loading = Promise.resolve();
+  const start = $derived(pages[0]?.start ?? 0);
+  const blocks = $derived(blocksOf(rowsOf(pages.flatMap((page) => page.entries))));
+  const revealedOffset = $derived(folds.revealedInside(parentKey)?.offset ?? Infinity);
   /** The session's cost changes with each of the subagent's requests, so it signals new entries. */
   const cost = $derived(session.cost_usd);
 
-  async function load(which: PageSelector): Promise<void> {
-    const outcome = await call({ type: "page", id: session.id, subagent: name, which });
-    problem = errorMessage(outcome);
-    if ("error" in outcome) return;
-    pages = [...pages, outcome.ok].sort((a, b) => a.start - b.start);
-    if (outcome.ok === pages.at(-1) && !outcome.ok.is_last) await load(nextPage());
-  }
-
-  function nextPage(): PageSelector {
-    const last = pages.at(-1);
-    return last ? { from: last.end } : "last";
-  }
-
   $effect(() => {
     void [cost, name];
-    untrack(() => void load(nextPage()));
+    const offset = revealedOffset;
+    untrack(() => loadFrom(offset));
   });
+
+  /** Loads every page from the one that contains `offset` to the end of the conversation. */
+  function loadFrom(offset: number): void {
+    loading = loading.then(async () => {
+      let page;
+      do {
+        const last = pages.at(-1);
+        page = await load(last ? { from: last.end } : "last");
+        if (page && page.end > page.start) pages = [...pages, page];
+      } while (page && !page.is_last);
+      while (page && start > offset) {
+        page = await load({ before: start });
+        if (page) pages = [page, ...pages];
+      }
+    });
+  }
+
+  async function load(which: PageSelector): Promise<Page | null> {
+    const outcome = await call({ type: "page", id: session.id, subagent: name, which });
+    problem = errorMessage(outcome);
+    return "ok" in outcome ? outcome.ok : null;
+  }
 </script>
 
 <section class="stack" aria-label="Subagent conversation" data-subagent>
-  {#if first && first.start > 0}
-    <button type="button" onclick={() => load({ before: first.start })}>
-      Show earlier messages
-    </button>
+  {#if start > 0}
+    <button type="button" onclick={() => loadFrom(start - 1)}>Show earlier messages</button>
   {/if}
-  {#each rows as row (row.entry.id)}
-    {const id = $derived(row.entry.id)}
-    <ConversationRow
-      {row}
-      {session}
-      isToggled={toggled.has(id)}
-      ontoggle={() => toggled.delete(id) || toggled.add(id)}
-    />
+  {#each blocks as block, index (block.id)}
+    <ConversationBlock {block} {session} {folds} {parentKey} isLast={index === blocks.length - 1} />
   {/each}
   {#if problem}<p class="dim">{problem}</p>{/if}
 </section>

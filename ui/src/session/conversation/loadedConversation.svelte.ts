@@ -8,8 +8,11 @@ import type { ReadingUpdate } from "../../bindings/ReadingUpdate";
 import { call, errorMessage, subscribe } from "../../lib/api";
 import { rowsOf, stillUnwritten } from "./rows";
 
-/** The number of entries above which the pages furthest from the viewport are unloaded. */
-const MAX_LOADED_ENTRIES = 600;
+/**
+ * The number of messages above which the pages furthest from the viewport are unloaded. Tool calls
+ * do not count, because any number of them can be folded into one line.
+ */
+const MAX_LOADED_MESSAGES = 300;
 /** A streaming reply is redrawn at most this often, and less often the longer it is. */
 const MIN_REDRAW_INTERVAL_MS = 50;
 const CHARACTERS_PER_EXTRA_MS = 100;
@@ -47,6 +50,11 @@ export class LoadedConversation {
   );
 
   constructor(readonly id: string) {}
+
+  /** The length of the transcript in bytes. */
+  get length(): number {
+    return this.#end;
+  }
 
   /**
    * Follows the conversation, and returns the function that stops following. `onmoved` is called if
@@ -168,9 +176,12 @@ export class LoadedConversation {
   }
 }
 
-/** Returns the leading pages that reach `MAX_LOADED_ENTRIES`, and at least three pages. */
+/** Returns the leading pages that reach `MAX_LOADED_MESSAGES`, and at least three pages. */
 function withinLimit(pages: Page[]): Page[] {
   let count = 0;
-  const beyond = pages.findIndex((page) => (count += page.entries.length) > MAX_LOADED_ENTRIES);
+  const beyond = pages.findIndex((page) => {
+    count += page.entries.filter(({ role }) => role === "user" || role === "assistant").length;
+    return count > MAX_LOADED_MESSAGES;
+  });
   return beyond < 0 ? pages : pages.slice(0, Math.max(beyond + 1, 3));
 }

@@ -1,22 +1,20 @@
 // Renders untrusted Markdown as sanitised DOM nodes.
 
 import purify from "dompurify";
-import highlighter from "highlight.js/lib/common";
 import MarkdownIt from "markdown-it";
 import { escapeControlChars } from "../../lib/controlChars";
+import { highlightedHtml } from "./syntax";
 
-/**
- * The length above which code is not highlighted, because some grammars take far more than linear
- * time.
- */
-const MAX_HIGHLIGHTED_LENGTH = 20_000;
 const OPENABLE = /^(https?|mailto):/i;
 const TAGS =
   "a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s span strong table tbody td th thead tr ul";
 
-const markdown = new MarkdownIt({ html: false, linkify: true, breaks: true, highlight }).disable(
-  "image",
-);
+const markdown = new MarkdownIt({
+  html: false,
+  linkify: true,
+  breaks: true,
+  highlight: highlightedHtml,
+}).disable("image");
 markdown.validateLink = (url) => OPENABLE.test(url);
 // Fuzzy matching would turn every file name, such as `main.rs`, into a link.
 markdown.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
@@ -39,10 +37,4 @@ export function render(text: string): HTMLElement {
     IN_PLACE: true,
   });
   return root;
-}
-
-function highlight(code: string, language: string): string {
-  const isKnown =
-    code.length <= MAX_HIGHLIGHTED_LENGTH && highlighter.getLanguage(language) !== undefined;
-  return isKnown ? highlighter.highlight(code, { language }).value : "";
 }

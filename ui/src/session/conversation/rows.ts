@@ -3,6 +3,8 @@
 import type { Call } from "../../bindings/Call";
 import type { CallOutcome } from "../../bindings/CallOutcome";
 import type { Entry } from "../../bindings/Entry";
+import type { FileChange } from "../../bindings/FileChange";
+import type { Rejection } from "../../bindings/Rejection";
 
 /** An entry as it is shown. The row of a tool call includes the call's results. */
 export interface Row {
@@ -44,13 +46,16 @@ export function stillUnwritten(reported: Entry[], written: Entry[]): Entry[] {
   );
 }
 
-/** Splits a diff into runs of lines of the same kind, so that a long diff needs few elements. */
-export function diffRuns(diff: string): string[] {
-  const runs: string[][] = [];
-  for (const line of diff.replace(/\n$/, "").split("\n")) {
-    const last = runs.at(-1);
-    if (last?.[0]?.charAt(0) === line.charAt(0)) last.push(line);
-    else runs.push([line]);
-  }
-  return runs.map((lines) => lines.join("\n"));
+/** Returns whether a row's call failed or was rejected. */
+export function hasFailed({ outcomes }: Row): boolean {
+  return outcomes.some((outcome) => outcome.is_error);
+}
+
+export function rejectionOf({ outcomes }: Row): Rejection | null {
+  return outcomes.find((outcome) => outcome.rejection !== null)?.rejection ?? null;
+}
+
+/** Returns the changes that a row's call made, or else the changes that the call asked for. */
+export function changesOf({ call, outcomes }: Row): FileChange[] {
+  return outcomes.find((outcome) => outcome.changes.length > 0)?.changes ?? call?.changes ?? [];
 }
