@@ -3,6 +3,7 @@
 //! [`relay`] carries the engine's API. The other commands need the desktop rather than the engine.
 //! Their callers are in `ui/src/lib/shell.ts` and `ui/src/lib/installation.svelte.ts`.
 
+mod editor;
 mod export;
 mod installation;
 mod relay;
@@ -21,6 +22,7 @@ pub(crate) use self::relay::Subscriptions;
 /// Returns the handler that dispatches every command.
 pub(crate) fn handler() -> impl Fn(Invoke) -> bool + Send + Sync + 'static {
     tauri::generate_handler![
+        editor::launch_editor,
         export::export_conversation,
         export::export_spend,
         installation::dismiss_welcome,

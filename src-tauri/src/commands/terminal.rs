@@ -76,7 +76,8 @@ fn terminal_launcher(argv: &[String]) -> Result<Command, ApiError> {
     platform::terminal::launcher(argv).map_err(no_terminal)
 }
 
-async fn run_launcher(mut launcher: Command) -> Result<(), ApiError> {
+/// Runs a command that opens a terminal window and then exits.
+pub(super) async fn run_launcher(mut launcher: Command) -> Result<(), ApiError> {
     let name = launcher.get_program().display().to_string();
     let run = move || subprocess::run(&mut launcher, LAUNCH_TIME_LIMIT, Streams::Null);
     let status = async_runtime::spawn_blocking(run)

@@ -64,10 +64,8 @@ pub(crate) async fn is_focused_on(app: &AppHandle, page: &Page) -> bool {
     let Ok(Some(url)) = async_runtime::spawn_blocking(url_if_focused).await else {
         return false;
     };
-    let route = url
-        .fragment()
-        .and_then(|fragment| fragment.split('?').next());
-    route == Some(&page.fragment())
+    url.fragment()
+        .is_some_and(|fragment| page.is_shown_at(fragment))
 }
 
 fn create(app: &AppHandle, page: Option<&Page>) -> tauri::Result<()> {

@@ -27,4 +27,33 @@ impl Page {
             Self::Session(id) => format!("/session/{id}"),
         }
     }
+
+    /// Returns whether the UI shows this page while its URL has this fragment. Two sessions can be
+    /// side by side, in the form that `ui/src/lib/panes.ts` describes.
+    pub(super) fn is_shown_at(&self, fragment: &str) -> bool {
+        let route = fragment.split('?').next().unwrap_or_default();
+        match (self, route.strip_prefix("/session/")) {
+            (Self::Session(id), Some(panes)) => panes.split('/').any(|part| part == id.as_str()),
+            _ => route == self.fragment(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_session_is_shown_in_either_pane() {
+        let page = Page::Session("a".into());
+        for (fragment, is_shown) in [
+            ("/session/a", true),
+            ("/session/a/right/b?words", true),
+            ("/session/b/left/a", true),
+            ("/session/ab/right/b", false),
+            ("/refused/a", false),
+        ] {
+            assert_eq!(page.is_shown_at(fragment), is_shown, "{fragment}");
+        }
+    }
 }

@@ -92,6 +92,8 @@ pub enum Failure {
          TERMINAL environment variable to your terminal program."
     )]
     NoTerminal { cause: String },
+    #[error("No editor could be opened: {cause}. Enter your editor's command in the settings.")]
+    NoEditor { cause: String },
     #[error(
         "Smoor already has its maximum of {limit} client connections. Close a program that is \
          connected to Smoor, then try again."

@@ -18,6 +18,7 @@ mod client;
 #[cfg(test)]
 mod compatibility_tests;
 mod conversation;
+mod editor;
 mod error;
 mod export;
 mod images;
@@ -38,6 +39,7 @@ pub use self::client::{Client, Subscription};
 pub use self::conversation::{
     EditedFile, EntryPosition, Found, Overview, Page, PageSelector, TurnCost,
 };
+pub use self::editor::EditorCommand;
 pub use self::error::{ApiError, ErrorCode, Failure, FailureCode, Outcome};
 pub use self::export::{heading, markdown};
 pub use self::images::{decode_image_url, encode_image_url, read_image_as_url};

@@ -7,6 +7,7 @@
 //! To add a request, add a row and a struct here. The compiler then asks for an arm in the
 //! engine's dispatcher, with a handler that returns the reply type named in the row.
 
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -24,9 +25,9 @@ use ts_rs::TS;
 
 use crate::protocol::request_table;
 use crate::{
-    Advice, BoardUpdate, CacheSpend, ConversationUpdate, DateRange, DetachedProcess, EngineVersion,
-    Focus, Found, Grouping, Hit, Overview, Page, PageSelector, ReadingUpdate, Session,
-    SettingsFile, SpendRow, Status, Synced, Terminal,
+    Advice, BoardUpdate, CacheSpend, ConversationUpdate, DateRange, DetachedProcess, EditorCommand,
+    EngineVersion, Focus, Found, Grouping, Hit, Overview, Page, PageSelector, ReadingUpdate,
+    Session, SettingsFile, SpendRow, Status, Synced, Terminal,
 };
 
 /// The size limit of one message: its text plus its decoded images.
@@ -47,6 +48,7 @@ request_table! {
         "show": Show(ShowRequest) -> Session,
         "check": Check(CheckRequest) -> Verdict,
         "focus": Focus(FocusRequest) -> Focus,
+        "edit": Edit(EditRequest) -> EditorCommand,
         "log": Log(LogRequest) -> Vec<Entry>,
         "page": Page(PageRequest) -> Page,
         "find": Find(FindRequest) -> Found,
@@ -73,6 +75,7 @@ request_table! {
         "send": Send(SendRequest) -> Session,
         "answer": Answer(AnswerRequest) -> Session,
         "interrupt": Interrupt(InterruptRequest) -> Session,
+        "queued": Queued(QueuedRequest) -> Vec<Message>,
         "confirm": Confirm(ConfirmRequest) -> Session,
         "withdraw": Withdraw(WithdrawRequest) -> Session,
         "acknowledge": Acknowledge(AcknowledgeRequest) -> Session,
@@ -174,6 +177,17 @@ pub struct FocusRequest {
     pub id: String,
 }
 
+/// Asks for the command that opens a session's folder, or a file, in the user's editor.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[ts(optional_fields = nullable)]
+pub struct EditRequest {
+    pub id: String,
+    /// The file to open instead of the folder. A relative path starts at the session's folder.
+    pub path: Option<PathBuf>,
+    /// The line to open the file at, counting from 1.
+    pub line: Option<NonZeroU32>,
+}
+
 /// Asks for every entry of a conversation.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct LogRequest {
@@ -258,6 +272,10 @@ pub struct NewRequest {
     pub agent: AgentId,
     pub cwd: PathBuf,
     pub text: String,
+    /// Whether the user has confirmed that a text which begins with `!` is meant for the model.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub as_text: bool,
     /// The attached images, as `data:` URLs.
     #[serde(default)]
     #[ts(optional = nullable)]
@@ -348,6 +366,10 @@ pub struct FilesRequest {
 pub struct SendRequest {
     pub id: String,
     pub text: String,
+    /// Whether the user has confirmed that a text which begins with `!` is meant for the model.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub as_text: bool,
     /// The attached images, as `data:` URLs.
     #[serde(default)]
     #[ts(optional = nullable)]
@@ -381,6 +403,12 @@ pub struct InterruptRequest {
 /// Sends the messages that were still queued when Smoor or the agent last exited.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct ConfirmRequest {
+    pub id: String,
+}
+
+/// Asks for a session's unsent and queued messages in full, with their images.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct QueuedRequest {
     pub id: String,
 }
 

@@ -12,7 +12,7 @@ use smoor_core::session::{
     Attention, Closed, InactiveState, Location, Parked, Phase, Preferences, Queued, State,
     TurnOutcome,
 };
-use smoor_core::{AgentId, SessionId, Verdict, board};
+use smoor_core::{AgentId, Message, SessionId, Verdict, board};
 use ts_rs::TS;
 
 use crate::{ApiError, BudgetUse, Warm};
@@ -146,6 +146,14 @@ impl Session {
     }
 }
 
+/// Returns the messages without their images, which are too large to send with every change.
+fn texts_of(messages: &[Message]) -> Vec<String> {
+    messages
+        .iter()
+        .map(|message| message.text.clone())
+        .collect()
+}
+
 impl From<&board::Session> for Session {
     fn from(session: &board::Session) -> Self {
         // Every preference is listed, so that a new one cannot be left off the card by accident.
@@ -185,7 +193,7 @@ impl From<&board::Session> for Session {
             former_payer: session.former_payer(),
             usage_windows: session.usage_windows().to_vec(),
             context_size: session.context_size(),
-            held: session.held_messages().to_vec(),
+            held: texts_of(session.held_messages()),
             state: session.state(),
             phase: session.phase(),
             hosted: closed.is_none() && !session.is_external(),
@@ -204,7 +212,7 @@ impl From<&board::Session> for Session {
             prompts: session.prompts().to_vec(),
             error: session.error().map(str::to_owned),
             refusal: session.refusal().cloned().map(ApiError::from),
-            unsent: session.unsent_messages().to_vec(),
+            unsent: texts_of(session.unsent_messages()),
             last_reply: session.last_reply().map(str::to_owned),
             last_activity: session.last_activity(),
             cost_usd: session.spend().usd(),

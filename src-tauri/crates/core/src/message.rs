@@ -16,6 +16,11 @@ pub struct Message {
 }
 
 impl Message {
+    /// Whether the agents' terminal UIs would run this message as a shell command. A hosted agent
+    /// passes such a message to the model instead.
+    pub fn looks_like_shell_command(&self) -> bool {
+        self.text.trim_start().starts_with('!')
+    }
     /// The text that stands for an image where only text can be shown, such as in a title.
     pub const IMAGE_LABEL: &str = "Attached image";
 

@@ -13,6 +13,7 @@ mod actor;
 mod clock;
 mod conversation_feed;
 pub mod demo;
+mod editor;
 mod focus;
 mod handlers;
 mod host;

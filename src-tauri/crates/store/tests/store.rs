@@ -163,7 +163,7 @@ async fn a_database_of_the_first_schema_is_backed_up_and_migrated_without_loss()
             record.unsent,
             record.inactive_state
         ),
-        (Some("Title"), vec!["hi".to_owned()], rest)
+        (Some("Title"), vec!["hi".into()], rest)
     );
     assert!(store.facts().await.unwrap()[&id].1.has_card());
     let fingerprint = Fingerprint {

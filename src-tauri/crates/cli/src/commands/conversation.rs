@@ -29,6 +29,9 @@ pub(crate) enum ConversationCommand {
         /// Wait until the turn ends or needs your input
         #[arg(long)]
         wait: bool,
+        /// Send a message that begins with `!` to the model. Smoor never runs it in a shell
+        #[arg(long)]
+        as_text: bool,
         /// The message, or `-` to read it from stdin
         text: String,
     },
@@ -118,6 +121,7 @@ impl ConversationCommand {
             Self::Send {
                 id,
                 image,
+                as_text,
                 wait,
                 text,
             } => {
@@ -127,6 +131,7 @@ impl ConversationCommand {
                     .call(SendRequest {
                         id,
                         text,
+                        as_text,
                         images,
                         wait,
                     })

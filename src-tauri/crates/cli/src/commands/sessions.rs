@@ -1,14 +1,16 @@
 //! The commands that list, start, configure, park and close sessions.
 
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, Args, Subcommand};
 use smoor_api::{
-    CatalogRequest, CloseRequest, FocusRequest, KeepRequest, ListRequest, NewRequest,
+    CatalogRequest, CloseRequest, EditRequest, FocusRequest, KeepRequest, ListRequest, NewRequest,
     ParkIdleRequest, ParkRequest, RemoveWorktreeRequest, RenameRequest, SetRequest, ShowRequest,
 };
 use smoor_core::session::State;
+use smoor_system::current_process;
 
 use super::{CommandResult, print_bulk, print_session, print_turn, read_images, read_message};
 use crate::arguments::{ID_HELP, parsers};
@@ -67,6 +69,16 @@ pub(crate) enum SessionCommand {
     Focus {
         #[arg(help = ID_HELP)]
         id: String,
+    },
+    /// Open a session's folder, or a file in it, in your editor
+    Edit {
+        #[arg(help = ID_HELP)]
+        id: String,
+        /// The file to open. A relative path starts at the session's folder
+        file: Option<PathBuf>,
+        /// Open the file at this line
+        #[arg(long, value_name = "N", requires = "file")]
+        line: Option<NonZeroU32>,
     },
     /// Stop an idle session's process until its next message
     Park {
@@ -135,6 +147,9 @@ pub(crate) struct NewArguments {
     /// Wait until the turn ends or needs your input
     #[arg(long)]
     wait: bool,
+    /// Send a message that begins with `!` to the model. Smoor never runs it in a shell
+    #[arg(long)]
+    as_text: bool,
     /// The first message, or `-` to read it from stdin
     text: String,
 }
@@ -192,6 +207,11 @@ impl SessionCommand {
                 let focus = context.query(FocusRequest { id }).await?;
                 output.print(&focus, || text::sanitize(&focus.message))
             }
+            Self::Edit {
+                id,
+                file: path,
+                line,
+            } => edit(EditRequest { id, path, line }, context, output).await?,
             Self::Park { id } => print_session(&context.call(ParkRequest { id }).await?, output),
             Self::ParkIdle => {
                 let sessions = context.call(ParkIdleRequest {}).await?;
@@ -233,11 +253,25 @@ async fn list(arguments: ListArguments, context: &Context, output: Output) -> Co
     }))
 }
 
+/// Starts the user's editor. An editor that runs in the terminal takes over from this process.
+async fn edit(request: EditRequest, context: &Context, output: Output) -> CommandResult {
+    let editor = context.query(request).await?;
+    if editor.needs_terminal {
+        let error = current_process::exec(editor.command());
+        return Err(editor.failure(&error).into());
+    }
+    editor.spawn()?;
+    Ok(output.print(&editor, || {
+        text::sanitize(&format!("Opened {}.", editor.target.display()))
+    }))
+}
+
 async fn start(arguments: NewArguments, context: &Context, output: Output) -> CommandResult {
     let request = NewRequest {
         agent: arguments.agent.into(),
         cwd: arguments.cwd,
         text: read_message(arguments.text)?,
+        as_text: arguments.as_text,
         images: read_images(&arguments.image)?,
         model: arguments.options.model,
         effort: arguments.options.effort,

@@ -80,6 +80,7 @@ fn remedy_hint(remedy: Remedy) -> &'static str {
              config.toml."
         }
         Remedy::SkipChecks => "To confirm this mode, add `--skip-checks`.",
+        Remedy::AsText => "To send the text to the model, add `--as-text`.",
         Remedy::WithIgnored => "To delete these too, add `--with-ignored`.",
     }
 }
@@ -90,6 +91,9 @@ fn code_hint(code: &ErrorCode) -> Option<&'static str> {
         ErrorCode::Refused(refusal) => refusal,
         ErrorCode::Failed(FailureCode::NotFound) => {
             return Some("To list the sessions and their ids, run `smoorctl ls`.");
+        }
+        ErrorCode::Failed(FailureCode::NoEditor) => {
+            return Some("To choose an editor, set editor.command in config.toml.");
         }
         ErrorCode::Failed(_) | ErrorCode::Unknown(_) => return None,
     };

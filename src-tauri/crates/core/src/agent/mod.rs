@@ -181,9 +181,9 @@ pub enum AgentEvent {
     Rejected(Refusal),
     /// The texts of the accepted messages that are not in the transcript yet, and so would be lost
     /// if the process ended.
-    UnsavedMessages(Vec<String>),
+    UnsavedMessages(Vec<Message>),
     /// The agent accepted the message with this text, and then dropped it without reading it.
-    MessageReturned(String),
+    MessageReturned(Message),
     /// A turn is running, whether the user or the agent itself started it.
     Busy,
     /// The conversation and the model that the running turn uses.

@@ -180,6 +180,12 @@ pub enum Refusal {
     ChecksOff { mode: String },
 
     #[error(
+        "Smoor does not run a message that begins with \"!\" as a shell command. The model would \
+         receive it as a paid message. Run the command in a terminal, or confirm to send the text."
+    )]
+    ShellCommand,
+
+    #[error(
         "Smoor could not use the agent: {cause}. Check that the agent runs in a terminal with the \
          same options, then try again."
     )]
@@ -413,6 +419,7 @@ impl Refusal {
             Self::InvalidAgentSettings { .. } => vec![Remedy::IgnoreInvalidSettings],
             Self::PayerUnclear { .. } => vec![Remedy::ChoosePayer],
             Self::ChecksOff { .. } => vec![Remedy::SkipChecks],
+            Self::ShellCommand => vec![Remedy::AsText],
             Self::IgnoredFiles { .. } => vec![Remedy::WithIgnored],
             Self::Truncated {
                 discrepancy,

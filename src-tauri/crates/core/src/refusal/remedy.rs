@@ -31,4 +31,6 @@ pub enum Remedy {
     ChoosePayer,
     /// Repeat the request with `skip_checks`.
     SkipChecks,
+    /// Repeat the request with `as_text`.
+    AsText,
 }

@@ -43,7 +43,7 @@ pub struct SessionRecord {
     /// Who paid for the requests, as the last process reported.
     pub payer: Option<Payer>,
     /// The messages that Smoor or the agent accepted, but that never reached the model.
-    pub unsent: Vec<String>,
+    pub unsent: Vec<Message>,
     pub unseen: Option<UnseenResult>,
     /// A prompt cache that was written before this time is of no use to the next request.
     pub cache_invalidated_at: Option<Timestamp>,

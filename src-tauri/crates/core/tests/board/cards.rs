@@ -58,7 +58,7 @@ fn a_card_shows_what_its_process_reports_until_the_process_ends() {
     );
     assert_eq!(
         (card.held_messages(), card.is_external()),
-        (&["later".to_owned()][..], false)
+        (&["later".into()][..], false)
     );
 
     world.perform("s", Action::Close).unwrap();

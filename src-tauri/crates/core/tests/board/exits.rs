@@ -273,7 +273,7 @@ fn a_message_that_the_agent_never_began_on_is_stored_however_the_process_ends() 
         world.agent_reports("s", AgentEvent::UnsavedMessages(vec!["and this".into()]));
         end(&mut world);
         world.settle();
-        assert_eq!(world.store[&"s".into()].unsent, ["and this"]);
+        assert_eq!(world.store[&"s".into()].unsent, ["and this".into()]);
     }
 }
 

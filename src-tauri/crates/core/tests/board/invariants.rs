@@ -547,7 +547,8 @@ fn assert_no_message_is_lost_or_repeated(world: &World, journal: &Journal) {
             continue;
         };
         let is_stored = world.store.values().any(|record| {
-            record.unsent.contains(text) || record.queued.iter().any(|queued| queued.text == *text)
+            let mut stored = record.unsent.iter().chain(&record.queued);
+            stored.any(|message| message.text == *text)
         });
         assert!(
             is_stored || journal.was_dropped(world, sender, session),

@@ -243,7 +243,7 @@ fn a_session_that_has_waited_is_proved_again_and_its_message_given_back_if_that_
         (world.reply(waiting), world.processes.len()),
         (Some(Err(OPEN_ELSEWHERE)), 0)
     );
-    assert_eq!(world.store[&"parked".into()].unsent, ["one"]);
+    assert_eq!(world.store[&"parked".into()].unsent, ["one".into()]);
 }
 
 #[test]
@@ -385,7 +385,7 @@ fn an_interrupt_gives_a_waiting_message_back_and_it_stays_until_it_is_sent_again
             world.session("parked").unsent_messages(),
             world.sent.contains(&"one".into())
         ),
-        (&["one".to_owned()][..], false)
+        (&["one".into()][..], false)
     );
     world.perform("parked", send("one")).unwrap();
     assert!(world.session("parked").unsent_messages().is_empty());

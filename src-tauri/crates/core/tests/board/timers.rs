@@ -205,7 +205,7 @@ fn an_interrupt_that_is_not_answered_says_so_and_the_turn_stays_live() {
             session.attention(),
             session.unsent_messages()
         ),
-        (Some(Ok(())), None, &["behind it".to_owned()][..])
+        (Some(Ok(())), None, &["behind it".into()][..])
     );
 }
 

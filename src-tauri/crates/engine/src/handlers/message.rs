@@ -3,17 +3,26 @@
 use std::sync::Arc;
 
 use smoor_api::{ApiError, MAX_MESSAGE_BYTES, decode_image_url, encode_image_url};
-use smoor_core::Message;
+use smoor_core::{Message, Refusal};
 
 use super::usage;
 
-/// Builds a message, unless it is empty, is too large or has an unsupported image.
-pub(super) fn validate_message(text: String, images: &[Arc<str>]) -> Result<Message, ApiError> {
+/// Builds a message, unless it is empty, is too large or has an unsupported image. A message that
+/// looks like a shell command is refused too, unless the user has chosen to send it `as_text`.
+pub(super) fn validate_message(
+    text: String,
+    images: &[Arc<str>],
+    as_text: bool,
+) -> Result<Message, ApiError> {
     if text.trim().is_empty() && images.is_empty() {
         return Err(usage("The message is empty. Write something to send."));
     }
     let images = validate_images(images, text.len())?;
-    Ok(Message { text, images })
+    let message = Message { text, images };
+    if message.looks_like_shell_command() && !as_text {
+        return Err(Refusal::ShellCommand.into());
+    }
+    Ok(message)
 }
 
 /// Checks that the images are supported and fit in a message with `text_bytes` of text. Returns

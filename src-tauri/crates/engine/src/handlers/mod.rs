@@ -14,6 +14,7 @@ mod conversations;
 mod detached;
 mod doctor;
 mod drafts;
+mod editor;
 mod folders;
 mod mentions;
 mod message;
@@ -41,6 +42,7 @@ use self::conversations::ConversationHandlers;
 use self::detached::DetachedHandlers;
 use self::doctor::DoctorHandler;
 use self::drafts::DraftHandlers;
+use self::editor::EditorHandler;
 use self::folders::Folders;
 use self::queries::QueryHandlers;
 use self::restore::RestoreHandlers;
@@ -76,6 +78,7 @@ pub(crate) struct Handlers {
     detached: DetachedHandlers,
     doctor: DoctorHandler,
     drafts: DraftHandlers,
+    editor: EditorHandler,
     queries: QueryHandlers,
     restore: RestoreHandlers,
     search: SearchHandler,
@@ -94,6 +97,7 @@ impl Handlers {
             detached: DetachedHandlers::new(dependencies),
             doctor: DoctorHandler::new(dependencies),
             drafts: DraftHandlers::new(dependencies),
+            editor: EditorHandler::new(dependencies),
             queries: QueryHandlers::new(dependencies),
             restore: RestoreHandlers::new(dependencies),
             search: SearchHandler::new(dependencies),
@@ -121,6 +125,7 @@ impl Handlers {
             Show(r) => reply(r, |r| self.queries.show(r)).await,
             Check(r) => reply(r, |r| self.queries.check(r)).await,
             Focus(r) => reply(r, |r| self.queries.focus(r)).await,
+            Edit(r) => reply(r, |r| self.editor.command(r)).await,
             Log(r) => reply(r, |r| self.conversations.log(r)).await,
             Page(r) => reply(r, |r| self.conversations.page(r)).await,
             Find(r) => reply(r, |r| self.conversations.find(r)).await,
@@ -143,6 +148,7 @@ impl Handlers {
             Send(r) => reply(r, |r| self.sessions.send(r)).await,
             Answer(r) => reply(r, |r| self.sessions.answer(r)).await,
             Interrupt(r) => reply(r, |r| self.sessions.interrupt(r)).await,
+            Queued(r) => reply(r, |r| self.sessions.queued(r)).await,
             Confirm(r) => reply(r, |r| self.sessions.confirm(r)).await,
             Withdraw(r) => reply(r, |r| self.sessions.withdraw(r)).await,
             Acknowledge(r) => reply(r, |r| self.sessions.acknowledge(r)).await,

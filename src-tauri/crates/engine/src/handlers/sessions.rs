@@ -5,14 +5,14 @@ use std::str::FromStr;
 use smoor_api::{
     AcknowledgeRequest, AllowUnpricedRequest, AnswerRequest, ApiError, BudgetRequest, CloseRequest,
     ConfirmRequest, DismissNoticesRequest, DropOldCopiesRequest, ForgetRequest, InterruptRequest,
-    KeepRequest, ParkRequest, PingRequest, RemoveWorktreeRequest, RenameRequest, SendRequest,
-    Session, StopTaskRequest, TasksRequest, WarmRequest, WithdrawRequest,
+    KeepRequest, ParkRequest, PingRequest, QueuedRequest, RemoveWorktreeRequest, RenameRequest,
+    SendRequest, Session, StopTaskRequest, TasksRequest, WarmRequest, WithdrawRequest,
 };
-use smoor_core::Refusal;
 use smoor_core::board::{self, Action, BulkAction};
 use smoor_core::conversation::headline;
 use smoor_core::session::{Preference, State};
 use smoor_core::tasks::Task;
+use smoor_core::{Message, Refusal};
 use smoor_history::ScanWorker;
 use smoor_store::Store;
 
@@ -41,7 +41,7 @@ impl SessionHandlers {
     }
 
     pub(super) async fn send(&self, request: SendRequest) -> SessionResult {
-        let message = validate_message(request.text, &request.images)?;
+        let message = validate_message(request.text, &request.images, request.as_text)?;
         let wait = request.wait;
         let action = Action::Send { message, wait };
         self.act_on_turn(&request.id, action, wait).await
@@ -58,6 +58,11 @@ impl SessionHandlers {
 
     pub(super) async fn interrupt(&self, request: InterruptRequest) -> SessionResult {
         self.board.act(&request.id, Action::Interrupt).await
+    }
+
+    pub(super) async fn queued(&self, request: QueuedRequest) -> Result<Vec<Message>, ApiError> {
+        let id = self.board.resolve(&request.id).await?;
+        self.board.read(&id, board::Session::stored_messages).await
     }
 
     pub(super) async fn confirm(&self, request: ConfirmRequest) -> SessionResult {

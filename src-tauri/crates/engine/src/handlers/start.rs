@@ -41,7 +41,7 @@ impl StartHandler {
 
     pub(super) async fn start(&self, request: NewRequest) -> Result<Session, ApiError> {
         require_known_agent(&self.history, &request.agent)?;
-        let message = validate_message(request.text.clone(), &request.images)?;
+        let message = validate_message(request.text.clone(), &request.images, request.as_text)?;
         // Fails if the agent is not installed.
         let agents = self.history.agents();
         agents.get(&request.agent)?.launcher().program()?;

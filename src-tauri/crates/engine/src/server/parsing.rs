@@ -125,6 +125,7 @@ mod tests {
         let expected = SendRequest {
             id: "a".into(),
             text,
+            as_text: false,
             images: Vec::new(),
             wait: false,
         };

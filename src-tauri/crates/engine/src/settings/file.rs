@@ -22,6 +22,7 @@ use super::values::{
     SizeLimit, deserialize_date,
 };
 use super::{Settings, expand_home};
+use crate::editor::Editor;
 
 /// The contents of `config.toml`.
 ///
@@ -34,6 +35,7 @@ pub(super) struct ConfigFile {
     budget: BudgetTable,
     vault: VaultTable,
     notifications: Notifications,
+    editor: EditorTable,
     agents: BTreeMap<AgentId, AgentTable>,
     prices: Vec<PriceTable>,
 }
@@ -65,6 +67,11 @@ struct BudgetTable {
 struct VaultTable {
     scope: Option<VaultScope>,
     max_size: Option<SizeLimit>,
+}
+
+#[derive(Default, Deserialize)]
+struct EditorTable {
+    command: Option<Editor>,
 }
 
 #[derive(Deserialize)]
@@ -121,6 +128,7 @@ impl ConfigFile {
                     .map_or(default_vault.max_size, |size| size.0),
             },
             notifications: self.notifications,
+            editor: self.editor.command,
             notices: Vec::new(),
         }
     }

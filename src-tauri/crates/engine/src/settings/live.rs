@@ -18,6 +18,7 @@ use super::Settings;
 use super::editing::{self, Patch};
 use super::fallback::LastGood;
 use crate::actor::Inbox;
+use crate::editor::Editor;
 
 /// A handle for reading and changing the settings of a running engine.
 #[derive(Clone)]
@@ -31,6 +32,8 @@ pub(crate) struct LiveSettings {
     edit_lock: Arc<Mutex<()>>,
     /// The budgets that were applied last.
     budgets: Arc<Mutex<Budgets>>,
+    /// The editor setting that was applied last.
+    editor: Arc<Mutex<Option<Editor>>>,
 }
 
 /// The settings whose change makes history scan and price everything again.
@@ -59,7 +62,13 @@ impl LiveSettings {
             applied: Arc::new(Mutex::new(initial.into())),
             edit_lock: Arc::default(),
             budgets: Arc::new(Mutex::new(initial.limits.budgets)),
+            editor: Arc::new(Mutex::new(initial.editor.clone())),
         }
+    }
+
+    /// Returns the editor that the user has chosen, if any.
+    pub(crate) fn editor(&self) -> Option<Editor> {
+        self.editor.lock().clone()
     }
 
     /// Returns the values in the settings file, and the defaults.
@@ -121,6 +130,7 @@ impl LiveSettings {
         let mut applied = self.applied.lock();
         self.inbox.input(Input::LimitsChanged(settings.limits));
         *self.budgets.lock() = settings.limits.budgets;
+        self.editor.lock().clone_from(&settings.editor);
         self.history.vault().set_policy(settings.vault);
         let new = ScanSettings::from(settings);
         if new != *applied {

@@ -34,6 +34,7 @@ use self::schema::{
     CLOSE_AFTER, DAY_BUDGET, SESSION_BUDGET, VAULT_SCOPE, VAULT_SIZE, WARM_MODE, WARM_PAUSED,
 };
 use self::source::Source;
+use crate::editor::Editor;
 
 /// The settings that are in effect, with defaults filled in.
 #[derive(Debug, Clone, PartialEq)]
@@ -43,6 +44,8 @@ pub(crate) struct Settings {
     pub prices: Prices,
     pub vault: VaultPolicy,
     pub notifications: Notifications,
+    /// The editor that the user has chosen, if any.
+    pub editor: Option<Editor>,
     /// Messages for the user about each mistake in the file, and what applies instead.
     pub notices: Vec<String>,
 }

@@ -12,6 +12,7 @@ mod platform;
 mod tests;
 
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::{Child, ChildStdin, Command, Output, Stdio};
 use std::sync::mpsc;
 use std::thread;
@@ -109,6 +110,27 @@ pub fn run(
         thread::Builder::new().spawn(move || child.wait())?;
     }
     outcome
+}
+
+/// Starts a program that the user goes on working in, such as an editor. It outlives Smoor.
+pub fn spawn_detached(program: &Path, arguments: &[String]) -> io::Result<()> {
+    // `setsid` forks, so that an agent which is started from the program does not descend from
+    // Smoor. On the other systems, an application's command-line tool does the same by itself.
+    let mut command;
+    if cfg!(target_os = "linux") {
+        command = Command::new("setsid");
+        command.arg("--fork").arg(program);
+    } else {
+        command = Command::new(program);
+    }
+    let mut child = command
+        .args(arguments)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?;
+    thread::Builder::new().spawn(move || child.wait())?;
+    Ok(())
 }
 
 /// Collects the program's output and drives the dialogue, until the program has exited and all of

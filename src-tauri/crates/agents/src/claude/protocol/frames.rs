@@ -70,6 +70,20 @@ pub(super) enum Frame {
     Other,
 }
 
+impl Frame {
+    /// Whether the frame shows that Claude Code is past the hooks that can block a message.
+    pub(super) fn shows_work(&self) -> bool {
+        matches!(
+            self,
+            Self::Assistant { .. }
+                | Self::User { .. }
+                | Self::StreamEvent { .. }
+                | Self::ConversationReset
+                | Self::System(SystemFrame::Status { .. } | SystemFrame::CompactBoundary)
+        )
+    }
+}
+
 /// How far Claude Code has got with a message.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -196,6 +210,20 @@ pub(super) struct Informational {
     pub prevent_continuation: bool,
     /// Present if the hook ran when the user's message was submitted.
     pub prompt_submit_outcome: Option<PromptSubmitOutcome>,
+    /// Describes a hook's response to the user's message, or to the expansion of a slash command.
+    #[serde(default)]
+    pub prompt_hook_notice: Value,
+}
+
+impl Informational {
+    /// If this notice says that a hook blocked the user's message, returns whether the message is
+    /// in the transcript all the same.
+    pub(super) fn is_blocked_prompt_kept(&self) -> Option<bool> {
+        match &self.prompt_submit_outcome {
+            Some(outcome) => Some(outcome.prompt_kept),
+            None => (self.prompt_hook_notice["kind"] == "blocked").then_some(false),
+        }
+    }
 }
 
 /// What became of a user's message that a hook stopped.

@@ -29,7 +29,7 @@ pub(super) struct SentMessages {
 
 struct SentMessage {
     uuid: String,
-    text: String,
+    content: Message,
     /// The state that Claude Code last reported, or `None` before it has accepted the message.
     state: Option<MessageState>,
     /// Whether the transcript has the message, or the notice that a hook blocked it.
@@ -52,7 +52,7 @@ impl SentMessages {
         write_frame(&frame, out);
         self.messages.push(SentMessage {
             uuid,
-            text: message.text.clone(),
+            content: message.clone(),
             state: None,
             is_recorded: false,
         });
@@ -85,15 +85,15 @@ impl SentMessages {
         if has_started && !had_started && message.may_invalidate_cache() {
             out.events.push(AgentEvent::PrefixChanged);
         }
-        // A slash command may never make the request that shows other messages to be recorded.
-        if has_started && (is_done || message.command().is_some()) {
+        if has_started && is_done {
             message.report_recorded(out);
         }
 
         if is_done {
             let message = self.messages.remove(index);
             if !has_started {
-                out.events.push(AgentEvent::MessageReturned(message.text));
+                out.events
+                    .push(AgentEvent::MessageReturned(message.content));
             } else if let Some(request) = message.follow_up_request() {
                 requests.send(request, out);
             }
@@ -105,9 +105,19 @@ impl SentMessages {
     /// Reports every started message as part of the conversation. A message that has started is
     /// only known to be in the transcript once Claude Code makes its next model request.
     pub(super) fn report_started(&mut self, out: &mut CodecOutput) {
+        self.report_started_where(|_| true, out);
+    }
+
+    /// Reports every started slash command as part of the conversation. A command may never make a
+    /// model request, so it counts as recorded at the first sign that no hook has blocked it.
+    pub(super) fn report_started_commands(&mut self, out: &mut CodecOutput) {
+        self.report_started_where(|message| message.command().is_some(), out);
+    }
+
+    fn report_started_where(&mut self, applies: fn(&SentMessage) -> bool, out: &mut CodecOutput) {
         let mut has_reported = false;
         for message in &mut self.messages {
-            if message.awaits_recording() {
+            if message.awaits_recording() && applies(message) {
                 message.report_recorded(out);
                 has_reported = true;
             }
@@ -122,7 +132,7 @@ impl SentMessages {
     /// unless the hook hides that; the oldest started message is then taken to be the blocked one.
     pub(super) fn discard_blocked(&mut self, notice: &str, out: &mut CodecOutput) {
         let is_quoted = |message: &SentMessage| {
-            let text = message.text.trim();
+            let text = message.content.text.trim();
             message.state == Some(MessageState::Started)
                 && !text.is_empty()
                 && notice.trim().ends_with(text)
@@ -140,7 +150,7 @@ impl SentMessages {
             .messages
             .iter()
             .filter(|message| message.state.is_some() && !message.is_recorded)
-            .map(|message| message.text.clone());
+            .map(|message| message.content.clone());
         out.events.push(AgentEvent::UnsavedMessages(held.collect()));
     }
 }
@@ -154,14 +164,18 @@ impl SentMessage {
     fn report_recorded(&mut self, out: &mut CodecOutput) {
         if !self.is_recorded {
             self.is_recorded = true;
-            let entry = Entry::new(entry_id(&self.uuid, 0), Role::User, self.text.clone());
+            let entry = Entry::new(
+                entry_id(&self.uuid, 0),
+                Role::User,
+                self.content.text.clone(),
+            );
             out.events.push(AgentEvent::Entry(entry));
         }
     }
 
     /// The slash command that the message begins with, if any.
     fn command(&self) -> Option<&str> {
-        let first_word = self.text.split_whitespace().next()?;
+        let first_word = self.content.text.split_whitespace().next()?;
         first_word.starts_with('/').then_some(first_word)
     }
 

@@ -163,6 +163,9 @@ impl ClaudeCodec {
 
     /// A frame that has a `parent_tool_use_id` comes from a subagent, and is not shown.
     fn handle_frame(&mut self, frame: Frame, line: &str, out: &mut CodecOutput) {
+        if frame.shows_work() {
+            self.messages.report_started_commands(out);
+        }
         match frame {
             Frame::System(system) => self.handle_system_frame(system, line, out),
             Frame::CommandLifecycle {
@@ -344,8 +347,8 @@ impl ClaudeCodec {
     /// message.
     fn handle_hook_block(&mut self, notice: Informational, out: &mut CodecOutput) {
         let text = strip_ansi(&notice.content);
-        if let Some(outcome) = notice.prompt_submit_outcome {
-            if outcome.prompt_kept {
+        if let Some(is_kept) = notice.is_blocked_prompt_kept() {
+            if is_kept {
                 self.messages.report_started(out);
             } else {
                 self.messages.discard_blocked(&notice.content, out);

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use smoor_core::SessionId;
 use smoor_core::agent::{Choice, Launch};
+use smoor_core::{Message, SessionId};
 
 use super::permissions::Mode;
 use super::rpc::{Incoming, RpcClient};
@@ -16,8 +16,8 @@ pub(super) enum RequestPurpose {
     Startup(StartupStep),
     /// Sends a message from the user.
     Message {
-        /// The message's text, if the message was sent during a turn in order to steer that turn.
-        steering: Option<String>,
+        /// The message, if it was sent during a turn in order to steer that turn.
+        steering: Option<Message>,
     },
     /// Tells the model why the user denied a prompt. The denial itself is sent after the reply.
     DenialReason {

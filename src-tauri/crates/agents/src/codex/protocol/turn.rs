@@ -29,7 +29,7 @@ pub(super) struct TurnState {
     /// Whether the user interrupted a message before its turn had an id.
     has_deferred_interrupt: bool,
     /// The messages that were sent during the running turn, and that the model has not read yet.
-    unread_messages: Vec<String>,
+    unread_messages: Vec<Message>,
     /// The reason given by a hook that has blocked the running turn, unless the turn has continued.
     hook_block: Option<String>,
 }
@@ -60,16 +60,16 @@ impl TurnState {
 
     /// Records that a message is being sent, and returns the purpose to give its request.
     pub(super) fn begin_send(&mut self, message: &Message, kind: &MessageKind) -> RequestPurpose {
-        let steering = (!self.is_idle()).then(|| message.text.clone());
+        let steering = (!self.is_idle()).then(|| message.clone());
         self.unanswered_messages += 1;
         self.is_compacting |= *kind == MessageKind::Compact;
         RequestPurpose::Message { steering }
     }
 
-    /// Handles Codex's reply to a message. `steering` is the message's text, if a turn was running.
+    /// Handles Codex's reply to a message. `steering` is the message, if a turn was running.
     pub(super) fn on_message_reply(
         &mut self,
-        steering: Option<String>,
+        steering: Option<Message>,
         result: &RpcResult,
         out: &mut CodecOutput,
     ) {
@@ -146,7 +146,7 @@ impl TurnState {
         if let Some(index) = self
             .unread_messages
             .iter()
-            .position(|unread| unread.trim() == text)
+            .position(|unread| unread.text.trim() == text)
         {
             self.unread_messages.remove(index);
             self.report_unread(out);

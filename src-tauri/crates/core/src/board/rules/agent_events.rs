@@ -48,8 +48,8 @@ pub(crate) fn on_event(session: &mut Session, event: AgentEvent, cx: &mut Contex
                 messages::return_message(session, message, &refusal, cx);
             }
         }
-        AgentEvent::UnsavedMessages(texts) => process.turn_mut().set_held_messages(texts),
-        AgentEvent::MessageReturned(text) => session.record_mut().add_unsent([text]),
+        AgentEvent::UnsavedMessages(messages) => process.turn_mut().set_held_messages(messages),
+        AgentEvent::MessageReturned(message) => session.record_mut().add_unsent([message]),
 
         // The turn.
         AgentEvent::Busy => {

@@ -157,7 +157,7 @@ pub(super) fn return_message(
     if cx.is_quitting() {
         record.add_unconfirmed(pending.into_message());
     } else {
-        record.add_unsent([pending.into_message().text]);
+        record.add_unsent([pending.into_message()]);
     }
 }
 

@@ -244,22 +244,22 @@ impl Session {
     }
 
     /// The messages that the agent has accepted in mid-turn and has not read yet.
-    pub fn held_messages(&self) -> &[String] {
+    pub fn held_messages(&self) -> &[Message] {
         self.process()
             .map_or(&[], |process| process.turn().held_messages())
     }
 
     /// The messages that never reached the model. Each stays until it is sent again or withdrawn.
-    pub fn unsent_messages(&self) -> &[String] {
+    pub fn unsent_messages(&self) -> &[Message] {
         &self.record.unsent
     }
 
     /// The unsent and queued messages together. Only Smoor has these, so they must be put somewhere
     /// safe before the session is removed.
     pub fn stored_messages(&self) -> Vec<Message> {
-        let unsent = self.record.unsent.iter().map(Message::from);
+        let unsent = self.record.unsent.iter();
         let queued = self.record.queued.iter().chain(self.outbox.queued());
-        unsent.chain(queued.cloned()).collect()
+        unsent.chain(queued).cloned().collect()
     }
 }
 

@@ -150,7 +150,7 @@ impl CurrentRecord {
     /// Returns that message.
     pub(crate) fn reset_to_new(&mut self, now: Timestamp) -> Option<Message> {
         let first = self.first_message.clone()?;
-        self.record.unsent.retain(|unsent| *unsent != first.text);
+        self.record.unsent.retain(|unsent| *unsent != first);
         self.record.queued.retain(|queued| *queued != first);
         self.record.queued.insert(0, first.clone());
         self.record.is_new = true;
@@ -177,19 +177,19 @@ impl CurrentRecord {
         mem::take(&mut self.record.queued)
     }
 
-    pub(crate) fn add_unsent(&mut self, texts: impl IntoIterator<Item = String>) {
-        self.record.unsent.extend(texts);
+    pub(crate) fn add_unsent(&mut self, messages: impl IntoIterator<Item = Message>) {
+        self.record.unsent.extend(messages);
     }
 
     /// Shows the unconfirmed messages as not sent, because a closed session cannot send them.
     pub(crate) fn move_unconfirmed_to_unsent(&mut self) {
         let messages = self.take_unconfirmed();
-        self.add_unsent(messages.into_iter().map(|message| message.text));
+        self.add_unsent(messages);
     }
 
     /// Drops the stored copies of a message that is now being sent.
     pub(crate) fn note_sent(&mut self, message: &Message) {
-        self.record.unsent.retain(|text| *text != message.text);
+        self.record.unsent.retain(|unsent| unsent != message);
         self.record.queued.retain(|queued| queued != message);
     }
 

@@ -35,6 +35,7 @@ fn a_byte_order_mark_and_windows_line_endings_are_accepted() {
         prices: Prices::default(),
         vault: VaultPolicy::default(),
         notifications: Notifications::default(),
+        editor: None,
         notices: vec![],
     };
     assert_eq!(load(text), expected);

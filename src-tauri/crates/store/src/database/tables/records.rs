@@ -32,7 +32,7 @@ struct Row {
     has_used_model: bool,
     effort: Option<String>,
     payer: Option<String>,
-    unsent: Json<Vec<String>>,
+    unsent: Json<Vec<UnsentMessage>>,
     warm_mode: Option<String>,
     budget: Option<String>,
     spoiled_at: Option<i64>,
@@ -44,6 +44,23 @@ struct Row {
     state: String,
     cause: String,
     at: i64,
+}
+
+/// An item of the `unsent` column. Version 0.1.0 stored only a message's text.
+#[derive(serde::Deserialize)]
+#[serde(untagged)]
+enum UnsentMessage {
+    Text(String),
+    Whole(Message),
+}
+
+impl From<UnsentMessage> for Message {
+    fn from(stored: UnsentMessage) -> Self {
+        match stored {
+            UnsentMessage::Text(text) => text.into(),
+            UnsentMessage::Whole(message) => message,
+        }
+    }
 }
 
 impl Store {
@@ -242,7 +259,7 @@ impl Row {
             ran_unchecked: self.ran_unchecked,
             has_used_model: self.has_used_model,
             payer: self.payer.and_then(|payer| payer.parse().ok()),
-            unsent: self.unsent.0,
+            unsent: self.unsent.0.into_iter().map(Message::from).collect(),
             cache_invalidated_at: self.spoiled_at.map(timestamp).transpose()?,
         })
     }

@@ -34,9 +34,9 @@ use self::reports::ProcessReports;
 use self::request::ModelRequest;
 use self::turn::Turn;
 use super::PendingMessage;
-use crate::Refusal;
 use crate::agent::AgentCommand;
 use crate::board::{Caller, Context, Effect, Generation, Now};
+use crate::{Message, Refusal};
 
 /// A hosted agent's process, and everything that ends with it.
 #[derive(Debug)]
@@ -91,7 +91,7 @@ pub(crate) struct UnfinishedWork {
     /// The messages that were written to the process but not accepted.
     pub unaccepted: VecDeque<PendingMessage>,
     /// The messages that the process had accepted but not read.
-    pub held: Vec<String>,
+    pub held: Vec<Message>,
     /// The callers that were waiting for the turn to end.
     pub turn_waiters: Vec<Caller>,
     /// The commands that the process had not carried out, oldest first.

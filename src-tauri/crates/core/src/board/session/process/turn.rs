@@ -18,7 +18,7 @@ pub(crate) struct Turn {
     /// The messages that were written to the process and are not accepted yet, oldest first.
     unaccepted: VecDeque<PendingMessage>,
     /// The messages that the agent has accepted and not read yet.
-    held: Vec<String>,
+    held: Vec<Message>,
     /// The callers that wait for the turn to end or to need the user.
     waiters: Vec<Caller>,
     reply_marker: Vec<String>,
@@ -68,11 +68,11 @@ impl Turn {
             .map(PendingMessage::message)
     }
 
-    pub(crate) fn held_messages(&self) -> &[String] {
+    pub(crate) fn held_messages(&self) -> &[Message] {
         &self.held
     }
 
-    pub(crate) fn set_held_messages(&mut self, messages: Vec<String>) {
+    pub(crate) fn set_held_messages(&mut self, messages: Vec<Message>) {
         self.held = messages;
     }
 
