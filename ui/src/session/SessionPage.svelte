@@ -6,33 +6,51 @@
   import { tick, untrack } from "svelte";
   import type { Session } from "../bindings/Session";
   import MessageQueue from "../components/MessageQueue.svelte";
-  import NoChecksTag from "../components/NoChecksTag.svelte";
   import SessionProblems from "../components/problems/SessionProblems.svelte";
   import { draftOf } from "../lib/draft.svelte";
-  import { go, route, sessionPage } from "../lib/route.svelte";
+  import { openInEditor } from "../lib/editor";
+  import { activatePane, closePane, followRestore, route } from "../lib/route.svelte";
   import { store } from "../lib/store.svelte";
+  import { cursor } from "../triage/cursor.svelte";
   import AgentNotices from "./AgentNotices.svelte";
   import Composer from "./Composer.svelte";
   import Conversation from "./conversation/Conversation.svelte";
   import FindBar from "./conversation/FindBar.svelte";
   import { LoadedConversation } from "./conversation/loadedConversation.svelte";
   import DetailsPanel from "./details/DetailsPanel.svelte";
+  import { isUnclaimed, shortcutName } from "./keys";
   import { OverviewLoader } from "./overviewLoader.svelte";
-  import SessionActions from "./SessionActions.svelte";
+  import SessionHeader from "./SessionHeader.svelte";
+  import { isDetailsDockOpen, SidePanel } from "./sidePanel.svelte";
   import TurnStatus from "./TurnStatus.svelte";
+  import { WatchedTasks } from "./watchedTasks.svelte";
 
-  const { session }: { session: Session } = $props();
+  interface Props {
+    session: Session;
+    /** Whether another session is beside this one. */
+    isSplit: boolean;
+    hasRoomForDetails: boolean;
+    list: SidePanel;
+    hasListButton: boolean;
+  }
+
+  const { session, isSplit, hasRoomForDetails, list, hasListButton }: Props = $props();
 
   const id = untrack(() => session.id);
   const loaded = new LoadedConversation(id);
   const overview = new OverviewLoader(id);
+  const tasks = new WatchedTasks();
+  const details = new SidePanel(isDetailsDockOpen, () => hasRoomForDetails);
+  let page: HTMLElement;
+  let composer: Composer;
   let conversation: Conversation;
   let findBar = $state<FindBar>();
   /** The text in the find bar, or null while the bar is closed. */
-  let findText = $derived(route.hit?.words ?? null);
-  let statusText = $state<string | null>(null);
+  let findText = $state(route.hit?.words ?? null);
+  let visibilityState = $state(document.visibilityState);
   let hasFocus = $state(document.hasFocus());
 
+  const isActive = $derived(route.sessionId === id);
   const isLoaded = $derived(loaded.generation > 0);
   // Acknowledging a finished turn would also clear an error that the user may not have read.
   const hasUnreadError = $derived(session.error !== null || session.refusal !== null);
@@ -54,6 +72,14 @@
 
   $effect(() => (store.connectionError ? undefined : loaded.follow(followSuccessor)));
 
+  $effect(() =>
+    store.connectionError || visibilityState !== "visible" ? undefined : tasks.watch(id),
+  );
+
+  $effect(() => {
+    if (isActive) untrack(takeFocus);
+  });
+
   $effect(() => {
     void [cost_usd, in_turn, column, verdictMessage];
     if (isLoaded) untrack(() => overview.refresh());
@@ -66,7 +92,23 @@
   /** Opens the session that continues this one after /clear, and takes the draft along. */
   function followSuccessor(successorId: string): void {
     draftOf(id).moveTo(draftOf(successorId));
-    go(sessionPage(successorId));
+    followRestore(id, successorId);
+  }
+
+  /** Moves the focus into this pane, so that nothing is typed into the other one by mistake. */
+  function takeFocus(): void {
+    if (page.contains(document.activeElement)) return;
+    page.focus();
+    // A prompt that the answer keys are aimed at takes the focus itself.
+    if (cursor.promptOf(id) === null) composer.focus();
+  }
+
+  /** Activates this pane, and closes the drawers unless the pointer is on one or on its button. */
+  function onpointerdown({ target }: PointerEvent): void {
+    activatePane(id);
+    if (target instanceof Element && target.closest("aside, [data-panel-button]")) return;
+    list.closeDrawer();
+    details.closeDrawer();
   }
 
   async function startFinding(): Promise<void> {
@@ -75,36 +117,57 @@
     findBar?.focus();
   }
 
+  function closeFind(): boolean {
+    const wasOpen = findText !== null;
+    findText = null;
+    return wasOpen;
+  }
+
   function onkeydown(event: KeyboardEvent): void {
-    const isPopupOpen = document.querySelector("dialog[open], [role=menu]") !== null;
-    if (event.defaultPrevented || event.isComposing || isPopupOpen) return;
-    if (event.key.toLowerCase() === "f" && (event.ctrlKey || event.metaKey)) {
-      event.preventDefault();
-      void startFinding();
-    } else if (
-      event.key === "Escape" &&
-      session.in_turn &&
-      !session.external &&
-      route.sessionId === id
-    ) {
-      void store.runAction({ type: "interrupt", id });
+    if (!isActive || !isUnclaimed(event)) return;
+    const name = shortcutName(event);
+    if (name === "Ctrl+F") void startFinding();
+    else if (name === "Ctrl+I") details.toggle();
+    else if (name === "Ctrl+E") void openInEditor(id);
+    else if (name === "Escape" && !event.repeat) onEscape(event.target);
+    else return;
+    event.preventDefault();
+  }
+
+  /** Closes whatever is open. With nothing open, Esc in the message box stops the turn. */
+  function onEscape(target: EventTarget | null): void {
+    if (list.closeDrawer() || details.closeDrawer() || closeFind()) {
+      takeFocus();
+    } else if (composer.hasFocus()) {
+      if (session.in_turn) void store.runAction({ type: "interrupt", id });
+    } else if (isSplit && !(target instanceof Element && target.matches("input, textarea"))) {
+      closePane(id);
     }
   }
 </script>
 
 <svelte:window onfocus={() => (hasFocus = true)} onblur={() => (hasFocus = false)} {onkeydown} />
 
-<section class="panel grow" data-page={id}>
-  <header class="row">
-    <h1 class="grow one-line">{session.title}</h1>
-    <NoChecksTag {session} />
-    <SessionActions
-      {session}
-      worktree={overview.value?.worktree ?? null}
-      onfind={startFinding}
-      onstatus={(text) => (statusText = text)}
-    />
-  </header>
+<svelte:document bind:visibilityState />
+
+<section
+  class={["panel grow", { split: isSplit, active: isActive }]}
+  aria-label={session.title}
+  tabindex="-1"
+  data-page={id}
+  bind:this={page}
+  {onpointerdown}
+  onfocusin={() => activatePane(id)}
+>
+  <SessionHeader
+    {session}
+    {isSplit}
+    list={hasListButton ? list : null}
+    {details}
+    onfind={startFinding}
+  />
+  <div class="body">
+  <div class="conversation grow">
   {#if findText !== null && isLoaded}
     <FindBar
       bind:this={findBar}
@@ -122,39 +185,63 @@
     costs={overview.value?.turns ?? []}
     findText={findText ?? ""}
   >
-    <TurnStatus {session} isStreaming={loaded.partialReply !== ""} />
+    <TurnStatus {session} />
   </Conversation>
   <footer class="stack">
     <AgentNotices {session} />
     <SessionProblems {session} expanded hidesError={isErrorInConversation} />
     <MessageQueue {session} />
-    {#if statusText}<p class="accent" role="status">{statusText}</p>{/if}
     <Composer
+bind:this={composer}
+{isActive}
       {session}
       history={overview.value?.prompts ?? []}
       onsend={() => conversation.showEnd()}
     />
   </footer>
-</section>
+</div>
+{#if details.isOpen}
 <DetailsPanel
   {session}
   overview={overview.value}
   context={loaded.context}
+  tasks={tasks.newestFirst}
+  isDrawer={details.isDrawer}
   onshow={(place) => conversation.show(place)}
   onchange={() => overview.refresh()}
 />
+{/if}
+</div>
+</section>
 
 <style>
-  header {
-    padding: 12px 18px;
-    border-bottom: 1px solid var(--line);
+  section {
+    container-type: inline-size;
+    outline: 0;
   }
 
-  h1 {
-    font-size: 14px;
+  .split {
+    --gutter: 16px;
+  }
+
+  .split.active {
+    outline: 1px solid var(--dim);
+    outline-offset: 0;
+  }
+
+  .body {
+    position: relative;
+    display: flex;
+    flex: 1;
+    min-height: 0;
+  }
+
+  .conversation {
+    display: flex;
+    flex-direction: column;
   }
 
   footer {
-    padding: 8px var(--gutter) 18px;
+    padding: 8px var(--gutter) 14px;
   }
 </style>

@@ -5,47 +5,43 @@
 <script lang="ts">
   import type { Session } from "../bindings/Session";
   import PromptBox from "../components/prompts/PromptBox.svelte";
+  import Elapsed from "../components/session-summary/Elapsed.svelte";
+  import NowLine from "../components/session-summary/NowLine.svelte";
+  import { draftOf } from "../lib/draft.svelte";
   import { messagePreview } from "../lib/format";
   import { store } from "../lib/store.svelte";
-  import Diff from "./conversation/Diff.svelte";
-  import Markdown from "./conversation/Markdown.svelte";
 
-  const { session, isStreaming }: { session: Session; isStreaming: boolean } = $props();
+  const { session }: { session: Session } = $props();
 
+  const id = $derived(session.id);
   const retry = $derived(session.notices.find(({ kind }) => kind === "retry"));
+  const draft = $derived(draftOf(id));
 </script>
 
+{#snippet waitingMessage(text: string, reason: string)}
+  <div class="held" data-held>
+    <p class="bubble" dir="auto">{messagePreview(text)}</p>
+    <p class="dim">{reason}</p>
+  </div>
+{/snippet}
+
 {#each session.prompts as prompt (prompt.id)}
-  <PromptBox {session} {prompt}>
-    {#snippet subject()}
-      {#if prompt.is_plan}
-        <Markdown text={prompt.text} />
-      {:else}
-        {#each prompt.changes as change, index (index)}
-          <div class="inset"><Diff {change} folder={session.cwd} isNamed /></div>
-        {:else}
-          <pre class="inset">{prompt.text}</pre>
-        {/each}
-      {/if}
-    {/snippet}
-  </PromptBox>
+  <PromptBox {session} {prompt} />
 {:else}
   {#if retry}
     <p class="accent" role="status" data-retry>{retry.text}</p>
-  {:else if session.in_turn && !isStreaming}
-    <p class="dim">{session.stalled ? "No output for several minutes" : "Working…"}</p>
+  {:else if session.in_turn}
+    <p class="row dim" data-activity><NowLine {session} /><Elapsed {session} /></p>
   {/if}
 {/each}
-{#each session.held.map(messagePreview) as text, index (index)}
-  <div class="held" data-held>
-    <p class="bubble">{text}</p>
-    <p class="dim">
-      {store.agentOf(session)?.steers
+{#each session.held as text, index (index)}
+  {@render waitingMessage(text, store.agentOf(session)?.steers
         ? "Will steer the turn after the current step"
-        : "Queued until the current step ends"}
-    </p>
-  </div>
+        : "Queued until the current step ends")}
 {/each}
+{#if draft.sending && (session.state === "parked" || session.phase !== null)}
+  {@render waitingMessage(draft.sending.text, "Will be sent when the session has woken")}
+{/if}
 
 <style>
   .held {
