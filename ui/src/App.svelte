@@ -57,9 +57,11 @@
   };
 
   const loadPage = $derived(PAGES[route.page]);
-  const openSession = $derived(
-    route.sessionId === null ? undefined : store.sessions.get(route.sessionId),
-  );
+  const [leftId, rightId] = $derived(route.sessionIds);
+  const showsSession = $derived(route.sessionIds.some((id) => store.sessions.has(id)));
+
+  $effect(() => (leftId === undefined ? undefined : store.load(leftId)));
+  $effect(() => (rightId === undefined ? undefined : store.load(rightId)));
 
   onMount(() => void Promise.all([store.connect(), installation.load()]));
 </script>
@@ -69,9 +71,9 @@
 <Header />
 <Banners />
 <Toast />
-{#if openSession}
+{#if showsSession}
   {#await import("./session/SessionScreen.svelte") then { default: SessionScreen }}
-    <SessionScreen session={openSession} />
+    <SessionScreen />
   {/await}
 {:else if store.status && loadPage}
   {#await loadPage() then { default: Page }}

@@ -4,7 +4,7 @@ import type { AgentId } from "./AgentId";
 /**
  * Starts a new session with its first message.
  */
-export type NewRequest = { agent: AgentId, cwd: string, text: string, 
+export type NewRequest = { agent: AgentId, cwd: string, text: string, as_text?: boolean, 
 /**
  * The attached images, as `data:` URLs.
  */

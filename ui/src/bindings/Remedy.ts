@@ -3,4 +3,4 @@
 /**
  * A way past a refusal. The window offers it as a button, and `smoorctl` prints it as a flag.
  */
-export type Remedy = "choose_folder" | "choose_home" | "trust_folder" | "accept" | "from_vault" | "repair" | "start_work" | "with_ignored" | "allow_unpriced" | "ignore_invalid_settings" | "choose_payer" | "skip_checks";
+export type Remedy = "choose_folder" | "choose_home" | "trust_folder" | "accept" | "from_vault" | "repair" | "start_work" | "with_ignored" | "allow_unpriced" | "ignore_invalid_settings" | "choose_payer" | "skip_checks" | "as_text";

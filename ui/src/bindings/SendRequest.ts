@@ -3,7 +3,7 @@
 /**
  * Sends a message to a session, waking it first if it is parked.
  */
-export type SendRequest = { id: string, text: string, 
+export type SendRequest = { id: string, text: string, as_text?: boolean, 
 /**
  * The attached images, as `data:` URLs.
  */

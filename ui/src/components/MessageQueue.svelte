@@ -11,8 +11,7 @@
   const needsConfirmation = $derived(
     session.queued.some((message) => message.waits_for === "confirmation"),
   );
-
-  </script>
+</script>
 
 {#if !isEmpty}
   <div class="stack" data-queue>
@@ -36,7 +35,10 @@
           Send
         </button>
       {/if}
-      <button title="Cancel sending and return the message to the message box" onclick={() => withdrawMessages(session)}>
+      <button
+        title="Cancel sending and return the message to the message box"
+        onclick={() => withdrawMessages(session)}
+      >
         Withdraw
       </button>
     </p>

@@ -166,7 +166,11 @@ export class Draft {
     const part = this.#unsaved.text ? "text" : "images";
     if (!this.#unsaved[part]) return null;
     this.#unsaved[part] = false;
-    const outcome = await call({ type: "save_draft", key: this.key, [part]: this.#toStore()[part] });
+    const outcome = await call({
+      type: "save_draft",
+      key: this.key,
+      [part]: this.#toStore()[part],
+    });
     if ("ok" in outcome) return null;
     if (part === "images" && outcome.error.code === "usage") {
       // The refusal is out of date if the images have changed again.

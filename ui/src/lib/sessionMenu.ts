@@ -88,11 +88,12 @@ function lifecycle(session: Session): Offer[] {
 function elsewhere(session: Session): Offer[] {
   const { id, external } = session;
   return [
-    session.cwd !== null && !session.folder_missing && {
-      label: "Open in editor",
-      icon: Code,
-      onselect: () => openInEditor(id),
-    },
+    session.cwd !== null &&
+      !session.folder_missing && {
+        label: "Open in editor",
+        icon: Code,
+        onselect: () => openInEditor(id),
+      },
     external && { label: "Go to session", icon: SquareTerminal, onselect: () => goToExternal(id) },
     !external &&
       !session.is_new &&
@@ -125,7 +126,10 @@ function preferences(session: Session): Offer[] {
 function removal(session: Session): Offer[] {
   const isClosed = session.state === "closed";
   const worktrees = installation.info?.worktrees;
-const hasWorktree = worktrees !== undefined && session.cwd?.startsWith(worktrees) === true && !session.folder_missing;
+  const hasWorktree =
+    worktrees !== undefined &&
+    session.cwd?.startsWith(worktrees) === true &&
+    !session.folder_missing;
   return [
     moveItem(session, "closed"),
     isClosed && hasWorktree && dialogItem(session, "worktree", "Remove worktree…", FolderX),

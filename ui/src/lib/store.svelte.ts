@@ -7,7 +7,7 @@ import type { RestoreRequest } from "../bindings/RestoreRequest";
 import type { Session } from "../bindings/Session";
 import type { Status } from "../bindings/Status";
 import { call, errorMessage, subscribe, type RequestOf, type SessionAction } from "./api";
-import { draftOf, NEW_SESSION_DRAFT } from "./draft.svelte";
+import { draftOf, NEW_SESSION_DRAFT, syncDrafts } from "./draft.svelte";
 import { restore } from "./moves";
 import { sortForBoard, withChanges } from "./order";
 import { followRestore } from "./route.svelte";
@@ -58,6 +58,7 @@ class Store {
       this.connectionError = connection.error;
       return;
     }
+    syncDrafts();
     this.#unwatch();
     this.#unwatch = subscribe({ type: "watch" }, (outcome) => {
       this.connectionError = "error" in outcome ? outcome.error : null;

@@ -98,7 +98,15 @@
       {error.message}
     </p>
   {/if}
-  <MessageField bind:this={field} {draft} {catalog} {placeholder} {history} disabled={isDisabled} acceptsDrops={isActive}>
+  <MessageField
+    bind:this={field}
+    {draft}
+    {catalog}
+    {placeholder}
+    {history}
+    disabled={isDisabled}
+    acceptsDrops={isActive}
+  >
     <p class="row wrap">
       {#if !session.external}<ModelMenus {session} {catalog} />{/if}
       <span class="grow"></span>

@@ -167,51 +167,51 @@
     onfind={startFinding}
   />
   <div class="body">
-  <div class="conversation grow">
-  {#if findText !== null && isLoaded}
-    <FindBar
-      bind:this={findBar}
-      {id}
-      bind:text={findText}
-      near={route.hit?.near ?? null}
-      onfound={(place) => conversation.show(place)}
-      onclose={() => (findText = null)}
-    />
-  {/if}
-  <Conversation
-    bind:this={conversation}
-    {session}
-    {loaded}
-    costs={overview.value?.turns ?? []}
-    findText={findText ?? ""}
-  >
-    <TurnStatus {session} />
-  </Conversation>
-  <footer class="stack">
-    <AgentNotices {session} />
-    <SessionProblems {session} expanded hidesError={isErrorInConversation} />
-    <MessageQueue {session} />
-    <Composer
-bind:this={composer}
-{isActive}
-      {session}
-      history={overview.value?.prompts ?? []}
-      onsend={() => conversation.showEnd()}
-    />
-  </footer>
-</div>
-{#if details.isOpen}
-<DetailsPanel
-  {session}
-  overview={overview.value}
-  context={loaded.context}
-  tasks={tasks.newestFirst}
-  isDrawer={details.isDrawer}
-  onshow={(place) => conversation.show(place)}
-  onchange={() => overview.refresh()}
-/>
-{/if}
-</div>
+    <div class="conversation grow">
+      {#if findText !== null && isLoaded}
+        <FindBar
+          bind:this={findBar}
+          {id}
+          bind:text={findText}
+          near={route.hit?.near ?? null}
+          onfound={(place) => conversation.show(place)}
+          onclose={() => (findText = null)}
+        />
+      {/if}
+      <Conversation
+        bind:this={conversation}
+        {session}
+        {loaded}
+        costs={overview.value?.turns ?? []}
+        findText={findText ?? ""}
+      >
+        <TurnStatus {session} />
+      </Conversation>
+      <footer class="stack">
+        <AgentNotices {session} />
+        <SessionProblems {session} expanded hidesError={isErrorInConversation} />
+        <MessageQueue {session} />
+        <Composer
+          bind:this={composer}
+          {isActive}
+          {session}
+          history={overview.value?.prompts ?? []}
+          onsend={() => conversation.showEnd()}
+        />
+      </footer>
+    </div>
+    {#if details.isOpen}
+      <DetailsPanel
+        {session}
+        overview={overview.value}
+        context={loaded.context}
+        tasks={tasks.newestFirst}
+        isDrawer={details.isDrawer}
+        onshow={(place) => conversation.show(place)}
+        onchange={() => overview.refresh()}
+      />
+    {/if}
+  </div>
 </section>
 
 <style>

@@ -49,7 +49,11 @@
     {#if hasTabs}
       <div class="row" role="group" aria-label="Sessions side by side">
         {#each sessions as { id, title, attention_kind } (id)}
-          <button class="row" aria-pressed={id === route.sessionId} onclick={() => activatePane(id)}>
+          <button
+            class="row"
+            aria-pressed={id === route.sessionId}
+            onclick={() => activatePane(id)}
+          >
             <span class="grow one-line" dir="auto">{title}</span>
             <AttentionIcon kind={attention_kind} />
           </button>

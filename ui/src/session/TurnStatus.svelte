@@ -35,9 +35,12 @@
   {/if}
 {/each}
 {#each session.held as text, index (index)}
-  {@render waitingMessage(text, store.agentOf(session)?.steers
-        ? "Will steer the turn after the current step"
-        : "Queued until the current step ends")}
+  {@render waitingMessage(
+    text,
+    store.agentOf(session)?.steers
+      ? "Will steer the turn after the current step"
+      : "Queued until the current step ends",
+  )}
 {/each}
 {#if draft.sending && (session.state === "parked" || session.phase !== null)}
   {@render waitingMessage(draft.sending.text, "Will be sent when the session has woken")}

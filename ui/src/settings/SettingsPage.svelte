@@ -56,6 +56,7 @@
       <Setting {file} key="pool.park_after" label="Park idle sessions after (0 for never)" />
       <Setting {file} key="pool.close_after" label="Close parked sessions after (0 for never)" />
       <Setting {file} key="pool.probe_every" label="Health check interval" />
+      <Setting {file} key="editor.command" label="Editor command" placeholder="Automatic" />
     </section>
     <section class="box stack">
       <h2>Keep-warm</h2>

@@ -32,7 +32,15 @@
     children?: Snippet;
   }
 
-  const { draft, catalog, placeholder, disabled = false, acceptsDrops = true, history = [], children }: Props = $props();
+  const {
+    draft,
+    catalog,
+    placeholder,
+    disabled = false,
+    acceptsDrops = true,
+    history = [],
+    children,
+  }: Props = $props();
 
   const listId = $props.id();
 
@@ -126,8 +134,7 @@
       field.focus();
     });
   }
-
-  </script>
+</script>
 
 {#if draft.imageError ?? draft.saveError}
   <p class="danger" role="alert">{draft.imageError ?? draft.saveError}</p>
@@ -155,25 +162,25 @@
     </p>
   {/if}
   <div class="text">
-  <textarea
-dir="auto"
-    name="message"
-    aria-label="Message"
-    aria-autocomplete="list"
-    aria-controls={chosen ? listId : undefined}
-    aria-activedescendant={chosen ? `${listId}-${suggestions.indexOf(chosen)}` : undefined}
-    rows="2"
-    {placeholder}
-    {disabled}
-    value={draft.text}
-    bind:this={field}
-    {oninput}
-    {onkeydown}
-    {onpaste}
-    onblur={() => (caret = null)}
-    onclick={() => (caret = null)}></textarea>
-<div class="sizer" aria-hidden="true">{draft.text + " "}</div>
-</div>
+    <textarea
+      dir="auto"
+      name="message"
+      aria-label="Message"
+      aria-autocomplete="list"
+      aria-controls={chosen ? listId : undefined}
+      aria-activedescendant={chosen ? `${listId}-${suggestions.indexOf(chosen)}` : undefined}
+      rows="2"
+      {placeholder}
+      {disabled}
+      value={draft.text}
+      bind:this={field}
+      {oninput}
+      {onkeydown}
+      {onpaste}
+      onblur={() => (caret = null)}
+      onclick={() => (caret = null)}></textarea>
+    <div class="sizer" aria-hidden="true">{draft.text + " "}</div>
+  </div>
   {@render children?.()}
 </div>
 

@@ -145,7 +145,9 @@
     {/if}
     <DetailRow
       name={overview?.worktree && !session.folder_missing ? "Worktree" : "Folder"}
-      value={session.folder_missing ? "No longer exists" : session.cwd && installation.abbreviateHome(session.cwd)}
+      value={session.folder_missing
+        ? "No longer exists"
+        : session.cwd && installation.abbreviateHome(session.cwd)}
     />
     <DetailRow name="Branch" value={session.branch} />
     <DetailRow name="Session ID" value={session.id} />
