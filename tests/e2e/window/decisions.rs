@@ -162,7 +162,8 @@ async fn the_message_of_a_session_that_was_closed_while_it_waited_is_offered_for
         .id;
 
     open_session(&window, waiting.as_str()).await;
-    window.click("[data-page] header button", "Close").await;
+    window.click("[data-menu=More]", "").await;
+    window.click("[role=menuitem]", "Close").await;
 
     window.click("[data-saved-draft] a", "New session").await;
     let draft = async || {

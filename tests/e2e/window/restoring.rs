@@ -94,7 +94,8 @@ async fn the_users_terminal_opens_on_a_session_once_it_has_been_proved() {
     window
         .click(&format!("{} a", card("closed", past.id())), "one")
         .await;
-    window.click("button", "Open in terminal").await;
+    window.click("[data-menu=More]", "").await;
+    window.click("[role=menuitem]", "Open in terminal").await;
     window
         .shows("dialog code", &format!("smoorctl resume {}", past.id()))
         .await;

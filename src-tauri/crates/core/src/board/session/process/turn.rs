@@ -103,7 +103,7 @@ impl Turn {
     }
 
     /// Returns the unaccepted messages, the held messages and the waiting callers.
-    pub(super) fn into_parts(self) -> (VecDeque<PendingMessage>, Vec<String>, Vec<Caller>) {
+    pub(super) fn into_parts(self) -> (VecDeque<PendingMessage>, Vec<Message>, Vec<Caller>) {
         (self.unaccepted, self.held, self.waiters)
     }
 }
