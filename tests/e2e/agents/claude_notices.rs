@@ -146,7 +146,7 @@ async fn assert_blocked_once(event: &str, message: &str) {
         .write(".claude/settings.json", settings.to_string());
     let _engine = rig.serve().await;
     let id = rig.start("one").await.id.to_string();
-    let blocked: Session = rig.json(1, &["send", &id, "--wait", "deploy"]).await;
+    let blocked: Session = rig.json(1, &["send", &id, "--wait", message]).await;
 
     let client = rig.client().await;
     let mut conversation = client.subscribe(FollowRequest { id }).await.unwrap();

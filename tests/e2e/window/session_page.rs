@@ -118,7 +118,7 @@ async fn esc_stops_a_turn_only_from_the_message_box_and_the_header_continues_it(
     window.type_into("textarea", ESCAPE).await;
     window.click("[data-page] header button", "Continue").await;
     rig.wait_for_session(&id, |session| {
-        session.last_turn == Some(TurnOutcome::Completed)
+        session.last_turn == Some(TurnOutcome::Finished)
     })
     .await;
 }
