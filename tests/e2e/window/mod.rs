@@ -11,6 +11,7 @@ mod permissions;
 mod pool;
 mod projects;
 mod restoring;
+mod session_page;
 mod sessions;
 mod settings;
 mod spend_and_search;

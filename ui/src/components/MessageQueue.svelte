@@ -1,9 +1,9 @@
 <!-- The messages that a session has not sent yet, or failed to send. -->
 <script lang="ts">
   import type { Session } from "../bindings/Session";
-  import { draftOf, NEW_SESSION_DRAFT } from "../lib/draft.svelte";
   import { messagePreview } from "../lib/format";
   import { store } from "../lib/store.svelte";
+  import { withdrawMessages } from "../lib/withdraw";
 
   const { session }: { session: Session } = $props();
 
@@ -11,14 +11,6 @@
   const needsConfirmation = $derived(
     session.queued.some((message) => message.waits_for === "confirmation"),
   );
-
-  /** Withdraws the messages, and returns their text to the field where it was typed. */
-  async function withdraw(): Promise<void> {
-    const draft = draftOf(session.is_new ? NEW_SESSION_DRAFT : session.id);
-    const withdrawn = [...session.unsent, ...session.queued.map((message) => message.text)];
-    if (await store.runAction({ type: "withdraw", id: session.id }))
-      draft.restoreWithdrawn(withdrawn);
-  }
 </script>
 
 {#if !isEmpty}
@@ -43,7 +35,10 @@
           Send
         </button>
       {/if}
-      <button title="Cancel sending and return the text to the message box" onclick={withdraw}>
+      <button
+        title="Cancel sending and return the message to the message box"
+        onclick={() => withdrawMessages(session)}
+      >
         Withdraw
       </button>
     </p>

@@ -1,29 +1,39 @@
+import type { ApiError } from "../bindings/ApiError";
 import type { Message } from "../bindings/Message";
-import type { Outcome } from "../bindings/Outcome";
 import { call } from "./api";
-import { LatestReply } from "./latestReply.svelte";
+import { backedUpKeys, deleteBackup, readBackup, writeBackup } from "./draftBackup";
 
 /** The key of the draft in the New session dialog. Every other draft's key is a session id. */
 export const NEW_SESSION_DRAFT = "new";
 
-const SENT_WITH_IMAGES_LIMIT = 10;
-/** The most recently sent messages that had images, so that withdrawing one restores its images. */
-let sentWithImages: Message[] = [];
+const EMPTY: Message = { text: "", images: [] };
 
 /**
  * A message that the user has written and not sent. The engine stores every change, so a draft
- * outlives the window.
+ * outlives the window. While the engine cannot do that, the window keeps a backup.
  */
 export class Draft {
   #text = $state("");
   #images = $state.raw<string[]>([]);
-  isSending = $state(false);
-  readonly #textSaves = new LatestReply<null>();
-  readonly #imageSaves = new LatestReply<null>();
-  #loaded: Promise<Outcome<Message>>;
+  #sending = $state.raw<Message | null>(null);
+  #imageError = $state<string | null>(null);
+  #saveError = $state<string | null>(null);
+  /** Whether the draft includes the engine's copy. Until it does, that copy is never overwritten. */
+  #isLoaded = false;
+  /** The parts that have changed since the engine last stored them. */
+  readonly #unsaved = { text: false, images: false };
+  /** The exchange with the engine that is in progress. There is at most one. */
+  #syncing: Promise<void> | null = null;
 
   constructor(readonly key: string) {
-    this.#loaded = this.#load();
+    const backup = readBackup(key);
+    if (backup) {
+      this.#text = backup.text;
+      this.#images = backup.images;
+      this.#isLoaded = backup.isComplete;
+      this.#unsaved.text = this.#unsaved.images = true;
+    }
+    void this.sync();
   }
 
   get text(): string {
@@ -32,7 +42,8 @@ export class Draft {
 
   set text(text: string) {
     this.#text = text;
-    void this.#textSaves.load(() => this.#save(() => ({ text: this.#text })));
+    this.#unsaved.text = true;
+    void this.sync();
   }
 
   get images(): string[] {
@@ -41,39 +52,66 @@ export class Draft {
 
   set images(images: string[]) {
     this.#images = images;
-    void this.#imageSaves.load(() => this.#save(() => ({ images: this.#images })));
+    this.#imageError = null;
+    this.#unsaved.images = true;
+    void this.sync();
   }
 
   get isEmpty(): boolean {
     return this.#text.trim() === "" && this.#images.length === 0;
   }
 
-  /** The reason why the draft could not be saved. */
+  /** The message that has left the field, and that the engine has not accepted yet. */
+  get sending(): Message | null {
+    return this.#sending;
+  }
+
+  /** The reason why the draft's images can be neither saved nor sent. */
+  get imageError(): string | null {
+    return this.#imageError;
+  }
+
+  /** The reason why the draft is kept neither by the engine nor in a backup. */
   get saveError(): string | null {
-    return this.#imageSaves.error ?? this.#textSaves.error;
+    return this.#saveError;
   }
 
   /**
-   * Removes a sent message from the draft, and keeps whatever the user has added since sending it.
+   * Empties the field, and passes its contents to `deliver`. The message stays in the stored draft
+   * meanwhile, and returns to the field unless `deliver` resolves with true.
+   */
+  async send(deliver: (message: Message) => Promise<boolean>): Promise<void> {
+    const message = { text: this.#text, images: this.#images };
+    this.#sending = message;
+    this.#text = "";
+    this.#images = [];
+    const wasAccepted = await deliver(message);
+    this.#sending = null;
+    this.prepend(wasAccepted ? [] : [message]);
+  }
+
+  /** Puts messages in front of the draft, each as a paragraph of its own. */
+  prepend(messages: Message[]): void {
+    const { text, images } = joined([...messages, this]);
+    this.text = text;
+    this.images = images;
+  }
+
+  /**
+   * Removes a message that stayed in the field while it was sent, and keeps whatever the user has
+   * added since.
    */
   removeSent({ text, images }: Message): void {
-    if (images.length > 0)
-      sentWithImages = [{ text, images }, ...sentWithImages].slice(0, SENT_WITH_IMAGES_LIMIT);
-    if (this.#text.startsWith(text)) this.text = this.#text.slice(text.length);
+    if (this.#text.startsWith(text) || text.startsWith(this.#text))
+      this.text = this.#text.slice(text.length);
     if (images.length > 0) this.images = this.#images.filter((image) => !images.includes(image));
   }
 
-  /**
-   * Puts withdrawn messages back in front of the draft. The engine returns only their texts, so
-   * their images come from the messages that this window remembers sending.
-   */
-  restoreWithdrawn(texts: string[]): void {
-    const messages = texts.map(
-      (text) =>
-        sentWithImages.find((sent) => sent.text.trim() === text.trim()) ?? { text, images: [] },
-    );
-    this.text = [...messages.map(({ text }) => text), this.#text].filter(Boolean).join("\n\n");
-    this.images = [...messages.flatMap(({ images }) => images), ...this.#images];
+  /** Moves the contents of this draft to the `other` draft. */
+  moveTo(other: Draft): void {
+    if (this.isEmpty) return;
+    other.prepend([this]);
+    this.removeSent(this);
   }
 
   /**
@@ -81,10 +119,10 @@ export class Draft {
    * was closed before it started.
    */
   async refresh(): Promise<void> {
-    await this.#loaded;
+    await this.sync();
     const { text, images } = this;
     const stored = await call({ type: "draft", key: this.key });
-    if ("error" in stored) return;
+    if ("error" in stored || !this.#isLoaded) return;
     if (stored.ok.text.startsWith(text) && !this.#text.startsWith(stored.ok.text)) {
       const typedMeanwhile = this.#text.startsWith(text)
         ? this.#text.slice(text.length)
@@ -97,31 +135,61 @@ export class Draft {
     if (added.length > 0) this.images = [...this.#images, ...added];
   }
 
-  /** Moves the contents of this draft to the end of the `other` draft. */
-  moveTo(other: Draft): void {
-    const { text, images } = this;
-    if (this.isSending || this.isEmpty) return;
-    other.text += text;
-    other.images = [...other.images, ...images];
-    this.removeSent({ text, images });
+  /** Loads the engine's copy if that has not been done, and then saves every change. */
+  sync(): Promise<void> {
+    return (this.#syncing ??= this.#syncUntilSaved());
   }
 
-  async #load(): Promise<Outcome<Message>> {
+  async #syncUntilSaved(): Promise<void> {
+    let error: ApiError | null;
+    do error = await (this.#isLoaded ? this.#saveOnePart() : this.#load());
+    while (!error && (this.#unsaved.text || this.#unsaved.images));
+    this.#syncing = null;
+    this.#saveError = null;
+    if (!error) deleteBackup(this.key);
+    else if (!writeBackup(this.key, { ...this.#toStore(), isComplete: this.#isLoaded }))
+      this.#saveError = `This draft has not been saved. ${error.message}`;
+  }
+
+  async #load(): Promise<ApiError | null> {
     const outcome = await call({ type: "draft", key: this.key });
-    if ("ok" in outcome) {
-      this.#text = outcome.ok.text + this.#text;
-      this.#images = [...outcome.ok.images, ...this.#images];
-    }
-    return outcome;
+    if ("error" in outcome) return outcome.error;
+    const { text, images } = joined([outcome.ok, this]);
+    this.#text = text;
+    this.#images = images;
+    this.#isLoaded = true;
+    return null;
   }
 
-  /** Saves the text or the images. A stored draft that could not be loaded is never overwritten. */
-  async #save(part: () => Partial<Message>): Promise<Outcome<null>> {
-    this.#loaded = this.#loaded.then((outcome) => ("ok" in outcome ? outcome : this.#load()));
-    const loaded = await this.#loaded;
-    if ("error" in loaded) return loaded;
-    return call({ type: "save_draft", key: this.key, ...part() });
+  /** Saves the text or else the images. The images are large, so they are not sent on every key. */
+  async #saveOnePart(): Promise<ApiError | null> {
+    const part = this.#unsaved.text ? "text" : "images";
+    if (!this.#unsaved[part]) return null;
+    this.#unsaved[part] = false;
+    const outcome = await call({
+      type: "save_draft",
+      key: this.key,
+      [part]: this.#toStore()[part],
+    });
+    if ("ok" in outcome) return null;
+    if (part === "images" && outcome.error.code === "usage") {
+      // The refusal is out of date if the images have changed again.
+      if (!this.#unsaved.images) this.#imageError = outcome.error.message;
+      return null;
+    }
+    this.#unsaved[part] = true;
+    return outcome.error;
   }
+
+  #toStore(): Message {
+    return joined([this.#sending ?? EMPTY, this]);
+  }
+}
+
+/** Combines messages into one, with a paragraph for each text. */
+function joined(messages: Message[]): Message {
+  const texts = messages.map(({ text }) => text).filter((text) => text !== "");
+  return { text: texts.join("\n\n"), images: messages.flatMap(({ images }) => images) };
 }
 
 const drafts: Record<string, Draft> = {};
@@ -129,4 +197,9 @@ const drafts: Record<string, Draft> = {};
 /** Returns the draft for a session id, or for `NEW_SESSION_DRAFT`. */
 export function draftOf(key: string): Draft {
   return (drafts[key] ??= new Draft(key));
+}
+
+/** Gives a newly connected engine every draft that was written while there was no engine. */
+export function syncDrafts(): void {
+  for (const key of [...backedUpKeys(), ...Object.keys(drafts)]) void draftOf(key).sync();
 }

@@ -72,6 +72,7 @@
           : null,
       permission_mode: mode,
       worktree: chosen.worktree,
+      as_text: confirmed.includes("as_text"),
       trust: confirmed.includes("trust_folder"),
       skip_checks: confirmed.includes("skip_checks"),
       ignore_invalid_settings: confirmed.includes("ignore_invalid_settings"),
@@ -90,7 +91,7 @@
   verb="Start"
   agent={agentId}
   {request}
-  isReady={() => folderCatalog.checkCommand(draft.text)}
+  isReady={async () => draft.imageError === null && folderCatalog.checkCommand(draft.text)}
   ondone={started}
   oncancel={() => go(BOARD)}
 >

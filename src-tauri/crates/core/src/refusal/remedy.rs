@@ -34,4 +34,6 @@ pub enum Remedy {
     /// Confirm a permission mode that skips all checks, by repeating the request with
     /// `skip_checks`.
     SkipChecks,
+    /// Repeat the request with `as_text`.
+    AsText,
 }

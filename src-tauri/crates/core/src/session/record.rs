@@ -44,7 +44,7 @@ pub struct SessionRecord {
     /// Who paid for the requests, as the last process reported.
     pub payer: Option<Payer>,
     /// The messages that Smoor or the agent accepted, but that never reached the model.
-    pub unsent: Vec<String>,
+    pub unsent: Vec<Message>,
     pub unseen: Option<UnseenResult>,
     /// When the session's prompt cache was last made useless, for example by a change of model.
     pub cache_invalidated_at: Option<Timestamp>,

@@ -18,7 +18,7 @@ pub(crate) struct Turn {
     /// The messages that were written to the process and are not accepted yet, oldest first.
     unaccepted: VecDeque<PendingMessage>,
     /// The messages that the agent has accepted and not read yet.
-    held: Vec<String>,
+    held: Vec<Message>,
     /// The callers that wait for the turn to end or to need the user.
     waiters: Vec<Caller>,
     reply_marker: Vec<String>,
@@ -69,11 +69,11 @@ impl Turn {
             .map(PendingMessage::message)
     }
 
-    pub(crate) fn held_messages(&self) -> &[String] {
+    pub(crate) fn held_messages(&self) -> &[Message] {
         &self.held
     }
 
-    pub(crate) fn set_held_messages(&mut self, messages: Vec<String>) {
+    pub(crate) fn set_held_messages(&mut self, messages: Vec<Message>) {
         self.held = messages;
     }
 
@@ -103,7 +103,7 @@ impl Turn {
     }
 
     /// Returns the unaccepted messages, the held messages and the waiting callers.
-    pub(super) fn into_parts(self) -> (VecDeque<PendingMessage>, Vec<String>, Vec<Caller>) {
+    pub(super) fn into_parts(self) -> (VecDeque<PendingMessage>, Vec<Message>, Vec<Caller>) {
         (self.unaccepted, self.held, self.waiters)
     }
 }
