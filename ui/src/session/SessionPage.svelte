@@ -3,7 +3,7 @@
   so its session id never changes.
 -->
 <script lang="ts">
-  import { tick, untrack } from "svelte";
+  import { untrack } from "svelte";
   import type { Session } from "../bindings/Session";
   import MessageQueue from "../components/MessageQueue.svelte";
   import SessionProblems from "../components/problems/SessionProblems.svelte";
@@ -15,7 +15,6 @@
   import AgentNotices from "./AgentNotices.svelte";
   import Composer from "./Composer.svelte";
   import Conversation from "./conversation/Conversation.svelte";
-  import FindBar from "./conversation/FindBar.svelte";
   import { LoadedConversation } from "./conversation/loadedConversation.svelte";
   import DetailsPanel from "./details/DetailsPanel.svelte";
   import { isUnclaimed, shortcutName } from "./keys";
@@ -44,9 +43,6 @@
   let page: HTMLElement;
   let composer: Composer;
   let conversation: Conversation;
-  let findBar = $state<FindBar>();
-  /** The text in the find bar, or null while the bar is closed. */
-  let findText = $state(route.hit?.words ?? null);
   let visibilityState = $state(document.visibilityState);
   let hasFocus = $state(document.hasFocus());
 
@@ -111,22 +107,10 @@
     details.closeDrawer();
   }
 
-  async function startFinding(): Promise<void> {
-    findText ??= "";
-    await tick();
-    findBar?.focus();
-  }
-
-  function closeFind(): boolean {
-    const wasOpen = findText !== null;
-    findText = null;
-    return wasOpen;
-  }
-
   function onkeydown(event: KeyboardEvent): void {
     if (!isActive || !isUnclaimed(event)) return;
     const name = shortcutName(event);
-    if (name === "Ctrl+F") void startFinding();
+    if (name === "Ctrl+F") void conversation.startFinding();
     else if (name === "Ctrl+I") details.toggle();
     else if (name === "Ctrl+E") void openInEditor(id);
     else if (name === "Escape" && !event.repeat) onEscape(event.target);
@@ -136,7 +120,7 @@
 
   /** Closes whatever is open. With nothing open, Esc in the message box stops the turn. */
   function onEscape(target: EventTarget | null): void {
-    if (list.closeDrawer() || details.closeDrawer() || closeFind()) {
+    if (list.closeDrawer() || details.closeDrawer() || conversation.stopFinding()) {
       takeFocus();
     } else if (composer.hasFocus()) {
       if (session.in_turn) void store.runAction({ type: "interrupt", id });
@@ -164,27 +148,11 @@
     {isSplit}
     list={hasListButton ? list : null}
     {details}
-    onfind={startFinding}
+    onfind={() => conversation.startFinding()}
   />
   <div class="body">
     <div class="conversation grow">
-      {#if findText !== null && isLoaded}
-        <FindBar
-          bind:this={findBar}
-          {id}
-          bind:text={findText}
-          near={route.hit?.near ?? null}
-          onfound={(place) => conversation.show(place)}
-          onclose={() => (findText = null)}
-        />
-      {/if}
-      <Conversation
-        bind:this={conversation}
-        {session}
-        {loaded}
-        costs={overview.value?.turns ?? []}
-        findText={findText ?? ""}
-      >
+      <Conversation bind:this={conversation} {session} {loaded} costs={overview.value?.turns ?? []}>
         <TurnStatus {session} />
       </Conversation>
       <footer class="stack">

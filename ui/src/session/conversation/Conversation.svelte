@@ -10,6 +10,7 @@
   import type { Session } from "../../bindings/Session";
   import type { TurnCost } from "../../bindings/TurnCost";
   import { route } from "../../lib/route.svelte";
+  import { isUnclaimed } from "../keys";
   import ConversationBlock from "./ConversationBlock.svelte";
   import FindBar from "./find/FindBar.svelte";
   import { Finder } from "./find/finder.svelte";
@@ -76,6 +77,15 @@
     return find(() => finder.open());
   }
 
+  /** Closes the find bar, and returns whether it was open. */
+  export function stopFinding(): boolean {
+    if (!finder.query) return false;
+    finder.close();
+    scroller.release();
+    scroller.viewport?.focus();
+    return true;
+  }
+
   /** Scrolls to an entry and marks it, loading its page first if necessary. */
   export function show(place: EntryPosition): void {
     showTarget({ route: [place], occurrence: null });
@@ -89,12 +99,6 @@
     open();
     await tick();
     findBar?.focus();
-  }
-
-  function stopFinding(): void {
-    finder.close();
-    scroller.release();
-    scroller.viewport?.focus();
   }
 
   function showTarget(next: Target): void {
@@ -135,11 +139,9 @@
   }
 
   function onkeydown(event: KeyboardEvent): void {
-    const isPopupOpen = document.querySelector("dialog[open], [role=menu]") !== null;
-    if (!isActive || event.defaultPrevented || event.isComposing || isPopupOpen) return;
-    if (event.key === "Escape" && finder.query) stopFinding();
-    else if (event.key === "Home" && !usesHomeAndEnd(event.target)) void scroller.toStart();
-    else if (event.key === "End" && !usesHomeAndEnd(event.target)) void scroller.toEnd();
+    if (!isActive || !isUnclaimed(event) || usesHomeAndEnd(event.target)) return;
+    if (event.key === "Home") void scroller.toStart();
+    else if (event.key === "End") void scroller.toEnd();
     else return;
     event.preventDefault();
   }
@@ -164,8 +166,7 @@
   }
 </script>
 
-<!-- The document gets a key before the window does, so Esc closes the find bar and nothing else. -->
-<svelte:document {onkeydown} />
+<svelte:window {onkeydown} />
 
 {#if finder.query}<FindBar bind:this={findBar} {finder} onclose={stopFinding} />{/if}
 <div class="frame">
