@@ -2,7 +2,8 @@
 
 /** Whether a key is still free for the screen, rather than taken by a field, a menu or a dialog. */
 export function isUnclaimed(event: KeyboardEvent): boolean {
-  const isShortcut = event.ctrlKey || event.metaKey || ["Escape", "F6"].includes(event.key);
+  const isShortcut =
+    event.ctrlKey || event.metaKey || ["Escape", "F6", "Home", "End"].includes(event.key);
   if (!isShortcut || event.defaultPrevented || event.isComposing) return false;
   return document.querySelector("dialog[open], [role=menu]") === null;
 }
