@@ -218,8 +218,10 @@ async fn a_run_of_calls_folds_and_a_diff_has_the_files_line_numbers_and_syntax_c
         json!({"type": "user", "message": {"role": "user", "content": [block]}, "toolUseResult": details})
     };
     let edit = json!({"file_path": file, "old_string": "let a = 1;", "new_string": "let a = 2;"});
-    let hunk = json!({"oldStart": 40, "newStart": 40, "lines": [" // sum", "-let a = 1;", "+let a = 2;"]});
-    let report = "<local-command-stdout>## Context Usage\n\n| a |\n|---|\n| **b** |</local-command-stdout>";
+    let hunk =
+        json!({"oldStart": 40, "newStart": 40, "lines": [" // sum", "-let a = 1;", "+let a = 2;"]});
+    let report =
+        "<local-command-stdout>## Context Usage\n\n| a |\n|---|\n| **b** |</local-command-stdout>";
     let transcript = Transcript::new(&rig.project)
         .at("2020-03-01T12:00:00Z".parse().unwrap())
         .prompt("fix it")
@@ -228,7 +230,11 @@ async fn a_run_of_calls_folds_and_a_diff_has_the_files_line_numbers_and_syntax_c
         .call("2", "broken")
         .link(result("broken", true, json!({})))
         .reply_line("3", call("placed", "Edit", edit.clone()))
-        .link(result("placed", false, json!({"filePath": file, "structuredPatch": [hunk]})))
+        .link(result(
+            "placed",
+            false,
+            json!({"filePath": file, "structuredPatch": [hunk]}),
+        ))
         .reply_line("4", call("unplaced", "Edit", edit))
         .result("unplaced")
         .call("5", "tests")
@@ -252,7 +258,10 @@ async fn a_run_of_calls_folds_and_a_diff_has_the_files_line_numbers_and_syntax_c
     window.shows("[data-diff] .hljs-keyword", "let").await;
     let numbers = "return [...document.querySelectorAll('[data-diff]')].map((diff) =>
         [...diff.querySelectorAll('[data-line]')].map((line) => line.dataset.line))";
-    assert_eq!(window.run(numbers, []).await, json!([["40", "41", "41"], []]));
+    assert_eq!(
+        window.run(numbers, []).await,
+        json!([["40", "41", "41"], []])
+    );
 }
 
 #[tokio::test]
@@ -260,21 +269,35 @@ async fn codexs_question_is_shown_with_its_answer_and_its_patch_with_the_reporte
     let mut rig = Rig::with_codex().await;
     let file = rig.project.join("list.txt");
     std::fs::write(&file, format!("{}old\n", "same\n".repeat(20))).unwrap();
-    let options = json!([{"label": "Red", "description": "warm"}, {"label": "Blue", "description": "cold"}]);
-    let question = json!({"id": "c", "header": "Colour", "question": "Which colour?", "options": options});
-    let patch = format!("*** Begin Patch\n*** Update File: {}\n@@\n-old\n+new\n*** End Patch", file.display());
-    rig.model.on("ask", Reply::call("request_user_input", json!({"questions": [question]})));
-    rig.model.on("patch", Reply::script("apply_patch", json!(patch)));
+    let options =
+        json!([{"label": "Red", "description": "warm"}, {"label": "Blue", "description": "cold"}]);
+    let question =
+        json!({"id": "c", "header": "Colour", "question": "Which colour?", "options": options});
+    let patch = format!(
+        "*** Begin Patch\n*** Update File: {}\n@@\n-old\n+new\n*** End Patch",
+        file.display()
+    );
+    rig.model.on(
+        "ask",
+        Reply::call("request_user_input", json!({"questions": [question]})),
+    );
+    rig.model
+        .on("patch", Reply::script("apply_patch", json!(patch)));
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     let new = ["new", "--agent", "codex", "--wait"];
-    let asking = rig.session(&[&new[..], &["--permission-mode", "plan", "ask"]].concat()).await;
-    rig.session(&["answer", asking.id.as_str(), "--wait", "Blue"]).await;
+    let asking = rig
+        .session(&[&new[..], &["--permission-mode", "plan", "ask"]].concat())
+        .await;
+    rig.session(&["answer", asking.id.as_str(), "--wait", "Blue"])
+        .await;
     open_session(&window, asking.id.as_str()).await;
     let call = window.shows("[data-role=tool_call]", "Answer: Blue").await;
     assert_says(&call, &["Which colour?", "Red: warm"]);
 
     let patching = rig.session(&[&new[..], &["patch"]].concat()).await;
     open_session(&window, patching.id.as_str()).await;
-    window.shows("[data-role=tool_call] [data-line='21']", "+new").await;
+    window
+        .shows("[data-role=tool_call] [data-line='21']", "+new")
+        .await;
 }

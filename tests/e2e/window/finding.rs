@@ -28,7 +28,11 @@ async fn sees_current_match(window: &Window, after: &str) -> String {
         const isSeen = onTop?.contains(range.startContainer);
         return isSeen && rest.toString().startsWith(arguments[0]) ? range.toString() : null";
     poll_until(&format!("the match before {after:?}"), async || {
-        window.run(script, [after]).await.as_str().map(str::to_owned)
+        window
+            .run(script, [after])
+            .await
+            .as_str()
+            .map(str::to_owned)
     })
     .await
 }
@@ -38,7 +42,9 @@ fn call(id: &str, tool: &str, input: Value) -> Value {
 }
 
 fn with_turns(transcript: Transcript, name: &str, count: usize) -> Transcript {
-    (0..count).fold(transcript, |all, number| all.turn(&format!("{name} {number}.")))
+    (0..count).fold(transcript, |all, number| {
+        all.turn(&format!("{name} {number}."))
+    })
 }
 
 fn with_commands(transcript: Transcript, name: &str) -> Transcript {
@@ -57,12 +63,23 @@ fn save_walruses(rig: &Rig) -> Transcript {
         "The mathematics of the source.\n\n".repeat(100)
     ));
     let transcript = with_commands(start, "own")
-        .reply_line("cat", call("cat", "Bash", json!({"command": "cat Walrus 3"})))
+        .reply_line(
+            "cat",
+            call("cat", "Bash", json!({"command": "cat Walrus 3"})),
+        )
         .link(json!({"type": "user", "message": {"role": "user", "content": result}}))
-        .reply_line("sub", call("sub", "Agent", json!({"description": "part", "prompt": "go"})))
+        .reply_line(
+            "sub",
+            call(
+                "sub",
+                "Agent",
+                json!({"description": "part", "prompt": "go"}),
+            ),
+        )
         .result("sub");
     let write = json!({"file_path": "a.rs", "content": "let a = 1; // walrus 7, walrus 8"});
-    let transcript = with_turns(transcript, "middle", 400).reply_line("w", call("w", "Write", write));
+    let transcript =
+        with_turns(transcript, "middle", 400).reply_line("w", call("w", "Write", write));
     let transcript = with_turns(transcript.result("w"), "late", 400);
     rig.home.save(&transcript);
 
@@ -71,9 +88,17 @@ fn save_walruses(rig: &Rig) -> Transcript {
         .reply_line("echo", call("echo", "Bash", command))
         .result("echo");
     let subagent = with_turns(subagent, "aside", 70).reply("walrus 6");
-    let folder = rig.home.transcript(transcript.id()).with_extension("").join("subagents");
-    rig.home.write(folder.join("agent-x.jsonl"), subagent.text().replace(subagent.id(), transcript.id()));
-    rig.home.write(folder.join("agent-x.meta.json"), r#"{"toolUseId": "sub"}"#);
+    let folder = rig
+        .home
+        .transcript(transcript.id())
+        .with_extension("")
+        .join("subagents");
+    rig.home.write(
+        folder.join("agent-x.jsonl"),
+        subagent.text().replace(subagent.id(), transcript.id()),
+    );
+    rig.home
+        .write(folder.join("agent-x.meta.json"), r#"{"toolUseId": "sub"}"#);
     transcript
 }
 
@@ -90,7 +115,10 @@ async fn enter_opens_the_hit_of_the_new_query_with_its_phrase_in_view_and_nothin
 
     let keys = format!("{SELECT_ALL}the source of much of{ENTER}");
     window.type_into("input[name=search]", &keys).await;
-    assert_eq!(sees_current_match(&window, " walrus 5").await, "the source of much of");
+    assert_eq!(
+        sees_current_match(&window, " walrus 5").await,
+        "the source of much of"
+    );
     window.shows("[role=search]", "1 of 1").await;
     let other_marks = "return CSS.highlights.get('find-match').size";
     assert_eq!(window.run(other_marks, []).await, 0);
@@ -109,7 +137,9 @@ async fn find_shows_every_match_that_it_counts_and_home_and_end_reach_the_ends()
     window.type_into("[role=log]", FIND).await;
     window.type_into("input[name=find]", "walrus").await;
     for number in (1..=8).rev().chain([8]) {
-        window.shows("[role=search]", &format!("{number} of 8")).await;
+        window
+            .shows("[role=search]", &format!("{number} of 8"))
+            .await;
         sees_current_match(&window, &format!(" {number}")).await;
         window.press(ENTER).await;
     }
@@ -136,24 +166,35 @@ async fn each_pane_has_its_own_find_and_escape_closes_it_without_stopping_the_tu
     rig.model.on("make it", new_file);
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
-    let asking = rig.session(&["new", "--agent", "claude", "--wait", "make it"]).await;
+    let asking = rig
+        .session(&["new", "--agent", "claude", "--wait", "make it"])
+        .await;
     window.shows("[data-session]", "make a seal").await;
     let [left, right] = [other.id(), asking.id.as_str()].map(|id| format!("[data-page='{id}']"));
     let panes = format!("#/session/{}/right/{}", other.id(), asking.id);
     window.run("location.hash = arguments[0]", [&panes]).await;
 
     for (pane, text, status) in [(&left, "seal", "2 of 2"), (&right, "make it", "1 of 1")] {
-        window.click(&format!("{pane} [data-role=user]"), "make").await;
+        window
+            .click(&format!("{pane} [data-role=user]"), "make")
+            .await;
         window.press(FIND).await;
-        window.type_into(&format!("{pane} input[name=find]"), text).await;
+        window
+            .type_into(&format!("{pane} input[name=find]"), text)
+            .await;
         window.shows(&format!("{pane} [role=search]"), status).await;
     }
     wait_until_true(&window, "CSS.highlights.get('find-current').size === 2").await;
 
-    window.click(&format!("{right} [aria-label='Earlier match']"), "").await;
+    window
+        .click(&format!("{right} [aria-label='Earlier match']"), "")
+        .await;
     window.press(ESCAPE).await;
     wait_until_true(&window, "CSS.highlights.get('find-current').size === 1").await;
-    window.shows(&format!("{left} [role=search]"), "2 of 2").await;
-    rig.session(&["answer", asking.id.as_str(), "--wait", "allow"]).await;
+    window
+        .shows(&format!("{left} [role=search]"), "2 of 2")
+        .await;
+    rig.session(&["answer", asking.id.as_str(), "--wait", "allow"])
+        .await;
     assert!(rig.project.join("new").exists());
 }
