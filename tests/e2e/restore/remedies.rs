@@ -193,7 +193,7 @@ async fn a_repaired_codex_thread_is_resumed_complete_and_counts_nothing_twice() 
         assert!(
             account.contains(&id)
                 && account.contains("used to recover")
-                && !account.contains("Not saved"),
+                && !account.contains("Not recovered"),
             "{account}"
         );
         rig.send(copy.id.as_str(), "four").await;

@@ -65,7 +65,7 @@ async fn a_repaired_copy_says_what_it_lacks_and_the_damaged_one_can_be_forgotten
         .await;
     assert_says(
         &window
-            .shows("[data-column=idle] article", "Not saved")
+            .shows("[data-column=idle] article", "Not recovered")
             .await,
         &["one (repaired)", "line 2"],
     );

@@ -257,9 +257,13 @@ async fn check_repair(agent: Agent, rig: &Rig, trial: &Trial, tally: &mut Tally)
     };
     tally.count("repaired");
     let account = copy.verdict.unwrap().notes;
-    let losses = account
-        .iter()
-        .filter_map(|note| Some(note.strip_prefix("Not saved")?.split_once(" at line")?.1));
+    let losses = account.iter().filter_map(|note| {
+        Some(
+            note.strip_prefix("Not recovered")?
+                .split_once(" at line")?
+                .1,
+        )
+    });
     let named: Vec<usize> = losses
         .flat_map(|lines| lines.split(|c: char| !c.is_ascii_digit()))
         .filter_map(|number| number.parse().ok())

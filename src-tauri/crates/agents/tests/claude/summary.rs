@@ -4,7 +4,7 @@ use std::path::Path;
 
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
-use smoor_agents::{Agent, FileSummary};
+use smoor_agents::{Agent, EntryFilter, FileSummary};
 use smoor_core::Ledger;
 use smoor_core::session::{Facts, FactsUpdate};
 use smoor_core::warm::BillingTerms;
@@ -228,6 +228,24 @@ fn a_resume_in_another_folder_is_a_move_whatever_it_begins_with() {
             .turn("three");
         assert_eq!(folder_and_move(&moved), ("/store".into(), true));
     }
+}
+
+#[test]
+fn an_image_is_left_out_of_search_but_a_message_with_the_words_of_its_label_is_not() {
+    let content = json!([{"type": "image", "source": {}}]);
+    let transcript = Transcript::new("/shop")
+        .link(json!({"type": "user", "message": {"content": content}}))
+        .turn("Attached image");
+    let mut texts = Vec::new();
+    claude()
+        .reader()
+        .read_entries(
+            &mut transcript.text().as_bytes(),
+            EntryFilter::Searchable,
+            &mut |entry| texts.push(entry.text),
+        )
+        .unwrap();
+    assert_eq!(texts, ["Attached image", "ATTACHED IMAGE"]);
 }
 
 #[test]

@@ -5,6 +5,7 @@
 mod fixtures;
 mod proof;
 mod protocol;
+mod reading;
 mod repair;
 #[path = "../support/mod.rs"]
 mod support;

@@ -14,7 +14,9 @@ pub(crate) fn hits(hits: &[Hit], limit: usize) -> String {
     let mut paragraphs: Vec<String> = hits.iter().map(hit).collect();
     if hits.len() == limit {
         let shown = count_of(limit, "result");
-        paragraphs.push(format!("Stopped at {shown}. Use `--limit N` to see more."));
+        paragraphs.push(format!(
+            "Showing only the first {shown}. Use `--limit N` to see more."
+        ));
     }
     paragraphs.join("\n\n")
 }

@@ -232,7 +232,7 @@ impl SalvagedFile {
     fn cut_off_note(&self) -> Option<String> {
         let name = &self.name;
         self.is_cut_off
-            .then(|| format!("Not saved: the end of {name}, which could not be decompressed."))
+            .then(|| format!("Not recovered: the end of {name}, which could not be decompressed."))
     }
 }
 
@@ -284,7 +284,7 @@ fn lost_text_note(
         .and_then(|proved| proved.turns);
     if known_turns.is_some_and(|known| turns_saved >= known) {
         return Some(format!(
-            "Every prompt was saved, although {} was missing from the damaged file.",
+            "Every prompt was recovered, although {} was missing from the damaged file.",
             missing.display().si()
         ));
     }

@@ -234,7 +234,7 @@ impl VaultLoop {
         if let Err(error) = self.prove_all(&mut round, &mut ids, &mut progress).await {
             self.postponed.extend(ids);
             return Err(format!(
-                "Proof results cannot be saved, because {error}. {DISK_ADVICE}"
+                "The results of verifying transcripts cannot be saved, because {error}. {DISK_ADVICE}"
             ));
         }
 

@@ -99,9 +99,10 @@ fn searchable_entries(line: &[u8]) -> Vec<Entry> {
     let Some(record) = Record::parse(&line) else {
         return Vec::new();
     };
-    let mut entries = entries(&record);
-    entries.retain(|entry| entry.text != smoor_core::Message::IMAGE_LABEL);
-    entries
+    entries::entries_with(&record, |block, author| match block.kind.as_str() {
+        "image" => None,
+        _ => entries::plain_content(block, author),
+    })
 }
 
 /// Whether a line is a tool result that records no usage, judged without parsing the line. The

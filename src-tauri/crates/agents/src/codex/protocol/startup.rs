@@ -180,7 +180,8 @@ impl Startup {
             }
             StartupStep::ExplainStalePath => {
                 self.check_path(&reply)?;
-                let cause = "Codex reports that the path of the verified transcript is stale";
+                let cause =
+                    "Codex expects the transcript at a path other than the one that Smoor verified";
                 return Err(Refusal::AgentRefused {
                     cause: cause.to_owned(),
                 });

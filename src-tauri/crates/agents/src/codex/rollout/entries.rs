@@ -15,6 +15,31 @@ use super::scripts;
 use super::user_text::{self, is_abort, is_injected};
 use crate::common::json::{self, str_or_empty};
 
+/// The content of one entry: everything but its id and its time.
+pub(super) struct EntryText {
+    pub(super) role: Role,
+    pub(super) text: String,
+    /// Whether the entry is an image, in which case the text is only a label.
+    pub(super) is_image: bool,
+}
+
+impl EntryText {
+    fn new(role: Role, text: String) -> Self {
+        Self {
+            role,
+            text,
+            is_image: false,
+        }
+    }
+}
+
+/// One part of a message's content.
+#[derive(Clone, Copy)]
+enum ContentPart<'a> {
+    Text(&'a str),
+    Image,
+}
+
 /// Returns a line's entries, including tool results. The only detail that an entry has is the
 /// outcome of a call that did not succeed.
 pub(super) fn with_results(line: &[u8], number: u64, calls: &mut CallTracker) -> Vec<Entry> {
@@ -22,7 +47,7 @@ pub(super) fn with_results(line: &[u8], number: u64, calls: &mut CallTracker) ->
         return Vec::new();
     };
     let Some(CallResult { text, outcome }) = calls.add(payload(&record)) else {
-        return record_entries(&record, number);
+        return record_entries(&record, number, |_| true);
     };
     if text.trim().is_empty() && !outcome.is_error {
         return Vec::new();
@@ -45,10 +70,19 @@ pub(super) fn with_results(line: &[u8], number: u64, calls: &mut CallTracker) ->
     }]
 }
 
-/// Returns a line's entries, except for tool results.
-pub(super) fn without_results(line: &[u8], number: u64) -> Vec<Entry> {
-    json::parse_object::<Value>(line, &mut String::new())
-        .map_or_else(Vec::new, |record| record_entries(&record, number))
+/// Returns the entries of a line that belong in the search index: neither tool results nor images.
+pub(super) fn searchable(line: &[u8], number: u64) -> Vec<Entry> {
+    json::parse_object::<Value>(line, &mut String::new()).map_or_else(Vec::new, |record| {
+        record_entries(&record, number, |content| !content.is_image)
+    })
+}
+
+/// Returns the texts and images that the user sent in a line.
+pub(super) fn user_content(line: &[u8]) -> Vec<EntryText> {
+    let mut contents = json::parse_object::<Value>(line, &mut String::new())
+        .map_or_else(Vec::new, |record| item_texts(payload(&record)));
+    contents.retain(|content| content.role == Role::User && !content.text.trim().is_empty());
+    contents
 }
 
 /// Whether the line is a message that Codex counts as the start of a turn, even if Smoor shows none
@@ -59,7 +93,10 @@ pub(crate) fn is_prompt(line: &[u8]) -> bool {
     };
     let item = payload(&record);
     item["role"] == "user"
-        && user_parts(item).any(|text| !text.is_empty() && !is_abort(text) && !is_injected(text))
+        && user_parts(item).any(|part| match part {
+            ContentPart::Text(text) => !text.is_empty() && !is_abort(text) && !is_injected(text),
+            ContentPart::Image => true,
+        })
 }
 
 /// Returns the item or event inside a record. The oldest versions wrote items without a record
@@ -71,21 +108,26 @@ pub(super) fn payload(record: &Value) -> &Value {
     }
 }
 
-fn record_entries(record: &Value, number: u64) -> Vec<Entry> {
-    let texts = match record["type"].as_str() {
-        Some("compacted") => vec![(Role::Notice, "The conversation was compacted".to_owned())],
+/// Returns those of a record's entries that `is_wanted` accepts. An entry's id does not depend on
+/// which others are wanted.
+fn record_entries(record: &Value, number: u64, is_wanted: fn(&EntryText) -> bool) -> Vec<Entry> {
+    let contents = match record["type"].as_str() {
+        Some("compacted") => vec![EntryText::new(
+            Role::Notice,
+            "The conversation was compacted".to_owned(),
+        )],
         _ => item_texts(payload(record)),
     };
     let at = time(record);
-    let entry = |(index, (role, text))| Entry {
-        at,
-        ..Entry::new(format!("{number}:{index}"), role, text)
-    };
-    texts
+    contents
         .into_iter()
-        .filter(|(_, text)| !text.trim().is_empty())
+        .filter(|content| !content.text.trim().is_empty())
         .enumerate()
-        .map(entry)
+        .filter(|(_, content)| is_wanted(content))
+        .map(|(index, content)| Entry {
+            at,
+            ..Entry::new(format!("{number}:{index}"), content.role, content.text)
+        })
         .collect()
 }
 
@@ -93,25 +135,32 @@ pub(super) fn time(record: &Value) -> Option<Timestamp> {
     record["timestamp"].as_str()?.parse().ok()
 }
 
-/// Returns the role and the text of each entry that an item stands for.
-pub(super) fn item_texts(item: &Value) -> Vec<(Role, String)> {
+/// Returns the content of each entry that an item stands for.
+pub(super) fn item_texts(item: &Value) -> Vec<EntryText> {
     let name = item["name"].as_str().unwrap_or("shell");
+    let shown = |text| user_text::display_form(text).map(|(role, text)| EntryText::new(role, text));
     let call = |subject: String| {
-        vec![(
+        vec![EntryText::new(
             Role::ToolCall,
             clip(format!("{name} {subject}").trim_end(), CALL_CHARACTERS),
         )]
     };
     match (item["type"].as_str(), item["role"].as_str()) {
         (Some("message"), Some("assistant")) => content_texts(&item["content"])
-            .map(|text| (Role::Assistant, text.to_owned()))
+            .map(|text| EntryText::new(Role::Assistant, text.to_owned()))
             .collect(),
         (Some("message"), Some("user")) => user_parts(item)
-            .filter_map(user_text::display_form)
+            .filter_map(|part| match part {
+                ContentPart::Text(text) => shown(text),
+                ContentPart::Image => Some(EntryText {
+                    is_image: true,
+                    ..EntryText::new(Role::User, Message::IMAGE_LABEL.to_owned())
+                }),
+            })
             .collect(),
         (Some("message"), Some("developer")) => content_texts(&item["content"])
             .filter(|text| is_abort(text))
-            .filter_map(user_text::display_form)
+            .filter_map(shown)
             .collect(),
         (Some("function_call"), _) => {
             let arguments =
@@ -125,26 +174,42 @@ pub(super) fn item_texts(item: &Value) -> Vec<(Role, String)> {
 }
 
 /// Returns the parts of a user message, except those that Codex has marked as its own context.
-fn user_parts(item: &Value) -> impl Iterator<Item = &str> {
+fn user_parts(item: &Value) -> impl Iterator<Item = ContentPart<'_>> {
     let kinds = &item["internal_chat_message_metadata_passthrough"]["content_item_kinds"];
     let is_typed = move |index: usize| {
         kinds[index]
             .as_str()
             .is_none_or(|kind| kind.starts_with("user.") || kind == "unknown")
     };
-    let typed = content_texts(&item["content"])
+    content_parts(&item["content"])
         .enumerate()
-        .filter(move |(index, text)| is_typed(*index) || is_abort(text));
-    typed.map(|(_, text)| text.trim())
+        .filter_map(move |(index, part)| match part {
+            ContentPart::Text(text) if is_typed(index) || is_abort(text) => {
+                Some(ContentPart::Text(text.trim()))
+            }
+            ContentPart::Image if is_typed(index) => Some(part),
+            _ => None,
+        })
 }
 
-/// Returns the texts of a message's content, which is either a list of parts or a single string. An
-/// image is represented by its label.
-pub(super) fn content_texts(content: &Value) -> impl Iterator<Item = &str> {
+/// Returns the parts of a message's content, which is either a list of parts or a single string.
+fn content_parts(content: &Value) -> impl Iterator<Item = ContentPart<'_>> {
     let listed = content.as_array().into_iter().flatten();
     listed
-        .map(|part| part["text"].as_str().unwrap_or(Message::IMAGE_LABEL))
-        .chain(content.as_str())
+        .map(|part| {
+            part["text"]
+                .as_str()
+                .map_or(ContentPart::Image, ContentPart::Text)
+        })
+        .chain(content.as_str().map(ContentPart::Text))
+}
+
+/// Returns the texts in a message's content, without its images.
+pub(super) fn content_texts(content: &Value) -> impl Iterator<Item = &str> {
+    content_parts(content).filter_map(|part| match part {
+        ContentPart::Text(text) => Some(text),
+        ContentPart::Image => None,
+    })
 }
 
 /// Returns the argument that best describes a tool call, such as its command or its path.

@@ -6,11 +6,11 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use smoor_core::conversation::{Entry, Role};
+use smoor_core::SessionId;
 use smoor_core::session::{Facts, FactsUpdate, FolderHistory, TurnFailure};
 use smoor_core::usage::SessionOrigin;
-use smoor_core::{Message, SessionId};
 
+use super::entries::EntryText;
 use super::record::{Header, Record, RecordKind};
 use crate::common::markup;
 
@@ -19,6 +19,9 @@ use crate::common::markup;
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct FactsCollector {
     title: Option<String>,
+    /// Whether the title is only the label of an image, because the user has written no text yet.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_title_an_image: bool,
     /// Whether a revert started this file, in which case the thread's first prompt is in an earlier
     /// file.
     #[serde(rename = "is_sequel")]
@@ -60,17 +63,15 @@ impl FactsCollector {
     /// Whether a title is still needed. An image's label is the title only until the user has
     /// written some text.
     pub(super) fn needs_title(&self) -> bool {
-        self.title
-            .as_deref()
-            .is_none_or(|title| title == Message::IMAGE_LABEL)
-            && !self.continues_earlier_file
+        (self.title.is_none() || self.is_title_an_image) && !self.continues_earlier_file
     }
 
-    /// Takes the title from the first suitable prompt among these entries.
-    pub(super) fn offer_title(&mut self, entries: Vec<Entry>) {
-        for prompt in entries.iter().filter(|entry| entry.role == Role::User) {
+    /// Takes the title from the first suitable part of a message from the user.
+    pub(super) fn offer_title(&mut self, parts: Vec<EntryText>) {
+        for part in parts {
             if self.needs_title() {
-                self.title = Some(markup::title(&prompt.text));
+                self.title = Some(markup::title(&part.text));
+                self.is_title_an_image = part.is_image;
             }
         }
     }

@@ -26,7 +26,6 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
-use smoor_core::Message;
 use smoor_core::conversation::Entry;
 use smoor_core::usage::UsageBatch;
 
@@ -105,9 +104,7 @@ pub(super) fn summarize(
             continue;
         };
         if state.facts.needs_title() {
-            state
-                .facts
-                .offer_title(entries::without_results(line.bytes, line.number));
+            state.facts.offer_title(entries::user_content(line.bytes));
         }
         if !SKIPPED_BY_SUMMARY.matches(line.bytes)
             && let Some(record) = json::parse_object::<Record>(line.bytes, &mut String::new())
@@ -146,10 +143,8 @@ pub(super) fn read_entries(
                 each(entry);
             }
         } else if !SKIPPED_BY_SEARCH.matches(line.bytes) {
-            for entry in entries::without_results(line.bytes, line.number) {
-                if entry.text != Message::IMAGE_LABEL {
-                    each(entry);
-                }
+            for entry in entries::searchable(line.bytes, line.number) {
+                each(entry);
             }
         }
     }

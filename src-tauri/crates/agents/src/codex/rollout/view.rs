@@ -2,13 +2,12 @@
 //! diffs, images, errors and complete outputs.
 
 use serde_json::Value;
-use smoor_core::Message;
 use smoor_core::conversation::{
     Call, CallKind, CallOutcome, ContextUse, Detail, Entry, Role, headline,
 };
 
 use super::calls::{CallResult, CallTracker};
-use super::entries::{call_subject, content_texts, item_texts, payload, time};
+use super::entries::{EntryText, call_subject, content_texts, item_texts, payload, time};
 use super::scripts;
 use crate::Viewer;
 use crate::common::json::{self, array_or_empty, str_or_empty, string_or_empty};
@@ -121,7 +120,7 @@ fn item_entries(item: &Value) -> Vec<PartialEntry> {
         }
         ("message", "assistant") => item_texts(item)
             .into_iter()
-            .flat_map(|(_, text)| reply_entries(&item["id"], &text))
+            .flat_map(|content| reply_entries(&item["id"], &content.text))
             .collect(),
         ("message", "user") => user_entries(item),
         // The model uses an `_async` tool to say or ask something while it continues to work.
@@ -137,7 +136,7 @@ fn item_entries(item: &Value) -> Vec<PartialEntry> {
         }
         _ => item_texts(item)
             .into_iter()
-            .map(|(role, text)| PartialEntry {
+            .map(|EntryText { role, text, .. }| PartialEntry {
                 detail: (role == Role::ToolCall).then(|| Detail::Call(describe_call(item))),
                 ..PartialEntry::new(role, text)
             })
@@ -149,9 +148,9 @@ fn item_entries(item: &Value) -> Vec<PartialEntry> {
 fn user_entries(message: &Value) -> Vec<PartialEntry> {
     let mut urls = image_urls(&message["content"]).into_iter();
     let mut entries = Vec::new();
-    for (role, text) in item_texts(message) {
-        let mut entry = PartialEntry::new(role, text);
-        if entry.text == Message::IMAGE_LABEL {
+    for content in item_texts(message) {
+        let mut entry = PartialEntry::new(content.role, content.text);
+        if content.is_image {
             entry.detail = urls.next().map(|url| Detail::Image { url });
         }
         entries.push(entry);

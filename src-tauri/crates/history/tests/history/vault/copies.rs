@@ -430,7 +430,7 @@ async fn a_repair_that_saves_every_turn_says_so_until_the_next_turn() {
         .unwrap()
         .notes;
     assert!(
-        notes.concat().contains("Every prompt was saved"),
+        notes.concat().contains("Every prompt was recovered"),
         "{notes:?}"
     );
 

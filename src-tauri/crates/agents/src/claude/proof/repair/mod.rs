@@ -67,24 +67,24 @@ fn report(
     let losses = plan.losses();
     let link_losses: [(&str, &[LinkId]); 7] = [
         (
-            "Not saved: missing history before the record",
+            "Not recovered: missing history before the record",
             &losses.after_gaps,
         ),
-        ("Not saved: a malformed message", &losses.malformed),
+        ("Not recovered: a malformed message", &losses.malformed),
         (
-            "Not saved: a message on a branch that an edit or a second terminal left behind",
+            "Not recovered: a message on a branch that an edit or a second terminal left behind",
             &losses.abandoned,
         ),
         (
-            "Not saved: a tool result with no matching call",
+            "Not recovered: a tool result with no matching call",
             &losses.results_without_call,
         ),
         (
-            "Not saved: the result of the tool call",
+            "Not recovered: the result of the tool call",
             &losses.calls_without_result,
         ),
         (
-            "Not saved: a message that was kept by the compaction",
+            "Not recovered: a message that was kept by the compaction",
             losses.incomplete_compaction.as_slice(),
         ),
         (
@@ -96,7 +96,7 @@ fn report(
     let mut report = vec![repair_report::opening(request)];
     let unreadable = salvage.unreadable_lines();
     report.extend(repair_report::at_lines(
-        "Not saved: unreadable data",
+        "Not recovered: unreadable data",
         unreadable,
     ));
     for (description, links) in link_losses {

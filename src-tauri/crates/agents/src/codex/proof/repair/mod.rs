@@ -72,13 +72,13 @@ pub(crate) fn repair(
         header.add_file(&records, &mut log);
         if index == 0 && header.points_to_base() {
             report.push(
-                "Not saved: the session's earlier history, which was in a file that no longer \
+                "Not recovered: the session's earlier history, which was in a file that no longer \
                  exists."
                     .to_owned(),
             );
         } else if index == 0 && salvage::begins_late(&records) {
             report.push(
-                "Not saved: everything before the first readable record. If the session was forked \
+                "Not recovered: everything before the first readable record. If the session was forked \
                  or reverted, this includes all the history that it took from another file."
                     .to_owned(),
             );
@@ -126,14 +126,14 @@ impl RepairIssue {
     /// The start of the issue's sentence, to which the line numbers are appended.
     fn text(self) -> &'static str {
         match self {
-            Self::Unreadable => "Not saved: unreadable text",
-            Self::Gap => "Not saved: records that were missing before the record",
-            Self::Malformed => "Not saved: a malformed message or tool call",
+            Self::Unreadable => "Not recovered: unreadable text",
+            Self::Gap => "Not recovered: records that were missing before the record",
+            Self::Malformed => "Not recovered: a malformed message or tool call",
             Self::MalformedCompaction => {
-                "Not saved (the messages before it were kept instead): a malformed compaction"
+                "Not recovered (the messages before it were kept instead): a malformed compaction"
             }
-            Self::OutputWithoutCall => "Not saved: a tool result without its tool call",
-            Self::CallWithoutOutput => "Not saved: the result of the tool call",
+            Self::OutputWithoutCall => "Not recovered: a tool result without its tool call",
+            Self::CallWithoutOutput => "Not recovered: the result of the tool call",
             Self::RebuiltMessage => {
                 "A missing message was rebuilt from the text that Codex displayed"
             }
