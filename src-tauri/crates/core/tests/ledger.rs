@@ -450,7 +450,8 @@ fn an_estimate_weighs_pings_and_the_premium_against_avoided_rebuilds() {
         saved,
         ..avoiding
     };
-    let (premium, saved) = (microdollars(3 * 45_000), microdollars(2 * 114_000));
+    // Only the first of the three writes would still happen, so only that write pays the premium.
+    let premium = microdollars(45_000);
     let by_an_hour = PolicyEstimate {
         one_hour: true,
         premium,

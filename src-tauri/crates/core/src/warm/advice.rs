@@ -60,7 +60,7 @@ pub struct PolicyEstimate {
     pub one_hour: bool,
     pub pings: u64,
     pub ping_cost: Money,
-    /// The extra cost of writing cache entries with the one-hour lifetime.
+    /// The extra cost of the one-hour lifetime, for the cache writes that would still happen.
     pub premium: Money,
     pub saved: Money,
     pub rebuilds_avoided: u64,
@@ -142,7 +142,13 @@ fn estimate_modes(gaps: &[RequestGap], base: PolicyEstimate) -> Vec<PolicyEstima
             estimate.ping_cost.0 += replay.cost.0;
             if replay.is_warm && gap.rebuilt > 0 {
                 estimate.rebuilds_avoided += 1;
-                estimate.saved.0 += cache.saving(gap.rebuilt).0;
+                // A rebuild that does not happen pays no premium, and saves its actual price.
+                let saving = cache.saving(gap.rebuilt).0;
+                let unpaid_premium = saving
+                    .saturating_sub(gap.cache.saving(gap.rebuilt).0)
+                    .min(estimate.premium.0);
+                estimate.premium.0 -= unpaid_premium;
+                estimate.saved.0 += saving - unpaid_premium;
             }
         }
     }
@@ -153,8 +159,8 @@ impl RequestGap {
     /// Returns the extra cost of the one-hour lifetime for this gap.
     ///
     /// The premium applies to all that the gap's request wrote. The comparison assumes no pings, so
-    /// it also applies to a rebuild that real pings avoided. A policy that avoids a rebuild gets
-    /// that rebuild's premium back as part of its saving.
+    /// it also applies to a rebuild that real pings avoided. A policy that avoids a rebuild is
+    /// not charged that rebuild's premium.
     fn one_hour_premium(&self) -> Money {
         if !self.could_last_an_hour {
             return Money(0);

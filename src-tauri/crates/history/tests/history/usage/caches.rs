@@ -61,7 +61,7 @@ async fn advice_favors_pings_for_short_pauses_and_off_without_returns_and_ignore
             cents(an_hour.premium_usd),
             cents(an_hour.saved_usd)
         ),
-        (0, 120, 234)
+        (0, 30, 144)
     );
     assert_eq!(often.best, hourly);
 
