@@ -10,13 +10,14 @@ mod terminal;
 
 use std::path::PathBuf;
 
-use smoor_api::{ApiError, Failure};
+use smoor_api::{ApiError, Failure, Theme};
 use tauri::ipc::Invoke;
 use tauri::{AppHandle, Url, WebviewWindow};
 use tauri_plugin_dialog::DialogExt;
 use tokio::sync::oneshot;
 
 pub(crate) use self::relay::Subscriptions;
+use crate::window::native_theme;
 
 /// Returns the handler that dispatches every command.
 pub(crate) fn handler() -> impl Fn(Invoke) -> bool + Send + Sync + 'static {
@@ -37,6 +38,8 @@ pub(crate) fn handler() -> impl Fn(Invoke) -> bool + Send + Sync + 'static {
         open_link,
         pick_folder,
         quit,
+        set_theme,
+        set_zoom,
     ]
 }
 
@@ -71,6 +74,18 @@ async fn pick_folder(window: WebviewWindow) -> Option<PathBuf> {
 #[tauri::command]
 fn quit(app: AppHandle) {
     app.exit(0);
+}
+
+/// Applies a theme to the title bar and the system's dialogs. The page applies its own colours.
+#[tauri::command]
+fn set_theme(window: WebviewWindow, theme: Theme) -> tauri::Result<()> {
+    window.set_theme(native_theme(theme))
+}
+
+/// Zooms the page. A `factor` of 1 is the normal size.
+#[tauri::command]
+fn set_zoom(window: WebviewWindow, factor: f64) -> tauri::Result<()> {
+    window.set_zoom(factor)
 }
 
 fn usage_error(message: impl Into<String>) -> ApiError {

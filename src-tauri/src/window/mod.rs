@@ -3,6 +3,7 @@
 //! Closing the window destroys its web view to free the memory, so the window is created again
 //! whenever it is needed.
 
+mod appearance;
 mod file_drop;
 mod page;
 
@@ -11,10 +12,12 @@ use tauri::{
     AppHandle, Manager, Url, WebviewUrl, WebviewWindow, WebviewWindowBuilder, async_runtime,
 };
 
+pub(crate) use self::appearance::native_theme;
 pub(crate) use self::file_drop::forward_dropped_files;
 pub(crate) use self::page::Page;
 use crate::Arguments;
 use crate::commands::Subscriptions;
+use crate::engine_link::EngineLink;
 
 /// Runs [`show_blocking`] in the background, so that any thread or task can call this.
 pub(crate) fn show(app: &AppHandle, page: Option<&Page>) {
@@ -79,7 +82,13 @@ fn create(app: &AppHandle, page: Option<&Page>) -> tauri::Result<()> {
     }
     let dev_server = app.config().build.dev_url.clone();
     let dev_server = dev_server.filter(|_| tauri::is_dev());
-    WebviewWindowBuilder::from_config(app, &config)?
+    // The window opens before the engine has started, so the theme is read from the file.
+    let theme = smoor_engine::read_theme(app.state::<EngineLink>().paths());
+    let window = WebviewWindowBuilder::from_config(app, &config)?
+        .theme(native_theme(theme))
+        .initialization_script(appearance::theme_script(theme)?)
+        // The developer tools would add "Inspect Element" to the menu of a text field.
+        .devtools(tauri::is_dev())
         .on_page_load(|window, load| {
             // A page that is reloaded gets no chance to unsubscribe.
             if load.event() == PageLoadEvent::Started {
@@ -89,7 +98,7 @@ fn create(app: &AppHandle, page: Option<&Page>) -> tauri::Result<()> {
         // No link in a transcript, and no file that is dropped, may navigate away from the UI.
         .on_navigation(move |url| is_ui_url(url, dev_server.as_ref()))
         .build()?;
-    Ok(())
+    appearance::fill_background(&window, theme)
 }
 
 /// Returns whether `url` is part of Smoor's UI, either embedded or on the development server.

@@ -124,7 +124,7 @@ async fn a_mistake_at_a_start_keeps_the_budget_the_homes_and_a_vault_that_is_off
     }
 
     fs::remove_file(&path).unwrap();
-    rig.configure("theme = 'dark'");
+    rig.configure("font = 'large'");
     let _engine = rig.serve().await;
     assert_eq!(
         rig.session(&send).await.last_reply.unwrap(),

@@ -70,7 +70,7 @@ async fn the_days_budget_warns_then_refuses_new_sessions_and_holds_after_a_resta
             .await,
         &["Raise the daily budget in Settings"],
     );
-    for amount in ["-1", "0", "1,50", "NaN"] {
+    for amount in ["-1", "0", "1,500", "NaN"] {
         assert_eq!(rig.run(&["budget", id.as_str(), amount]).await.code, 2);
     }
 }

@@ -5,6 +5,10 @@
  */
 export type PermissionMode = { id: string, label: string, 
 /**
+ * One sentence on what the agent may do in this mode.
+ */
+description: string, 
+/**
  * Whether the agent neither asks for permission nor runs in a sandbox. Choosing such a mode
  * requires a confirmation.
  */

@@ -158,6 +158,11 @@ lower_bound: boolean, warm: Warm,
  */
 budget: BudgetUse | null, 
 /**
+ * The budget that was set for this session alone: "off", or an amount in US dollars. With
+ * null, the budget in the settings applies.
+ */
+own_budget: string | null, 
+/**
  * The budget warning to show, while `attention` is `budget`.
  */
 budget_alert: string | null, 

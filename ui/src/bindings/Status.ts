@@ -4,6 +4,7 @@ import type { BudgetUse } from "./BudgetUse";
 import type { Notifications } from "./Notifications";
 import type { Pool } from "./Pool";
 import type { Progress } from "./Progress";
+import type { Theme } from "./Theme";
 import type { WarmPolicy } from "./WarmPolicy";
 
 /**
@@ -33,7 +34,7 @@ today_lower_bound: boolean,
 /**
  * The daily budget, if one is set.
  */
-day_budget: BudgetUse | null, keep_warm: WarmPolicy, notifications: Notifications, 
+day_budget: BudgetUse | null, keep_warm: WarmPolicy, notifications: Notifications, theme: Theme, 
 /**
  * A counter that increases whenever `config.toml` is reloaded.
  */

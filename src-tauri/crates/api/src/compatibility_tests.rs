@@ -47,6 +47,7 @@ const ENUM_FIELDS: &[(&str, &str)] = &[
     ("FailureCode", "/error/code"),
     ("WarmMode", "/status/keep_warm/mode"),
     ("ScanPass", "/status/progress/pass"),
+    ("Theme", "/status/theme"),
     ("WarmMode", "/trial/mode"),
     ("Role", "/entries/0/role"),
     ("Detail", "/entries/0/detail/type"),

@@ -111,6 +111,10 @@ pub struct Session {
     pub warm: Warm,
     /// The session's budget, if it has one.
     pub budget: Option<BudgetUse>,
+    /// The budget that was set for this session alone: "off", or an amount in US dollars. With
+    /// null, the budget in the settings applies.
+    #[serde(default)]
+    pub own_budget: Option<String>,
     /// The budget warning to show, while `attention` is `budget`.
     pub budget_alert: Option<String>,
     /// Why a budget currently blocks messages to the session.
@@ -153,12 +157,12 @@ impl From<&board::Session> for Session {
             is_pinned,
             effort,
             permission_mode,
+            budget: own_budget,
             // The board combines these with the transcript or the settings. They are shown as
-            // `title`, `model`, `warm`, `budget` and `budget_block`.
+            // `title`, `model`, `warm` and `budget_block`.
             name: _,
             model: _,
             warm_mode: _,
-            budget: _,
             allowed_unpriced: _,
         } = session.preferences().clone();
         let (attention, attention_since) = session.attention().unzip();
@@ -212,6 +216,7 @@ impl From<&board::Session> for Session {
             lower_bound: session.spend().lower_bound,
             warm: session.into(),
             budget: session.budget().map(Into::into),
+            own_budget: own_budget.map(|budget| budget.to_string()),
             budget_alert: session.budget_alert(),
             budget_block: session.budget_block().cloned().map(ApiError::from),
             parked,

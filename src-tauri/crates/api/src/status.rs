@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use smoor_core::agent::AgentInfo;
-use smoor_core::fallback::or_fallback;
+use smoor_core::fallback::{Fallback, or_fallback};
 use smoor_core::warm::WarmPolicy;
 use ts_rs::TS;
 
@@ -28,6 +28,8 @@ pub struct Status {
     pub day_budget: Option<BudgetUse>,
     pub keep_warm: WarmPolicy,
     pub notifications: Notifications,
+    #[serde(default, deserialize_with = "or_fallback")]
+    pub theme: Theme,
     /// A counter that increases whenever `config.toml` is reloaded.
     pub settings_revision: u64,
     /// Whether the history is still being scanned, in which case the board is incomplete.
@@ -38,6 +40,20 @@ pub struct Status {
     pub agents: Vec<AgentInfo>,
     /// Problems that do not belong to any one session. Each message includes the next step.
     pub notices: Vec<String>,
+}
+
+/// The window's colours: those of the desktop's theme, or always light or dark.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum Theme {
+    #[default]
+    System,
+    Light,
+    Dark,
+}
+
+impl Fallback for Theme {
+    const FALLBACK: Self = Self::System;
 }
 
 /// The state of the pool, which limits how many agent processes Smoor runs at once.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::Money;
+use crate::amount::parse_dollars;
 
 /// The share of a budget from which the user is warned.
 const WARNING_PERCENT: u128 = 80;
@@ -88,20 +89,18 @@ impl FromStr for Budget {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
+        const EXPECTED: &str =
+            "a budget is \"off\", or an amount in US dollars above 0, such as 20 or 7.50";
         let text = text.trim();
         if text.eq_ignore_ascii_case("off") {
             return Ok(Self::Off);
         }
-        match text.trim_start_matches('$').parse::<f64>() {
-            Ok(usd) if (1e-6..=1e9).contains(&usd) => {
-                let millionths = (usd * 1e6).round() as u128;
-                Ok(Self::Of(Money(millionths * 1_000_000)))
-            }
-            _ => Err(
-                "a budget is \"off\", or an amount in US dollars above 0 with no comma, such as 20 \
-                 or 7.50",
-            ),
+        let usd = parse_dollars(text).map_err(|error| error.message(EXPECTED))?;
+        if !(1e-6..=1e9).contains(&usd) {
+            return Err(EXPECTED);
         }
+        let millionths = (usd * 1e6).round() as u128;
+        Ok(Self::Of(Money(millionths * 1_000_000)))
     }
 }
 

@@ -13,6 +13,7 @@
 //!   of an [`agent`] and the entries of a [`conversation`].
 
 pub mod agent;
+pub mod amount;
 pub mod board;
 pub mod budget;
 pub mod catalog;

@@ -38,6 +38,7 @@ use tokio_util::task::AbortOnDropHandle;
 pub use self::clock::Clock;
 pub use self::lock::{Claim, Lock, claim};
 pub use self::logging::init_logging;
+pub use self::settings::read_theme;
 
 use self::actor::{Actor, Feed, Inbox, Workers};
 use self::handlers::{Dependencies, Handlers};

@@ -34,15 +34,39 @@ struct ModeRecord {
 /// The modes that the user can choose, under Claude Code's own names.
 pub(super) fn all() -> Vec<PermissionMode> {
     vec![
-        PermissionMode::new(MANUAL, "Manual"),
-        PermissionMode::new(ACCEPT_EDITS, "Accept edits"),
-        PermissionMode::new(PLAN, "Plan"),
-        PermissionMode::new("auto", "Auto"),
-        PermissionMode::new("dontAsk", "Don't ask"),
+        PermissionMode::new(
+            MANUAL,
+            "Manual",
+            "Asks before it edits files or runs commands.",
+        ),
+        PermissionMode::new(
+            ACCEPT_EDITS,
+            "Accept edits",
+            "Edits files without asking, and asks before most commands.",
+        ),
+        PermissionMode::new(
+            PLAN,
+            "Plan",
+            "Explores and proposes a plan before it changes anything.",
+        ),
+        PermissionMode::new(
+            "auto",
+            "Auto",
+            "A model reviews each action in your place, and blocks risky ones.",
+        ),
+        PermissionMode::new(
+            "dontAsk",
+            "Don't ask",
+            "Denies whatever your rules do not already allow.",
+        ),
         PermissionMode {
             skips_checks: true,
             needs_restart: true,
-            ..PermissionMode::new(BYPASS, "Bypass permissions")
+            ..PermissionMode::new(
+                BYPASS,
+                "Bypass permissions",
+                "Does anything without asking.",
+            )
         },
     ]
 }

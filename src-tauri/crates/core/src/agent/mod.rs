@@ -49,6 +49,9 @@ pub struct AgentInfo {
 pub struct PermissionMode {
     pub id: String,
     pub label: String,
+    /// One sentence on what the agent may do in this mode.
+    #[serde(default)]
+    pub description: String,
     /// Whether the agent neither asks for permission nor runs in a sandbox. Choosing such a mode
     /// requires a confirmation.
     #[serde(default)]
@@ -63,10 +66,11 @@ pub struct PermissionMode {
 }
 
 impl PermissionMode {
-    pub fn new(id: &str, label: &str) -> Self {
+    pub fn new(id: &str, label: &str, description: &str) -> Self {
         Self {
             id: id.to_owned(),
             label: label.to_owned(),
+            description: description.to_owned(),
             skips_checks: false,
             needs_restart: false,
             inherits_checks: false,

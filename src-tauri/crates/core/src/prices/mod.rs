@@ -7,6 +7,8 @@
 mod names;
 mod table;
 
+use std::collections::BTreeSet;
+
 use jiff::civil::Date;
 use jiff::tz::Offset;
 
@@ -79,6 +81,19 @@ struct Factor {
 }
 
 impl Prices {
+    /// Returns each model that has more than one custom price from the same day. Only the last of
+    /// those prices applies.
+    pub fn repeated_models(&self) -> Vec<String> {
+        let mut seen = BTreeSet::new();
+        let mut repeated = BTreeSet::new();
+        for price in &self.custom {
+            let model = price.model.to_ascii_lowercase();
+            if !seen.insert((model.clone(), price.since)) {
+                repeated.insert(model);
+            }
+        }
+        repeated.into_iter().collect()
+    }
     /// Looks up a model's prices. Custom prices replace the table's from their first day on.
     pub(crate) fn tariff(&self, model: &str) -> Tariff {
         let name = ModelName::parse(model);

@@ -54,14 +54,14 @@ fn a_parked_session_is_marked_as_unchecked_until_it_gets_a_mode_that_has_checks(
         name: "Agent".into(),
         can_host: true,
         permission_modes: vec![
-            PermissionMode::new("ask", "Ask"),
+            PermissionMode::new("ask", "Ask", ""),
             PermissionMode {
                 inherits_checks: true,
-                ..PermissionMode::new("plan", "Plan")
+                ..PermissionMode::new("plan", "Plan", "")
             },
             PermissionMode {
                 skips_checks: true,
-                ..PermissionMode::new("free", "Free")
+                ..PermissionMode::new("free", "Free", "")
             },
         ],
         model_prefix: None,

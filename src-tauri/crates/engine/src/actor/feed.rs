@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{mem, process};
 
-use smoor_api::{BoardUpdate, Notifications, Pool, Progress, ScanPass, Session, Status};
+use smoor_api::{BoardUpdate, Notifications, Pool, Progress, ScanPass, Session, Status, Theme};
 use smoor_core::agent::AgentInfo;
 use smoor_core::board::Board;
 use smoor_core::budget::BudgetLevel;
@@ -52,6 +52,7 @@ struct SettingsSummary {
     /// Increases each time the file is read, so that a client knows when to fetch the settings.
     revision: u64,
     notifications: Notifications,
+    theme: Theme,
     notices: Vec<String>,
 }
 
@@ -71,6 +72,7 @@ impl Feed {
             settings: SettingsSummary {
                 revision: 0,
                 notifications: settings.notifications,
+                theme: settings.theme,
                 notices: settings.notices.clone(),
             },
             salvage_notice,
@@ -93,6 +95,7 @@ impl Feed {
         self.settings = SettingsSummary {
             revision: self.settings.revision + 1,
             notifications: settings.notifications,
+            theme: settings.theme,
             notices: settings.notices,
         };
         self.status_changed();
@@ -194,6 +197,7 @@ impl Feed {
             day_budget: board.day_budget().map(Into::into),
             keep_warm: board.limits().warm,
             notifications: self.settings.notifications,
+            theme: self.settings.theme,
             settings_revision: self.settings.revision,
             scanning: is_first_scan || progress.is_some_and(|scan| scan.pass == ScanPass::Fast),
             progress,

@@ -8,7 +8,7 @@ use jiff::civil::Date;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use smoor_agents::{AgentSettings, Agents};
-use smoor_api::Notifications;
+use smoor_api::{Notifications, Theme};
 use smoor_core::board::Limits;
 use smoor_core::budget::Budgets;
 use smoor_core::catalog::Payer;
@@ -34,6 +34,7 @@ pub(super) struct ConfigFile {
     budget: BudgetTable,
     vault: VaultTable,
     notifications: Notifications,
+    theme: Theme,
     agents: BTreeMap<AgentId, AgentTable>,
     prices: Vec<PriceTable>,
 }
@@ -121,6 +122,7 @@ impl ConfigFile {
                     .map_or(default_vault.max_size, |size| size.0),
             },
             notifications: self.notifications,
+            theme: self.theme,
             notices: Vec::new(),
         }
     }
@@ -188,9 +190,16 @@ impl From<PriceTable> for CustomPrice {
     }
 }
 
-/// Checks a complete file strictly, stopping at its first mistake. Returns the dotted names of
-/// the keys that are not settings.
-pub(super) fn validate(text: &str) -> Result<Vec<String>, ParseError> {
+/// The flaws that a file can have although all of its values are valid.
+pub(super) struct Flaws {
+    /// The dotted names of the keys that are not settings.
+    pub unknown_keys: Vec<String>,
+    /// The models that have more than one price from the same day.
+    pub repeated_models: Vec<String>,
+}
+
+/// Checks a complete file strictly, stopping at its first invalid value.
+pub(super) fn validate(text: &str) -> Result<Flaws, ParseError> {
     let mut unknown_keys = Vec::new();
     let file: ConfigFile = toml::Deserializer::parse(text)
         .and_then(|table| {
@@ -202,14 +211,22 @@ pub(super) fn validate(text: &str) -> Result<Vec<String>, ParseError> {
             unknown_keys.push(format!("agents.{id}"));
         }
     }
-    Ok(unknown_keys)
+    let custom = file.prices.into_iter().map(CustomPrice::from).collect();
+    Ok(Flaws {
+        unknown_keys,
+        repeated_models: Prices { custom }.repeated_models(),
+    })
 }
 
 /// Returns the default values in the shape of the file, for the window to show in empty fields.
 pub(super) fn defaults_as_json() -> Value {
     let limits = Limits::default();
     let vault = VaultPolicy::default();
-    let format = |duration: Duration| humantime::format_duration(duration).to_string();
+    // humantime abbreviates every unit but days, and writes "3days".
+    let format = |duration: Duration| {
+        let text = humantime::format_duration(duration).to_string();
+        text.replace("days", "d").replace("day", "d")
+    };
     let agents: Map<String, Value> = Agents::WITH_CHOICE_OF_PAYER
         .into_iter()
         .map(|id| (id.to_owned(), json!({"pay_with": "ask"})))
@@ -223,6 +240,7 @@ pub(super) fn defaults_as_json() -> Value {
         },
         "vault": {"scope": "all", "max_size": vault.max_size.display().si().to_string()},
         "notifications": Notifications::default(),
+        "theme": Theme::default(),
         "agents": agents,
     })
 }

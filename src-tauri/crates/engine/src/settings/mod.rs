@@ -22,7 +22,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use smoor_agents::AgentSettings;
-use smoor_api::{Notifications, Paths};
+use smoor_api::{Notifications, Paths, Theme};
 use smoor_core::board::Limits;
 use smoor_core::{AgentId, Prices};
 use smoor_history::{VaultPolicy, VaultScope};
@@ -43,6 +43,7 @@ pub(crate) struct Settings {
     pub prices: Prices,
     pub vault: VaultPolicy,
     pub notifications: Notifications,
+    pub theme: Theme,
     /// Messages for the user about each mistake in the file, and what applies instead.
     pub notices: Vec<String>,
 }
@@ -61,13 +62,15 @@ impl Settings {
         if let Err(error) = resolution.known.save(paths) {
             tracing::warn!(%error, "could not store the last good settings");
         }
-        let file = resolution
-            .known
-            .to_file()
-            .expect("each value was validated when it was read");
-        let mut settings = file.into_settings(&paths.user_home);
+        let mut settings = resolution.to_settings(&paths.user_home);
         let precautions = settings.apply_safe_values(&resolution.known);
         settings.notices = notices(&paths.settings, &source, &resolution, &precautions);
+        for model in settings.prices.repeated_models() {
+            settings.notices.push(format!(
+                "{model} has more than one custom price from the same day, and the last one \
+                 applies. Remove the others in Settings."
+            ));
+        }
         *last_good = resolution.known;
         settings
     }
@@ -96,6 +99,12 @@ impl Settings {
         }
         precautions
     }
+}
+
+/// Returns the theme that an engine would report. This needs no engine, and writes nothing.
+pub fn read_theme(paths: &Paths) -> Theme {
+    let resolution = fallback::resolve(&Source::read(paths), &LastGood::load(paths));
+    resolution.to_settings(&paths.user_home).theme
 }
 
 /// Describes the mistakes in the file at `path`, followed by their consequences. A single mistake

@@ -54,6 +54,7 @@ impl Setting {
             Self::new("notifications.finished", OnMistake::LastGood),
             Self::new("notifications.failed", OnMistake::LastGood),
             Self::new("notifications.limits", OnMistake::LastGood),
+            Self::new("theme", OnMistake::LastGood),
             Self::new("prices", OnMistake::MergedList),
         ];
         for agent in Agents::IDS {

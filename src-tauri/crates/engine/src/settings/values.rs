@@ -10,6 +10,7 @@ use bytesize::ByteSize;
 use jiff::civil::Date;
 use serde::{Deserialize, Deserializer, de};
 use smoor_core::Rate;
+use smoor_core::amount::parse_dollars;
 use smoor_core::budget::Budget;
 use toml::Value;
 
@@ -34,19 +35,22 @@ impl TryFrom<PathBuf> for HomePath {
     }
 }
 
-/// A price in US dollars per million tokens.
+/// A price in US dollars per million tokens, written as a number or as a string such as `"$3"`.
 #[derive(Deserialize)]
-#[serde(try_from = "f64")]
+#[serde(try_from = "Value")]
 pub(super) struct PricePerMillion(pub Rate);
 
-impl TryFrom<f64> for PricePerMillion {
+impl TryFrom<Value> for PricePerMillion {
     type Error = &'static str;
 
-    fn try_from(usd: f64) -> Result<Self, Self::Error> {
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        const EXPECTED: &str =
+            "expected a price in US dollars per million tokens, from 0 to 1000000";
+        let usd = parse_dollars(&unquoted(&value)).map_err(|error| error.message(EXPECTED))?;
         if (0.0..=MAX_USD_PER_MILLION).contains(&usd) {
             Ok(Self(Rate::per_million(usd)))
         } else {
-            Err("expected a price in US dollars per million tokens, from 0 to 1000000")
+            Err(EXPECTED)
         }
     }
 }
@@ -79,9 +83,9 @@ impl TryFrom<Value> for ProcessLimit {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
-        match value.as_integer().map(usize::try_from) {
-            Some(Ok(limit @ 1..)) => Ok(Self(limit)),
-            _ => Err("expected a whole number of 1 or more, without quotes"),
+        match unquoted(&value).trim().parse() {
+            Ok(limit @ 1..) => Ok(Self(limit)),
+            _ => Err("expected a whole number of 1 or more"),
         }
     }
 }

@@ -32,6 +32,8 @@ enum PatchError {
     InvalidValue(String),
     #[error("{0} is not a setting")]
     UnknownKey(String),
+    #[error("{0} already has a price. Edit that price, or give this one a different start date")]
+    RepeatedPrice(String),
     #[error("{0} is not a table")]
     NotATable(String),
     #[error("every item in a list of tables must be a table")]
@@ -77,9 +79,9 @@ fn to_json(value: toml::Value) -> Value {
 
 /// Returns the file's text with `patch` applied, provided that the result is valid.
 fn apply_patch(before: &str, patch: &Patch) -> Result<String, PatchError> {
-    let unknown_before = validate(before);
+    let flaws_before = validate(before);
     let mut document: DocumentMut = before.parse().map_err(|error: TomlError| {
-        PatchError::ExistingMistake(match &unknown_before {
+        PatchError::ExistingMistake(match &flaws_before {
             Err(located) => located.to_string(),
             Ok(_) => error.message().to_owned(),
         })
@@ -90,13 +92,16 @@ fn apply_patch(before: &str, patch: &Patch) -> Result<String, PatchError> {
         &document.to_string().replace("\r\n", "\n"),
     );
 
-    match (unknown_before, validate(&after)) {
+    match (flaws_before, validate(&after)) {
         (Err(mistake), Err(_)) => return Err(PatchError::ExistingMistake(mistake.to_string())),
         // The line number is left out, because it refers to a text that is never saved.
         (Ok(_), Err(ParseError { message, .. })) => return Err(PatchError::InvalidValue(message)),
-        (Ok(old_keys), Ok(new_keys)) => {
-            if let Some(key) = new_keys.into_iter().find(|key| !old_keys.contains(key)) {
+        (Ok(old), Ok(new)) => {
+            if let Some(key) = first_added(&old.unknown_keys, new.unknown_keys) {
                 return Err(PatchError::UnknownKey(key));
+            }
+            if let Some(model) = first_added(&old.repeated_models, new.repeated_models) {
+                return Err(PatchError::RepeatedPrice(model));
             }
         }
         // The patch has corrected the file's mistake.
@@ -107,6 +112,10 @@ fn apply_patch(before: &str, patch: &Patch) -> Result<String, PatchError> {
     } else {
         Ok(after)
     }
+}
+
+fn first_added(old: &[String], new: Vec<String>) -> Option<String> {
+    new.into_iter().find(|name| !old.contains(name))
 }
 
 fn merge(table: &mut dyn TableLike, patch: &Patch) -> Result<(), PatchError> {
@@ -246,6 +255,18 @@ mod tests {
             patched("", json!({"keep_warm": {"mode": "ever"}})),
             Err(PatchError::InvalidValue(expected))
         );
+    }
+
+    #[test]
+    fn a_second_price_for_a_model_is_rejected_unless_it_starts_on_another_day() {
+        let first = json!({"model": "m", "input": 1, "output": 2});
+        let mut second = json!({"model": " M", "input": 3, "output": 4});
+        assert_eq!(
+            patched("", json!({"prices": [first, second]})),
+            Err(PatchError::RepeatedPrice("m".into()))
+        );
+        second["since"] = "2026-03-01".into();
+        assert!(patched("", json!({"prices": [first, second]})).is_ok());
     }
 
     #[test]

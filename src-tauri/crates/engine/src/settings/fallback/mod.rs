@@ -6,6 +6,7 @@ mod last_good;
 mod misspelling;
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use smoor_core::budget::Budget;
 use toml::Value;
@@ -13,6 +14,7 @@ use toml::Value;
 pub(super) use self::last_good::LastGood;
 
 use self::misspelling::UnknownKey;
+use super::Settings;
 use super::schema::{OnMistake, Setting};
 use super::source::{Source, SourceEntry};
 use super::values::BudgetLimit;
@@ -26,6 +28,15 @@ pub(super) struct Resolution {
     pub mistakes: Vec<String>,
     /// The names of the settings whose values come from the last good settings.
     pub kept: Vec<String>,
+}
+
+impl Resolution {
+    /// Returns the known values, with the default for every other setting.
+    pub(super) fn to_settings(&self, user_home: &Path) -> Settings {
+        let file = self.known.to_file();
+        file.expect("each value was validated when it was read")
+            .into_settings(user_home)
+    }
 }
 
 /// What the file says about one setting.

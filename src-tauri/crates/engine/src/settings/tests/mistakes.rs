@@ -27,7 +27,7 @@ fn without_notices(settings: Settings) -> Settings {
 fn one_mistake_leaves_the_last_good_settings_in_effect_across_restarts() {
     let mistakes = [
         ("'45m'", "45"),
-        ("usd = 20", "usd = '20,50'"),
+        ("usd = 20", "usd = '20,500'"),
         ("usd = 20", "usd = 20,50"),
         ("2026-03-01", "01/03/2026"),
         ("day_usd", "day_ud"),
@@ -50,7 +50,7 @@ fn one_mistake_leaves_the_last_good_settings_in_effect_across_restarts() {
         ("[agents.{agent}]", "[agent.{agent}]"),
         ("[agents.{agent}]", "[agents.{agent}"),
         ("[[prices]]", "[[price]]"),
-        ("input = 1", "input = '$1'"),
+        ("input = 1", "input = 'one'"),
     ];
     for (right, wrong) in mistakes {
         let installation = Installation::new();
@@ -131,7 +131,7 @@ fn without_last_good_settings_an_unreadable_file_gets_every_safe_value() {
 #[test]
 fn a_new_budget_with_a_mistake_stops_spending_until_it_is_corrected() {
     let attempts = [
-        "budget.day_usd = '7,50'",
+        "budget.day_usd = '7,500'",
         "budget.day_usd = 7,50",
         "budget.day_ud = 5",
         "budgt.day_usd = 5",
@@ -192,7 +192,7 @@ fn a_removed_setting_returns_to_its_default_even_beside_an_unrelated_key() {
     let defaults = load("");
     assert_eq!(Installation::started_with(GOOD).load(""), defaults);
     let harmless = [
-        "theme = 'dark'",
+        "font = 'large'",
         "ui.mode = 'dark'",
         "widget.size = 3",
         "budget.note = 'ask'",

@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use smoor_agents::{AgentSettings, Agents};
-use smoor_api::Notifications;
+use smoor_api::{Notifications, Theme};
 use smoor_core::board::Limits;
 use smoor_core::warm::{WarmMode, WarmPolicy};
 use smoor_core::{Prices, Rate};
 use smoor_history::{VaultPolicy, VaultScope};
 
-use super::{Settings, load};
+use super::{Installation, Settings, load};
+use crate::read_theme;
 
 #[track_caller]
 fn assert_mistake_at(line: usize, text: &str) {
@@ -35,6 +36,7 @@ fn a_byte_order_mark_and_windows_line_endings_are_accepted() {
         prices: Prices::default(),
         vault: VaultPolicy::default(),
         notifications: Notifications::default(),
+        theme: Theme::System,
         notices: vec![],
     };
     assert_eq!(load(text), expected);
@@ -55,10 +57,35 @@ fn an_invalid_price_is_reported_with_its_own_line() {
     for line in [
         "input = -1",
         "input = nan",
-        "input = '$3'",
+        "input = '1,000'",
         "since = '01/03/2026'\ninput = 1",
     ] {
         assert_mistake_at(3, &format!("[[prices]]\nmodel = 'm'\n{line}\noutput = 1"));
+    }
+}
+
+#[test]
+fn a_price_accepts_a_dollar_sign_and_a_decimal_comma() {
+    let settings = load("prices = [{model = 'm', input = '$3', output = '7,50'}]");
+    let rates = &settings.prices.custom[0].rates;
+    assert_eq!(rates.input, Rate::per_million(3.0));
+    assert_eq!(rates.output, Rate::per_million(7.5));
+}
+
+#[test]
+fn a_repeated_price_in_the_file_still_loads_and_is_reported() {
+    let settings = load(&"[[prices]]\nmodel = 'm'\ninput = 1\noutput = 2\n".repeat(2));
+    assert_eq!(settings.prices.custom.len(), 2);
+    assert!(settings.notices[0].starts_with("m has more than one custom price"));
+}
+
+#[test]
+fn the_theme_is_read_without_an_engine_and_survives_a_mistake() {
+    let installation = Installation::new();
+    assert_eq!(read_theme(&installation.paths), Theme::System);
+    for text in ["theme = 'dark'", "theme = 'drak'"] {
+        assert_eq!(installation.load(text).theme, Theme::Dark);
+        assert_eq!(read_theme(&installation.paths), Theme::Dark);
     }
 }
 
@@ -151,12 +178,12 @@ fn a_keep_warm_mode_ignores_case_and_spaces_and_must_be_in_range() {
 
 #[test]
 fn a_budget_is_a_positive_amount_with_or_without_a_dollar_sign() {
-    let budgets = load("budget = {session_usd = 7.5, day_usd = '$20'}")
+    let budgets = load("budget = {session_usd = '7,50', day_usd = '$20'}")
         .limits
         .budgets;
     assert_eq!(budgets.session.to_string(), "7.5");
     assert_eq!(budgets.day.to_string(), "20");
-    for value in ["-1", "0", "nan", "'1,50'"] {
+    for value in ["-1", "0", "nan", "'1,500'"] {
         assert_mistake_at(2, &format!("[budget]\nday_usd = {value}"));
     }
 }

@@ -21,6 +21,7 @@ pub(super) const USER: &str = "user";
 pub(crate) struct Mode {
     id: &'static str,
     label: &'static str,
+    description: &'static str,
     approval_policy: Option<&'static str>,
     reviewer: Option<&'static str>,
     sandbox: SandboxChoice,
@@ -43,6 +44,7 @@ impl Mode {
     const DEFAULT: Self = Self {
         id: "default",
         label: "Default (Codex's settings)",
+        description: "Uses the approval policy and the sandbox that you have set in Codex.",
         approval_policy: None,
         reviewer: None,
         sandbox: SandboxChoice::Configured,
@@ -52,17 +54,20 @@ impl Mode {
     pub(super) const PLAN: Self = Self {
         id: "plan",
         label: "Plan",
+        description: "Explores and proposes a plan, with the permissions unchanged.",
         ..Self::DEFAULT
     };
     pub(super) const READ_ONLY: Self = Self {
         id: "read-only",
         label: "Read Only",
+        description: "Reads files, and asks before it edits them or uses the network.",
         sandbox: SandboxChoice::ReadOnly,
         ..Self::WORKSPACE
     };
     pub(super) const WORKSPACE: Self = Self {
         id: "workspace",
         label: "Ask for approval",
+        description: "Edits and runs commands in the workspace, and asks before it goes further.",
         approval_policy: Some(ON_REQUEST),
         reviewer: Some(USER),
         sandbox: SandboxChoice::Workspace,
@@ -70,12 +75,14 @@ impl Mode {
     pub(super) const AUTO_REVIEW: Self = Self {
         id: "auto-review",
         label: "Approve for me",
+        description: "Works in the workspace, and a model reviews its requests in your place.",
         reviewer: Some("auto_review"),
         ..Self::WORKSPACE
     };
     pub(super) const FULL_ACCESS: Self = Self {
         id: "full-access",
         label: "Full Access",
+        description: "Does anything without asking, with no sandbox.",
         approval_policy: Some(NEVER),
         reviewer: None,
         sandbox: SandboxChoice::Off,
@@ -91,12 +98,14 @@ impl Mode {
         Self {
             id: ON_REQUEST,
             label: "Ask to leave the sandbox",
+            description: "Works in the sandbox that you have set in Codex, and asks to go further.",
             sandbox: SandboxChoice::ConfiguredOrWorkspace,
             ..Self::WORKSPACE
         },
         Self {
             id: UNTRUSTED,
             label: "Ask before most commands",
+            description: "Asks before every command that is not known to be safe.",
             approval_policy: Some(UNTRUSTED),
             reviewer: None,
             sandbox: SandboxChoice::ConfiguredOrWorkspace,
@@ -104,6 +113,7 @@ impl Mode {
         Self {
             id: NEVER,
             label: "Never ask",
+            description: "Never asks. Whatever your sandbox forbids fails.",
             approval_policy: Some(NEVER),
             ..Self::DEFAULT
         },
@@ -196,7 +206,7 @@ pub(crate) fn permission_modes() -> Vec<PermissionMode> {
     let for_clients = |mode: Mode| PermissionMode {
         skips_checks: mode == Mode::FULL_ACCESS,
         inherits_checks: mode.sandbox == SandboxChoice::Configured,
-        ..PermissionMode::new(mode.id, mode.label)
+        ..PermissionMode::new(mode.id, mode.label, mode.description)
     };
     Mode::ALL.map(for_clients).into()
 }
