@@ -33,6 +33,8 @@
     SPEND,
   } from "./lib/route.svelte";
   import { store } from "./lib/store.svelte";
+  import { theme } from "./lib/theme.svelte";
+  import { onZoomKey } from "./lib/zoom";
 
   const DIALOGS = {
     budget: BudgetDialog,
@@ -61,10 +63,25 @@
     route.sessionId === null ? undefined : store.sessions.get(route.sessionId),
   );
 
+  $effect.pre(() => {
+    if (store.status) theme.apply(store.status.theme);
+  });
+
+  /** Keeps the keys that are pressed in a dialog or a menu from the shortcuts of the screen. */
+  function keepKeysInPopup(event: KeyboardEvent): void {
+    const { target } = event;
+    if (target instanceof Element && target.closest("dialog, [role=menu]")) event.stopPropagation();
+  }
+
   onMount(() => void Promise.all([store.connect(), installation.load()]));
 </script>
 
-<svelte:window onkeydown={onCommandKey} oncontextmenu={(event) => contextMenu.open(event, [])} />
+<svelte:document onkeydown={keepKeysInPopup} />
+<svelte:window
+  onkeydowncapture={onZoomKey}
+  onkeydown={onCommandKey}
+  oncontextmenu={(event) => contextMenu.open(event, [])}
+/>
 
 <Header />
 <Banners />
@@ -83,13 +100,7 @@
   <main><p class="dim">Starting…</p></main>
 {/if}
 
-{#if route.is(NEW_SESSION) && store.status}
-  {#await import("./new-session/NewSessionDialog.svelte") then { default: NewSessionDialog }}
-    <NewSessionDialog agents={store.status.agents} />
-  {/await}
-{:else if route.is(QUIT)}
-  <QuitDialog />
-{:else if dialogs.current}
+{#if dialogs.current}
   {#key dialogs.current}
     {const Dialog = $derived(DIALOGS[dialogs.current.kind])}
     <Dialog session={dialogs.current.session} onclose={() => dialogs.closeCurrent()} />
@@ -98,6 +109,15 @@
   {#await import("./components/CommandPalette.svelte") then { default: CommandPalette }}
     <CommandPalette />
   {/await}
+{/if}
+
+<!-- The tray can open these over another dialog, which then keeps what was typed into it. -->
+{#if route.dialog === NEW_SESSION && store.status}
+  {#await import("./new-session/NewSessionDialog.svelte") then { default: NewSessionDialog }}
+    <NewSessionDialog agents={store.status.agents} />
+  {/await}
+{:else if route.dialog === QUIT}
+  <QuitDialog />
 {/if}
 
 {#if contextMenu.current}

@@ -1,42 +1,69 @@
-<!-- The first-run panel. It shows which agents were found, and where Smoor keeps its copies. -->
+<!-- The first-run panel: the first step, the agents that were found, and where copies are kept. -->
 <script lang="ts">
+  import CircleCheck from "@lucide/svelte/icons/circle-check";
+  import CircleDashed from "@lucide/svelte/icons/circle-dashed";
   import { onMount } from "svelte";
   import type { Check } from "../bindings/Check";
-  import type { SettingsFile } from "../bindings/SettingsFile";
-  import CheckTable from "../components/CheckTable.svelte";
   import { call } from "../lib/api";
   import { installation } from "../lib/installation.svelte";
   import { LatestReply } from "../lib/latestReply.svelte";
-  import { SETTINGS } from "../lib/route.svelte";
+  import { go, NEW_SESSION, SETTINGS } from "../lib/route.svelte";
+  import { store } from "../lib/store.svelte";
+  import { settings } from "../settings/editor.svelte";
 
   const checks = new LatestReply<Check[]>();
-  const file = new LatestReply<SettingsFile>();
+
+  /** Each agent, with the first check that it failed, or else the check of its installation. */
+  const agents = $derived(
+    (store.status?.agents ?? []).flatMap(({ id, name }) => {
+      const own = checks.value?.filter(({ agent }) => agent === id) ?? [];
+      const check = own.find(({ level }) => level !== "fine") ?? own[0];
+      return check ? [{ name, isReady: check.level === "fine", message: check.message }] : [];
+    }),
+  );
+  const needsSetUp = $derived(checks.value !== null && !agents.some(({ isReady }) => isReady));
+
+  function check(): void {
+    checks.value = null;
+    void checks.load(() => call({ type: "doctor" }));
+  }
 
   onMount(() => {
-    void checks.load(() => call({ type: "doctor" }));
-    void file.load(() => call({ type: "settings" }));
+    check();
+    void settings.load();
   });
 </script>
 
 <section class="box stack" data-welcome>
-  <p class="row">
-    <b class="grow">Welcome to Smoor</b><button
-      class="primary"
-      onclick={installation.dismissWelcome}
-    >
-      Got it
-    </button>
-  </p>
-  {#if checks.value}
-    <CheckTable checks={checks.value.filter((check) => check.agent)} />
+  <div class="row">
+    <p class="grow">
+      <b>Welcome to Smoor.</b>
+      {needsSetUp
+        ? "First, set up one of these agents. You need only one."
+        : "Start a session, or restore one of your past sessions from Closed."}
+    </p>
+    {#if needsSetUp}
+      <button class="primary" onclick={check}>Check again</button>
+    {:else}
+      <button class="primary" onclick={() => go(NEW_SESSION)}>Start a session</button>
+    {/if}
+    <button onclick={installation.dismissWelcome}>Got it</button>
+  </div>
+  {#each agents as { name, isReady, message } (name)}
+    <p>
+      {#if isReady}<CircleCheck color="var(--live)" />{:else}<CircleDashed
+          color="var(--dim)"
+        />{/if}
+      {name} is {isReady ? "ready" : "not set up"}. <span class="dim">{message}</span>
+    </p>
   {:else}
     <p class="dim">{checks.error ?? "Looking for your agents…"}</p>
-  {/if}
-  <p>
-    Your past sessions appear under Closed as Smoor reads them. Smoor keeps a compressed copy of
-    each conversation in <code>{file.value?.vault}</code>, so you can restore it even if the
-    original is damaged or the agent deletes it. Nothing leaves this computer. You can limit these
-    copies or turn them off in <a class="link" href={SETTINGS}>Settings</a>.
+  {/each}
+  <p class="dim">
+    Smoor keeps a compressed copy of each conversation in
+    <code>{installation.abbreviateHome(settings.file?.vault ?? "")}</code>, so you can restore it
+    even if the original is damaged or the agent deletes it. Nothing leaves this computer. You can
+    limit these copies or turn them off in <a class="link" href={SETTINGS}>Settings</a>.
   </p>
 </section>
 
@@ -45,5 +72,6 @@
     flex: none;
     max-height: 45%;
     overflow: auto;
+    overflow-wrap: anywhere;
   }
 </style>

@@ -1,7 +1,10 @@
 <!-- The window's header: navigation, search, and the totals for processes and spend. -->
 <script lang="ts">
+  import Bell from "@lucide/svelte/icons/bell";
+  import CirclePause from "@lucide/svelte/icons/circle-pause";
+  import Plus from "@lucide/svelte/icons/plus";
   import icon from "../../../icons/icon.svg";
-  import { memorySize, money } from "../lib/format";
+  import { memorySize, money, plural } from "../lib/format";
   import {
     BOARD,
     DIAGNOSTICS,
@@ -20,57 +23,69 @@
   const isOnSessions = $derived(
     ![SPEND, SEARCH, SETTINGS, SHORTCUTS, DIAGNOSTICS].includes(route.page),
   );
+  /** The board counts the sessions that need the user in its own toolbar. */
+  const isOnBoard = $derived(isOnSessions && route.sessionId === null);
 </script>
 
-{#snippet figure(value: string, label: string, urgent = false)}
-  <p class="figure">
-    <b class={{ accent: urgent }}>{value}</b><span class="dim one-line" title={label}>{label}</span>
-  </p>
-{/snippet}
-
 <header class="row">
-  <span class="name row"><img src={icon} alt="" width="26" height="26" /><span>Smoor</span></span>
+  <span class="name row">
+    <img src={icon} alt="" width="22" height="22" /><span class="caption">Smoor</span>
+  </span>
   <nav class="row" aria-label="Pages">
     <a href={BOARD} aria-current={isOnSessions ? "page" : undefined}>Sessions</a>
     <a href={SPEND} aria-current={route.is(SPEND) ? "page" : undefined}>Spend</a>
     <a href={SETTINGS} aria-current={route.is(SETTINGS) ? "page" : undefined}>Settings</a>
   </nav>
-  <div class="grow"><SearchField /></div>
+  <div class="search grow"><SearchField /></div>
   {#if store.status}
-    {@render figure(`${waiting}`, waiting === 1 ? "needs you" : "need you", waiting > 0)}
     {const { used, cap, waiting: queued, memory_bytes } = $derived(store.status.pool)}
     {const budget = $derived(store.status.day_budget)}
-    {#if store.status.keep_warm.paused}<a class="tag accent" href={SPEND}>
-        Keep-warm is paused
-      </a>{/if}
-    {#if queued > 0}{@render figure(
-        `${queued}`,
-        queued === 1 ? "message queued" : "messages queued",
-      )}{/if}
-    {@render figure(
-      `${used} of ${cap}`,
-      memory_bytes > 0 ? `processes, ${memorySize(memory_bytes)}` : "processes",
-    )}
-    {@render figure(
-      money(store.status.today_usd, store.status.today_lower_bound),
-      budget ? `of ${money(budget.usd, false)} today` : "today, API-equivalent",
-      budget !== null && budget.level !== "within",
-    )}
-    <button class="primary" onclick={() => go(NEW_SESSION)}>New session</button>
+    {const memory = $derived(memory_bytes > 0 ? `, ${memorySize(memory_bytes)}` : "")}
+    {#if store.status.keep_warm.paused}
+      <a class="figure accent" href={SPEND} title="Keep-warm is paused">
+        <CirclePause /> <span class="caption detail">Keep-warm is paused</span>
+      </a>
+    {/if}
+    {#if waiting > 0 && !isOnBoard}
+      <a class="figure accent" href={BOARD} title="Sessions that need you">
+        <Bell /> <b>{waiting}</b>
+        <span class="caption">{waiting === 1 ? "needs you" : "need you"}</span>
+      </a>
+    {/if}
+    <p class="figure" title="{used} of {cap} agents running{memory}">
+      <b>{used}</b>
+      <span class="dim">
+        of {cap} <span class="caption">running<span class="caption detail">{memory}</span></span>
+      </span>
+    </p>
+    {#if queued > 0}
+      <p class="figure" title="{plural(queued, 'message')} waiting for a free slot">
+        <b>+{queued}</b> <span class="dim caption">queued</span>
+      </p>
+    {/if}
+    <p class="figure" title="Today's spend, at API prices">
+      <b class={{ accent: budget !== null && budget.level !== "within" }}>
+        {money(store.status.today_usd, store.status.today_lower_bound)}
+      </b>
+      <span class="dim caption">{budget ? `of ${money(budget.usd, false)} today` : "today"}</span>
+    </p>
+    <button class="primary" title="New session (Ctrl+N)" onclick={() => go(NEW_SESSION)}>
+      <Plus /><span class="caption">New session</span>
+    </button>
   {/if}
 </header>
 
 <style>
   header {
     flex: none;
-    gap: 20px;
-    height: 56px;
-    padding: 0 20px;
+    gap: 4px 16px;
+    min-height: 50px;
+    padding: 6px 16px;
     border-bottom: 1px solid var(--line);
   }
 
   .name {
-    font-size: 16px;
+    font-size: 15px;
     font-weight: 700;
   }
 
@@ -79,9 +94,13 @@
   }
 
   nav a {
-    padding: 7px 12px;
+    padding: 5px 10px;
     border-radius: 7px;
     color: var(--dim);
+  }
+
+  nav a:hover {
+    color: inherit;
   }
 
   nav [aria-current] {
@@ -89,37 +108,50 @@
     color: inherit;
   }
 
+  .search {
+    min-width: 72px;
+    container-type: inline-size;
+  }
+
+  .search :global(input) {
+    padding-block: 5px;
+  }
+
   .figure {
     flex: none;
-    line-height: 1.25;
-  }
-
-  .figure > * {
-    display: block;
-  }
-
-  b {
-    font-size: 14px;
     font-variant-numeric: tabular-nums;
+    white-space: nowrap;
   }
 
-  @media (max-width: 1120px) {
-    header {
-      gap: 12px;
-    }
+  button {
+    min-height: 30px;
+  }
 
-    .name span {
-      display: none;
+  /* A caption that has no room is hidden from sight, but screen readers still read it. */
+  @media (max-width: 1200px) {
+    .detail {
+      position: fixed;
+      clip-path: inset(50%);
+    }
+  }
+
+  @media (max-width: 1000px) {
+    header {
+      flex-wrap: wrap;
+      column-gap: 10px;
     }
 
     nav a {
-      padding-inline: 8px;
+      padding-inline: 7px;
     }
 
-    .figure {
-      flex: 0 1 auto;
-      min-width: 48px;
-      max-width: 112px;
+    .caption {
+      position: fixed;
+      clip-path: inset(50%);
+    }
+
+    button {
+      padding-inline: 7px;
     }
   }
 </style>

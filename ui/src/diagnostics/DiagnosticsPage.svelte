@@ -2,7 +2,7 @@
 <script lang="ts">
   import { onMount } from "svelte";
   import type { Check } from "../bindings/Check";
-  import CheckTable from "../components/CheckTable.svelte";
+  import CheckTable from "./CheckTable.svelte";
   import { call } from "../lib/api";
   import { installation } from "../lib/installation.svelte";
   import { LatestReply } from "../lib/latestReply.svelte";

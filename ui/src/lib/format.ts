@@ -69,8 +69,9 @@ export function payerName(payer: Payer): string {
   return labelFor(PAYERS, payer);
 }
 
-/** Formats an amount that may be negative. An amount that rounds to zero has no sign. */
+/** Formats an amount that may be negative. A cost of under half a cent is not shown as zero. */
 export function dollars(usd: number): string {
+  if (usd > 0 && usd < 0.005) return "< $0.01";
   return DOLLARS.format(usd).replace("-", "−");
 }
 
@@ -81,8 +82,7 @@ export function count(number: number): string {
 /** Formats a cost so that it never looks smaller or more certain than it is. */
 export function money(usd: number | null, lowerBound: boolean): string {
   if (usd === null) return "Unpriced";
-  if (lowerBound) return `≥ ${dollars(usd)}`;
-  return usd > 0 && usd < 0.005 ? "< $0.01" : dollars(usd);
+  return lowerBound ? `≥ ${DOLLARS.format(usd)}` : dollars(usd);
 }
 
 /** Formats a remaining time in minutes, or in seconds during the last minute. */

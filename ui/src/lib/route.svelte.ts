@@ -17,7 +17,6 @@ const SESSION = "#/session/";
 export const BOARD = "#/";
 export const DIAGNOSTICS = "#/diagnostics";
 export const NEW_SESSION = "#/new";
-export const PRICES = "#/settings?prices";
 export const QUIT = "#/quit";
 export const SEARCH = "#/search";
 export const SETTINGS = "#/settings";
@@ -30,8 +29,17 @@ interface SearchHit {
   near: string;
 }
 
-let fragment = $state(location.hash);
-window.addEventListener("hashchange", () => (fragment = location.hash));
+/** The route of the screen. It stays while a dialog's route is open over that screen. */
+let fragment = $state(BOARD);
+let dialog = $state<string | null>(null);
+
+function readLocation(): void {
+  dialog = [NEW_SESSION, QUIT].includes(location.hash) ? location.hash : null;
+  if (dialog === null) fragment = location.hash || BOARD;
+}
+
+readLocation();
+window.addEventListener("hashchange", readLocation);
 
 const panes = $derived(
   fragment.startsWith(SESSION)
@@ -56,6 +64,10 @@ export const route = {
   /** The reason why an action in the tray's menu was refused, if the route carries one. */
   get refusal(): string | null {
     return fragment.startsWith(REFUSED) ? decodeURIComponent(fragment.slice(REFUSED.length)) : null;
+  },
+  /** The route of the dialog that is open over the screen: `NEW_SESSION`, `QUIT` or null. */
+  get dialog(): string | null {
+    return dialog;
   },
   /** The route without its query, which names a place within the screen. */
   get page(): string {
@@ -95,6 +107,12 @@ export function activatePane(id: string): void {
 export function closePane(id: string): void {
   const remaining = route.sessionIds.find((shown) => shown !== id);
   go(remaining === undefined ? BOARD : panesPage({ active: remaining, other: null }));
+}
+
+/** Closes the dialog that the route names, and returns to the screen behind the dialog. */
+export function closeDialog(): void {
+  dialog = null;
+  location.replace(fragment);
 }
 
 export function go(page: string): void {

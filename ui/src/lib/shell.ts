@@ -7,6 +7,7 @@ import type { Outcome } from "../bindings/Outcome";
 import type { RestoreRequest } from "../bindings/RestoreRequest";
 import type { Session } from "../bindings/Session";
 import type { SpendRow } from "../bindings/SpendRow";
+import type { Theme } from "../bindings/Theme";
 import { toOutcome } from "./api";
 
 /** Attaches to the running engine, or starts an engine in the shell's process. */
@@ -57,4 +58,14 @@ export function resumeInTerminal(request: RestoreRequest): Promise<Outcome<null>
 /** Opens the user's terminal on a session that runs in its agent's background daemon. */
 export function attachInTerminal(id: string): Promise<Outcome<null>> {
   return toOutcome(invoke("attach_in_terminal", { id }));
+}
+
+/** Gives the window's title bar and the system's dialogs a theme. */
+export function setWindowTheme(theme: Theme): Promise<void> {
+  return invoke("set_theme", { theme });
+}
+
+/** Zooms the page. A `factor` of 1 is the normal size. */
+export function setWindowZoom(factor: number): Promise<void> {
+  return invoke("set_zoom", { factor });
 }

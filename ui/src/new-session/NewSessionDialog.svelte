@@ -1,7 +1,16 @@
 <!-- The New session dialog: the folder, the agent and its options, and the first message. -->
 <script module lang="ts">
   /** The choices that are kept between openings, since the next session is often like the last. */
-  const chosen = $state({ folder: "", agentIndex: 0, worktree: false });
+  const chosen = $state({
+    folder: "",
+    agentIndex: 0,
+    worktree: false,
+    model: null as string | null,
+    effort: null as string | null,
+    mode: null as string | null,
+  });
+  /** Whether the user has changed a choice. After that, a folder's last choices are not applied. */
+  let hasUserChosen = false;
 </script>
 
 <script lang="ts">
@@ -16,7 +25,7 @@
   import { call, type SessionAction } from "../lib/api";
   import { draftOf, NEW_SESSION_DRAFT } from "../lib/draft.svelte";
   import { AGENT_DEFAULT } from "../lib/permissions";
-  import { BOARD, go, sessionPage } from "../lib/route.svelte";
+  import { closeDialog, go, sessionPage } from "../lib/route.svelte";
 
   const { agents }: { agents: AgentInfo[] } = $props();
 
@@ -26,11 +35,8 @@
   const agentId = $derived(agent?.id ?? "");
   const agentCatalog = $derived(new AgentCatalog(agentId, null));
   const folderCatalog = $derived(new AgentCatalog(agentId, chosen.folder.trim() || null));
-  let model = $state<string | null>(null);
-  let effort = $state<string | null>(null);
-  let mode = $state<string | null>(null);
-  /** Whether the user has changed a choice. After that, a folder's last choices are not applied. */
-  let hasUserChosen = false;
+  const { model, effort, mode } = $derived(chosen);
+  const modes = $derived(agent?.permission_modes ?? []);
 
   const efforts = $derived((agentCatalog.model(model) ?? agentCatalog.models[0])?.efforts ?? []);
 
@@ -46,9 +52,9 @@
     const outcome = await call({ type: "project_choices", cwd: folder });
     if ("error" in outcome || hasUserChosen || folder !== chosen.folder.trim()) return;
     const last = outcome.ok;
-    model = last?.model ?? null;
-    effort = last?.effort ?? null;
-    mode = last?.permission_mode ?? null;
+    chosen.model = last?.model ?? null;
+    chosen.effort = last?.effort ?? null;
+    chosen.mode = last?.permission_mode ?? null;
     if (last === null) return;
     chosen.agentIndex = Math.max(
       0,
@@ -81,6 +87,7 @@
 
   function started(session: Session, action: SessionAction): void {
     if (action.type === "new") draft.removeSent({ text: action.text, images: action.images ?? [] });
+    hasUserChosen = false;
     go(sessionPage(session.id));
   }
 </script>
@@ -92,7 +99,7 @@
   {request}
   isReady={() => folderCatalog.checkCommand(draft.text)}
   ondone={started}
-  oncancel={() => go(BOARD)}
+  oncancel={closeDialog}
 >
   <FolderField bind:value={chosen.folder} />
   <label class="row">
@@ -109,23 +116,27 @@
       <select
         name="agent"
         bind:value={chosen.agentIndex}
-        onchange={() => (model = effort = mode = null)}
+        onchange={() => (chosen.model = chosen.effort = chosen.mode = null)}
       >
         {#each agents as { id, name }, index (id)}<option value={index}>{name}</option>{/each}
       </select>
     </label>
     <label class="stack">
       <span class="dim">Permissions</span>
-      <select name="mode" bind:value={mode}>
+      <select name="mode" bind:value={chosen.mode}>
         <option value={null}>{AGENT_DEFAULT}</option>
-        {#each agent?.permission_modes ?? [] as { id, label } (id)}<option value={id}>
-            {label}
-          </option>{/each}
+        {#each modes as { id, label, description } (id)}
+          <option value={id} title={description}>{label}</option>
+        {/each}
       </select>
     </label>
+    <p class="dim mode" data-mode-description>
+      {modes.find(({ id }) => id === mode)?.description ??
+        "The agent's own settings decide what it may do without asking."}
+    </p>
     <label class="stack">
       <span class="dim">Model</span>
-      <select name="model" title={agentCatalog.error} bind:value={model}>
+      <select name="model" title={agentCatalog.error} bind:value={chosen.model}>
         <option value={null}>{AGENT_DEFAULT}</option>
         {#if model !== null && !agentCatalog.models.some(({ id }) => id === model)}<option>
             {model}
@@ -140,7 +151,7 @@
     </label>
     <label class="stack">
       <span class="dim">Effort</span>
-      <select name="effort" bind:value={effort}>
+      <select name="effort" bind:value={chosen.effort}>
         <option value={null}>{AGENT_DEFAULT}</option>
         {#each efforts as level (level)}<option>{level}</option>{/each}
       </select>
@@ -158,5 +169,11 @@
     display: grid;
     grid-template-columns: 1fr 1fr;
     gap: 10px 8px;
+  }
+
+  .mode {
+    grid-column: 1 / -1;
+    margin-top: -6px;
+    text-align: right;
   }
 </style>

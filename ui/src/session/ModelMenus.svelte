@@ -32,8 +32,8 @@
     return { label, hint, isChosen, onselect };
   }
 
-  function modeItem({ id, label, skips_checks }: PermissionMode): Item {
-    const plain = item(label, id === permissions.modeId, { permission_mode: id });
+  function modeItem({ id, label, description, skips_checks }: PermissionMode): Item {
+    const plain = item(label, id === permissions.modeId, { permission_mode: id }, description);
     return skips_checks ? { ...plain, onselect: () => dialogs.open("no_checks", session) } : plain;
   }
 </script>

@@ -2,34 +2,44 @@
   The Settings screen, which edits config.toml and follows changes that are made in an editor.
 -->
 <script lang="ts">
-  import type { SettingsFile } from "../bindings/SettingsFile";
+  import { onDestroy, untrack } from "svelte";
   import KeepWarmSettings from "../components/KeepWarmSettings.svelte";
-  import { call } from "../lib/api";
+  import SettingRow from "../components/SettingRow.svelte";
   import { installation } from "../lib/installation.svelte";
-  import { LatestReply } from "../lib/latestReply.svelte";
-  import { DIAGNOSTICS, PRICES, route, SHORTCUTS } from "../lib/route.svelte";
+  import { DIAGNOSTICS, SHORTCUTS } from "../lib/route.svelte";
   import { store } from "../lib/store.svelte";
+  import { setZoom, zoom, ZOOM_LEVELS } from "../lib/zoom";
+  import ChoiceSetting from "./ChoiceSetting.svelte";
+  import { settings } from "./editor.svelte";
   import FolderList from "./FolderList.svelte";
   import PriceTable from "./PriceTable.svelte";
-  import Setting from "./Setting.svelte";
+  import TextSetting from "./TextSetting.svelte";
   import { valueAt } from "./values";
 
+  const THEMES = { system: "System", light: "Light", dark: "Dark" };
+  const PAYERS = { ask: "Ask me", subscription: "Subscription", api_key: "API key" };
   const SCOPES = {
     all: "All sessions",
     hosted: "Sessions started or restored in Smoor",
     off: "Nothing (vault off)",
   };
 
-  const PAYERS = { ask: "Ask me", subscription: "Subscription", api_key: "API key" };
-
-  const latest = new LatestReply<SettingsFile>();
-  const file = $derived(latest.value);
+  const file = $derived(settings.file);
   const revision = $derived(store.status?.settings_revision);
+  const isConnected = $derived(store.connectionError === null);
 
   $effect(() => {
     void revision;
-    void latest.load(() => call({ type: "settings" }));
+    if (isConnected) void settings.load();
   });
+
+  // Text that could not be saved without an engine is saved once there is an engine again.
+  $effect(() => {
+    if (isConnected) untrack(() => settings.saveFields());
+  });
+
+  // A shortcut or the tray can leave this screen while a field still has the focus.
+  onDestroy(() => settings.saveFields());
 </script>
 
 <main class="document" data-page="settings">
@@ -39,7 +49,7 @@
     <a class="link" href={DIAGNOSTICS}>Diagnostics</a>
   </div>
   {#if !file || !store.status}
-    <p class={latest.error ? "danger" : "dim"}>{latest.error ?? "Loading settings…"}</p>
+    <p class={settings.loadError ? "danger" : "dim"}>{settings.loadError ?? "Loading settings…"}</p>
   {:else if file.values === null}
     <p class="box">
       <code>{file.path}</code> cannot be read. Fix the file in a text editor, and this page will update
@@ -47,15 +57,68 @@
     </p>
   {:else}
     <p class="dim">
-      Changes are saved to <code>{file.path}</code>, which you can also edit directly. Leave a field
-      empty to use its default.
+      Changes are saved to <code>{installation.abbreviateHome(file.path)}</code>, which you can also
+      edit directly. Leave a field empty to use its default.
     </p>
     <section class="box stack">
+      <h2>Window</h2>
+      <ChoiceSetting
+        key="theme"
+        options={THEMES}
+        label="Theme"
+        hint="System follows your desktop's light or dark theme."
+      />
+      <SettingRow
+        label="Zoom"
+        hint="Ctrl with + or − zooms on any screen, and Ctrl+0 returns to 100%."
+      >
+        {#snippet children(aria)}
+          <select name="zoom" {...aria} bind:value={() => zoom.current, setZoom}>
+            {#each ZOOM_LEVELS as percent (percent)}<option value={percent}>
+                {percent}%
+              </option>{/each}
+          </select>
+        {/snippet}
+      </SettingRow>
+      <SettingRow
+        label="Start in the tray at login"
+        hint="Smoor then watches your sessions without opening a window."
+      >
+        {#snippet children(aria)}
+          <input
+            type="checkbox"
+            name="start_at_login"
+            {...aria}
+            bind:checked={
+              () => installation.info?.starts_at_login ?? false, installation.setStartAtLogin
+            }
+          />
+        {/snippet}
+      </SettingRow>
+    </section>
+    <section class="box stack">
       <h2>Sessions</h2>
-      <Setting {file} key="pool.max_processes" kind="number" label="Maximum running agents" />
-      <Setting {file} key="pool.park_after" label="Park idle sessions after (0 for never)" />
-      <Setting {file} key="pool.close_after" label="Close parked sessions after (0 for never)" />
-      <Setting {file} key="pool.probe_every" label="Health check interval" />
+      <TextSetting
+        key="pool.max_processes"
+        kind="number"
+        label="Maximum running agents"
+        hint="At this limit, an idle session is parked to make room for the next."
+      />
+      <TextSetting
+        key="pool.park_after"
+        label="Park idle sessions after"
+        hint="A duration such as 45m or 2h, or 0 for never."
+      />
+      <TextSetting
+        key="pool.close_after"
+        label="Close parked sessions after"
+        hint="A duration such as 12h or 7d, or 0 for never."
+      />
+      <TextSetting
+        key="pool.probe_every"
+        label="Health check interval"
+        hint="An agent that misses three checks counts as crashed."
+      />
     </section>
     <section class="box stack">
       <h2>Keep-warm</h2>
@@ -63,84 +126,91 @@
     </section>
     <section class="box stack">
       <h2>Budgets (US dollars)</h2>
-      <Setting
-        {file}
+      <TextSetting
         key="budget.session_usd"
         kind="number"
         label="Budget per session"
+        hint="Applies to each session that has no budget of its own."
         placeholder="None"
       />
-      <Setting {file} key="budget.day_usd" kind="number" label="Daily budget" placeholder="None" />
+      <TextSetting
+        key="budget.day_usd"
+        kind="number"
+        label="Daily budget"
+        hint="Counts all sessions since midnight."
+        placeholder="None"
+      />
     </section>
     <section class="box stack">
-      <h2>Notifications and startup</h2>
-      <Setting
-        {file}
+      <h2>Notifications</h2>
+      <ChoiceSetting
         key="notifications.needs_you"
-        kind="switch"
         label="Notify when a session needs you"
+        hint="An agent asks for permission, or asks a question."
       />
-      <Setting
-        {file}
+      <ChoiceSetting
         key="notifications.finished"
-        kind="switch"
         label="Notify when a session finishes"
+        hint="A turn has ended with a reply."
       />
-      <Setting
-        {file}
+      <ChoiceSetting
         key="notifications.failed"
-        kind="switch"
         label="Notify when a session fails"
+        hint="A turn has ended with an error, or an agent has crashed."
       />
-      <Setting
-        {file}
+      <ChoiceSetting
         key="notifications.limits"
-        kind="switch"
-        label="Notify when nearing a budget or usage limit"
+        label="Notify about limits"
+        hint="A budget or an account's usage limit is near, or has been reached."
       />
-      <label class="row">
-        <span class="grow">Start in the tray at login</span>
-        <input
-          type="checkbox"
-          name="start_at_login"
-          bind:checked={
-            () => installation.info?.starts_at_login ?? false, installation.setStartAtLogin
-          }
-        />
-      </label>
     </section>
     <section class="box stack">
       <h2>Vault</h2>
-      <Setting {file} key="vault.scope" options={SCOPES} label="Keep copies of" />
-      <Setting {file} key="vault.max_size" label="Maximum vault size" />
-      <p class="dim">The vault keeps a copy of each conversation in <code>{file.vault}</code>.</p>
+      <ChoiceSetting
+        key="vault.scope"
+        options={SCOPES}
+        label="Keep copies of"
+        hint="The copies are in {installation.abbreviateHome(file.vault)}."
+      />
+      <TextSetting
+        key="vault.max_size"
+        label="Maximum vault size"
+        hint="A size such as 500 MB or 10 GB."
+      />
     </section>
-    <section class="box stack">
-      <h2>Agents</h2>
-      {#each store.status.agents as { id, name } (id)}
-        <Setting
-          {file}
+    {#each store.status.agents as { id, name } (id)}
+      <section class="box stack">
+        <h2>{name}</h2>
+        <TextSetting
           key="agents.{id}.path"
           label="{name} executable"
+          hint="Needed only if Smoor does not find {name} by itself."
           placeholder="Detect automatically"
         />
-        <FolderList {file} key="agents.{id}.homes" label="Extra {name} folders" />
         {#if valueAt(file.defaults, `agents.${id}.pay_with`) !== undefined}
-          <Setting
-            {file}
+          <ChoiceSetting
             key="agents.{id}.pay_with"
             options={PAYERS}
-            label="{name} billing, if both a subscription and an API key are available"
+            label="{name} billing"
+            hint="Applies if both a subscription and an API key are available."
           />
         {/if}
-      {/each}
-    </section>
-    <section
-      class="box stack"
-      {@attach (section) => void (route.is(PRICES) && section.scrollIntoView())}
-    >
+        <FolderList
+          key="agents.{id}.homes"
+          label="Extra {name} folders"
+          hint="Smoor also reads the sessions in these folders, such as those of a second account."
+        />
+      </section>
+    {/each}
+    <section class="box stack">
       <h2>Custom prices (US dollars per million tokens)</h2>
-      <PriceTable {file} />
+      <PriceTable />
     </section>
   {/if}
 </main>
+
+<style>
+  main.document {
+    padding-inline: max(16px, 50% - 380px);
+  }
+</style>

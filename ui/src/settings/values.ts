@@ -2,7 +2,7 @@
 // validates values.
 
 export type Values = Record<string, unknown>;
-export type SettingKind = "text" | "number" | "switch";
+export type TextKind = "text" | "number";
 
 /** Returns the value at a dotted key, such as "pool.max_processes". */
 export function valueAt(values: Values, key: string): unknown {
@@ -21,24 +21,12 @@ export function asText(value: unknown): string {
 }
 
 /**
- * Parses a field's text. Empty text becomes null, which restores the default. Text that is not a
- * valid number is passed on, so that the engine refuses it with a reason.
+ * Converts a field's text to a value. Empty text becomes null, which restores the default, and a
+ * plain number is saved without quotes. Any other text, such as "$3", is for the engine to parse.
  */
-export function fromText(text: string, kind: SettingKind): unknown {
+export function fromText(text: string, kind: TextKind): unknown {
   // The engine's messages quote example values as TOML does, and the user may copy the quotes.
   const trimmed = text.trim().replace(/^"([^"]*)"$/, "$1");
   if (trimmed === "") return null;
-
-  return kind === "number" ? (parseAmount(trimmed) ?? trimmed) : trimmed;
-}
-
-/**
- * Parses a number that may have a dollar sign or a decimal comma. A comma that could also separate
- * thousands, as in "1,000", is not guessed at.
- */
-function parseAmount(text: string): number | null {
-  const digits = text.replace(/^\$\s*/, "");
-  const hasDecimalComma = /^(\d+,\d{1,2}|0,\d+)$/.test(digits);
-  const amount = Number(hasDecimalComma ? digits.replace(",", ".") : digits);
-  return digits !== "" && Number.isFinite(amount) ? amount : null;
+  return kind === "number" && /^\d{1,15}(\.\d+)?$/.test(trimmed) ? Number(trimmed) : trimmed;
 }

@@ -10,7 +10,7 @@
 
   const { mode, one_hour, net_usd, ping_usd, premium_usd } = $derived(advice.best);
   const isOff = $derived(mode === "off" && !one_hour);
-  const isInUse = $derived(
+  const isChosen = $derived(
     store.status?.keep_warm.mode === mode && (store.status.keep_warm.one_hour || !one_hour),
   );
   const choice = $derived(
@@ -27,7 +27,11 @@
     ? `Keep-warm would not have saved money in the last ${advice.days} days`
     : `in the last ${advice.days} days, after costs of ${dollars(ping_usd + premium_usd)}`}
 >
-  {#if isInUse}
+  {#if isChosen && mode !== "off" && store.status?.keep_warm.paused}
+    <button class="primary" onclick={() => store.configure({ keep_warm: { paused: null } })}>
+      Resume pings
+    </button>
+  {:else if isChosen}
     <span class="dim">In use</span>
   {:else}
     <button

@@ -9,8 +9,8 @@
     LinearScale,
     Tooltip,
   } from "chart.js";
-  import { MediaQuery } from "svelte/reactivity";
   import { dollars } from "../lib/format";
+  import { theme } from "../lib/theme.svelte";
 
   Chart.register(BarController, BarElement, CategoryScale, Legend, LinearScale, Tooltip);
 
@@ -26,17 +26,18 @@
 
   const { name, labels, series, stacked }: Props = $props();
 
-  const isLight = new MediaQuery("prefers-color-scheme: light");
   let chart = $state.raw<Chart<"bar", number[], string>>();
 
-  function colour(name: string): string {
-    return getComputedStyle(document.body).getPropertyValue(name);
+  /** Returns the colour that a CSS variable has in the current theme. A canvas cannot use CSS. */
+  function colour(canvas: HTMLCanvasElement, variable: string): string {
+    canvas.style.color = `var(${variable})`;
+    return getComputedStyle(canvas).color;
   }
 
   function create(canvas: HTMLCanvasElement): () => void {
-    // Reading the media query recreates the chart when the theme changes. A canvas cannot use CSS.
-    void isLight.current;
-    Chart.defaults.color = colour("--dim");
+    // Reading the theme recreates the chart when the theme changes.
+    void theme.isDark;
+    Chart.defaults.color = colour(canvas, "--dim");
     Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
     const created = new Chart<"bar", number[], string>(canvas, {
       type: "bar",
@@ -51,7 +52,7 @@
           y: {
             stacked,
             border: { display: false },
-            grid: { color: colour("--line") },
+            grid: { color: colour(canvas, "--line") },
             ticks: { maxTicksLimit: 5, format: { style: "currency", currency: "USD" } },
           },
         },
@@ -61,6 +62,10 @@
           tooltip: {
             callbacks: {
               label: ({ dataset, parsed }) => `${dataset.label}: ${dollars(parsed.y ?? 0)}`,
+              footer: (bars) =>
+                stacked
+                  ? `Total: ${dollars(bars.reduce((sum, bar) => sum + (bar.parsed.y ?? 0), 0))}`
+                  : [],
             },
           },
         },
@@ -78,7 +83,7 @@
     const sets = chart.data.datasets;
     sets.length = Math.min(sets.length, series.length);
     for (const [index, values] of series.entries()) {
-      const backgroundColor = colour(COLOURS[index % COLOURS.length] ?? "");
+      const backgroundColor = colour(chart.canvas, COLOURS[index % COLOURS.length] ?? "");
       sets[index] = Object.assign(sets[index] ?? { backgroundColor }, values);
     }
     chart.update();
@@ -90,6 +95,7 @@
 <style>
   div {
     position: relative;
-    height: 250px;
+    height: 220px;
+    overflow: hidden;
   }
 </style>

@@ -1,5 +1,6 @@
-<!-- A table of spend by project, model or session. -->
+<!-- A table of spend by day, project, model or session. -->
 <script lang="ts">
+  import Download from "@lucide/svelte/icons/download";
   import type { Snippet } from "svelte";
   import type { Grouping } from "../bindings/Grouping";
   import { count, money } from "../lib/format";
@@ -8,7 +9,7 @@
   const PAGE_SIZE = 10;
 
   interface Props {
-    by: Exclude<Grouping, "day">;
+    by: Grouping;
     groups: Group[];
     label: Snippet<[Group]>;
     onexport: (by: Grouping) => void;
@@ -22,7 +23,7 @@
 <section class="box stack" data-table={by}>
   <p class="row">
     <b class="grow">By {by}</b>
-    <button onclick={() => onexport(by)}>Export CSV</button>
+    <button class="compact" onclick={() => onexport(by)}><Download />Export CSV</button>
   </p>
   <table>
     <thead class="dim">
@@ -59,8 +60,8 @@
 
   th,
   td {
-    width: 100px;
-    padding: 7px 4px;
+    width: 96px;
+    padding: 5px 4px;
     font-weight: inherit;
     text-align: right;
   }

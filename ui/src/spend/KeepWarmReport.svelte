@@ -51,4 +51,10 @@
     grid-template-columns: minmax(0, 1fr) minmax(0, 2fr);
     gap: 12px;
   }
+
+  @media (max-width: 900px) {
+    .parts {
+      grid-template-columns: minmax(0, 1fr);
+    }
+  }
 </style>

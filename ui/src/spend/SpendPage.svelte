@@ -1,19 +1,16 @@
 <!--
-  The Spend screen: totals, a chart by day, tables by project, model and session, and keep-warm
+  The Spend screen: totals, a chart, tables by project, model, session and day, and keep-warm
   advice.
 -->
 <script module lang="ts">
-  import type { Period } from "../lib/dateRange";
+  import { checkRange, RANGE_NAMES, type RangeChoice } from "./range";
 
   /** The chosen date range, which is kept while another screen is open. */
-  const choice = $state<{ period: Period | "Custom"; since: string; until: string }>({
-    period: "Last 30 days",
-    since: "",
-    until: "",
-  });
+  const choice = $state<RangeChoice>({ name: "Last 30 days", since: "", until: "" });
 </script>
 
 <script lang="ts">
+  import { format, parseISO } from "date-fns";
   import type { Advice } from "../bindings/Advice";
   import type { CacheSpend } from "../bindings/CacheSpend";
   import type { DateRange } from "../bindings/DateRange";
@@ -22,40 +19,52 @@
   import type { SpendRow } from "../bindings/SpendRow";
   import { call } from "../lib/api";
   import { clock } from "../lib/clock.svelte";
-  import { day, firstDay, PERIODS } from "../lib/dateRange";
+  import { day } from "../lib/dateRange";
   import { compactNumber, folderName, money, plural } from "../lib/format";
   import { LatestReply } from "../lib/latestReply.svelte";
-  import { sessionPage, SETTINGS } from "../lib/route.svelte";
+  import { sessionPage } from "../lib/route.svelte";
   import { exportSpend } from "../lib/shell";
   import { store } from "../lib/store.svelte";
+  import { toast } from "../lib/toast.svelte";
+  import { editPrice } from "../settings/editor.svelte";
   import AdviceTile from "./AdviceTile.svelte";
   import DayChart from "./DayChart.svelte";
   import GroupTable from "./GroupTable.svelte";
   import KeepWarmReport from "./KeepWarmReport.svelte";
   import Tile from "./Tile.svelte";
-  import { chartDays, groupRows, hitRate, sessionOf, total, type Group } from "./totals";
+  import {
+    chartDays,
+    groupRows,
+    hitRate,
+    modelOf,
+    sessionOf,
+    total,
+    UNKNOWN,
+    type Group,
+  } from "./totals";
 
   const byDay = new LatestReply<SpendRow[]>();
   const bySession = new LatestReply<SpendRow[]>();
   const caches = new LatestReply<CacheSpend>();
   const advice = new LatestReply<Advice>();
-  let exported = $state<{ text: string; failed: boolean } | null>(null);
 
   const isScanning = $derived(store.status?.scanning);
   const today = $derived(day(clock.now));
-  const since = $derived(
-    choice.period === "Custom" ? choice.since || null : firstDay(choice.period, clock.now),
-  );
-  const until = $derived((choice.period === "Custom" && choice.until) || null);
+  const checked = $derived(checkRange(choice, clock.now));
+  const refusal = $derived("problem" in checked ? checked : null);
+  const isRangeValid = $derived(refusal === null);
+  const { since, until } = $derived<DateRange>("range" in checked ? checked.range : {});
   const rows = $derived(bySession.value ?? []);
   const days = $derived(chartDays(byDay.value ?? [], { since, until }, today));
   const all = $derived(total(rows));
-  const unpriced = $derived([
-    ...new Set(rows.filter((row) => row.cost_usd === null).map((row) => row.model)),
-  ]);
+  const unpriced = $derived([...new Set(rows.filter((row) => row.cost_usd === null).map(modelOf))]);
+  const dayTotals = $derived(
+    groupRows(byDay.value ?? [], (row) => row.key).sort((a, b) => b.key.localeCompare(a.key)),
+  );
 
   $effect(() => {
     void store.spendRevision;
+    if (!isRangeValid) return;
     const range = { since, until };
     void byDay.load(() => loadSpend("day", range));
     void bySession.load(() => loadSpend("session", range));
@@ -73,17 +82,18 @@
     return call({ type: "spend", by, ...range });
   }
 
-  function choose(period: typeof choice.period): void {
-    if (period === "Custom") [choice.since, choice.until] = [since ?? days[0] ?? today, today];
-    choice.period = period;
+  function choose(name: RangeChoice["name"]): void {
+    if (name === "Custom")
+      [choice.since, choice.until] = [since ?? days[0] ?? today, until ?? today];
+    choice.name = name;
   }
 
   async function onexport(by: Grouping): Promise<void> {
     const report = await loadSpend(by, { since, until });
     const saved =
       "ok" in report ? await exportSpend(report.ok, `smoor-spend-by-${by}.csv`) : report;
-    if ("error" in saved) exported = { text: saved.error.message, failed: true };
-    else exported = saved.ok === null ? null : { text: `Saved to ${saved.ok}`, failed: false };
+    if ("error" in saved) store.commandError = saved.error.message;
+    else if (saved.ok !== null) toast.show(`Saved to ${saved.ok}`);
   }
 </script>
 
@@ -91,16 +101,31 @@
 
 {#snippet model({ key }: Group)}{key}{/snippet}
 
+{#snippet date({ key }: Group)}
+  {key === UNKNOWN ? key : format(parseISO(key), "EEE, MMM d, yyyy")}
+{/snippet}
+
+{#snippet dayField(field: "since" | "until", label: string)}
+  <input
+    name={field}
+    aria-label={label}
+    aria-invalid={refusal?.field === field}
+    placeholder="yyyy-mm-dd"
+    spellcheck="false"
+    bind:value={choice[field]}
+  />
+{/snippet}
+
 {#snippet session({ key, sample }: Group)}
   <a href={store.sessions.has(key) ? sessionPage(key) : undefined}>{sample.title ?? key}</a>
   <span class="dim">{store.agentName(sample)} · {folderName(sample.project ?? "")}</span>
 {/snippet}
 
-<main data-page="spend">
+{#snippet report()}
   {#if bySession.value}
-    <div class="columns">
+    <div class="tiles">
       <Tile
-        name={choice.period}
+        name={choice.name}
         value={money(all.usd, all.lowerBound)}
         caption="API-equivalent, for {plural(all.requests, 'request')} in {plural(
           all.sessions,
@@ -125,20 +150,7 @@
     </div>
   {/if}
   <section class="box stack">
-    <p class="row">
-      <b class="grow">By day</b>
-      {#if choice.period === "Custom"}
-        <input type="date" name="since" aria-label="Start date" bind:value={choice.since} />
-        <input type="date" name="until" aria-label="End date" bind:value={choice.until} />
-      {/if}
-      <select name="period" aria-label="Date range" bind:value={() => choice.period, choose}>
-        {#each [...PERIODS, "Custom"] as period (period)}<option>{period}</option>{/each}
-      </select>
-      <button onclick={() => onexport("day")}>Export CSV</button>
-    </p>
-    {#if exported}<p class={exported.failed ? "danger" : "dim"} role="status">
-        {exported.text}
-      </p>{/if}
+    <h2>Spend by day</h2>
     {#if bySession.error}
       <p class="danger" role="alert">{bySession.error}</p>
     {:else if !byDay.value}
@@ -149,9 +161,13 @@
       <DayChart rows={byDay.value} {days} />
     {/if}
     {#if unpriced.length > 0}
-      <p class="accent">
-        These models have no price, so their usage is not included: {unpriced.join(", ")}.
-        <a class="link" href={SETTINGS}>Add a price</a>.
+      <p class="row wrap" data-unpriced>
+        <span class="accent">The usage of models without a price is not included.</span>
+        {#each unpriced as name (name)}
+          <button class="compact one-line" onclick={() => editPrice(name)}>
+            Set a price for {name}
+          </button>
+        {/each}
       </p>
     {/if}
     {#if all.lowerBound}
@@ -162,7 +178,7 @@
     {/if}
   </section>
   {#if rows.length > 0}
-    <div class="columns">
+    <div class="tables">
       <GroupTable
         by="project"
         groups={groupRows(rows, (row) => row.project)}
@@ -175,13 +191,33 @@
         label={model}
         {onexport}
       />
+      <GroupTable by="session" groups={groupRows(rows, sessionOf)} label={session} {onexport} />
+      <GroupTable by="day" groups={dayTotals} label={date} {onexport} />
     </div>
-    <GroupTable by="session" groups={groupRows(rows, sessionOf)} label={session} {onexport} />
   {/if}
   {#if caches.value && advice.value}<KeepWarmReport
       caches={caches.value}
       advice={advice.value}
     />{/if}
+{/snippet}
+
+<main data-page="spend">
+  <div class="row range">
+    <h1 class="grow">Spend</h1>
+    {#if choice.name === "Custom"}
+      {@render dayField("since", "Start date")}
+      <span class="dim">to</span>
+      {@render dayField("until", "End date")}
+    {/if}
+    <select name="period" aria-label="Date range" bind:value={() => choice.name, choose}>
+      {#each RANGE_NAMES as name (name)}<option>{name}</option>{/each}
+    </select>
+  </div>
+  {#if refusal}
+    <p class="box danger" role="alert">{refusal.problem}</p>
+  {:else}
+    {@render report()}
+  {/if}
 </main>
 
 <style>
@@ -190,16 +226,36 @@
     overflow-y: auto;
   }
 
-  .columns {
+  h1 {
+    font-size: 16px;
+  }
+
+  .range :is(input, select) {
+    width: 128px;
+    padding-block: 4px;
+  }
+
+  .tiles,
+  .tables {
     display: grid;
-    grid-auto-columns: minmax(0, 1fr);
-    grid-auto-flow: column;
+    grid-template-columns: repeat(2, minmax(0, 1fr));
     gap: 12px;
   }
 
-  main :is(input, select) {
-    width: auto;
-    padding-block: 4px;
+  [data-unpriced] button {
+    max-width: 100%;
+  }
+
+  @media (min-width: 1001px) {
+    .tiles {
+      grid-template-columns: repeat(4, minmax(0, 1fr));
+    }
+  }
+
+  @media (max-width: 1000px) {
+    .tables {
+      grid-template-columns: minmax(0, 1fr);
+    }
   }
 
   a[href]:hover {

@@ -6,7 +6,7 @@ import type { SpendRow } from "../bindings/SpendRow";
 import { day } from "../lib/dateRange";
 
 /** The key of rows whose day, project or model is not known. */
-const UNKNOWN = "unknown";
+export const UNKNOWN = "unknown";
 /** The longest run of empty days that the chart draws at either end of a range. */
 const MAX_EMPTY_DAYS = 366;
 
@@ -31,6 +31,11 @@ export interface Group extends Total {
 /** Returns the id of the session that a row counts toward. A subagent counts toward its parent. */
 export function sessionOf(row: SpendRow): string {
   return row.parent ?? row.key;
+}
+
+/** Returns the name of a row's model, without the suffix that a row of pings has. */
+export function modelOf(row: SpendRow): string {
+  return row.keep_warm ? row.model.replace(/ \(keep-warm\)$/, "") : row.model;
 }
 
 /** Adds up the rows of a report by session. */

@@ -1,11 +1,12 @@
 <!-- Sets the budget of one session. -->
 <script lang="ts">
   import type { SessionDialogProps } from "../../lib/dialogs.svelte";
+  import { dollars } from "../../lib/format";
   import RequestDialog from "./RequestDialog.svelte";
 
   const { session, onclose }: SessionDialogProps = $props();
 
-  let usd = $derived(`${session.budget?.usd ?? ""}`);
+  let usd = $derived(session.own_budget ?? "");
 </script>
 
 <RequestDialog
@@ -24,6 +25,13 @@
       Amount in US dollars. Enter "off" for no budget, or leave empty to use the default from
       Settings.
     </span>
-    <input name="budget" bind:value={usd} onfocus={(event) => event.currentTarget.select()} />
+    <input
+      name="budget"
+      placeholder={session.own_budget === null && session.budget
+        ? `Default (${dollars(session.budget.usd)})`
+        : "Default"}
+      bind:value={usd}
+      onfocus={(event) => event.currentTarget.select()}
+    />
   </label>
 </RequestDialog>

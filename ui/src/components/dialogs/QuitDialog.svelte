@@ -1,6 +1,6 @@
 <!-- Confirms quitting while hosted sessions are still working. -->
 <script lang="ts">
-  import { BOARD, go } from "../../lib/route.svelte";
+  import { closeDialog } from "../../lib/route.svelte";
   import { quit } from "../../lib/shell";
   import { store } from "../../lib/store.svelte";
   import Modal from "./Modal.svelte";
@@ -10,13 +10,13 @@
   );
 </script>
 
-<Modal title="Quit Smoor?" onsubmit={quit} oncancel={() => go(BOARD)}>
+<Modal title="Quit Smoor?" onsubmit={quit} oncancel={closeDialog}>
   <p>
     All sessions will be parked, and you can wake them later. These sessions are still working, so
     their current turns and commands will be stopped:
   </p>
   <div class="stack">
-    {#each live as { id, title } (id)}<b class="one-line">{title}</b>{/each}
+    {#each live as { id, title } (id)}<b class="one-line" dir="auto">{title}</b>{/each}
   </div>
   {#snippet buttons()}
     <button class="primary">Quit</button>

@@ -17,6 +17,11 @@
 >
   <label class="stack">
     <span class="dim">Title. Leave empty to use the agent's title.</span>
-    <input bind:value={title} onfocus={(event) => event.currentTarget.select()} />
+    <input
+      name="title"
+      dir="auto"
+      bind:value={title}
+      onfocus={(event) => event.currentTarget.select()}
+    />
   </label>
 </RequestDialog>

@@ -96,19 +96,26 @@
 
 <Modal {title} onsubmit={() => submit()} {oncancel}>
   {@render children()}
-  {#if error}
-    <p class={confirmation ? "accent" : "danger"} role="alert" data-reason={error.code}>
-      {error.message}
-    </p>
-    {#if agent && !confirmation}
-      <RemedyButtons
-        remedies={error.remedies}
-        onremedy={applyRemedy}
-        {onfolder}
-        payer={{ agent, onchosen: () => submit() }}
-      />
+  {#snippet refusal()}
+    {#if error}
+      <p
+        class={confirmation ? "accent" : "danger"}
+        role="alert"
+        data-reason={error.code}
+        {@attach (reason) => reason.scrollIntoView({ block: "nearest" })}
+      >
+        {error.message}
+      </p>
+      {#if agent && !confirmation}
+        <RemedyButtons
+          remedies={error.remedies}
+          onremedy={applyRemedy}
+          {onfolder}
+          payer={{ agent, onchosen: () => submit() }}
+        />
+      {/if}
     {/if}
-  {/if}
+  {/snippet}
   {#snippet buttons()}
     <button class="primary" disabled={isBusy}>{confirmation ?? verb}</button>
   {/snippet}

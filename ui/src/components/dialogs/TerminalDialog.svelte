@@ -71,10 +71,12 @@
       bind:value={home}
     />{/if}
   {#if folder || error?.remedies.includes("choose_folder")}<FolderField bind:value={folder} />{/if}
-  {#if error}
-    <p class="danger" role="alert" data-reason={error.code}>{error.message}</p>
-    <RemedyButtons remedies={error.remedies} onremedy={applyRemedy} />
-  {/if}
+  {#snippet refusal()}
+    {#if error}
+      <p class="danger" role="alert" data-reason={error.code}>{error.message}</p>
+      <RemedyButtons remedies={error.remedies} onremedy={applyRemedy} />
+    {/if}
+  {/snippet}
   {#snippet buttons()}
     <button type="button" onclick={copy}>
       {copiedCommand === command ? "Copied" : "Copy command"}

@@ -4,7 +4,7 @@
   import { dialogs } from "../../lib/dialogs.svelte";
   import { payerName } from "../../lib/format";
   import { withRemedy } from "../../lib/moves";
-  import { go, PRICES } from "../../lib/route.svelte";
+  import { editPrice } from "../../settings/editor.svelte";
   import { store } from "../../lib/store.svelte";
   import RemedyButtons from "./RemedyButtons.svelte";
 
@@ -63,7 +63,9 @@
 {/if}
 {#if session.budget_block?.remedies.includes("allow_unpriced")}
   <p class="row wrap">
-    <button onclick={() => go(PRICES)}>Add price…</button>
+    <button onclick={() => editPrice(session.unpriced_models[0] ?? session.model ?? "")}>
+      Add price…
+    </button>
     <button onclick={() => store.runAction({ type: "allow_unpriced", id: session.id })}>
       Continue without counting cost
     </button>
