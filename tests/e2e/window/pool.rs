@@ -24,7 +24,7 @@ async fn a_message_waits_behind_background_work_until_that_is_stopped() {
     window
         .shows(&card("parked", parked.as_str()), "to free a slot")
         .await;
-    window.shows("header", "processes, ").await;
+    window.shows("header", "running, ").await;
     drag_card(&window, busy.as_str(), "live", "parked", "Drop to park").await;
     window
         .shows(
@@ -37,7 +37,7 @@ async fn a_message_waits_behind_background_work_until_that_is_stopped() {
         .click(&format!("{} a", card("parked", parked.as_str())), "one")
         .await;
     window.type_into("textarea", &format!("two{ENTER}")).await;
-    window.shows("header", "message queued").await;
+    window.shows("header", "+1").await;
     window.click("[data-queue] button", "Withdraw").await;
     window.shows("aside", "to free a slot").await;
     window

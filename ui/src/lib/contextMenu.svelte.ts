@@ -23,7 +23,7 @@ function copyItems(target: Element): Item[] {
   }
   const link = target.closest<HTMLAnchorElement>("a[href^=http]");
   if (link) {
-    const onselect = () => navigator.clipboard.writeText(link.href);
+    const onselect = (): Promise<void> => navigator.clipboard.writeText(link.href);
     items.push({ label: "Copy link", icon: Link, onselect });
   }
   return items;
