@@ -40,9 +40,13 @@ pub struct Entry {
 pub enum Detail {
     Call(Call),
     Outcome(CallOutcome),
-    Image { url: String },
+    Image {
+        url: String,
+    },
     Compaction,
     Error,
+    /// The entry is a notice whose text is Markdown, such as the report of a slash command.
+    Markdown,
 }
 
 /// A call that the model made to a tool.
@@ -58,6 +62,11 @@ pub struct Call {
     pub subject: String,
     #[serde(deserialize_with = "or_fallback")]
     pub kind: CallKind,
+    #[serde(default, deserialize_with = "or_fallback")]
+    pub action: CallAction,
+    /// The file that the call reads, if it reads one.
+    #[serde(default)]
+    pub file: Option<String>,
     /// The tool call's complete input as text, apart from file changes and to-do items, which have
     /// their own fields.
     pub input: String,
@@ -75,6 +84,21 @@ pub enum CallKind {
     Plan,
     /// The call starts a subagent, and its input is Markdown.
     Subagent,
+}
+
+/// What a tool call does, in terms that are the same for every agent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum CallAction {
+    Read,
+    /// The call searches files or the web.
+    Search,
+    Command,
+    Edit,
+    /// The call asks the user questions. Its input is the questions, and its result the answers.
+    Question,
+    #[default]
+    Other,
 }
 
 /// A result of a tool call. One call can have several results.
@@ -117,6 +141,10 @@ pub struct FileChange {
     /// The changed lines. Each line begins with `+`, `-` or a space, or with `@` where lines are
     /// omitted.
     pub diff: String,
+    /// Whether the positions of the lines in the file are known. If they are, the diff begins at
+    /// line 1, and each `@@ -OLD +NEW @@` line gives the numbers of the line that follows it.
+    #[serde(default)]
+    pub is_numbered: bool,
 }
 
 /// An item of the agent's to-do list.
@@ -187,20 +215,6 @@ impl Entry {
         }
         self
     }
-
-    /// Returns all of the entry's readable texts, including a tool call's input and diffs.
-    pub fn texts(&self) -> impl Iterator<Item = &str> {
-        let call = match &self.detail {
-            Some(Detail::Call(call)) => Some(call),
-            _ => None,
-        };
-        let call_texts = call.into_iter().flat_map(|call| {
-            let diffs = call.changes.iter().map(|change| &change.diff);
-            let todos = call.todos.iter().map(|todo| &todo.text);
-            diffs.chain(todos).chain([&call.input])
-        });
-        call_texts.chain([&self.text]).map(String::as_str)
-    }
 }
 
 impl FileChange {
@@ -213,6 +227,15 @@ impl FileChange {
             added: count('+'),
             removed: count('-'),
             diff,
+            is_numbered: false,
+        }
+    }
+
+    /// Declares that the diff's line numbers are those of the file.
+    pub fn numbered(self) -> Self {
+        Self {
+            is_numbered: true,
+            ..self
         }
     }
 }
