@@ -3,7 +3,7 @@
   import type { Session } from "../../bindings/Session";
   import { dialogs } from "../../lib/dialogs.svelte";
   import { withRemedy } from "../../lib/moves";
-  import { go, PRICES } from "../../lib/route.svelte";
+  import { editPrice } from "../../settings/editor.svelte";
   import { store } from "../../lib/store.svelte";
   import { budgetWarning, overageWarning, payerWarning, refusalToShow } from "./problems";
   import RemedyButtons from "./RemedyButtons.svelte";
@@ -49,7 +49,9 @@
 {/if}
 {#if session.budget_block?.remedies.includes("allow_unpriced")}
   <p class="row wrap">
-    <button onclick={() => go(PRICES)}>Add price…</button>
+    <button onclick={() => editPrice(session.unpriced_models[0] ?? session.model ?? "")}>
+      Add price…
+    </button>
     <button onclick={() => store.runAction({ type: "allow_unpriced", id: session.id })}>
       Continue without counting cost
     </button>

@@ -14,6 +14,7 @@ use super::calls::{CallResult, CallTracker};
 use super::scripts;
 use super::user_text::{self, is_abort, is_injected};
 use crate::common::json::{self, str_or_empty};
+use crate::common::questions::questions_text;
 
 /// The content of one entry: everything but its id and its time.
 pub(super) struct EntryText {
@@ -222,6 +223,6 @@ pub(super) fn call_subject(arguments: &Value) -> String {
             .collect::<Vec<_>>()
             .join(" "),
         Some(Value::String(text)) => text.clone(),
-        _ => String::new(),
+        _ => questions_text(&arguments["questions"]),
     }
 }
