@@ -1,7 +1,9 @@
 import { describe, expect, test } from "vitest";
 import type { Session } from "../src/bindings/Session";
+import type { SpendRow } from "../src/bindings/SpendRow";
 import { suggestFolders } from "../src/components/dialogs/folderSuggestions";
 import { groupByProject, type Sort } from "../src/list/grouping";
+import { projectGroups } from "../src/spend/totals";
 
 function session(title: string, project: string | null, fields: Partial<Session> = {}): Session {
   return {
@@ -54,6 +56,17 @@ describe("the list", () => {
     expect(groups.at(0)).toMatchObject({ usd: 0, isLowerBound: true });
     expect(groups.at(-1)).toMatchObject({ usd: 7, isLowerBound: false });
   });
+});
+
+test("the earlier spend of a session that moved stays with the earlier project", () => {
+  const row = (key: string, cost_usd: number, project?: string): SpendRow =>
+    ({ key, cost_usd, project }) as SpendRow;
+  const byProject = [row("/shop", 3), row("/site", 2)];
+  const bySession = [row("moved", 4, "/site"), row("stayed", 1, "/site")];
+  expect(projectGroups(byProject, bySession)).toMatchObject([
+    { key: "/shop", usd: 3, sessions: 0 },
+    { key: "/site", usd: 2, sessions: 2 },
+  ]);
 });
 
 test("a folder field suggests projects for a name, and only fitting completions for a path", () => {

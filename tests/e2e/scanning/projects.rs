@@ -57,6 +57,10 @@ async fn every_kind_of_checkout_belongs_to_its_repository_and_stays_there_when_d
     repository(&rig, "").await;
     repository(&rig, "shop/vendor/clone").await;
     let library = repository(&rig, "library").await;
+    // `git submodule` is a shell script.
+    for tool in ["basename", "sed", "uname"] {
+        rig.home.install(tool);
+    }
     let add_submodule = ["-c", "protocol.file.allow=always", "submodule", "add"];
     let arguments = [&add_submodule[..], &[library.to_str().unwrap(), "library"]].concat();
     rig.git(&rig.project, &arguments).await;
@@ -172,11 +176,12 @@ async fn lists_searches_and_spend_select_a_project_by_name_or_by_any_folder_in_i
     );
     let (work, worktree) = (rig.home.path("work"), rig.home.path("shop-fix/src"));
 
-    let mut engine = None;
     for is_served in [false, true] {
-        if is_served {
-            engine = Some(rig.serve().await);
-        }
+        let _engine = if is_served {
+            Some(rig.serve().await)
+        } else {
+            None
+        };
         for (project, expected) in [
             ("shop", ["shop-fix", "shop/src"]),
             ("src", ["shop-fix", "shop/src"]),
@@ -220,7 +225,6 @@ async fn lists_searches_and_spend_select_a_project_by_name_or_by_any_folder_in_i
             assert_says(&output.stderr, &[reason]);
         }
     }
-    drop(engine);
 }
 
 #[tokio::test]

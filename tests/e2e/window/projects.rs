@@ -120,6 +120,7 @@ async fn every_screen_filters_by_repository_and_the_folder_field_suggests_what_e
     window.shows("[data-column=closed] h2", "2").await;
 
     window.run("location.hash = '#/spend'", []).await;
+    window.click("select[name=period] option", "All time").await;
     window.shows("[data-page=spend]", "in 5 sessions").await;
     let projects = window.shows("[data-table=project]", "work/api").await;
     assert!(

@@ -7,6 +7,8 @@
 
   /** The chosen date range, which is kept while another screen is open. */
   const choice = $state<RangeChoice>({ name: "Last 30 days", since: "", until: "" });
+  /** The path of the chosen project, or null for all projects. */
+  let chosenProject = $state<string | null>(null);
 </script>
 
 <script lang="ts">
@@ -17,10 +19,11 @@
   import type { Grouping } from "../bindings/Grouping";
   import type { Outcome } from "../bindings/Outcome";
   import type { SpendRow } from "../bindings/SpendRow";
+  import ProjectFilter from "../components/ProjectFilter.svelte";
   import { call } from "../lib/api";
   import { clock } from "../lib/clock.svelte";
   import { day } from "../lib/dateRange";
-  import { compactNumber, folderName, money, plural } from "../lib/format";
+  import { compactNumber, money, plural } from "../lib/format";
   import { LatestReply } from "../lib/latestReply.svelte";
   import { sessionPage } from "../lib/route.svelte";
   import { exportSpend } from "../lib/shell";
@@ -37,6 +40,7 @@
     groupRows,
     hitRate,
     modelOf,
+    projectGroups,
     sessionOf,
     total,
     UNKNOWN,
@@ -45,6 +49,7 @@
 
   const byDay = new LatestReply<SpendRow[]>();
   const bySession = new LatestReply<SpendRow[]>();
+  const byProject = new LatestReply<SpendRow[]>();
   const caches = new LatestReply<CacheSpend>();
   const advice = new LatestReply<Advice>();
 
@@ -63,11 +68,12 @@
   );
 
   $effect(() => {
-    void store.spendRevision;
+    void [store.spendRevision, chosenProject];
     if (!isRangeValid) return;
     const range = { since, until };
     void byDay.load(() => loadSpend("day", range));
     void bySession.load(() => loadSpend("session", range));
+    void byProject.load(() => loadSpend("project", range));
     void caches.load(() => call({ type: "caches", ...range }));
   });
 
@@ -79,7 +85,7 @@
 
   /** Loads a report. Days are cut in the engine's time zone, as is the header's total for today. */
   function loadSpend(by: Grouping, range: DateRange): Promise<Outcome<SpendRow[]>> {
-    return call({ type: "spend", by, ...range });
+    return call({ type: "spend", by, project: chosenProject, exact_project: true, ...range });
   }
 
   function choose(name: RangeChoice["name"]): void {
@@ -97,7 +103,7 @@
   }
 </script>
 
-{#snippet project({ key }: Group)}{folderName(key)}{/snippet}
+{#snippet project({ key, sample }: Group)}<bdi>{sample.project_name ?? key}</bdi>{/snippet}
 
 {#snippet model({ key }: Group)}{key}{/snippet}
 
@@ -118,7 +124,7 @@
 
 {#snippet session({ key, sample }: Group)}
   <a href={store.sessions.has(key) ? sessionPage(key) : undefined}>{sample.title ?? key}</a>
-  <span class="dim">{store.agentName(sample)} · {folderName(sample.project ?? "")}</span>
+  <span class="dim">{store.agentName(sample)} · <bdi>{sample.project_name}</bdi></span>
 {/snippet}
 
 {#snippet report()}
@@ -139,14 +145,15 @@
           all.output,
         )} output tokens"
       />
-      {#if caches.value}
+      <!-- The figures for caches and keep-warm are only known for all projects together. -->
+      {#if caches.value && chosenProject === null}
         <Tile
           name="Spent rebuilding expired caches"
           value={money(caches.value.rebuild_usd, false)}
           caption={plural(caches.value.rebuilds, "rebuild")}
         />
       {/if}
-      {#if advice.value}<AdviceTile advice={advice.value} />{/if}
+      {#if advice.value && chosenProject === null}<AdviceTile advice={advice.value} />{/if}
     </div>
   {/if}
   <section class="box stack">
@@ -181,7 +188,7 @@
     <div class="tables">
       <GroupTable
         by="project"
-        groups={groupRows(rows, (row) => row.project)}
+        groups={projectGroups(byProject.value ?? [], rows)}
         label={project}
         {onexport}
       />
@@ -195,7 +202,7 @@
       <GroupTable by="day" groups={dayTotals} label={date} {onexport} />
     </div>
   {/if}
-  {#if caches.value && advice.value}<KeepWarmReport
+  {#if caches.value && advice.value && chosenProject === null}<KeepWarmReport
       caches={caches.value}
       advice={advice.value}
     />{/if}
@@ -204,6 +211,7 @@
 <main data-page="spend">
   <div class="row range">
     <h1 class="grow">Spend</h1>
+    <ProjectFilter bind:value={chosenProject} />
     {#if choice.name === "Custom"}
       {@render dayField("since", "Start date")}
       <span class="dim">to</span>

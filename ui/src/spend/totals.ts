@@ -70,6 +70,19 @@ export function groupRows(rows: SpendRow[], keyOf: (row: SpendRow) => string | u
     .sort((a, b) => (b.usd ?? 0) - (a.usd ?? 0));
 }
 
+/**
+ * Groups a report by project, which splits the spend of a session that moved between projects. Only
+ * the report by session can count sessions, and each session counts in its latest project.
+ */
+export function projectGroups(byProject: SpendRow[], bySession: SpendRow[]): Group[] {
+  const latest = groupRows(bySession, (row) => row.project);
+  const counts = new Map(latest.map(({ key, sessions }) => [key, sessions]));
+  return groupRows(byProject, (row) => row.key).map((group) => ({
+    ...group,
+    sessions: counts.get(group.key) ?? 0,
+  }));
+}
+
 /** Formats the share of input tokens that were read from the cache. */
 export function hitRate({ cached, prompt }: Total): string {
   return prompt === 0 ? "–" : `${Math.floor((100 * cached) / prompt)}%`;

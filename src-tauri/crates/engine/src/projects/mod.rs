@@ -1,7 +1,7 @@
 //! Keeps track of the project that each session's folder belongs to, and tells the board.
 //!
 //! Each folder is looked at once for each run of the engine. It is looked at again when a session
-//! in it changes, and when a client lists projects or reports on them, so a folder that becomes a
+//! in it changes, and when a client lists projects or filters by one, so a folder that becomes a
 //! repository is noticed. A repository is remembered in the store, and outlives its folders.
 //!
 //! A worktree's name can come from a message, so no path is logged.
