@@ -6,7 +6,7 @@ import type { SpendRow } from "../bindings/SpendRow";
 import { day } from "../lib/dateRange";
 
 /** The key of rows whose day, project or model is not known. */
-const UNKNOWN = "unknown";
+export const UNKNOWN = "unknown";
 /** The longest run of empty days that the chart draws at either end of a range. */
 const MAX_EMPTY_DAYS = 366;
 
@@ -31,6 +31,11 @@ export interface Group extends Total {
 /** Returns the id of the session that a row counts toward. A subagent counts toward its parent. */
 export function sessionOf(row: SpendRow): string {
   return row.parent ?? row.key;
+}
+
+/** Returns the name of a row's model, without the suffix that a row of pings has. */
+export function modelOf(row: SpendRow): string {
+  return row.keep_warm ? row.model.replace(/ \(keep-warm\)$/, "") : row.model;
 }
 
 /** Adds up the rows of a report by session. */
@@ -63,6 +68,19 @@ export function groupRows(rows: SpendRow[], keyOf: (row: SpendRow) => string | u
   return [...groups]
     .map(([key, members]) => ({ key, sample: members[0], ...total(members) }))
     .sort((a, b) => (b.usd ?? 0) - (a.usd ?? 0));
+}
+
+/**
+ * Groups a report by project, which splits the spend of a session that moved between projects. Only
+ * the report by session can count sessions, and each session counts in its latest project.
+ */
+export function projectGroups(byProject: SpendRow[], bySession: SpendRow[]): Group[] {
+  const latest = groupRows(bySession, (row) => row.project);
+  const counts = new Map(latest.map(({ key, sessions }) => [key, sessions]));
+  return groupRows(byProject, (row) => row.key).map((group) => ({
+    ...group,
+    sessions: counts.get(group.key) ?? 0,
+  }));
 }
 
 /** Formats the share of input tokens that were read from the cache. */

@@ -2,18 +2,17 @@
 //! diffs, images, errors and complete outputs.
 
 use serde_json::Value;
-use smoor_core::Message;
 use smoor_core::conversation::{
     Call, CallKind, CallOutcome, ContextUse, Detail, Entry, Role, headline,
 };
 
 use super::calls::{CallResult, CallTracker};
-use super::entries::{call_subject, content_texts, item_texts, payload, time};
+use super::entries::{EntryText, call_subject, content_texts, item_texts, payload, time};
 use super::scripts;
 use crate::Viewer;
 use crate::common::json::{self, array_or_empty, str_or_empty, string_or_empty};
 use crate::common::todos::parse_todos;
-use crate::common::tool_labels::label_for;
+use crate::common::tool_labels::{action_of, label_for};
 
 /// Reads a rollout line by line. It has state because a call's outcome depends on the lines before
 /// that call's output.
@@ -121,7 +120,7 @@ fn item_entries(item: &Value) -> Vec<PartialEntry> {
         }
         ("message", "assistant") => item_texts(item)
             .into_iter()
-            .flat_map(|(_, text)| reply_entries(&item["id"], &text))
+            .flat_map(|content| reply_entries(&item["id"], &content.text))
             .collect(),
         ("message", "user") => user_entries(item),
         // The model uses an `_async` tool to say or ask something while it continues to work.
@@ -137,7 +136,7 @@ fn item_entries(item: &Value) -> Vec<PartialEntry> {
         }
         _ => item_texts(item)
             .into_iter()
-            .map(|(role, text)| PartialEntry {
+            .map(|EntryText { role, text, .. }| PartialEntry {
                 detail: (role == Role::ToolCall).then(|| Detail::Call(describe_call(item))),
                 ..PartialEntry::new(role, text)
             })
@@ -149,9 +148,9 @@ fn item_entries(item: &Value) -> Vec<PartialEntry> {
 fn user_entries(message: &Value) -> Vec<PartialEntry> {
     let mut urls = image_urls(&message["content"]).into_iter();
     let mut entries = Vec::new();
-    for (role, text) in item_texts(message) {
-        let mut entry = PartialEntry::new(role, text);
-        if entry.text == Message::IMAGE_LABEL {
+    for content in item_texts(message) {
+        let mut entry = PartialEntry::new(content.role, content.text);
+        if content.is_image {
             entry.detail = urls.next().map(|url| Detail::Image { url });
         }
         entries.push(entry);
@@ -188,6 +187,7 @@ fn describe_call(item: &Value) -> Call {
         call: string_or_empty(&item["call_id"]),
         tool: tool.to_owned(),
         label: label_for(tool),
+        action: action_of(tool),
         ..Call::default()
     };
     if let Some(script) = item["input"].as_str() {
@@ -198,6 +198,11 @@ fn describe_call(item: &Value) -> Call {
     match tool {
         "update_plan" => Call {
             todos: parse_todos(&arguments["plan"], "step"),
+            ..call
+        },
+        "request_user_input" => Call {
+            subject: headline(str_or_empty(&arguments["questions"][0]["question"])),
+            input: subject,
             ..call
         },
         "spawn_agent" => Call {
@@ -230,6 +235,7 @@ fn describe_script(script: &str, call: Call) -> Call {
     Call {
         tool: tool.to_owned(),
         label: label_for(tool),
+        action: action_of(tool),
         subject: headline(&scripts::subjects(script)),
         input: if is_only_patches { "" } else { script }.to_owned(),
         changes,
