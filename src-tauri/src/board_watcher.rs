@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 use smoor_api::{Alert, AlertTracker, ApiError, BoardMirror, WatchRequest};
+use smoor_core::board::Paging;
 use tauri::{AppHandle, Manager, async_runtime};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
@@ -19,7 +20,8 @@ const ENGINE_POLL_INTERVAL: Duration = Duration::from_secs(2);
 /// The pause before reconnecting. An engine that is quitting accepts connections for a moment.
 const RECONNECT_DELAY: Duration = Duration::from_millis(200);
 
-/// The shell's copy of the board. The copy is empty while no engine is connected.
+/// The shell's copy of the board, which has only the newest of the closed sessions that need
+/// nothing from the user. The copy is empty while no engine is connected.
 #[derive(Default)]
 pub(crate) struct SharedBoard(Mutex<BoardMirror>);
 
@@ -63,7 +65,11 @@ async fn follow_board(
     alert_sender: &mpsc::Sender<Alert>,
 ) -> Result<Infallible, ApiError> {
     let client = app.state::<EngineLink>().client();
-    let mut updates = client.subscribe(WatchRequest {}).await?;
+    let paging = Some(Paging {
+        closed_limit: tray::MAX_SESSIONS_PER_SECTION,
+        ..Paging::default()
+    });
+    let mut updates = client.subscribe(WatchRequest { paging }).await?;
     let mut alerts = AlertTracker::default();
     let board = app.state::<SharedBoard>();
     loop {

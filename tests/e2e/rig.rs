@@ -338,7 +338,7 @@ impl Rig {
         let (mut updates, mut board) = (
             self.client()
                 .await
-                .subscribe(WatchRequest {})
+                .subscribe(WatchRequest::default())
                 .await
                 .unwrap(),
             BoardMirror::default(),

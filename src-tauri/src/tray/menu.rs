@@ -6,7 +6,7 @@ use smoor_core::SessionId;
 use smoor_core::conversation::clip;
 use smoor_core::session::State;
 
-const MAX_SESSIONS_PER_SECTION: usize = 8;
+pub(crate) const MAX_SESSIONS_PER_SECTION: usize = 8;
 const MAX_TITLE_CHARS: usize = 48;
 
 /// One line of the tray's menu.

@@ -14,6 +14,8 @@ use tauri::menu::{Menu, MenuEvent, MenuItem, PredefinedMenuItem};
 use tauri::tray::{MouseButton, MouseButtonState, TrayIcon, TrayIconBuilder, TrayIconEvent};
 use tauri::{AppHandle, Manager, async_runtime, include_image};
 
+pub(crate) use self::menu::MAX_SESSIONS_PER_SECTION;
+
 use self::menu::{MenuAction, MenuEntry};
 use crate::board_watcher::SharedBoard;
 use crate::platform::desktop;

@@ -16,7 +16,7 @@ async fn the_sixty_fifth_client_is_told_of_the_limit_until_one_leaves() {
     let _engine = rig.serve().await;
     let (client, mut watchers) = (rig.client().await, Vec::new());
     let admitted = async || {
-        let mut watcher = client.subscribe(WatchRequest {}).await.ok()?;
+        let mut watcher = client.subscribe(WatchRequest::default()).await.ok()?;
         watcher.next().await.is_ok().then_some(watcher)
     };
     while watchers.len() < 64 {

@@ -1,32 +1,49 @@
+import { tick } from "svelte";
+import type { AttentionKind } from "../bindings/AttentionKind";
 import type { Session } from "../bindings/Session";
-import { containsWords } from "../lib/format";
+import { store } from "../lib/store.svelte";
 
-/** The board's filters. They keep their values while another screen is open. */
+/**
+ * The board's filters. They keep their values while another screen is open. The engine decides
+ * which sessions match, because only the engine has every closed session.
+ */
 class BoardFilter {
   text = $state("");
-  project = $state<string | null>(null);
   agent = $state<string | null>(null);
-  attentionKind = $state<"blocked" | "stopped" | "finished" | null>(null);
+  /** The path of a project. */
+  project = $state<string | null>(null);
+  attentionKind = $state<AttentionKind | null>(null);
   readonly isOn = $derived(
     this.text.trim() !== "" ||
-      this.project !== null ||
       this.agent !== null ||
+      this.project !== null ||
       this.attentionKind !== null,
   );
 
+  constructor() {
+    $effect.root(() => {
+      $effect(() => {
+        const { text, agent, project, attentionKind } = this;
+        store.setFilter({ text: text.trim(), agent, project, attention_kind: attentionKind });
+      });
+    });
+  }
+
+  /** Returns those of the store's sessions that match the filters. */
   apply(sessions: Session[]): Session[] {
-    const { text, project, agent, isOn } = this;
-    const passes = (session: Session): boolean =>
-      (agent === null || session.agent === agent) &&
-      (project === null || session.cwd === project) &&
-      containsWords([session.title, session.cwd, session.branch, session.id].join(" "), text);
-    return isOn ? sessions.filter(passes) : sessions;
+    return store.matching(sessions);
+  }
+
+  /** Resolves once the lists follow the filters' current values. */
+  async settled(): Promise<void> {
+    await tick();
+    await store.settled();
   }
 
   clear(): void {
     this.text = "";
-    this.project = null;
     this.agent = null;
+    this.project = null;
     this.attentionKind = null;
   }
 }

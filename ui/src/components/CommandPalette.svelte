@@ -7,11 +7,14 @@
   import { performMove } from "../lib/dialogs.svelte";
   import { containsWords, folderAndBranch, stateName } from "../lib/format";
   import { moveTo } from "../lib/moves";
+  import { NO_FILTER, PagedBoard } from "../lib/pagedBoard.svelte";
   import { go, route, sessionPage } from "../lib/route.svelte";
   import { store } from "../lib/store.svelte";
 
   const SESSIONS_LISTED = 30;
 
+  /** The palette has a copy of the board to itself, because its filter is not the board's. */
+  const board = new PagedBoard(SESSIONS_LISTED);
   let text = $state("");
   const current = $derived(store.sessions.get(route.sessionId ?? ""));
   const commands = $derived(
@@ -19,12 +22,11 @@
       containsWords(label, text),
     ),
   );
-  const sessions = $derived(
-    [...store.open, ...store.closed].filter((session) =>
-      containsWords(`${session.title} ${session.cwd}`, text),
-    ),
-  );
+  const sessions = $derived(board.matching([...board.open, ...board.closed]));
   const listed = $derived([...commands, ...sessions.slice(0, SESSIONS_LISTED).map(openCommand)]);
+
+  $effect(() => board.setPaging({ filter: { ...NO_FILTER, text: text.trim() } }));
+  $effect(() => (store.connectionError ? undefined : board.follow()));
 
   function moveCommands(session: Session): Command[] {
     const moves = (["idle", "parked", "closed"] as const).flatMap(

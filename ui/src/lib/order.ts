@@ -1,6 +1,7 @@
 // Sorts and groups sessions for the board and for the session list.
 
 import { format, isSameDay, isSameYear, subDays } from "date-fns";
+import type { AttentionKind } from "../bindings/AttentionKind";
 import type { Session } from "../bindings/Session";
 import type { State } from "../bindings/State";
 
@@ -9,12 +10,37 @@ export const STATES: State[] = ["live", "idle", "parked", "closed"];
 
 const RECENT_FOLDER_COUNT = 6;
 
-/** Sorts sessions that need the user first, by longest wait, and the rest by newest first. */
+/** The kinds of attention, from the most urgent to the least. */
+const URGENCY: AttentionKind[] = ["blocked", "stopped", "finished"];
+/** The value of a sort key's field that does not apply to a session. It sorts after all others. */
+const LAST = Number.MAX_SAFE_INTEGER;
+
+/**
+ * Sorts sessions in board order. First come those that need the user, by urgency and then by
+ * longest wait. Next are those that wait for a slot, in the order in which they will start, and
+ * then the rest, newest first.
+ */
 export function sortForBoard(sessions: Session[]): Session[] {
   return sessions
     .map((session) => ({ session, key: sortKeyOf(session) }))
-    .sort(({ key: a }, { key: b }) => a.waitingSince - b.waitingSince || b.newest - a.newest)
+    .sort(
+      (a, b) =>
+        a.key.urgency - b.key.urgency ||
+        a.key.waitingSince - b.key.waitingSince ||
+        a.key.queuePosition - b.key.queuePosition ||
+        b.key.newest - a.key.newest ||
+        (a.session.id < b.session.id ? -1 : 1),
+    )
     .map(({ session }) => session);
+}
+
+/**
+ * Gives a live session the place in the order that its previous version had. Every reply makes a
+ * session the newest, so live cards would otherwise keep swapping places.
+ */
+export function keepPlace(session: Session, previous: Session | undefined): void {
+  if (session.state === "live" && previous?.state === "live")
+    sortKeys.set(session, { ...sortKeyOf(session), newest: sortKeyOf(previous).newest });
 }
 
 /** Returns a session's column. A state that this version does not know is shown under Live. */
@@ -43,17 +69,21 @@ export function withChanges(
 }
 
 interface SortKey {
+  urgency: number;
   waitingSince: number;
+  queuePosition: number;
   newest: number;
 }
 
-/** Caches each session's sort key, because parsing thousands of dates for every sort is slow. */
+/** Holds each session's sort key, so that a sort parses no dates and `keepPlace` can set a key. */
 const sortKeys = new WeakMap<Session, SortKey>();
 
 function sortKeyOf(session: Session): SortKey {
-  const { attention_since: since, last_activity, closed } = session;
+  const { attention_kind: kind, attention_since: since, last_activity, closed } = session;
   const key = sortKeys.get(session) ?? {
-    waitingSince: since === null ? Number.MAX_SAFE_INTEGER : Date.parse(since),
+    urgency: kind && URGENCY.includes(kind) ? URGENCY.indexOf(kind) : LAST,
+    waitingSince: since === null ? LAST : Date.parse(since),
+    queuePosition: session.queue_position ?? LAST,
     newest: Math.max(Date.parse(last_activity), closed ? Date.parse(closed.at) : 0),
   };
   sortKeys.set(session, key);

@@ -1,30 +1,38 @@
 import { SvelteMap } from "svelte/reactivity";
-import { filter } from "../board/filter.svelte";
 import type { AgentInfo } from "../bindings/AgentInfo";
 import type { ApiError } from "../bindings/ApiError";
 import type { BoardUpdate } from "../bindings/BoardUpdate";
 import type { RestoreRequest } from "../bindings/RestoreRequest";
 import type { Session } from "../bindings/Session";
+import type { SessionFilter } from "../bindings/SessionFilter";
 import type { Status } from "../bindings/Status";
-import { call, errorMessage, subscribe, type RequestOf, type SessionAction } from "./api";
+import { call, errorMessage, type RequestOf, type SessionAction } from "./api";
 import { draftOf, NEW_SESSION_DRAFT } from "./draft.svelte";
 import { restore } from "./moves";
-import { sortForBoard, withChanges } from "./order";
+import { sortForBoard } from "./order";
+import { PagedBoard } from "./pagedBoard.svelte";
+import { isErrorOutdated, isRecordedOn } from "./requestErrors";
 import { followRestore } from "./route.svelte";
 import { connectToEngine } from "./shell";
 
+/** How many closed sessions are loaded at a time. */
+const PAGE_SIZE = 100;
+
 /** The window's copy of the board. Sessions change only through updates that the engine pushes. */
 class Store {
-  readonly sessions = new SvelteMap<string, Session>();
-  #closed = $state.raw<Session[]>([]);
+  readonly #board = new PagedBoard(PAGE_SIZE);
+  /** The loaded sessions, by id. Most closed sessions are not here until `load` asks for them. */
+  readonly sessions: ReadonlyMap<string, Session> = this.#board.sessions;
+  /** The live, idle and parked sessions, in board order, whatever the filter. */
+  readonly open = $derived(this.#board.open);
   /** The loaded closed sessions that match the filter, in board order. */
-  readonly closed = $derived(filter.apply(this.#closed));
+  readonly closed = $derived(this.matching(this.#board.closed));
   /** The number of closed sessions that match the filter, whether or not they are loaded. */
-  readonly closedCount = $derived(this.closed.length);
+  readonly closedCount = $derived(this.#board.closedCount);
   /** The closed sessions that a crash or a reboot ended, whatever the filter. */
-  readonly lost = $derived(this.#closed.filter(({ closed }) => closed?.cause === "lost"));
-  /** The live, idle and parked sessions, in board order. */
-  open = $state.raw<Session[]>([]);
+  readonly lost = $derived(this.#board.closed.filter(({ closed }) => closed?.cause === "lost"));
+  /** A value that changes whenever a cost may have changed. */
+  readonly spendRevision = $derived(this.#board.spendRevision);
   status = $state.raw<Status | null>(null);
   /** The reason why the window has no connection to an engine. */
   connectionError = $state.raw<ApiError | null>(null);
@@ -36,8 +44,6 @@ class Store {
    * Whether a session was closed before it started, leaving its message in the New session draft.
    */
   hasSavedDraft = $state(false);
-  /** A counter that increases whenever a cost may have changed. */
-  spendRevision = $state(0);
   /**
    * The errors, by session id, that the engine did not record on the session itself, such as a lost
    * connection.
@@ -45,10 +51,13 @@ class Store {
   readonly #errors = new SvelteMap<string, ApiError>();
   /** The refused restore requests, by session id. Choosing a remedy sends the request again. */
   readonly #refusedRestores = new SvelteMap<string, RestoreRequest>();
-  /** The sessions that need the user, longest wait first. */
+  readonly #waitingClosed = $derived(this.#board.closed.filter(needsUser));
+  /** The sessions that need the user: blocked, stopped and then finished, longest wait first. */
   readonly waiting = $derived(
-    sortForBoard([...this.open, ...this.#closed].filter(({ attention }) => attention !== null)),
+    sortForBoard([...this.open.filter(needsUser), ...this.#waitingClosed]),
   );
+  /** The ids that were passed to `load`, once for each call that has not been released. */
+  readonly #wantedIds: string[] = [];
   #unwatch = (): void => {};
 
   /** Connects to the engine, starting one if none is running, and follows the board. */
@@ -59,18 +68,47 @@ class Store {
       return;
     }
     this.#unwatch();
-    this.#unwatch = subscribe({ type: "watch" }, (outcome) => {
+    this.#unwatch = this.#board.follow((outcome) => {
       this.connectionError = "error" in outcome ? outcome.error : null;
-      if ("ok" in outcome) this.#apply(outcome.ok);
+      if ("ok" in outcome) this.#observe(outcome.ok);
     });
   }
 
+  /** Changes the filter, and returns to the first page of closed sessions. */
+  setFilter(filter: SessionFilter): void {
+    this.#board.setPaging({ filter, closed_limit: PAGE_SIZE });
+  }
+
+  /** Returns those of the loaded sessions that match the filter. */
+  matching(sessions: Session[]): Session[] {
+    return this.#board.matching(sessions);
+  }
+
+  /** Resolves once the lists follow the latest filter and the latest request for a page. */
+  settled(): Promise<void> {
+    return this.#board.settled();
+  }
+
   /** Loads the next page of closed sessions, unless a page is on its way or all are loaded. */
-  loadMoreClosed(): void {}
+  loadMoreClosed(): void {
+    if (this.closed.length < this.closedCount) this.#board.extendBy(PAGE_SIZE);
+  }
 
   /** Keeps a session in `sessions` and up to date, until the returned function is called. */
   load(id: string): () => void {
-    return () => void id;
+    const include = (): void => this.#board.setPaging({ include: [...new Set(this.#wantedIds)] });
+    this.#wantedIds.push(id);
+    include();
+    return () => {
+      this.#wantedIds.splice(this.#wantedIds.indexOf(id), 1);
+      // An effect that runs again releases its sessions just before it loads them anew.
+      queueMicrotask(include);
+    };
+  }
+
+  /** Returns whether a session is absent from `sessions` only because `load` has not finished. */
+  isLoading(id: string): boolean {
+    return !this.sessions.has(id) && !this.#board.hasLookedUp(id);
   }
 
   /**
@@ -85,7 +123,8 @@ class Store {
     const outcome = await call(action);
     this.#refusedRestores.delete(action.id);
     if ("error" in outcome) {
-      this.#errors.set(action.id, outcome.error);
+      if (!isRecordedOn(this.sessions.get(action.id), outcome.error))
+        this.#errors.set(action.id, outcome.error);
       if (action.type === "restore") this.#refusedRestores.set(action.id, action);
       return false;
     }
@@ -125,32 +164,32 @@ class Store {
     return this.agentOf(session)?.name ?? session.agent;
   }
 
-  #apply(update: BoardUpdate): void {
-    const hasNewCost = ({ id, cost_usd }: Session): boolean =>
-      cost_usd !== this.sessions.get(id)?.cost_usd;
-    if (update.snapshot || update.sessions.some(hasNewCost)) this.spendRevision += 1;
+  /** Takes what the store needs from an update, while `sessions` is still as before the update. */
+  #observe(update: BoardUpdate): void {
     // When a session is closed before it starts, the engine moves its message to the New session
     // draft.
     if (update.removed.some((id) => this.sessions.get(id)?.is_new))
       void draftOf(NEW_SESSION_DRAFT).refresh();
-    if (update.snapshot) this.sessions.clear();
-    for (const id of update.removed) this.sessions.delete(id);
-    for (const session of update.sessions) {
-      // Even a refused request pushes its session again, so only a change of state clears an error.
-      if (this.sessions.get(session.id)?.state !== session.state) this.#errors.delete(session.id);
-      this.sessions.set(session.id, session);
-    }
-    const touched = [...update.removed, ...update.sessions.map(({ id }) => id)];
-    const revised = (old: Session[], isClosed: boolean): Session[] =>
-      withChanges(
-        update.snapshot ? [] : old,
-        touched,
-        update.sessions.filter(({ state }) => (state === "closed") === isClosed),
-      );
-    this.open = revised(this.open, false);
-    this.#closed = revised(this.#closed, true);
+    this.#dropOutdatedErrors(update);
     this.status = update.status;
   }
+
+  #dropOutdatedErrors({ snapshot, sessions, removed, status }: BoardUpdate): void {
+    // A snapshot follows a reconnection. A change of the settings can raise any limit.
+    if (snapshot) this.commandError = null;
+    if (snapshot || status.settings_revision !== this.status?.settings_revision)
+      this.#errors.clear();
+    for (const id of removed) this.#errors.delete(id);
+    for (const session of sessions) {
+      const [error, before] = [this.#errors.get(session.id), this.sessions.get(session.id)];
+      if (error && before && isErrorOutdated(error, before, session))
+        this.#errors.delete(session.id);
+    }
+  }
+}
+
+function needsUser({ attention }: Session): boolean {
+  return attention !== null;
 }
 
 export const store = new Store();

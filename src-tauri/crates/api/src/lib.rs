@@ -48,7 +48,7 @@ pub use self::search::{Hit, SnippetPart};
 pub use self::session::{DetachedProcess, Session};
 pub use self::spend::{DateRange, Grouping, SpendRow, spend_csv};
 pub use self::status::{Pool, Progress, ScanPass, SettingsFile, Status, Synced};
-pub use self::streams::{BoardMirror, BoardUpdate, ConversationUpdate, ReadingUpdate};
+pub use self::streams::{BoardMirror, BoardUpdate, ConversationUpdate, PagingState, ReadingUpdate};
 pub use self::terminal::{Focus, Terminal};
 pub use self::verbatim::Verbatim;
 pub use self::warm::{Advice, BudgetUse, CacheSpend, Trial, Warm};

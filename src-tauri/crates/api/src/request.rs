@@ -14,6 +14,7 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use smoor_core::agent::Answer;
+use smoor_core::board::Paging;
 use smoor_core::catalog::{Catalog, ProjectChoices};
 use smoor_core::checkup::Check;
 use smoor_core::conversation::Entry;
@@ -44,6 +45,7 @@ request_table! {
 
         // Reading sessions and their conversations
         "list": List(ListRequest) -> Vec<Session>,
+        "set_paging": SetPaging(SetPagingRequest) -> (),
         "show": Show(ShowRequest) -> Session,
         "check": Check(CheckRequest) -> Verdict,
         "focus": Focus(FocusRequest) -> Focus,
@@ -148,6 +150,8 @@ pub struct ListRequest {
     pub agent: Option<AgentId>,
     /// Only sessions in this folder or below it are listed.
     pub project: Option<PathBuf>,
+    /// Only sessions whose title, folder, project, branch or id has each of these words are listed.
+    pub text: Option<String>,
     /// If true, only sessions that need the user's attention are listed.
     pub needs_you: Option<bool>,
     pub limit: Option<usize>,
@@ -565,9 +569,21 @@ pub struct RemoveWorktreeRequest {
     pub with_ignored: bool,
 }
 
-/// Streams the board: a snapshot of every session, then the changes.
+/// Streams the board: a snapshot, then the changes.
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
+#[ts(optional_fields = nullable)]
+pub struct WatchRequest {
+    /// Limits the closed sessions that are sent. Without this, every session is sent.
+    pub paging: Option<Paging>,
+}
+
+/// Replaces the paging of a `watch` stream, which then sends the sessions that enter or leave it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
-pub struct WatchRequest {}
+pub struct SetPagingRequest {
+    /// The stream's id, from `paging.watch` in its updates.
+    pub watch: String,
+    pub paging: Paging,
+}
 
 /// Streams a conversation: its latest entries, then each new one.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]

@@ -20,11 +20,32 @@ use crate::{Page, Session, Status};
 pub struct BoardUpdate {
     /// The sequence number. It is one more than the previous update's, except in a snapshot.
     pub number: u64,
-    /// Whether `sessions` holds every session, rather than only those that changed.
+    /// Whether `sessions` replaces the client's copy, rather than holding only what has changed.
     pub snapshot: bool,
     pub sessions: Vec<Session>,
+    /// The sessions that are gone. With paging, also those that the paging no longer selects.
     pub removed: Vec<SessionId>,
     pub status: Status,
+    /// Present only if the client asked for paging.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[ts(optional)]
+    pub paging: Option<PagingState>,
+}
+
+/// What a client that asked for paging cannot work out from the sessions that it holds.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct PagingState {
+    /// The id of this stream, for the `set_paging` request.
+    pub watch: String,
+    /// The revision of the paging that this update follows.
+    pub revision: u32,
+    /// The number of closed sessions that match the filter, whether or not they were sent.
+    pub closed_count: usize,
+    /// The sessions that were sent but do not belong in the filtered list, because they do not
+    /// match the filter or are beyond the limit.
+    pub hidden: Vec<SessionId>,
+    /// A counter that increases whenever any session's spend has changed.
+    pub spend_revision: u64,
 }
 
 /// An item of the `follow` stream, which delivers a conversation entry by entry.

@@ -120,7 +120,7 @@ async fn serve(paths: &Paths, clock: Clock) -> CommandResult {
 
 /// Prints each update of the board until stdout is closed. Fails if the engine exits first.
 async fn print_events(client: &Client) -> CommandResult {
-    let mut updates = client.subscribe_raw(WatchRequest {}.into()).await?;
+    let mut updates = client.subscribe_raw(WatchRequest::default().into()).await?;
     loop {
         let update = updates.next().await?;
         if writeln!(io::stdout(), "{update}").is_err() {

@@ -108,6 +108,9 @@ pub(crate) struct ListArguments {
     /// List only sessions that are waiting for an answer or have an unread result
     #[arg(long)]
     needs_you: bool,
+    /// List only sessions whose title, folder, project, branch or id has each of these words
+    #[arg(long, value_name = "WORDS")]
+    filter: Option<String>,
     /// List at most N sessions
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
@@ -216,6 +219,7 @@ async fn list(arguments: ListArguments, context: &Context, output: Output) -> Co
         agent: arguments.agent.map(Into::into),
         project: arguments.project,
         needs_you: arguments.needs_you.then_some(true),
+        text: arguments.filter,
         limit: arguments.limit,
     };
     let if_empty = if request == ListRequest::default() {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::{Action, Board, BulkAction, RestoreOptions, Session};
 use crate::SessionId;
-use crate::session::{CloseCause, InactiveState, State};
+use crate::session::State;
 
 /// The sessions that a bulk action takes, in order, each with the action that it gets.
 pub(super) fn plan(board: &Board, action: BulkAction) -> Vec<(SessionId, Action)> {
@@ -18,7 +18,7 @@ pub(super) fn plan(board: &Board, action: BulkAction) -> Vec<(SessionId, Action)
         BulkAction::RestoreLost => {
             let mut lost: Vec<_> = board
                 .sessions()
-                .filter(|session| is_lost(session))
+                .filter(|session| session.is_lost())
                 .collect();
             lost.sort_by_key(|session| Reverse(session.last_activity()));
             let pool = board.pool_usage();
@@ -35,9 +35,3 @@ pub(super) fn plan(board: &Board, action: BulkAction) -> Vec<(SessionId, Action)
     }
 }
 
-fn is_lost(session: &Session) -> bool {
-    let cause = session
-        .inactive_state()
-        .and_then(InactiveState::close_cause);
-    session.is_listed() && cause == Some(CloseCause::Lost)
-}

@@ -23,6 +23,8 @@
 //! | `rules`           | what each event does to one session, written in terms of those parts   |
 //! | `pool`            | the slots, who gets one, and who is evicted                            |
 //! | `registry`        | the sessions by id                                                     |
+//! | `filter`          | whether a session matches a client's filters                           |
+//! | `paging`          | the sessions that a client holds, when it does not want them all       |
 //! | `replies`, `bulk` | the callers that wait, and the sessions that a bulk action takes       |
 //! | `accounts`        | prices, today's spend and usage limits, which all sessions share       |
 
@@ -31,8 +33,10 @@ mod bulk;
 mod clock;
 mod context;
 mod effect;
+mod filter;
 mod input;
 mod limits;
+mod paging;
 mod pool;
 mod registry;
 mod replies;
@@ -48,7 +52,9 @@ pub use self::input::{
     Action, BulkAction, Caller, Consent, Generation, Input, NewSession, ReleaseOptions,
     RestoreOptions, Ticket,
 };
+pub use self::filter::SessionFilter;
 pub use self::limits::Limits;
+pub use self::paging::{PagedView, Paging, ViewChanges};
 pub use self::pool::PoolUsage;
 pub use self::session::Session;
 

@@ -9,7 +9,8 @@ use crate::session::SessionRecord;
 /// All sessions, with two indexes: the open sessions, and the provisional ids.
 #[derive(Debug)]
 pub(super) struct Registry {
-    sessions: BTreeMap<SessionId, Session>,
+    /// The sessions are boxed, because about half of the slots in a map's nodes are empty.
+    sessions: BTreeMap<SessionId, Box<Session>>,
     /// The few sessions that are not simply closed. Only these have timers or a claim on the pool,
     /// so a step never has to visit the whole history.
     open: BTreeSet<SessionId>,
@@ -25,7 +26,7 @@ impl Registry {
             .collect();
         let sessions: BTreeMap<_, _> = records
             .into_iter()
-            .map(|record| (record.id.clone(), Session::from_record(record)))
+            .map(|record| (record.id.clone(), Box::new(Session::from_record(record))))
             .collect();
         let open = sessions
             .values()
@@ -45,21 +46,21 @@ impl Registry {
     }
 
     pub(super) fn get(&self, id: &SessionId) -> Option<&Session> {
-        self.sessions.get(id)
+        self.sessions.get(id).map(Box::as_ref)
     }
 
     /// Lends a session for a change. Call [`Self::reindex`] if the change can open or close it.
     pub(super) fn get_mut(&mut self, id: &SessionId) -> Option<&mut Session> {
-        self.sessions.get_mut(id)
+        self.sessions.get_mut(id).map(Box::as_mut)
     }
 
     pub(super) fn all(&self) -> impl Iterator<Item = &Session> {
-        self.sessions.values()
+        self.sessions.values().map(Box::as_ref)
     }
 
     /// The sessions for which [`Session::is_open`] holds.
     pub(super) fn open(&self) -> impl Iterator<Item = &Session> {
-        self.open.iter().filter_map(|id| self.sessions.get(id))
+        self.open.iter().filter_map(|id| self.get(id))
     }
 
     /// The ids of the open sessions that pass a test.
@@ -86,7 +87,7 @@ impl Registry {
     }
 
     pub(super) fn insert(&mut self, session: Session) {
-        self.sessions.insert(session.id().clone(), session);
+        self.sessions.insert(session.id().clone(), Box::new(session));
     }
 
     /// Moves a new session to the id that its agent has assigned. The old id keeps resolving.
@@ -97,7 +98,7 @@ impl Registry {
         }
         if let Some(mut session) = self.sessions.remove(old_id) {
             session.record_mut().assign_id(new_id.clone());
-            self.insert(session);
+            self.insert(*session);
         }
         self.open.remove(old_id);
         for target in self.aliases.values_mut() {

@@ -8,24 +8,32 @@ use std::{mem, process};
 
 use smoor_api::{BoardUpdate, Notifications, Pool, Progress, ScanPass, Session, Status};
 use smoor_core::agent::AgentInfo;
-use smoor_core::board::Board;
+use smoor_core::board::{Board, Paging, SessionFilter};
 use smoor_core::budget::BudgetLevel;
 use smoor_core::{SessionId, Spend};
 use smoor_history::Depth;
 use tokio::sync::broadcast;
 use tokio::time::{Instant, sleep_until};
 
+use super::paged_watch::{EngineSummary, PagedWatch};
 use crate::settings::Settings;
 
 /// How long changes are collected before they are published as one batch.
 const BATCH_DELAY: Duration = Duration::from_millis(25);
 /// A watcher that falls behind by more than this many batches gets a new snapshot instead.
-const MAX_BACKLOG: usize = 64;
+pub(super) const MAX_BACKLOG: usize = 64;
+
+pub(crate) type UpdateReceiver = broadcast::Receiver<Arc<BoardUpdate>>;
 
 /// Collects changes and broadcasts them as [`BoardUpdate`]s. The feed also holds the parts of the
 /// engine's [`Status`] that do not come from the board.
 pub(crate) struct Feed {
+    /// The updates for the watchers that want every session.
     updates: broadcast::Sender<Arc<BoardUpdate>>,
+    /// The watchers that asked for paging, by the id of each one's stream.
+    paged_watches: BTreeMap<String, PagedWatch>,
+    /// Increases each time that a session's spend changes.
+    spend_revision: u64,
     /// The number of the last batch that was published.
     batch_number: u64,
     /// When the next batch is to be published, or `None` if nothing has changed.
@@ -63,6 +71,8 @@ impl Feed {
     ) -> Self {
         Self {
             updates: broadcast::Sender::new(MAX_BACKLOG),
+            paged_watches: BTreeMap::new(),
+            spend_revision: 0,
             batch_number: 0,
             batch_due: None,
             changed_sessions: BTreeSet::new(),
@@ -95,6 +105,11 @@ impl Feed {
             notifications: settings.notifications,
             notices: settings.notices,
         };
+        self.status_changed();
+    }
+
+    pub(super) fn spend_changed(&mut self) {
+        self.spend_revision += 1;
         self.status_changed();
     }
 
@@ -131,9 +146,17 @@ impl Feed {
     pub(super) fn publish(&mut self, board: &Board) {
         let changed = mem::take(&mut self.changed_sessions);
         self.batch_due = None;
-        if self.updates.receiver_count() == 0 {
-            return;
+        self.paged_watches.retain(|_, watch| watch.has_client());
+        let engine = self.summary(board);
+        for watch in self.paged_watches.values_mut() {
+            watch.publish(&changed, board, &engine);
         }
+        if self.updates.receiver_count() > 0 {
+            self.publish_unpaged(changed, board, engine.status);
+        }
+    }
+
+    fn publish_unpaged(&mut self, changed: BTreeSet<SessionId>, board: &Board, status: Status) {
         let mut sessions = Vec::new();
         let mut removed = Vec::new();
         for id in changed {
@@ -152,13 +175,14 @@ impl Feed {
             snapshot: false,
             sessions,
             removed,
-            status: self.status(board),
+            status,
+            paging: None,
         };
         self.updates.send(Arc::new(update)).ok();
     }
 
     /// Returns a receiver for all later batches.
-    pub(super) fn subscribe(&self) -> broadcast::Receiver<Arc<BoardUpdate>> {
+    pub(super) fn subscribe(&self) -> UpdateReceiver {
         self.updates.subscribe()
     }
 
@@ -167,9 +191,42 @@ impl Feed {
         BoardUpdate {
             number: self.batch_number,
             snapshot: true,
-            sessions: listed_sessions(board),
+            sessions: listed_sessions(board, &SessionFilter::default()),
             removed: Vec::new(),
             status: self.status(board),
+            paging: None,
+        }
+    }
+
+    /// Returns a snapshot and a receiver for the paged stream `id`. `paging` applies only if the
+    /// stream is new: a stream that has fallen behind keeps the paging that its client last set.
+    pub(super) fn subscribe_paged(
+        &mut self,
+        id: String,
+        paging: Paging,
+        board: &Board,
+    ) -> (BoardUpdate, UpdateReceiver) {
+        let engine = self.summary(board);
+        self.paged_watches
+            .entry(id.clone())
+            .or_insert_with(|| PagedWatch::new(id, paging))
+            .subscribe(board, &engine)
+    }
+
+    /// Replaces the paging of the stream `id`, and returns whether that stream exists.
+    pub(super) fn set_paging(&mut self, id: &str, paging: Paging, board: &Board) -> bool {
+        let engine = self.summary(board);
+        let Some(watch) = self.paged_watches.get_mut(id) else {
+            return false;
+        };
+        watch.set_paging(paging, board, &engine);
+        true
+    }
+
+    fn summary(&self, board: &Board) -> EngineSummary {
+        EngineSummary {
+            status: self.status(board),
+            spend_revision: self.spend_revision,
         }
     }
 
@@ -219,11 +276,11 @@ impl Feed {
     }
 }
 
-/// Returns all sessions that clients list.
-pub(super) fn listed_sessions(board: &Board) -> Vec<Session> {
+/// Returns the sessions that have a card and match `filter`.
+pub(super) fn listed_sessions(board: &Board, filter: &SessionFilter) -> Vec<Session> {
     board
         .sessions()
-        .filter(|session| session.is_listed())
+        .filter(|session| session.is_listed() && filter.matches(session))
         .map(Session::from)
         .collect()
 }

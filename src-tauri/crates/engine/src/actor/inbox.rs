@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use smoor_api::{BoardUpdate, Session, Status};
-use smoor_core::board::{Board, BulkAction, Caller, Input};
+use smoor_core::board::{Board, BulkAction, Caller, Input, Paging, SessionFilter};
 use smoor_core::{Refusal, SessionId};
 use smoor_history::{Report, Reporter};
 use tokio::sync::{broadcast, mpsc, oneshot};
 
-use super::{Actor, feed};
+use super::Actor;
+use super::feed::{self, UpdateReceiver};
 use crate::conversation_feed::{ConversationEvent, LiveTail};
 use crate::settings::Settings;
 
@@ -105,9 +106,9 @@ impl Inbox {
         self.query(|actor| actor.feed.status(&actor.board)).await
     }
 
-    /// Returns all sessions that clients list.
-    pub(crate) async fn listed_sessions(&self) -> Result<Vec<Session>, Refusal> {
-        self.with_board(feed::listed_sessions).await
+    /// Returns the sessions that have a card and match `filter`.
+    pub(crate) async fn listed_sessions(&self, filter: SessionFilter) -> Result<Vec<Session>, Refusal> {
+        self.with_board(move |board| feed::listed_sessions(board, &filter)).await
     }
 
     /// Returns the notices about mistakes in the settings file.
@@ -116,18 +117,28 @@ impl Inbox {
             .await
     }
 
-    /// Returns a snapshot of the board, and a receiver for every update after that snapshot.
+    /// Returns a snapshot of the board, and a receiver for every update after that snapshot. With
+    /// `paging`, both are limited to what the paging of the stream `watch_id` selects.
     pub(crate) async fn watch_board(
         &self,
-    ) -> Result<(BoardUpdate, broadcast::Receiver<Arc<BoardUpdate>>), Refusal> {
-        self.query(|actor| (actor.feed.snapshot(&actor.board), actor.feed.subscribe()))
+        watch_id: String,
+        paging: Option<Paging>,
+    ) -> Result<(BoardUpdate, UpdateReceiver), Refusal> {
+        self.query(|actor| match paging {
+            Some(paging) => actor.feed.subscribe_paged(watch_id, paging, &actor.board),
+            None => (actor.feed.snapshot(&actor.board), actor.feed.subscribe()),
+        })
+        .await
+    }
+
+    /// Replaces the paging of the stream `watch_id`, and returns whether that stream exists.
+    pub(crate) async fn set_paging(&self, watch_id: String, paging: Paging) -> Result<bool, Refusal> {
+        self.query(move |actor| actor.feed.set_paging(&watch_id, paging, &actor.board))
             .await
     }
 
     /// Returns a receiver for the board's updates, without a snapshot.
-    pub(crate) async fn board_updates(
-        &self,
-    ) -> Result<broadcast::Receiver<Arc<BoardUpdate>>, Refusal> {
+    pub(crate) async fn board_updates(&self) -> Result<UpdateReceiver, Refusal> {
         self.query(|actor| actor.feed.subscribe()).await
     }
 

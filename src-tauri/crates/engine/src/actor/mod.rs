@@ -11,6 +11,7 @@
 mod callers;
 mod feed;
 mod inbox;
+mod paged_watch;
 mod recorder;
 mod trace;
 mod workers;
@@ -168,6 +169,10 @@ impl Actor {
                 for summary in &summaries {
                     if summary.changed_at.is_some() {
                         self.conversations.transcript_changed(&summary.id);
+                    }
+                    let known = self.board.get(&summary.id);
+                    if known.is_none_or(|session| *session.spend() != summary.spend) {
+                        self.feed.spend_changed();
                     }
                 }
                 self.step(Input::SessionsScanned(summaries));

@@ -118,6 +118,7 @@ impl Handlers {
             Configure(r) => reply(r, |r| self.settings.configure(r)).await,
 
             List(r) => reply(r, |r| self.queries.list(r)).await,
+            SetPaging(r) => reply(r, |r| self.streams.set_paging(r)).await,
             Show(r) => reply(r, |r| self.queries.show(r)).await,
             Check(r) => reply(r, |r| self.queries.check(r)).await,
             Focus(r) => reply(r, |r| self.queries.focus(r)).await,

@@ -6,6 +6,7 @@ use std::cmp::Reverse;
 use smoor_api::{
     ApiError, CheckRequest, Focus, FocusRequest, ListRequest, Session, ShowRequest, Status, Synced,
 };
+use smoor_core::board::SessionFilter;
 use smoor_core::{Refusal, Verdict};
 use smoor_history::{Depth, History, ScanWorker, in_project};
 
@@ -48,12 +49,14 @@ impl QueryHandlers {
         self.board.refresh().await?;
         let project = self.folders.optional_absolute(request.project.as_deref())?;
 
-        let mut sessions = self.inbox.listed_sessions().await?;
+        let filter = SessionFilter {
+            text: request.text.unwrap_or_default(),
+            agent: request.agent,
+            ..SessionFilter::default()
+        };
+        let mut sessions = self.inbox.listed_sessions(filter).await?;
         if let Some(state) = request.state {
             sessions.retain(|session| session.state == state);
-        }
-        if let Some(agent) = request.agent {
-            sessions.retain(|session| session.agent == agent);
         }
         if request.needs_you == Some(true) {
             sessions.retain(|session| session.attention.is_some());

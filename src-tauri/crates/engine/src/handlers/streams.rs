@@ -8,7 +8,7 @@ use std::io;
 use std::ops::Range;
 
 use smoor_api::{
-    ConversationUpdate, FollowRequest, PageSelector, ReadRequest, ReadingUpdate, ViewRequest,
+    ApiError, ConversationUpdate, FollowRequest, PageSelector, ReadRequest, ReadingUpdate, SetPagingRequest, ViewRequest,
     WatchRequest,
 };
 use smoor_core::board::Input;
@@ -16,8 +16,9 @@ use smoor_core::tasks::Task;
 use smoor_core::{AgentId, SessionId};
 use smoor_history::History;
 use tokio::sync::broadcast::error::RecvError;
+use uuid::Uuid;
 
-use super::{BoardAccess, Dependencies};
+use super::{BoardAccess, Dependencies, usage};
 use crate::actor::Inbox;
 use crate::conversation_feed::{self, ConversationEvent};
 use crate::server::StreamWriter;
@@ -40,18 +41,42 @@ impl StreamHandlers {
         }
     }
 
-    pub(crate) async fn watch(&self, mut stream: StreamWriter<WatchRequest>) -> io::Result<()> {
-        while let Ok((snapshot, mut updates)) = self.inbox.watch_board().await {
-            stream.send(&snapshot).await?;
-            loop {
-                match updates.recv().await {
-                    Ok(update) => stream.send(&update).await?,
-                    Err(RecvError::Lagged(_)) => break,
-                    Err(RecvError::Closed) => return Ok(()),
+    pub(crate) async fn watch(
+        &self,
+        request: WatchRequest,
+        mut stream: StreamWriter<WatchRequest>,
+    ) -> io::Result<()> {
+        let id = Uuid::new_v4().to_string();
+        let subscribe = || self.inbox.watch_board(id.clone(), request.paging.clone());
+        let Ok((snapshot, mut updates)) = subscribe().await else {
+            return Ok(());
+        };
+        stream.send(&snapshot).await?;
+        drop(snapshot);
+        loop {
+            match updates.recv().await {
+                Ok(update) => stream.send(&update).await?,
+                Err(RecvError::Lagged(_)) => {
+                    // The old receiver is dropped only now, because the feed forgets the paging of
+                    // a stream that has no receiver.
+                    let Ok((snapshot, receiver)) = subscribe().await else {
+                        return Ok(());
+                    };
+                    updates = receiver;
+                    stream.send(&snapshot).await?;
                 }
+                Err(RecvError::Closed) => return Ok(()),
             }
         }
-        Ok(())
+    }
+
+    pub(super) async fn set_paging(&self, request: SetPagingRequest) -> Result<(), ApiError> {
+        if self.inbox.set_paging(request.watch, request.paging).await? {
+            return Ok(());
+        }
+        Err(usage(
+            "No paged stream has this id. Open a `watch` stream with paging, and use its id.",
+        ))
     }
 
     pub(crate) async fn follow(

@@ -134,8 +134,8 @@ async fn serve_connection(
     let streams = handlers.streams();
     while let Some(Some(parsed)) = shutdown.run_until_cancelled(requests.next()).await {
         match parsed {
-            Ok(Request::Watch(_)) => {
-                return run_stream(requests, streams.watch(replies.into())).await;
+            Ok(Request::Watch(request)) => {
+                return run_stream(requests, streams.watch(request, replies.into())).await;
             }
             Ok(Request::Follow(request)) => {
                 return run_stream(requests, streams.follow(request, replies.into())).await;

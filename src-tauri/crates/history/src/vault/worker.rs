@@ -5,9 +5,8 @@
 //! has open. A session that cannot be finished is postponed to the next round.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
 use std::time::Duration;
 use std::{io, mem};
 
@@ -95,7 +94,9 @@ struct Round {
 /// would take far longer.
 #[derive(Default)]
 struct ListedTranscripts {
-    by_session: HashMap<SessionId, BTreeMap<PathBuf, SessionFile>>,
+    /// Each list is sorted by path. Most sessions have one transcript, for which a map would take
+    /// ten times the memory.
+    by_session: HashMap<SessionId, Vec<SessionFile>>,
 }
 
 impl VaultWorker {
@@ -418,13 +419,17 @@ impl ListedTranscripts {
     fn add(&mut self, files: Vec<ListedFile>) {
         for ListedFile { agent, path, .. } in files {
             if agent.layout().is_transcript(&path)
-                && let Some(transcript) = SessionFile::at(&agent, path.clone())
+                && let Some(transcript) = SessionFile::at(&agent, path)
                 && let Some(id) = transcript.session()
             {
-                self.by_session
-                    .entry(id)
-                    .or_default()
-                    .insert(path, transcript);
+                let transcripts = self.by_session.entry(id).or_default();
+                match transcripts.binary_search_by(|known| known.path.cmp(&transcript.path)) {
+                    Ok(index) => transcripts[index] = transcript,
+                    Err(index) => {
+                        transcripts.reserve_exact(1);
+                        transcripts.insert(index, transcript);
+                    }
+                }
             }
         }
     }
@@ -433,7 +438,7 @@ impl ListedTranscripts {
     fn remove_deleted(&mut self, ids: &[SessionId]) {
         for id in ids {
             let transcripts = self.by_session.entry(id.clone()).or_default();
-            transcripts.retain(|path, _| path.is_file());
+            transcripts.retain(|transcript| transcript.path.is_file());
         }
     }
 
@@ -467,6 +472,6 @@ impl ListedTranscripts {
         self.by_session
             .get(id)
             .into_iter()
-            .flat_map(BTreeMap::values)
+            .flatten()
     }
 }

@@ -11,7 +11,7 @@ use crate::budget::BudgetSpend;
 use crate::catalog::{Payer, UsageWindow};
 use crate::notices::Notice;
 use crate::session::{
-    Activity, Attention, Facts, Holder, InactiveState, Phase, Preferences, Queued, State,
+    Activity, Attention, CloseCause, Facts, Holder, InactiveState, Phase, Preferences, Queued, State,
     TurnOutcome, UNTITLED, UnseenResult, WaitsFor,
 };
 use crate::tasks::Task;
@@ -118,6 +118,20 @@ impl Session {
     pub fn inactive_state(&self) -> Option<InactiveState> {
         let is_inactive = matches!(self.state(), State::Parked | State::Closed);
         is_inactive.then_some(self.record.inactive_state)
+    }
+
+    /// Whether the session has a card, and was closed because a crash or a reboot ended it.
+    pub fn is_lost(&self) -> bool {
+        let cause = self.inactive_state().and_then(InactiveState::close_cause);
+        self.is_listed() && cause == Some(CloseCause::Lost)
+    }
+
+    /// When the session was last used or closed, whichever is later.
+    pub fn newest_time(&self) -> Timestamp {
+        match self.inactive_state() {
+            Some(InactiveState::Closed(closed)) => closed.at.max(self.last_activity()),
+            _ => self.last_activity(),
+        }
     }
 
     /// Whether the session runs in a process that Smoor did not start.

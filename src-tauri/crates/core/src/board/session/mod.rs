@@ -71,6 +71,9 @@ use crate::tasks::TaskList;
 use crate::{AgentId, SessionId};
 
 /// One conversation on the board.
+///
+/// A board can hold tens of thousands of closed sessions, so the large parts that a closed session
+/// lacks are boxed, here and within the other parts.
 #[derive(Debug)]
 pub struct Session {
     record: CurrentRecord,
@@ -79,7 +82,7 @@ pub struct Session {
     checks: Checks,
     transitions: Transitions,
     outbox: Outbox,
-    process: Option<Process>,
+    process: Option<Box<Process>>,
     external: External,
     latest_turn: LatestTurn,
     idle_clock: IdleClock,
@@ -173,13 +176,13 @@ impl Session {
 impl Session {
     /// Attaches a process that is being launched. The notices of the previous process are dropped.
     pub(super) fn attach_process(&mut self, generation: Generation, now: Duration) {
-        self.process = Some(Process::new(generation, now));
+        self.process = Some(Box::new(Process::new(generation, now)));
         self.notices = Notices::default();
     }
 
     /// Detaches a process that has exited. Its tasks and retries have ended with it.
     pub(super) fn take_process(&mut self) -> Option<Process> {
-        let process = self.process.take()?;
+        let process = *self.process.take()?;
         self.tasks.mark_all_stopped();
         self.notices.end_retries();
         Some(process)
@@ -215,13 +218,11 @@ impl Session {
 
     /// The session's process, once its start has completed. The process may be stopping.
     pub(super) fn hosting_process(&self) -> Option<&Process> {
-        self.process
-            .as_ref()
-            .filter(|process| process.has_started())
+        self.process().filter(|process| process.has_started())
     }
 
     pub(super) fn is_process_stopping(&self) -> bool {
-        self.process.as_ref().is_some_and(Process::is_stopping)
+        self.process().is_some_and(Process::is_stopping)
     }
 
     /// Whether the session has a process, a transition, or a save that a caller waits for.
@@ -289,7 +290,7 @@ impl Session {
             .callers()
             .chain(self.saves.callers())
             .chain(self.outbox.callers())
-            .chain(self.process.iter().flat_map(Process::callers))
+            .chain(self.process().into_iter().flat_map(Process::callers))
     }
 }
 
@@ -384,10 +385,10 @@ impl Session {
     }
 
     pub(super) fn process(&self) -> Option<&Process> {
-        self.process.as_ref()
+        self.process.as_deref()
     }
 
     pub(super) fn process_mut(&mut self) -> Option<&mut Process> {
-        self.process.as_mut()
+        self.process.as_deref_mut()
     }
 }

@@ -13,7 +13,7 @@ const RETRY_DELAY: Duration = Duration::from_secs(30);
 #[derive(Debug, Default)]
 pub(crate) struct Saves {
     /// The record that the store was last given. A session that Smoor has only found has none.
-    last_record: Option<SessionRecord>,
+    last_record: Option<Box<SessionRecord>>,
     last_ticket: Option<Ticket>,
     /// The callers whose reply is the outcome of a save.
     waiters: Vec<(Ticket, Caller)>,
@@ -45,18 +45,18 @@ impl Saves {
     /// The state of a session whose `record` has just been read from the store.
     pub(super) fn loaded(record: SessionRecord) -> Self {
         Self {
-            last_record: Some(record),
+            last_record: Some(Box::new(record)),
             ..Self::default()
         }
     }
 
     /// The record that the store was last given, if any.
     pub(crate) fn last_record(&self) -> Option<&SessionRecord> {
-        self.last_record.as_ref()
+        self.last_record.as_deref()
     }
 
     pub(crate) fn save(&mut self, ticket: Ticket, record: SessionRecord, cx: &mut Context) {
-        self.last_record = Some(record.clone());
+        self.last_record = Some(Box::new(record.clone()));
         self.last_ticket = Some(ticket);
         cx.emit(Effect::SaveRecord { ticket, record });
     }

@@ -113,7 +113,7 @@ impl ParkPlan {
 /// or puts it back with the next thing to wait for.
 #[derive(Debug, Default)]
 pub(crate) struct Transitions {
-    current: Option<Transition>,
+    current: Option<Box<Transition>>,
     deferred: VecDeque<(Caller, Action)>,
     ignores_invalid_settings: bool,
 }
@@ -121,24 +121,24 @@ pub(crate) struct Transitions {
 // The transition in progress.
 impl Transitions {
     pub(crate) fn current(&self) -> Option<&Transition> {
-        self.current.as_ref()
+        self.current.as_deref()
     }
 
     /// Begins or continues a transition, which rests until `awaiting` has happened.
     pub(crate) fn wait_for(&mut self, awaiting: Awaiting, caller: Option<Caller>, goal: Goal) {
-        self.current = Some(Transition {
+        self.current = Some(Box::new(Transition {
             caller,
             goal,
             awaiting,
-        });
+        }));
     }
 
     pub(crate) fn take(&mut self) -> Option<Transition> {
-        self.current.take()
+        self.take_if(|_| true)
     }
 
     pub(crate) fn take_if(&mut self, test: impl FnOnce(&Transition) -> bool) -> Option<Transition> {
-        self.current.take_if(|transition| test(transition))
+        Some(*self.current.take_if(|transition| test(transition))?)
     }
 
     /// Takes the transition if it waits for exactly this. A late outcome, such as that of a proof

@@ -1,0 +1,142 @@
+import { SvelteMap } from "svelte/reactivity";
+import type { BoardUpdate } from "../bindings/BoardUpdate";
+import type { Outcome } from "../bindings/Outcome";
+import type { Paging } from "../bindings/Paging";
+import type { PagingState } from "../bindings/PagingState";
+import type { Session } from "../bindings/Session";
+import type { SessionFilter } from "../bindings/SessionFilter";
+import { call, subscribe } from "./api";
+import { keepPlace, withChanges } from "./order";
+
+export const NO_FILTER: SessionFilter = {
+  text: "",
+  agent: null,
+  project: null,
+  attention_kind: null,
+};
+
+/**
+ * A copy of part of the board: every session that is open, needs the user or was lost, and the
+ * newest closed sessions that match a filter. The engine evaluates the filter, and pushes each
+ * session that enters the copy, changes or leaves.
+ */
+export class PagedBoard {
+  readonly sessions = new SvelteMap<string, Session>();
+  /** The live, idle and parked sessions, in board order, whatever the filter. */
+  open = $state.raw<Session[]>([]);
+  /** The closed sessions that the copy holds, in board order, whatever the filter. */
+  closed = $state.raw<Session[]>([]);
+  #state = $state.raw<PagingState | null>(null);
+  /** The number of closed sessions that match the filter, whether or not the copy holds them. */
+  readonly closedCount = $derived(this.#state?.closed_count ?? 0);
+  /** A value that changes whenever a cost may have changed. Each engine counts for itself. */
+  readonly spendRevision = $derived(`${this.#state?.watch} ${this.#state?.spend_revision}`);
+  /** The revision of the paging that the copy follows. */
+  readonly #revision = $derived(this.#state?.revision);
+  #hidden = $state.raw<string[]>([]);
+  readonly #hiddenIds = $derived(new Set(this.#hidden));
+  #paging: Paging;
+  /** The sessions that the engine has been asked to include, and has sent if they exist. */
+  #included = $state.raw<string[]>([]);
+  /** The id of the engine's stream, from its first update until the stream ends. */
+  #watch: string | null = null;
+  #onSettled: (() => void)[] = [];
+
+  constructor(closedLimit: number) {
+    this.#paging = { closed_limit: closedLimit, filter: NO_FILTER, include: [], revision: 0 };
+  }
+
+  /**
+   * Follows the board with the current paging, until the returned function is called. `listener`
+   * sees each update before the update is applied.
+   */
+  follow(listener?: (outcome: Outcome<BoardUpdate>) => void): () => void {
+    const unsubscribe = subscribe({ type: "watch", paging: this.#paging }, (outcome) => {
+      listener?.(outcome);
+      if ("ok" in outcome) this.#apply(outcome.ok);
+      else this.#disconnect();
+    });
+    return () => {
+      unsubscribe();
+      this.#disconnect();
+    };
+  }
+
+  /** Changes which sessions the copy holds. The change shows once the engine has applied it. */
+  setPaging(changes: Partial<Omit<Paging, "revision">>): void {
+    const changed = { ...this.#paging, ...changes };
+    if (JSON.stringify(changed) === JSON.stringify(this.#paging)) return;
+    this.#paging = { ...changed, revision: changed.revision + 1 };
+    this.#sendPaging();
+  }
+
+  /** Asks for more closed sessions, unless the engine has yet to answer an earlier change. */
+  extendBy(count: number): void {
+    if (this.#isSettled()) this.setPaging({ closed_limit: this.#paging.closed_limit + count });
+  }
+
+  /** Resolves once the copy follows the latest paging, or the engine is lost. */
+  async settled(): Promise<void> {
+    if (this.#watch === null || this.#isSettled()) return;
+    await new Promise<void>((resolve) => this.#onSettled.push(resolve));
+  }
+
+  /** Returns whether the engine has answered the request to include a session. */
+  hasLookedUp(id: string): boolean {
+    return this.#included.includes(id);
+  }
+
+  /** Returns the sessions that belong in a filtered list. They must be sessions of this copy. */
+  matching(sessions: Session[]): Session[] {
+    const hidden = this.#hiddenIds;
+    return hidden.size === 0 ? sessions : sessions.filter(({ id }) => !hidden.has(id));
+  }
+
+  #isSettled(): boolean {
+    return this.#revision === this.#paging.revision;
+  }
+
+  #sendPaging(): void {
+    // This request fails only if the stream has ended, which the stream reports itself.
+    if (this.#watch) void call({ type: "set_paging", watch: this.#watch, paging: this.#paging });
+  }
+
+  #apply(update: BoardUpdate): void {
+    this.#applySessions(update);
+    if (!update.paging) return;
+    const { watch, hidden } = update.paging;
+    this.#state = update.paging;
+    this.#watch = watch;
+    if (hidden.join() !== this.#hidden.join()) this.#hidden = hidden;
+    if (this.#isSettled()) {
+      this.#included = this.#paging.include;
+      this.#settle();
+    } else if (update.snapshot) {
+      // The paging changed before the stream had an id.
+      this.#sendPaging();
+    }
+  }
+
+  #applySessions({ snapshot, sessions, removed }: BoardUpdate): void {
+    for (const session of sessions) keepPlace(session, this.sessions.get(session.id));
+    const sent = new Set(sessions.map(({ id }) => id));
+    const gone = snapshot ? [...this.sessions.keys()].filter((id) => !sent.has(id)) : removed;
+    for (const id of gone) this.sessions.delete(id);
+    for (const session of sessions) this.sessions.set(session.id, session);
+
+    const touched = [...gone, ...sent];
+    const open = sessions.filter(({ state }) => state !== "closed");
+    const closed = sessions.filter(({ state }) => state === "closed");
+    this.open = withChanges(this.open, touched, open);
+    this.closed = withChanges(this.closed, touched, closed);
+  }
+
+  #disconnect(): void {
+    this.#watch = null;
+    this.#settle();
+  }
+
+  #settle(): void {
+    for (const resolve of this.#onSettled.splice(0)) resolve();
+  }
+}
