@@ -61,6 +61,13 @@
     route.sessionId === null ? undefined : store.sessions.get(route.sessionId),
   );
 
+  $effect(() => {
+    const releases = route.sessionIds.map((id) => store.load(id));
+    return () => {
+      for (const release of releases) release();
+    };
+  });
+
   onMount(() => void Promise.all([store.connect(), installation.load()]));
 </script>
 
@@ -73,6 +80,10 @@
   {#await import("./session/SessionScreen.svelte") then { default: SessionScreen }}
     <SessionScreen session={openSession} />
   {/await}
+{:else if store.status && route.sessionId !== null && store.isLoading(route.sessionId)}
+  <main aria-busy="true">
+    {#if store.connectionError}<p class="dim">Reconnect to open this session.</p>{/if}
+  </main>
 {:else if store.status && loadPage}
   {#await loadPage() then { default: Page }}
     <Page />

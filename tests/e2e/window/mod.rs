@@ -7,6 +7,7 @@ mod conversation;
 mod decisions;
 mod keep_warm;
 mod permissions;
+mod paging;
 mod pool;
 mod restoring;
 mod sessions;

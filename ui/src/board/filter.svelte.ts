@@ -38,6 +38,7 @@ class BoardFilter {
   async settled(): Promise<void> {
     await tick();
     await store.settled();
+    await tick();
   }
 
   clear(): void {

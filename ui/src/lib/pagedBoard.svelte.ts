@@ -40,7 +40,8 @@ export class PagedBoard {
   #included = $state.raw<string[]>([]);
   /** The id of the engine's stream, from its first update until the stream ends. */
   #watch: string | null = null;
-  #onSettled: (() => void)[] = [];
+  #isFollowing = false;
+  readonly #onSettled: (() => void)[] = [];
 
   constructor(closedLimit: number) {
     this.#paging = { closed_limit: closedLimit, filter: NO_FILTER, include: [], revision: 0 };
@@ -51,6 +52,7 @@ export class PagedBoard {
    * sees each update before the update is applied.
    */
   follow(listener?: (outcome: Outcome<BoardUpdate>) => void): () => void {
+    this.#isFollowing = true;
     const unsubscribe = subscribe({ type: "watch", paging: this.#paging }, (outcome) => {
       listener?.(outcome);
       if ("ok" in outcome) this.#apply(outcome.ok);
@@ -72,13 +74,17 @@ export class PagedBoard {
 
   /** Asks for more closed sessions, unless the engine has yet to answer an earlier change. */
   extendBy(count: number): void {
-    if (this.#isSettled()) this.setPaging({ closed_limit: this.#paging.closed_limit + count });
+    if (this.#revision === this.#paging.revision) this.setPaging({ closed_limit: this.#paging.closed_limit + count });
   }
 
-  /** Resolves once the copy follows the latest paging, or the engine is lost. */
+  /** Returns whether the copy follows the latest paging, or no engine is there to answer. */
+  isSettled(): boolean {
+    return this.#revision === this.#paging.revision || !this.#isFollowing;
+  }
+
+  /** Resolves once `isSettled` is true. */
   async settled(): Promise<void> {
-    if (this.#watch === null || this.#isSettled()) return;
-    await new Promise<void>((resolve) => this.#onSettled.push(resolve));
+    if (!this.isSettled()) await new Promise<void>((resolve) => this.#onSettled.push(resolve));
   }
 
   /** Returns whether the engine has answered the request to include a session. */
@@ -92,9 +98,6 @@ export class PagedBoard {
     return hidden.size === 0 ? sessions : sessions.filter(({ id }) => !hidden.has(id));
   }
 
-  #isSettled(): boolean {
-    return this.#revision === this.#paging.revision;
-  }
 
   #sendPaging(): void {
     // This request fails only if the stream has ended, which the stream reports itself.
@@ -108,7 +111,7 @@ export class PagedBoard {
     this.#state = update.paging;
     this.#watch = watch;
     if (hidden.join() !== this.#hidden.join()) this.#hidden = hidden;
-    if (this.#isSettled()) {
+    if (this.isSettled()) {
       this.#included = this.#paging.include;
       this.#settle();
     } else if (update.snapshot) {
@@ -132,6 +135,7 @@ export class PagedBoard {
   }
 
   #disconnect(): void {
+    this.#isFollowing = false;
     this.#watch = null;
     this.#settle();
   }

@@ -116,7 +116,7 @@ class Store {
    * session's card.
    */
   async runAction(action: Extract<SessionAction, { id: string }>): Promise<boolean> {
-    this.#errors.delete(action.id);
+    this.clearError(action.id);
     const session = this.sessions.get(action.id);
     const savesDraft =
       action.type === "close" && session?.is_new === true && session.queued.length > 0;
@@ -144,6 +144,11 @@ class Store {
     this.commandError = errorMessage(outcome);
     // After an error, a fresh copy of the status resets the control that the user changed.
     if (this.status) this.status = "ok" in outcome ? outcome.ok : structuredClone(this.status);
+  }
+
+  /** Drops the error of the last request about a session, because another request replaces it. */
+  clearError(id: string): void {
+    this.#errors.delete(id);
   }
 
   /** Returns the session's last refused restore request, or a plain request if none was refused. */
@@ -179,7 +184,10 @@ class Store {
     if (snapshot) this.commandError = null;
     if (snapshot || status.settings_revision !== this.status?.settings_revision)
       this.#errors.clear();
-    for (const id of removed) this.#errors.delete(id);
+    for (const [id, { code }] of this.#errors) {
+      const hasFreeSlot = status.pool.used < status.pool.cap;
+      if (removed.includes(id) || (code === "pool_full" && hasFreeSlot)) this.#errors.delete(id);
+    }
     for (const session of sessions) {
       const [error, before] = [this.#errors.get(session.id), this.sessions.get(session.id)];
       if (error && before && isErrorOutdated(error, before, session))

@@ -12,6 +12,7 @@ mod external;
 mod invariants;
 mod keep_warm;
 mod lifecycle;
+mod paging;
 mod pool;
 mod restoring;
 mod timers;
