@@ -159,14 +159,7 @@ impl Rig {
     }
 
     pub(crate) async fn serve(&self) -> TestProcess {
-        let engine = TestProcess::start(
-            self.home
-                .command(&self.smoorctl)
-                .arg("serve")
-                .stderr(Stdio::null()),
-        );
-        self.client().await;
-        engine
+        self.home.serve(&self.smoorctl).await
     }
 
     pub(crate) async fn desktop(&mut self) -> Desktop {

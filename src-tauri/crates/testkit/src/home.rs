@@ -5,15 +5,18 @@ use std::ffi::{OsStr, OsString};
 use std::fs::{self, DirBuilder};
 use std::os::unix::fs::{DirBuilderExt, lchown, symlink};
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 
 use procfs::process::{Process, all_processes};
 use rustix::process::{Pid, Signal, geteuid, kill_process};
-use serde_json::json;
+use serde_json::{Value, json};
 use tempfile::TempDir;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::UnixStream;
 use tokio::process::Command;
 use walkdir::WalkDir;
 
-use crate::{Model, Rollout, Transcript};
+use crate::{Model, Rollout, TestProcess, Transcript, eventually, poll_until};
 
 const PINNED_AGENTS: &str = concat!(
     env!("CARGO_MANIFEST_DIR"),
@@ -221,6 +224,31 @@ impl Home {
             Path::new(".codex").join(rollout.relative_path()),
             rollout.text(),
         )
+    }
+
+    /// Starts `smoorctl serve` in this home, and waits until the engine answers.
+    pub async fn serve(&self, smoorctl: &Path) -> TestProcess {
+        let engine = TestProcess::start(self.command(smoorctl).arg("serve").stderr(Stdio::null()));
+        self.request(&json!({"type": "status"})).await;
+        engine
+    }
+
+    /// Connects to the socket of this home's engine, waiting until the engine listens.
+    pub async fn connect_to_engine(&self) -> UnixStream {
+        let socket = self.path(".local/share/smoor/smoor.sock");
+        poll_until("the engine", async || UnixStream::connect(&socket).await.ok()).await
+    }
+
+    /// Sends a request that must succeed to this home's engine, and returns the reply.
+    pub(crate) async fn request(&self, request: &Value) -> Value {
+        let mut connection = BufReader::new(self.connect_to_engine().await);
+        let request = format!("{request}\n");
+        connection.write_all(request.as_bytes()).await.unwrap();
+        let mut line = String::new();
+        let reading = connection.read_line(&mut line);
+        eventually("the engine's reply", reading).await.unwrap();
+        let outcome: Value = serde_json::from_str(&line).unwrap();
+        outcome.get("ok").expect(&line).clone()
     }
 
     /// Returns the path of a Claude Code session's transcript.

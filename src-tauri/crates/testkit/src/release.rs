@@ -4,11 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
-use tokio::net::UnixStream;
 use walkdir::WalkDir;
 
-use crate::{Home, TestProcess, eventually, poll_until};
+use crate::{Home, TestProcess, eventually};
 
 const DATA: &str = ".local/share/smoor";
 const CONFIG: &str = ".config/smoor/config.toml";
@@ -58,8 +56,8 @@ impl<'a> Installation<'a> {
 
     /// Starts an engine, and waits until it has read all history.
     pub async fn serve(&self) -> TestProcess {
-        let engine = TestProcess::start(self.home.command(self.smoorctl).arg("serve"));
-        self.request(&json!({"type": "sync"})).await;
+        let engine = self.home.serve(self.smoorctl).await;
+        self.home.request(&json!({"type": "sync"})).await;
         engine
     }
 
@@ -68,7 +66,7 @@ impl<'a> Installation<'a> {
     pub async fn answer(&self, command: &Value) -> Value {
         let (exit, printed) = match command.as_array() {
             Some(arguments) => self.run(arguments).await,
-            None => (0, self.request(command).await.to_string()),
+            None => (0, self.home.request(command).await.to_string()),
         };
         let printed = printed.replace(self.home.variable("HOME"), "~");
         let printed: Value = serde_json::from_str(&printed).expect(&printed);
@@ -86,19 +84,6 @@ impl<'a> Installation<'a> {
         (output.status.code().unwrap(), printed)
     }
 
-    /// Sends a request that must succeed, and returns its reply.
-    async fn request(&self, request: &Value) -> Value {
-        let socket = self.home.path(DATA).join("smoor.sock");
-        let connect = async || UnixStream::connect(&socket).await.ok();
-        let mut connection = BufReader::new(poll_until("the engine", connect).await);
-        let request = format!("{request}\n");
-        connection.write_all(request.as_bytes()).await.unwrap();
-        let mut line = String::new();
-        let reading = connection.read_line(&mut line);
-        eventually("the engine's reply", reading).await.unwrap();
-        let outcome: Value = serde_json::from_str(&line).unwrap();
-        outcome.get("ok").expect(&line).clone()
-    }
 }
 
 fn copy_folder(from: &Path, to: &Path) {

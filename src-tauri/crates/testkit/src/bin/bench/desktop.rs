@@ -9,6 +9,7 @@ use smoor_testkit::{Desktop, Home, Screen, TestProcess, Transcript, Window, even
 use tokio::time::sleep;
 
 use crate::measure::{Report, median, run};
+use crate::setup::with_closed_sessions;
 
 const START_COUNT: usize = 9;
 const SETTLE_TIME: Duration = Duration::from_secs(15);
@@ -56,39 +57,27 @@ pub(crate) async fn app(report: &mut Report, home: &mut Home, smoorctl: &Path) {
     let _tray = desktop.tray().await;
     let screen = Screen::of(home);
     let smoor = smoorctl.with_file_name("smoor");
-    let (mut until_painted, mut until_answered) = (Vec::new(), Vec::new());
+    let mut starts = Vec::new();
     for _ in 0..START_COUNT {
-        let start = Instant::now();
-        let app = TestProcess::start(&mut home.command(&smoor));
-        eventually("the board", board_painted(&screen)).await;
-        until_painted.push(start.elapsed().as_secs_f64());
-        click_first_closed_card(&screen).await;
-        eventually("the session's page", session_page_painted(&screen)).await;
-        until_answered.push(start.elapsed().as_secs_f64());
-        app.terminate().await;
-        sleep(Duration::from_secs(1)).await;
+        starts.push(time_start(home, &smoor).await);
     }
     report.measurement(
         "App start until the board is painted",
         "s",
-        median(until_painted),
+        median(starts.iter().map(|start| start.until_painted)),
     );
     report.measurement(
         "App start until a clicked card has opened",
         "s",
-        median(until_answered),
+        median(starts.iter().map(|start| start.until_answered)),
     );
 
     let app = TestProcess::start(&mut home.command(&smoor));
-    let sum_over_processes = |figure: fn(Process) -> Option<u64>| {
-        let all = app.descendants().into_iter().chain([app.pid()]);
-        all.filter_map(|pid| figure(Process::new(pid.cast_signed()).ok()?))
-            .sum::<u64>() as f64
-    };
-    let mebibytes = || sum_over_processes(|process| process.status().ok()?.rssanon) / 1_024.0;
+    let pids = || app.descendants().into_iter().chain([app.pid()]);
+    let mebibytes = || anonymous_mebibytes(pids());
     let cpu_seconds = || {
-        sum_over_processes(|process| process.stat().ok().map(|stat| stat.utime + stat.stime))
-            / procfs::ticks_per_second() as f64
+        let ticks = |process: Process| process.stat().ok().map(|stat| stat.utime + stat.stime);
+        sum_over(pids(), ticks) / procfs::ticks_per_second() as f64
     };
     sleep(SETTLE_TIME).await;
     let before = cpu_seconds();
@@ -115,19 +104,10 @@ pub(crate) async fn app(report: &mut Report, home: &mut Home, smoorctl: &Path) {
 pub(crate) async fn many_cards(report: &mut Report, smoorctl: &Path) {
     let mut times = [0.0; 2];
     for (count, time) in [MANY_CARDS, MANY_CARDS / 10].into_iter().zip(&mut times) {
-        let mut home = Home::empty();
-        home.write(".config/smoor/config.toml", "vault.scope = 'off'");
-        for number in 0..count {
-            home.save(
-                &Transcript::new(home.path(""))
-                    .at(Timestamp::now() - Duration::from_mins(30 * number as u64))
-                    .turn("Task"),
-            );
-        }
-        run(&home, smoorctl, &["sync"]).await;
+        let mut home = with_closed_sessions(count, smoorctl).await;
         let _desktop = Desktop::start(&mut home).await;
         let window = Window::open(&home, smoorctl.with_file_name("smoor")).await;
-        window.shows("[data-session] .checkmark", "").await;
+        window.shows("[data-column=closed] [data-session]", "").await;
         sleep(SETTLE_TIME).await;
         let frames = window.run_async(TIME_SCROLL_FRAMES, Vec::new()).await;
         *time = median(serde_json::from_value::<Vec<f64>>(frames).unwrap());
@@ -140,8 +120,46 @@ pub(crate) async fn many_cards(report: &mut Report, smoorctl: &Path) {
     );
 }
 
+/// The seconds from the app's start until two moments.
+pub(crate) struct StartTimes {
+    pub until_painted: f64,
+    /// Until the page of a card that was clicked as soon as it appeared is painted.
+    pub until_answered: f64,
+}
+
+/// Starts the app, clicks its first closed card, and stops the app again.
+pub(crate) async fn time_start(home: &Home, smoor: &Path) -> StartTimes {
+    let screen = Screen::of(home);
+    let start = Instant::now();
+    let app = TestProcess::start(&mut home.command(smoor));
+    eventually("the board", board_painted(&screen)).await;
+    let until_painted = start.elapsed().as_secs_f64();
+    click_first_closed_card(&screen).await;
+    eventually("the session's page", session_page_painted(&screen)).await;
+    let until_answered = start.elapsed().as_secs_f64();
+    app.terminate().await;
+    sleep(Duration::from_secs(1)).await;
+    StartTimes {
+        until_painted,
+        until_answered,
+    }
+}
+
+/// Returns the anonymous memory of these processes together.
+pub(crate) fn anonymous_mebibytes(pids: impl IntoIterator<Item = u32>) -> f64 {
+    sum_over(pids, |process| process.status().ok()?.rssanon) / 1_024.0
+}
+
+/// Adds up a figure of each process. A process that has exited counts as nothing.
+fn sum_over(pids: impl IntoIterator<Item = u32>, figure: fn(Process) -> Option<u64>) -> f64 {
+    let figures = pids
+        .into_iter()
+        .filter_map(|pid| figure(Process::new(pid.cast_signed()).ok()?));
+    figures.sum::<u64>() as f64
+}
+
 /// Waits until the screen shows cards in the Closed column.
-async fn board_painted(screen: &Screen) {
+pub(crate) async fn board_painted(screen: &Screen) {
     while screen.count_below(PROBE_X, CARD_COLOUR) <= 200
         || screen.count_below(PROBE_X, PANEL_COLOUR) <= 20
     {

@@ -11,7 +11,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 
 use crate::corpus::{self, NEEDLE, UsageTotals};
 use crate::measure::{Report, median, medians, run};
-use crate::setup::{DATA, SPEND, serve, watch_board};
+use crate::setup::{DATA, SPEND, watch_board};
 use crate::{REPEATS, SLOW_REPEATS};
 
 pub(crate) async fn all(report: &mut Report, smoorctl: &Path, ccusage: &Path, agentsview: &Path) {
@@ -19,7 +19,7 @@ pub(crate) async fn all(report: &mut Report, smoorctl: &Path, ccusage: &Path, ag
     spend(report, &home, totals, smoorctl, ccusage).await;
     advise(report, &home, smoorctl).await;
     sync(report, smoorctl, agentsview).await;
-    let _engine = serve(&home, smoorctl).await;
+    let _engine = home.serve(smoorctl).await;
     run(&home, smoorctl, &["sync"]).await;
     search(report, &home, smoorctl).await;
     append(report, &home).await;

@@ -7,6 +7,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a measurement fails")]
 
+mod board;
 mod corpus;
 mod desktop;
 mod history;
@@ -59,7 +60,10 @@ async fn main() -> ExitCode {
     }
     if is_wanted("window") {
         window::reading(&mut report, smoorctl).await;
-        window::typing(&mut report, smoorctl).await;
+        }
+    if is_wanted("board") {
+        board::long_history(&mut report, smoorctl).await;
+        board::typing(&mut report, smoorctl).await;
     }
     if is_wanted("desktop") {
         desktop::app(

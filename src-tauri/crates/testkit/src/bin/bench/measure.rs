@@ -58,9 +58,13 @@ pub(crate) async fn run(home: &Home, program: &Path, arguments: &[&str]) -> Run 
 }
 
 pub(crate) fn median(figures: impl IntoIterator<Item = f64>) -> f64 {
+    percentile(figures, 50)
+}
+
+pub(crate) fn percentile(figures: impl IntoIterator<Item = f64>, percent: usize) -> f64 {
     let mut figures: Vec<f64> = figures.into_iter().collect();
     figures.sort_by(f64::total_cmp);
-    figures[figures.len() / 2]
+    figures[figures.len() * percent / 100]
 }
 
 /// Returns the median of one figure for each of two sets of runs.

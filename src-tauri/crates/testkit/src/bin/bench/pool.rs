@@ -10,7 +10,7 @@ use tokio::time::sleep;
 
 use crate::REPEATS;
 use crate::measure::{Report, median, run};
-use crate::setup::{AGENTS, resume_claude, serve, start_session, with_both_agents};
+use crate::setup::{AGENTS, resume_claude, start_session, with_both_agents};
 
 const IDLE_SESSIONS: usize = 16;
 /// How long the idle engine is watched. This covers four rounds of health checks.
@@ -23,7 +23,7 @@ const PAUSE: Duration = Duration::from_secs(1);
 pub(crate) async fn wake(report: &mut Report, smoorctl: &Path) {
     let (model, home) = with_both_agents().await;
     model.on("more", Reply::Text("word ".repeat(2_000)));
-    let _engine = serve(&home, smoorctl).await;
+    let _engine = home.serve(smoorctl).await;
     for (agent, name) in AGENTS {
         let [own, bare] = [
             start_session(&home, smoorctl, agent).await,
@@ -55,7 +55,7 @@ pub(crate) async fn wake(report: &mut Report, smoorctl: &Path) {
 /// Measures the engine's own CPU time and memory while it hosts idle sessions.
 pub(crate) async fn idle(report: &mut Report, smoorctl: &Path) {
     let (_model, home) = with_both_agents().await;
-    let engine = serve(&home, smoorctl).await;
+    let engine = home.serve(smoorctl).await;
     run(&home, smoorctl, &["sync"]).await;
     let stat = || {
         Process::new(engine.pid().cast_signed())

@@ -11,7 +11,7 @@ use serde_json::json;
 use smoor_testkit::{AppServer, Home, Model, TestProcess, Transcript};
 
 use crate::measure::{Report, Run, median, medians, run};
-use crate::setup::{DATA, resume_claude, serve};
+use crate::setup::{DATA, resume_claude};
 use crate::{SLOW_REPEATS, corpus};
 
 const MEGABYTE: usize = 1_000_000;
@@ -74,7 +74,7 @@ pub(crate) async fn vault(report: &mut Report, smoorctl: &Path) {
     for megabytes in [50, 1] {
         let (home, id) = home_with_session(&model, true, megabytes);
         let _claude = open_in_claude(&home, &id).await;
-        let engine = serve(&home, smoorctl).await;
+        let engine = home.serve(smoorctl).await;
         let io_bytes = || {
             Process::new(engine.pid().cast_signed())
                 .unwrap()

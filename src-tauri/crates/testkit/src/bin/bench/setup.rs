@@ -1,9 +1,11 @@
 //! Starts the engines, agents and sessions that the measurements need.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Stdio;
+use std::time::Duration;
 
-use smoor_testkit::{Home, Model, TestProcess, poll_until};
+use jiff::Timestamp;
+use smoor_testkit::{Home, Model, TestProcess, Transcript};
 use tokio::io::AsyncWriteExt;
 use tokio::net::UnixStream;
 
@@ -24,19 +26,22 @@ pub(crate) async fn with_both_agents() -> (Model, Home) {
     (model, home)
 }
 
-/// Starts an engine, and waits until it listens.
-pub(crate) async fn serve(home: &Home, smoorctl: &Path) -> TestProcess {
-    let engine = TestProcess::start(home.command(smoorctl).arg("serve").stderr(Stdio::null()));
-    poll_until("the engine", async || {
-        UnixStream::connect(socket(home)).await.ok()
-    })
-    .await;
-    engine
+/// Creates a home with `count` closed sessions of one turn in twenty projects, and scans it.
+pub(crate) async fn with_closed_sessions(count: usize, smoorctl: &Path) -> Home {
+    let home = Home::empty();
+    home.write(".config/smoor/config.toml", "vault.scope = 'off'");
+    for number in 0..count {
+        let project = home.folder(&format!("project-{}", number % 20));
+        let time = Timestamp::now() - Duration::from_mins(30 * (number as u64 + 1));
+        home.save(&Transcript::new(project).at(time).turn("Task"));
+    }
+    run(&home, smoorctl, &["sync"]).await;
+    home
 }
 
-/// Subscribes to the board's updates, as the window does.
+/// Subscribes to the updates of every session on the board.
 pub(crate) async fn watch_board(home: &Home) -> UnixStream {
-    let mut watcher = UnixStream::connect(socket(home)).await.unwrap();
+    let mut watcher = home.connect_to_engine().await;
     watcher.write_all(b"{\"type\": \"watch\"}\n").await.unwrap();
     watcher
 }
@@ -62,6 +67,3 @@ pub(crate) fn resume_claude(home: &Home, id: &str) -> TestProcess {
     TestProcess::start(command.stderr(Stdio::null()))
 }
 
-fn socket(home: &Home) -> PathBuf {
-    home.path(DATA).join("smoor.sock")
-}

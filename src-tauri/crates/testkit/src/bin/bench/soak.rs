@@ -12,7 +12,7 @@ use tokio::io;
 use tokio::time::sleep;
 
 use crate::measure::{Report, median};
-use crate::setup::{AGENTS, DATA, serve, start_session, watch_board, with_both_agents};
+use crate::setup::{AGENTS, DATA, start_session, watch_board, with_both_agents};
 
 const DURATION: Duration = Duration::from_mins(30);
 const SESSIONS: usize = 16;
@@ -29,7 +29,7 @@ const FIGURES: [(&str, &str); 4] = [
 pub(crate) async fn half_an_hour(report: &mut Report, smoorctl: &Path) {
     let (model, home) = with_both_agents().await;
     model.on("more", Reply::Text("word ".repeat(200)));
-    let engine = serve(&home, smoorctl).await;
+    let engine = home.serve(smoorctl).await;
     let mut ids = Vec::new();
     for (agent, _) in AGENTS.iter().cycle().take(SESSIONS) {
         ids.push(start_session(&home, smoorctl, agent).await);

@@ -1,18 +1,17 @@
-//! Measures the real window with a long conversation, and while many sessions stream replies.
+//! Measures the real window with a long conversation.
 
 use std::path::Path;
 use std::time::Duration;
 
 use procfs::process::Process;
 use serde_json::json;
-use smoor_testkit::{Desktop, Home, Model, Reply, Transcript, Window};
+use smoor_testkit::{Desktop, Home, Transcript, Window};
 use tokio::time::sleep;
 
 use crate::REPEATS;
 use crate::measure::{Report, median, run};
 
 const LONG_TURNS: usize = 5_000;
-const STREAMS: usize = 8;
 const REPLY: &str = "I changed **two** things in `cart.rs`:\n\n- it waits for the commit\n\
     - it no longer sleeps\n\n```rust\nevents.wait_for(Event::Committed).await?;\n```\n\n";
 
@@ -39,10 +38,6 @@ const SCROLL_UP: &str = "const [turn, done] = arguments;
         requestAnimationFrame(step);
     };
     step();";
-/// A script that records the milliseconds from each key press until the end of the next frame.
-const TIME_KEYS: &str = "window.keyTimes = [];
-    addEventListener('keydown', (key) => requestAnimationFrame(() =>
-        setTimeout(() => keyTimes.push(performance.now() - key.timeStamp))));";
 
 /// Measures how opening time and memory use grow with the length of a conversation.
 pub(crate) async fn reading(report: &mut Report, smoorctl: &Path) {
@@ -104,51 +99,5 @@ pub(crate) async fn reading(report: &mut Report, smoorctl: &Path) {
         "MB",
         [megabytes[1], megabytes[0]],
         [1.2, 1.05],
-    );
-}
-
-/// Measures the delay of a key press in the message box while eight sessions stream replies.
-pub(crate) async fn typing(report: &mut Report, smoorctl: &Path) {
-    let model = Model::start().await;
-    let mut home = Home::with_claude(&model);
-    home.install_codex(&model);
-    model.on(
-        "stream",
-        Reply::Endless {
-            piece: "and `then` **more**. ".into(),
-            every: Duration::from_millis(50),
-        },
-    );
-    let _desktop = Desktop::start(&mut home).await;
-    let window = Window::open(&home, smoorctl.with_file_name("smoor")).await;
-    window.shows("[data-column=live]", "").await;
-    for agent in ["claude", "codex"].into_iter().cycle().take(STREAMS) {
-        run(&home, smoorctl, &["new", "--agent", agent, "stream"]).await;
-    }
-    window.click("[data-column=live] a", "stream").await;
-    window.shows("[data-role=assistant]", "more").await;
-    window.run(TIME_KEYS, []).await;
-    for key in "the quick brown fox jumps over the lazy dog "
-        .repeat(4)
-        .chars()
-    {
-        window.type_into("textarea", &key.to_string()).await;
-        sleep(Duration::from_millis(80)).await;
-    }
-    assert_eq!(window.texts("nav a.row").await.len(), STREAMS);
-    let mut times: Vec<f64> =
-        serde_json::from_value(window.run("return keyTimes", []).await).unwrap();
-    times.sort_by(f64::total_cmp);
-    report.amount(
-        "Key press delay with eight streams, median",
-        "ms",
-        times[times.len() / 2],
-        [50.0, 16.0],
-    );
-    report.amount(
-        "Key press delay with eight streams, 95th percentile",
-        "ms",
-        times[times.len() * 95 / 100],
-        [50.0, 33.0],
     );
 }
