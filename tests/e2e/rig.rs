@@ -1,7 +1,6 @@
 //! The test rig that every end-to-end test starts from.
 
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
