@@ -9,6 +9,7 @@ mod keep_warm;
 mod permissions;
 mod paging;
 mod pool;
+mod projects;
 mod restoring;
 mod sessions;
 mod settings;
