@@ -8,7 +8,6 @@ import type { State } from "../bindings/State";
 /** The board's columns, from left to right. */
 export const STATES: State[] = ["live", "idle", "parked", "closed"];
 
-const RECENT_FOLDER_COUNT = 6;
 
 /** The kinds of attention, from the most urgent to the least. */
 const URGENCY: AttentionKind[] = ["blocked", "stopped", "finished"];
@@ -92,27 +91,9 @@ function sortKeyOf(session: Session): SortKey {
 
 /** Returns the heading that a closed session is listed under, such as "Today" or "March". */
 export function dateHeading(session: Session, now: number): string {
-  const time = newestTime(session);
+  const time = sortKeyOf(session).newest;
   if (isSameDay(time, now)) return "Today";
   if (isSameDay(time, subDays(now, 1))) return "Yesterday";
   return format(time, isSameYear(time, now) ? "MMMM" : "MMMM yyyy");
 }
 
-function newestTime(session: Session): number {
-  return sortKeyOf(session).newest;
-}
-
-/**
- * Returns the folders of the most recent sessions. Folders under `worktrees` are left out, because
- * each worktree is for one piece of work.
- */
-export function recentFolders(
-  sessions: Iterable<Session>,
-  worktrees: string | undefined,
-): string[] {
-  const newest = [...sessions].sort((a, b) => newestTime(b) - newestTime(a));
-  const folders = newest.flatMap(({ cwd }) =>
-    cwd === null || (worktrees && cwd.startsWith(worktrees)) ? [] : cwd,
-  );
-  return [...new Set(folders)].slice(0, RECENT_FOLDER_COUNT);
-}

@@ -5,14 +5,24 @@
 <script lang="ts">
   import { errorMessage } from "../../lib/api";
   import { openLink } from "../../lib/shell";
-  import { render } from "./markdown";
+  import { renderBlocks, toElements } from "./markdown";
 
   const { text }: { text: string } = $props();
 
   let linkError = $state<string | null>(null);
 
+  /** The HTML of the blocks that are on screen. */
+  let drawn: string[] = [];
+
+  /**
+   * Redraws the text from its first changed block. A streaming reply changes only at its end, and
+   * the user may have selected text above that.
+   */
   function draw(element: HTMLElement): void {
-    const content = render(text);
+    const blocks = renderBlocks(text);
+    const changed = blocks.findIndex((block, index) => block !== drawn[index]);
+    const keptCount = changed < 0 ? blocks.length : changed;
+    const content = toElements(blocks.slice(keptCount));
     for (const link of content.querySelectorAll("a")) {
       link.title = link.href;
       link.onclick = async (event) => {
@@ -22,7 +32,11 @@
     }
     for (const block of content.querySelectorAll("pre"))
       block.prepend(copyButton(block.textContent));
-    element.replaceChildren(...content.childNodes);
+    const firstOutdated = element.children[keptCount];
+    while (firstOutdated?.nextSibling) firstOutdated.nextSibling.remove();
+    firstOutdated?.remove();
+    element.append(...content.childNodes);
+    drawn = blocks;
   }
 
   function copyButton(code: string): HTMLElement {

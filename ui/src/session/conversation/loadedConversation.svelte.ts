@@ -6,6 +6,7 @@ import type { Page } from "../../bindings/Page";
 import type { PageSelector } from "../../bindings/PageSelector";
 import type { ReadingUpdate } from "../../bindings/ReadingUpdate";
 import { call, errorMessage, subscribe } from "../../lib/api";
+import { isTyping } from "../../lib/typing";
 import { rowsOf, stillUnwritten } from "./rows";
 
 /** The number of entries above which the pages furthest from the viewport are unloaded. */
@@ -13,6 +14,8 @@ const MAX_LOADED_ENTRIES = 600;
 /** A streaming reply is redrawn at most this often, and less often the longer it is. */
 const MIN_REDRAW_INTERVAL_MS = 50;
 const CHARACTERS_PER_EXTRA_MS = 100;
+/** A redraw would delay a key, so it waits for a pause in the user's typing, but only this long. */
+const MAX_WAIT_FOR_TYPING_MS = 1_000;
 
 /**
  * The loaded part of a conversation: consecutive pages of the transcript, followed by the entries
@@ -119,14 +122,21 @@ export class LoadedConversation {
       }
       case "text":
         this.#streamed += update.text;
-        this.#redrawTimer ??= setTimeout(
-          () => this.#setPartialReply(this.#streamed),
-          MIN_REDRAW_INTERVAL_MS + this.#streamed.length / CHARACTERS_PER_EXTRA_MS,
-        );
+        if (this.#redrawTimer === undefined)
+          this.#scheduleRedraw(performance.now() + MAX_WAIT_FOR_TYPING_MS);
         return;
       case "broken_off":
         return this.#setPartialReply("");
     }
+  }
+
+  /** Redraws the streaming reply soon. Until `deadline`, the redraw gives way to typing. */
+  #scheduleRedraw(deadline: number): void {
+    const delay = MIN_REDRAW_INTERVAL_MS + this.#streamed.length / CHARACTERS_PER_EXTRA_MS;
+    this.#redrawTimer = setTimeout(() => {
+      if (isTyping() && performance.now() < deadline) this.#scheduleRedraw(deadline);
+      else this.#setPartialReply(this.#streamed);
+    }, delay);
   }
 
   #setPartialReply(text: string): void {
