@@ -89,7 +89,9 @@ async fn pages_load_on_scrolling_follow_changes_and_survive_a_reconnection() {
     let last_card = card("closed", &ids[0]);
     engine.terminate().await;
     window.shows("[role=alert]", "Reconnect").await;
-    window.click(&format!("{last_card} button"), "Restore").await;
+    window
+        .click(&format!("{last_card} button"), "Restore")
+        .await;
     window.click("[role=alert] button", "Reconnect").await;
     wait_until_true(&window, "!document.querySelector('[role=alert]')").await;
     window.shows(&last_card, "task 0.").await;

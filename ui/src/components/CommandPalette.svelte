@@ -82,7 +82,12 @@
   }
 </script>
 
-<dialog aria-label="Command palette" onclose={() => (palette.isOpen = false)} onkeydowncapture={deferEarlyEnter} {@attach show}>
+<dialog
+  aria-label="Command palette"
+  onclose={() => (palette.isOpen = false)}
+  onkeydowncapture={deferEarlyEnter}
+  {@attach show}
+>
   <List.Root
     class="stack"
     label="Search commands and sessions"

@@ -8,7 +8,6 @@ import type { State } from "../bindings/State";
 /** The board's columns, from left to right. */
 export const STATES: State[] = ["live", "idle", "parked", "closed"];
 
-
 /** The kinds of attention, from the most urgent to the least. */
 const URGENCY: AttentionKind[] = ["blocked", "stopped", "finished"];
 /** The value of a sort key's field that does not apply to a session. It sorts after all others. */
@@ -96,4 +95,3 @@ export function dateHeading(session: Session, now: number): string {
   if (isSameDay(time, subDays(now, 1))) return "Yesterday";
   return format(time, isSameYear(time, now) ? "MMMM" : "MMMM yyyy");
 }
-

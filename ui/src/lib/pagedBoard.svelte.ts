@@ -74,7 +74,8 @@ export class PagedBoard {
 
   /** Asks for more closed sessions, unless the engine has yet to answer an earlier change. */
   extendBy(count: number): void {
-    if (this.#revision === this.#paging.revision) this.setPaging({ closed_limit: this.#paging.closed_limit + count });
+    if (this.#revision === this.#paging.revision)
+      this.setPaging({ closed_limit: this.#paging.closed_limit + count });
   }
 
   /** Returns whether the copy follows the latest paging, or no engine is there to answer. */
@@ -97,7 +98,6 @@ export class PagedBoard {
     const hidden = this.#hiddenIds;
     return hidden.size === 0 ? sessions : sessions.filter(({ id }) => !hidden.has(id));
   }
-
 
   #sendPaging(): void {
     // This request fails only if the stream has ended, which the stream reports itself.

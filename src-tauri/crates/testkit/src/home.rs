@@ -236,7 +236,10 @@ impl Home {
     /// Connects to the socket of this home's engine, waiting until the engine listens.
     pub async fn connect_to_engine(&self) -> UnixStream {
         let socket = self.path(".local/share/smoor/smoor.sock");
-        poll_until("the engine", async || UnixStream::connect(&socket).await.ok()).await
+        poll_until("the engine", async || {
+            UnixStream::connect(&socket).await.ok()
+        })
+        .await
     }
 
     /// Sends a request that must succeed to this home's engine, and returns the reply.

@@ -83,7 +83,6 @@ impl<'a> Installation<'a> {
         let printed = String::from_utf8(output.stdout).unwrap();
         (output.status.code().unwrap(), printed)
     }
-
 }
 
 fn copy_folder(from: &Path, to: &Path) {

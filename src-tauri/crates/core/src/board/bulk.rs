@@ -35,4 +35,3 @@ pub(super) fn plan(board: &Board, action: BulkAction) -> Vec<(SessionId, Action)
         }
     }
 }
-

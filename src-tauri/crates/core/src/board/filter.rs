@@ -44,7 +44,10 @@ impl SessionFilter {
             session.facts().branch.as_deref(),
             Some(session.id().as_str()),
         ];
-        let searched = fields.map(Option::unwrap_or_default).join(" ").to_lowercase();
+        let searched = fields
+            .map(Option::unwrap_or_default)
+            .join(" ")
+            .to_lowercase();
         let words = self.text.to_lowercase();
         words.split_whitespace().all(|word| searched.contains(word))
     }

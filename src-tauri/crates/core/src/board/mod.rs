@@ -48,11 +48,11 @@ use std::time::Duration;
 
 pub use self::clock::Now;
 pub use self::effect::{Effect, ProofPurpose, ProofRequest};
+pub use self::filter::SessionFilter;
 pub use self::input::{
     Action, BulkAction, Caller, Consent, Generation, Input, NewSession, ReleaseOptions,
     RestoreOptions, Ticket,
 };
-pub use self::filter::SessionFilter;
 pub use self::limits::Limits;
 pub use self::paging::{PagedView, Paging, ViewChanges};
 pub use self::pool::PoolUsage;

@@ -9,7 +9,7 @@ use crate::session::SessionRecord;
 /// All sessions, with two indexes: the open sessions, and the provisional ids.
 #[derive(Debug)]
 pub(super) struct Registry {
-/// The sessions are boxed, because about half of the slots in a map's nodes are empty.
+    /// The sessions are boxed, because about half of the slots in a map's nodes are empty.
     sessions: BTreeMap<SessionId, Box<Session>>,
     /// The ids of the sessions that are running, parked or changing state. Only these sessions have
     /// timers or need the pool, so a step never has to visit the whole history.
@@ -93,7 +93,8 @@ impl Registry {
     }
 
     pub(super) fn insert(&mut self, session: Session) {
-        self.sessions.insert(session.id().clone(), Box::new(session));
+        self.sessions
+            .insert(session.id().clone(), Box::new(session));
     }
 
     /// Moves a new session to the id that its agent has assigned. The old id keeps resolving.

@@ -41,7 +41,10 @@ impl Client {
 
     fn apply(&mut self, changes: &ViewChanges) -> usize {
         for id in &changes.removed {
-            assert!(self.titles.remove(id.as_str()).is_some(), "{id} was not held");
+            assert!(
+                self.titles.remove(id.as_str()).is_some(),
+                "{id} was not held"
+            );
         }
         for session in &changes.sessions {
             self.titles
@@ -65,7 +68,10 @@ fn with_history() -> World {
     let mut world = World::new(4);
     for second in 1..=5 {
         let facts = Facts {
-            title: Some(format!("Task {}", if second % 2 == 0 { "Even" } else { "Odd" })),
+            title: Some(format!(
+                "Task {}",
+                if second % 2 == 0 { "Even" } else { "Odd" }
+            )),
             folder: Some("/shop".into()),
             branch: Some("main".into()),
             last_activity: Timestamp::from_second(second).ok(),

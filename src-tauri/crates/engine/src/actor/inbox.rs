@@ -107,8 +107,12 @@ impl Inbox {
     }
 
     /// Returns the sessions that have a card and match `filter`.
-    pub(crate) async fn listed_sessions(&self, filter: SessionFilter) -> Result<Vec<Session>, Refusal> {
-        self.with_board(move |board| feed::listed_sessions(board, &filter)).await
+    pub(crate) async fn listed_sessions(
+        &self,
+        filter: SessionFilter,
+    ) -> Result<Vec<Session>, Refusal> {
+        self.with_board(move |board| feed::listed_sessions(board, &filter))
+            .await
     }
 
     /// Returns the notices about mistakes in the settings file.
@@ -132,7 +136,11 @@ impl Inbox {
     }
 
     /// Replaces the paging of the stream `watch_id`, and returns whether that stream exists.
-    pub(crate) async fn set_paging(&self, watch_id: String, paging: Paging) -> Result<bool, Refusal> {
+    pub(crate) async fn set_paging(
+        &self,
+        watch_id: String,
+        paging: Paging,
+    ) -> Result<bool, Refusal> {
         self.query(move |actor| actor.feed.set_paging(&watch_id, paging, &actor.board))
             .await
     }

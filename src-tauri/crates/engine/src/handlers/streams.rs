@@ -8,8 +8,8 @@ use std::io;
 use std::ops::Range;
 
 use smoor_api::{
-    ApiError, ConversationUpdate, FollowRequest, PageSelector, ReadRequest, ReadingUpdate, SetPagingRequest, ViewRequest,
-    WatchRequest,
+    ApiError, ConversationUpdate, FollowRequest, PageSelector, ReadRequest, ReadingUpdate,
+    SetPagingRequest, ViewRequest, WatchRequest,
 };
 use smoor_core::board::Input;
 use smoor_core::tasks::Task;

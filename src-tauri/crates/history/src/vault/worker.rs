@@ -474,9 +474,6 @@ impl ListedTranscripts {
     }
 
     fn iter(&self, id: &SessionId) -> impl Iterator<Item = &SessionFile> {
-        self.by_session
-            .get(id)
-            .into_iter()
-            .flatten()
+        self.by_session.get(id).into_iter().flatten()
     }
 }

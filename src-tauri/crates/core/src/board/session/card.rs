@@ -12,8 +12,8 @@ use crate::catalog::{Payer, UsageWindow};
 use crate::notices::Notice;
 use crate::project::Project;
 use crate::session::{
-    Activity, Attention, CloseCause, Facts, Holder, InactiveState, Phase, Preferences, Queued, State,
-    TurnOutcome, UNTITLED, UnseenResult, WaitsFor,
+    Activity, Attention, CloseCause, Facts, Holder, InactiveState, Phase, Preferences, Queued,
+    State, TurnOutcome, UNTITLED, UnseenResult, WaitsFor,
 };
 use crate::tasks::Task;
 use crate::warm::{PingScheduler, PingTotal, WarmMode};

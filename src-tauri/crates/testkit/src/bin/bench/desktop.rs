@@ -107,7 +107,9 @@ pub(crate) async fn many_cards(report: &mut Report, smoorctl: &Path) {
         let mut home = with_closed_sessions(count, smoorctl).await;
         let _desktop = Desktop::start(&mut home).await;
         let window = Window::open(&home, smoorctl.with_file_name("smoor")).await;
-        window.shows("[data-column=closed] [data-session]", "").await;
+        window
+            .shows("[data-column=closed] [data-session]", "")
+            .await;
         sleep(SETTLE_TIME).await;
         let frames = window.run_async(TIME_SCROLL_FRAMES, Vec::new()).await;
         *time = median(serde_json::from_value::<Vec<f64>>(frames).unwrap());

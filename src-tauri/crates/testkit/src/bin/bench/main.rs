@@ -60,7 +60,7 @@ async fn main() -> ExitCode {
     }
     if is_wanted("window") {
         window::reading(&mut report, smoorctl).await;
-        }
+    }
     if is_wanted("board") {
         board::long_history(&mut report, smoorctl).await;
         board::typing(&mut report, smoorctl).await;

@@ -66,4 +66,3 @@ pub(crate) fn resume_claude(home: &Home, id: &str) -> TestProcess {
     ]);
     TestProcess::start(command.stderr(Stdio::null()))
 }
-
