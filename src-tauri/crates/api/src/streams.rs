@@ -51,6 +51,10 @@ pub struct PagingState {
 /// An item of the `follow` stream, which delivers a conversation entry by entry.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[serde(tag = "type", rename_all = "snake_case")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "an update is sent and dropped, and never stored"
+)]
 pub enum ConversationUpdate {
     /// The end of the conversation. A snapshot replaces everything received before it.
     Snapshot {
