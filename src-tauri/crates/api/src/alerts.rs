@@ -146,6 +146,11 @@ fn attention_alert(old: Option<&Session>, new: &Session, enabled: Notifications)
         Attention::Permission | Attention::Question if enabled.needs_you => {
             "Waiting for you outside Smoor.".to_owned()
         }
+        Attention::Confirmation if enabled.needs_you => {
+            let cause = new.refusal.as_ref().or(new.budget_block.as_ref());
+            let cause = cause.map_or("", |cause| &cause.message);
+            format!("Your message was not sent. {cause}")
+        }
         Attention::Finished if enabled.finished => match &new.last_reply {
             Some(reply) => format!("Finished: {reply}"),
             None => "Finished".to_owned(),
@@ -158,7 +163,8 @@ fn attention_alert(old: Option<&Session>, new: &Session, enabled: Notifications)
         | Attention::Finished
         | Attention::Error
         | Attention::Limit
-        | Attention::Budget => return None,
+        | Attention::Budget
+        | Attention::Confirmation => return None,
     };
     Some(Alert::for_session(new, &body))
 }

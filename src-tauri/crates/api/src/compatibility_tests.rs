@@ -27,6 +27,8 @@ const ENUM_FIELDS: &[(&str, &str)] = &[
     ("State", "/session/state"),
     ("Phase", "/session/phase"),
     ("Attention", "/session/attention"),
+    ("AttentionKind", "/session/attention_kind"),
+    ("ActivityKind", "/session/activity/kind"),
     ("TurnOutcome", "/session/last_turn"),
     ("Payer", "/session/payer"),
     ("Payer", "/session/former_payer"),

@@ -73,6 +73,7 @@ request_table! {
         "send": Send(SendRequest) -> Session,
         "answer": Answer(AnswerRequest) -> Session,
         "interrupt": Interrupt(InterruptRequest) -> Session,
+        "continue": Continue(ContinueRequest) -> Session,
         "confirm": Confirm(ConfirmRequest) -> Session,
         "withdraw": Withdraw(WithdrawRequest) -> Session,
         "acknowledge": Acknowledge(AcknowledgeRequest) -> Session,
@@ -95,6 +96,7 @@ request_table! {
         "park_idle": ParkIdle(ParkIdleRequest) -> Vec<Session>,
         "close": Close(CloseRequest) -> Session,
         "restore": Restore(RestoreRequest) -> Session,
+        "restore_many": RestoreMany(RestoreManyRequest) -> Vec<Session>,
         "restore_lost": RestoreLost(RestoreLostRequest) -> Vec<Session>,
         "resume": Resume(ResumeRequest) -> Terminal,
 
@@ -149,7 +151,7 @@ pub struct ListRequest {
     pub agent: Option<AgentId>,
     /// Only sessions in this folder or below it are listed.
     pub project: Option<PathBuf>,
-    /// If true, only sessions that need the user's attention are listed.
+    /// If true, only sessions that need the user's attention are listed, the most urgent first.
     pub needs_you: Option<bool>,
     pub limit: Option<usize>,
 }
@@ -379,6 +381,17 @@ pub struct InterruptRequest {
     pub id: String,
 }
 
+/// Asks the agent to resume a turn that was interrupted or has failed. A parked or closed session
+/// is started first.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct ContinueRequest {
+    pub id: String,
+    /// Whether to delay the reply until the turn has ended or needs the user.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub wait: bool,
+}
+
 /// Sends the messages that were still queued when Smoor or the agent last exited.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct ConfirmRequest {
@@ -531,6 +544,18 @@ pub struct RestoreRequest {
     #[serde(default)]
     #[ts(optional = nullable)]
     pub ignore_invalid_settings: bool,
+}
+
+/// Restores several sessions. The most recently used ones get the free slots, and the others come
+/// back parked. The reply lists them all; a session that could not be restored has its `refusal`
+/// set.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct RestoreManyRequest {
+    pub ids: Vec<String>,
+    /// Whether to restore all of the sessions as parked.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub parked: bool,
 }
 
 /// Restores every session that was lost in a crash or reboot. The reply lists them all; a session

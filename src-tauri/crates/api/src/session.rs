@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use smoor_core::activity::CurrentActivity;
 use smoor_core::agent::{Permissions, Prompt};
 use smoor_core::catalog::{Payer, UsageWindow};
 use smoor_core::fallback::or_fallback;
 use smoor_core::notices::Notice;
 use smoor_core::session::{
-    Attention, Closed, InactiveState, Location, Parked, Phase, Preferences, Queued, State,
+    Attention, AttentionKind, Closed, InactiveState, Location, Parked, Phase, Preferences, Queued, State,
     TurnOutcome,
 };
 use smoor_core::{AgentId, SessionId, Verdict, board};
@@ -24,6 +25,10 @@ pub struct Session {
     pub agent: AgentId,
     pub title: String,
     pub cwd: Option<PathBuf>,
+    /// Whether `cwd` has been deleted or moved. A restore then needs another folder, even if
+    /// `verdict` says that the transcript is restorable.
+    #[serde(default)]
+    pub folder_missing: bool,
     pub branch: Option<String>,
     pub model: Option<String>,
     pub effort: Option<String>,
@@ -63,6 +68,8 @@ pub struct Session {
     /// Where the process of an external session runs.
     #[serde(default, deserialize_with = "or_fallback")]
     pub location: Option<Location>,
+    /// The tmux pane in which an external session runs, such as "work:0.1".
+    pub tmux_pane: Option<String>,
     pub pid: Option<u32>,
     /// The memory used by the process and its descendants. Shared pages count proportionally.
     pub memory_bytes: Option<u64>,
@@ -73,6 +80,14 @@ pub struct Session {
     pub is_new: bool,
     /// Whether a turn is in progress.
     pub in_turn: bool,
+    /// What the agent is doing, while a turn runs and is not waiting for the user.
+    #[serde(default, deserialize_with = "or_fallback")]
+    pub activity: Option<CurrentActivity>,
+    /// Whether the latest turn was interrupted or has failed, so that `continue` can resume it.
+    #[serde(default)]
+    pub can_continue: bool,
+    /// The session's position in the queue for a slot. The session at 1 starts next.
+    pub queue_position: Option<usize>,
     /// Whether the current turn has produced no output for several minutes.
     pub stalled: bool,
     /// The number of background tasks, such as commands and timers, that outlive the turn.
@@ -80,6 +95,9 @@ pub struct Session {
     /// Why the session needs the user's attention, if it does.
     #[serde(default, deserialize_with = "or_fallback")]
     pub attention: Option<Attention>,
+    /// How urgently the session needs the user. This is set whenever `attention` is.
+    #[serde(default, deserialize_with = "or_fallback")]
+    pub attention_kind: Option<AttentionKind>,
     #[ts(type = "string | null")]
     pub attention_since: Option<Timestamp>,
     /// The permission prompts and questions that are waiting for an answer.
@@ -137,6 +155,13 @@ pub struct DetachedProcess {
 }
 
 impl Session {
+    /// Returns the key by which the sessions that need the user are sorted: blocked, then stopped,
+    /// then finished, and within each kind the longest wait first. Other sessions have no key.
+    pub fn attention_order(&self) -> Option<(AttentionKind, Timestamp)> {
+        // An older engine sends no kind.
+        let kind = self.attention_kind.or(self.attention.map(Attention::kind));
+        kind.zip(self.attention_since)
+    }
     /// Returns when the session was last used or closed, whichever is later. Lists sort by this.
     pub fn newest_time(&self) -> Timestamp {
         match self.closed {

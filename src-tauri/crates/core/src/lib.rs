@@ -12,6 +12,7 @@
 //! - The other modules define the types that the rest of the workspace shares, such as the events
 //!   of an [`agent`] and the entries of a [`conversation`].
 
+pub mod activity;
 pub mod agent;
 pub mod board;
 pub mod budget;
@@ -38,4 +39,4 @@ pub use message::Message;
 pub use prices::{CustomPrice, Prices, Rate, Rates};
 pub use refusal::{Damage, Discrepancy, RecoveryOptions, Refusal, RefusalCode, Remedy, ResumeLoss};
 pub use spend::{Money, Spend, Tokens, Total};
-pub use verdict::{Fingerprint, Verdict, Verified};
+pub use verdict::{BackgroundVerdict, Fingerprint, Verdict, Verified};

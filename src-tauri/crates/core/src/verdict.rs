@@ -50,6 +50,35 @@ pub struct Verdict {
     pub remedies: Vec<Remedy>,
 }
 
+/// A verdict that the board did not ask for.
+#[derive(Debug, Clone, PartialEq)]
+pub enum BackgroundVerdict {
+    /// A new proof has had this result.
+    Proved(Result<Verified, Refusal>),
+    /// An earlier proof reached this verdict, and the session's files have not changed since.
+    Stored(Verdict),
+}
+
+impl BackgroundVerdict {
+    /// Whether the transcript is still refused for the reason `refusal`.
+    pub(crate) fn upholds(&self, refusal: &Refusal) -> bool {
+        match self {
+            Self::Proved(proof) => proof.as_ref().err() == Some(refusal),
+            // The files are unchanged, so the details of the refusal are too.
+            Self::Stored(verdict) => verdict.reason == Some(refusal.code()),
+        }
+    }
+}
+
+impl From<BackgroundVerdict> for Verdict {
+    fn from(verdict: BackgroundVerdict) -> Self {
+        match verdict {
+            BackgroundVerdict::Proved(proof) => Self::from(&proof),
+            BackgroundVerdict::Stored(verdict) => verdict,
+        }
+    }
+}
+
 impl From<&Result<Verified, Refusal>> for Verdict {
     fn from(proof: &Result<Verified, Refusal>) -> Self {
         match proof {

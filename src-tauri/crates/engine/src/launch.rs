@@ -23,7 +23,15 @@ pub(crate) async fn host_command(
     match launch.opening {
         Opening::New => {
             let agent = history.agents().get(&launch.agent)?.clone();
-            run_blocking(move || agent.launcher().host(&launch, None)).await
+            run_blocking(move || {
+                // A new session has no proof, and may have waited long for its slot.
+                if !launch.folder.is_dir() {
+                    let path = Some(launch.folder);
+                    return Err(Refusal::FolderMissing { path });
+                }
+                agent.launcher().host(&launch, None)
+            })
+            .await
         }
         Opening::Resume { .. } => {
             let prover = history.prover();

@@ -14,6 +14,7 @@ use ts_rs::TS;
 
 pub use self::prompt::{Answer, Prompt, PromptKind, Question, ReplyFormat};
 
+use crate::activity::ActivityEvent;
 use crate::catalog::{Catalog, Payer, UsageWindow};
 use crate::conversation::Entry;
 use crate::notices::Notice;
@@ -229,6 +230,8 @@ pub enum AgentEvent {
     PingFinished(u64, PingOutcome),
     /// More text of the reply that is being written.
     TextDelta(String),
+    /// A change in what the agent is doing within its turn.
+    Activity(ActivityEvent),
     /// The reply that was being written will never be finished.
     ReplyAborted,
     /// The agent has completed an entry of the conversation, such as a reply or a tool call.

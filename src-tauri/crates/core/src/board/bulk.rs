@@ -16,24 +16,45 @@ pub(super) fn plan(board: &Board, action: BulkAction) -> Vec<(SessionId, Action)
             .filter(|session| !session.is_external() && !session.is_pinned())
             .map(|session| (session.id().clone(), Action::Park))
             .collect(),
+        BulkAction::Restore { ids, parked } => {
+            let sessions = ids.iter().filter_map(|id| board.get(id));
+            plan_restores(sessions, if parked { 0 } else { free_slots(board) })
+        }
         BulkAction::RestoreLost => {
-            let mut lost: Vec<_> = board
-                .sessions()
-                .filter(|session| is_lost(session))
-                .collect();
-            lost.sort_by_key(|session| Reverse(session.last_activity()));
-            let pool = board.pool_usage();
-            let free_slots = pool.cap.saturating_sub(pool.used);
-            let restore = |(index, session): (usize, &Session)| {
-                let options = RestoreOptions {
-                    parked: index >= free_slots,
-                    ..RestoreOptions::default()
-                };
-                (session.id().clone(), Action::Restore(options))
-            };
-            lost.into_iter().enumerate().map(restore).collect()
+            let lost = board.sessions().filter(|session| is_lost(session));
+            plan_restores(lost, free_slots(board))
         }
     }
+}
+
+/// Gives the free slots to the most recently used of the sessions that have no process.
+fn plan_restores<'a>(
+    sessions: impl Iterator<Item = &'a Session>,
+    mut free_slots: usize,
+) -> Vec<(SessionId, Action)> {
+    let mut sessions: Vec<_> = sessions.collect();
+    sessions.sort_by_key(|session| Reverse(session.last_activity()));
+    let mut plan = Vec::new();
+    for session in sessions {
+        let options = RestoreOptions {
+            parked: free_slots == 0,
+            ..RestoreOptions::default()
+        };
+        if session.inactive_state().is_some() && !session.transitions().is_starting() {
+            free_slots = free_slots.saturating_sub(1);
+        }
+        plan.push((session.id().clone(), Action::Restore(options)));
+    }
+    plan
+}
+
+/// The number of slots that are neither in use nor wanted by a session that is starting.
+fn free_slots(board: &Board) -> usize {
+    let wants_slot =
+        |session: &&Session| session.transitions().is_starting() && session.process().is_none();
+    let wanted = board.sessions.open().filter(wants_slot).count();
+    let pool = board.pool_usage();
+    pool.cap.saturating_sub(pool.used + wanted)
 }
 
 fn is_lost(session: &Session) -> bool {

@@ -1,5 +1,8 @@
 //! What a rule can use besides its own session.
 
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
 use super::accounts::Accounts;
 use super::pool::Pool;
 use super::replies::PendingReplies;
@@ -17,6 +20,7 @@ pub(super) struct Shared {
     pub pool: Pool,
     pub accounts: Accounts,
     pub replies: PendingReplies,
+    pub missing_folders: BTreeSet<PathBuf>,
     last_ticket: u64,
 }
 
@@ -29,6 +33,7 @@ impl Shared {
             pool: Pool::default(),
             accounts: Accounts::default(),
             replies: PendingReplies::default(),
+            missing_folders: BTreeSet::new(),
             last_ticket: 0,
         }
     }
@@ -66,6 +71,10 @@ impl<'a> Context<'a> {
 
     pub(super) fn is_quitting(&self) -> bool {
         self.shared.is_quitting
+    }
+
+    pub(super) fn is_folder_missing(&self, folder: &Path) -> bool {
+        self.shared.missing_folders.contains(folder)
     }
 
     pub(super) fn pool(&mut self) -> &mut Pool {

@@ -1,14 +1,15 @@
 //! Everything that can happen to the board: requests, reports, and the outcomes of effects.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use strum::IntoStaticStr;
 
 use super::Limits;
 use crate::agent::{AgentEvent, Answer, Exit};
-use crate::session::{ExternalExit, Holder, Preference, SessionSummary};
+use crate::session::{ExternalDetails, ExternalExit, Holder, Preference, SessionSummary};
 use crate::warm::BillingTerms;
-use crate::{AgentId, Message, Money, Refusal, SessionId, Verdict, Verified};
+use crate::{AgentId, BackgroundVerdict, Message, Money, Refusal, SessionId, Verified};
 
 /// Identifies one request that waits for its outcome. Each caller gets exactly one reply.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -42,7 +43,14 @@ pub enum Input {
     SessionsScanned(Vec<SessionSummary>),
     /// Proofs that ran in the background, without a request from the board, have reached their
     /// verdicts.
-    VerdictsUpdated(Vec<(SessionId, Verdict)>),
+    VerdictsUpdated(Vec<(SessionId, BackgroundVerdict)>),
+    /// These are all the folders of sessions that do not exist at the moment.
+    FoldersMissing(BTreeSet<PathBuf>),
+    /// The agent of an external session has turned to other work, or its tmux pane was found.
+    ExternalDetailsChanged {
+        id: SessionId,
+        details: ExternalDetails,
+    },
     /// A complete list of the agent processes outside Smoor that have a conversation open.
     ExternalProcessesListed(Vec<Holder>),
     /// An agent process outside Smoor has ended. This input arrives before the first
@@ -135,6 +143,12 @@ pub enum Action {
         /// Whether to delay the reply to the caller until the turn ends or needs the user.
         wait: bool,
     },
+    /// Asks the agent to resume a turn that was interrupted or has failed, and starts the session
+    /// if it is parked or closed.
+    Continue {
+        /// Delay the reply until the turn ends or needs the user.
+        wait: bool,
+    },
     /// Answers a prompt of the agent.
     Answer {
         /// The prompt's id, which can be left out while only one prompt is open.
@@ -173,13 +187,19 @@ pub enum Action {
 }
 
 /// An action that the user applies to many sessions at once, such as parking all idle sessions.
-#[derive(Debug, Clone, Copy, PartialEq, IntoStaticStr)]
+#[derive(Debug, Clone, PartialEq, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum BulkAction {
     /// Parks every idle hosted session that is not pinned.
     ParkIdle,
-    /// Restores every session that was closed as lost. The most recently used sessions get the free
-    /// slots, and the others come back parked, so that no session is evicted for them.
+    /// Restores these sessions. The most recently used sessions get the free slots, and the others
+    /// come back parked, so that no session is evicted for them.
+    Restore {
+        ids: BTreeSet<SessionId>,
+        /// Restore all of the sessions as parked.
+        parked: bool,
+    },
+    /// Restores every session that was closed as lost, in the same way.
     RestoreLost,
 }
 

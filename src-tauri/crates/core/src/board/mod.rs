@@ -50,6 +50,7 @@ pub use self::input::{
 };
 pub use self::limits::Limits;
 pub use self::pool::PoolUsage;
+pub use self::rules::continuation::CONTINUE_MESSAGE;
 pub use self::session::Session;
 
 use self::context::{Context, Shared};
@@ -147,6 +148,7 @@ impl Board {
             Input::Start { new, .. } => Some(&new.id),
             Input::Act { id, .. }
             | Input::ViewChanged { id, .. }
+            | Input::ExternalDetailsChanged { id, .. }
             | Input::ProofFinished { id, .. }
             | Input::SaveFinished { id, .. }
             | Input::EraseFinished { id, .. } => Some(id),

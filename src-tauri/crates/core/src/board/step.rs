@@ -4,9 +4,10 @@
 //! A step contains panics. The effects that were emitted before a panic are kept, the session whose
 //! rule panicked is reset, and every caller that the panic dropped is refused.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 
 use super::pool::{self, PoolMove};
 use super::rules::lifecycle::{self, close, exit, park, start};
@@ -20,7 +21,7 @@ use super::{
 use crate::agent::AgentEvent;
 use crate::catalog::Payer;
 use crate::session::{Holder, ParkCause, SessionSummary};
-use crate::{AgentId, Refusal, SessionId};
+use crate::{AgentId, Refusal, RefusalCode, SessionId};
 
 /// The handling of one input by the board, with the effects that have been produced so far.
 pub(super) struct Step<'a> {
@@ -69,6 +70,10 @@ impl Step<'_> {
                 for (id, verdict) in verdicts {
                     self.apply(&id, |session, cx| scans::on_verdict(session, verdict, cx));
                 }
+            }
+            Input::FoldersMissing(folders) => self.folders_missing(folders),
+            Input::ExternalDetailsChanged { id, details } => {
+                self.apply(&id, |session, _| session.external_mut().set_details(details));
             }
             Input::ExternalProcessesListed(holders) => self.external_processes_listed(&holders),
             Input::ExternalProcessExited(exit) => self.apply(&exit.session, |session, cx| {
@@ -194,6 +199,11 @@ impl Step<'_> {
                 }),
             }
         }
+        for (id, position) in pool::outdated_queue_positions(&self.board.sessions) {
+            self.apply(&id, |session, _| {
+                session.transitions_mut().set_queue_position(position);
+            });
+        }
     }
 
     fn fire_due_timers(&mut self) {
@@ -257,6 +267,13 @@ impl Step<'_> {
 
     fn limits_changed(&mut self, limits: Limits) {
         let before = mem::replace(&mut self.board.shared.limits, limits);
+        if limits.max_processes > before.max_processes {
+            for id in self.board.sessions.open_ids(|session| session.refusal().is_some()) {
+                self.apply(&id, |session, _| {
+                    session.checks_mut().drop_outdated(RefusalCode::PoolFull);
+                });
+            }
+        }
         let has_keep_warm_changed =
             before.warm.mode != limits.warm.mode || before.warm.paused != limits.warm.paused;
         if !has_keep_warm_changed && before.budgets == limits.budgets {
@@ -270,6 +287,19 @@ impl Step<'_> {
                     session.warm_state_mut().enable();
                 }
             });
+        }
+    }
+
+    fn folders_missing(&mut self, folders: BTreeSet<PathBuf>) {
+        let is_outdated = |session: &&Session| {
+            let is_missing = session.folder().is_some_and(|path| folders.contains(path));
+            is_missing != session.is_folder_missing()
+        };
+        let outdated = self.board.sessions().filter(is_outdated);
+        let ids: Vec<SessionId> = outdated.map(Session::id).cloned().collect();
+        self.board.shared.missing_folders = folders;
+        for id in ids {
+            self.review(&id);
         }
     }
 

@@ -286,6 +286,14 @@ pub enum Refusal {
     #[error("The session has not started yet. Confirm its waiting message, or send a new one.")]
     NotBegun,
 
+    #[error("There is nothing to continue: the last turn has finished or is still running.")]
+    NothingToContinue,
+
+    #[error(
+        "One of your messages has not reached the agent. Send that message or withdraw it first."
+    )]
+    MessageNotSent,
+
     #[error("The session is closed. Restore it first.")]
     Closed,
 

@@ -22,6 +22,30 @@ pub enum Attention {
     Limit,
     /// The session has neared or passed its budget, or a budget has stopped its turn.
     Budget,
+    /// A stored message waits for the user to confirm or withdraw it.
+    Confirmation,
+}
+
+/// How urgently a session needs the user. The kinds are ordered, and the most urgent is the least.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum AttentionKind {
+    /// The session cannot go on without the user's decision.
+    Blocked,
+    /// A failure, a limit, a budget or an interruption has stopped the work, or is about to.
+    Stopped,
+    /// The session has a result to read.
+    Finished,
+}
+
+impl Attention {
+    pub fn kind(self) -> AttentionKind {
+        match self {
+            Self::Permission | Self::Question | Self::Confirmation => AttentionKind::Blocked,
+            Self::Error | Self::Limit | Self::Budget => AttentionKind::Stopped,
+            Self::Finished => AttentionKind::Finished,
+        }
+    }
 }
 
 /// How a hosted session's latest turn ended.

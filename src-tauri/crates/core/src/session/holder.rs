@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use super::{Attention, Location};
+use crate::activity::CurrentActivity;
 use crate::{AgentId, SessionId};
 
 /// A running process that has a conversation open.
@@ -36,6 +37,15 @@ pub enum Activity {
     /// No turn is running, but a background shell is.
     Background,
     Idle,
+}
+
+/// What is known about an external session beyond what its [`Holder`] reports.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct ExternalDetails {
+    /// What the agent is doing, if the transcript ends inside a turn.
+    pub activity: Option<CurrentActivity>,
+    /// The name of the tmux pane that the process runs in, such as `work:0.1`.
+    pub tmux_pane: Option<String>,
 }
 
 /// The report that an external process no longer has its conversation open.

@@ -17,10 +17,10 @@ mod preferences;
 mod record;
 mod state;
 
-pub use self::attention::{Attention, TurnOutcome, UnseenResult};
+pub use self::attention::{Attention, AttentionKind, TurnOutcome, UnseenResult};
 pub use self::facts::{Facts, FactsUpdate, TurnFailure};
 pub use self::folders::FolderHistory;
-pub use self::holder::{Activity, ActivitySource, ExternalExit, Holder};
+pub use self::holder::{Activity, ActivitySource, ExternalDetails, ExternalExit, Holder};
 pub use self::location::Location;
 pub use self::preferences::{Preference, Preferences};
 pub use self::record::{Queued, SessionRecord, WaitsFor};

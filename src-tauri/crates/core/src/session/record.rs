@@ -46,6 +46,8 @@ pub struct SessionRecord {
     /// The messages that Smoor or the agent accepted, but that never reached the model.
     pub unsent: Vec<String>,
     pub unseen: Option<UnseenResult>,
+    /// Whether the latest turn has begun and has not run to its end.
+    pub has_unfinished_turn: bool,
     /// When the session's prompt cache was last made useless, for example by a change of model.
     pub cache_invalidated_at: Option<Timestamp>,
     pub inactive_state: InactiveState,
@@ -70,6 +72,7 @@ impl SessionRecord {
             payer: None,
             unsent: Vec::new(),
             unseen: None,
+            has_unfinished_turn: false,
             cache_invalidated_at: None,
             inactive_state,
         }

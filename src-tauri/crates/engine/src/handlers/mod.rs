@@ -143,6 +143,7 @@ impl Handlers {
             Send(r) => reply(r, |r| self.sessions.send(r)).await,
             Answer(r) => reply(r, |r| self.sessions.answer(r)).await,
             Interrupt(r) => reply(r, |r| self.sessions.interrupt(r)).await,
+            Continue(r) => reply(r, |r| self.sessions.continue_turn(r)).await,
             Confirm(r) => reply(r, |r| self.sessions.confirm(r)).await,
             Withdraw(r) => reply(r, |r| self.sessions.withdraw(r)).await,
             Acknowledge(r) => reply(r, |r| self.sessions.acknowledge(r)).await,
@@ -163,6 +164,7 @@ impl Handlers {
             ParkIdle(r) => reply(r, |_| self.sessions.park_idle()).await,
             Close(r) => reply(r, |r| self.sessions.close(r)).await,
             Restore(r) => reply(r, |r| self.restore.restore(r)).await,
+            RestoreMany(r) => reply(r, |r| self.restore.restore_many(r)).await,
             RestoreLost(r) => reply(r, |_| self.restore.restore_lost()).await,
             Resume(r) => reply(r, |r| self.restore.resume(r)).await,
 

@@ -63,6 +63,9 @@ impl QueryHandlers {
             sessions.retain(|session| session.cwd.as_deref().is_some_and(&is_in_project));
         }
         sessions.sort_by_key(|session| Reverse(session.newest_time()));
+        if request.needs_you == Some(true) {
+            sessions.sort_by_key(Session::attention_order);
+        }
         if let Some(limit) = request.limit {
             sessions.truncate(limit);
         }

@@ -1,8 +1,9 @@
 //! Handles the requests that bring a session back: onto the board, or into a terminal.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use smoor_api::{ApiError, RestoreRequest, ResumeRequest, Session, Terminal};
+use smoor_api::{ApiError, RestoreManyRequest, RestoreRequest, ResumeRequest, Session, Terminal};
 use smoor_core::SessionId;
 use smoor_core::board::{
     self, Action, BulkAction, Consent, ProofRequest, ReleaseOptions, RestoreOptions,
@@ -30,6 +31,20 @@ impl RestoreHandlers {
     pub(super) async fn restore(&self, request: RestoreRequest) -> Result<Session, ApiError> {
         let (id, options) = self.prepare(&request).await?;
         self.board.act(id.as_str(), Action::Restore(options)).await
+    }
+
+    pub(super) async fn restore_many(
+        &self,
+        request: RestoreManyRequest,
+    ) -> Result<Vec<Session>, ApiError> {
+        let mut ids = BTreeSet::new();
+        for id in &request.ids {
+            ids.insert(self.board.resolve(id).await?);
+        }
+        let parked = request.parked;
+        self.board
+            .act_on_many(BulkAction::Restore { ids, parked })
+            .await
     }
 
     pub(super) async fn restore_lost(&self) -> Result<Vec<Session>, ApiError> {

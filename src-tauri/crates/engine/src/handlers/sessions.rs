@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use smoor_api::{
     AcknowledgeRequest, AllowUnpricedRequest, AnswerRequest, ApiError, BudgetRequest, CloseRequest,
-    ConfirmRequest, DismissNoticesRequest, DropOldCopiesRequest, ForgetRequest, InterruptRequest,
+    ConfirmRequest, ContinueRequest, DismissNoticesRequest, DropOldCopiesRequest, ForgetRequest, InterruptRequest,
     KeepRequest, ParkRequest, PingRequest, RemoveWorktreeRequest, RenameRequest, SendRequest,
     Session, StopTaskRequest, TasksRequest, WarmRequest, WithdrawRequest,
 };
@@ -58,6 +58,11 @@ impl SessionHandlers {
 
     pub(super) async fn interrupt(&self, request: InterruptRequest) -> SessionResult {
         self.board.act(&request.id, Action::Interrupt).await
+    }
+
+    pub(super) async fn continue_turn(&self, request: ContinueRequest) -> SessionResult {
+        let ContinueRequest { id, wait } = request;
+        self.act_on_turn(&id, Action::Continue { wait }, wait).await
     }
 
     pub(super) async fn confirm(&self, request: ConfirmRequest) -> SessionResult {

@@ -8,7 +8,7 @@ mod allocation;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-pub(super) use self::allocation::{PoolMove, next_move};
+pub(super) use self::allocation::{PoolMove, next_move, outdated_queue_positions};
 
 use super::Generation;
 use crate::SessionId;

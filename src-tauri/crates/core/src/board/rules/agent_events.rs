@@ -3,10 +3,12 @@
 use super::lifecycle::{self, park, start};
 use super::{budget, commands, keep_warm, messages, preferences};
 use crate::Refusal;
+use crate::activity::ActivityEvent;
 use crate::agent::AgentEvent;
 use crate::board::session::{AwaitedCommand, StopReason};
 use crate::board::{Context, Session, Ticket};
 use crate::conversation::Role;
+use crate::notices::NoticeKind;
 use crate::session::{Attention, TurnOutcome, UnseenResult};
 use crate::warm::WarmEnd;
 
@@ -33,12 +35,18 @@ pub(crate) fn on_event(session: &mut Session, event: AgentEvent, cx: &mut Contex
             let report = if has_work { Err(Refusal::Live) } else { Ok(()) };
             park::on_work_report(session, report, cx);
         }
-        AgentEvent::Notice(notice) => session.notices_mut().add(notice),
+        AgentEvent::Notice(notice) => {
+            if notice.kind == NoticeKind::Retry {
+                process.note_activity(ActivityEvent::Retrying(notice.text.clone()), cx.now.wall);
+            }
+            session.notices_mut().add(notice);
+        }
         AgentEvent::Task { id, event } => session.task_list_mut().apply(id, event),
 
         // The user's messages.
         AgentEvent::Accepted => {
             let accepted = process.turn_mut().note_accepted();
+            session.record_mut().set_unfinished_turn(true);
             session.latest_turn_mut().note_more_work();
             if let Some(sender) = accepted.and_then(|message| message.sender()) {
                 messages::reply_or_wait(session, sender, cx);
@@ -58,6 +66,7 @@ pub(crate) fn on_event(session: &mut Session, event: AgentEvent, cx: &mut Contex
             process.turn_mut().note_busy();
             on_busy(session, was_in_turn, cx);
         }
+        AgentEvent::Activity(event) => process.note_activity(event, cx.now.wall),
         AgentEvent::TurnInfo { id, model } => {
             if id == *session.id() {
                 session.transcript_mut().note_model(model);
@@ -116,6 +125,7 @@ pub(crate) fn on_event(session: &mut Session, event: AgentEvent, cx: &mut Contex
             session.latest_turn_mut().note_more_work();
         }
         AgentEvent::Usage { model, request } => {
+            process.note_activity(ActivityEvent::Responded, cx.now.wall);
             session.notices_mut().end_retries();
             session.budget_state_mut().note_billed_model(&model);
             keep_warm::on_usage(session, &model, request, cx);
@@ -158,6 +168,7 @@ fn on_busy(session: &mut Session, was_in_turn: bool, cx: &mut Context) {
     session.checks_mut().clear_verdict();
     if !was_in_turn {
         session.latest_turn_mut().begin();
+        session.record_mut().set_unfinished_turn(true);
     }
     session.latest_turn_mut().note_more_work();
     budget::on_busy(session, was_in_turn, cx);
@@ -186,4 +197,6 @@ fn end_turn(session: &mut Session, is_interrupted_by_user: bool, cx: &Context) {
         | TurnOutcome::Blocked
         | TurnOutcome::Limit => {}
     }
+    let is_unfinished = session.latest_turn().is_unfinished();
+    session.record_mut().set_unfinished_turn(is_unfinished);
 }

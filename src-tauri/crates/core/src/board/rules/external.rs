@@ -50,8 +50,11 @@ pub(crate) fn on_gone(session: &mut Session, exit: Option<&ExternalExit>, cx: &m
     if stays_as_it_is {
         return;
     }
+    let was_cut_off = is_lost && exit.is_some_and(|exit| exit.lacks_reply);
+    let is_unfinished = was_cut_off || session.facts().turn_failure.is_some();
     let (is_pinned, now) = (session.is_pinned(), cx.now.wall);
     let record = session.record_mut();
+    record.set_unfinished_turn(is_unfinished);
     if is_pinned {
         record.set_parked(ParkCause::Exited, now);
     } else if is_lost {

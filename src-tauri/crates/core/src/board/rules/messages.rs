@@ -7,7 +7,7 @@ use super::lifecycle::{self, close, start};
 use super::{budget, saving};
 use crate::board::session::{PendingMessage, RunPlan, Sender};
 use crate::board::{Caller, Context, Session, Ticket};
-use crate::session::ParkCause;
+use crate::session::{ParkCause, State};
 use crate::{Message, Refusal};
 
 /// Takes a message from the user. The caller is answered once the agent has accepted the message or
@@ -63,7 +63,8 @@ pub(crate) fn queue_until_slot_is_free(session: &mut Session, cx: &mut Context) 
         let cap = cx.limits().max_processes;
         return lifecycle::fail_current(session, Refusal::PoolFull { cap }, cx);
     }
-    if session.is_new() {
+    // A closed session gets here by being continued, and has passed its proof.
+    if session.is_new() || session.state() == State::Closed {
         session
             .record_mut()
             .set_parked(ParkCause::Queued, cx.now.wall);
@@ -105,7 +106,7 @@ pub(super) fn deliver(session: &mut Session, cx: &mut Context) {
         .check_not_open()
         .and_then(|()| budget::check_may_spend(session, cx));
     if let Err(refusal) = allowed {
-        return return_all(session, &refusal, cx);
+        return hold_all(session, &refusal, cx);
     }
     if session.process().is_none() || session.outbox().is_empty() {
         return;
@@ -158,7 +159,7 @@ pub(super) fn return_message(
     let record = session.record_mut();
     record.keep();
     if cx.is_quitting() {
-        record.add_unconfirmed(pending.into_message());
+        record.add_unconfirmed(pending.into_message(), cx.now.wall);
     } else {
         record.add_unsent([pending.into_message().text]);
     }

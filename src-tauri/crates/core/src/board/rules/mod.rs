@@ -8,6 +8,7 @@
 //! | `requests`     | the order in which requests are served, and which ones are allowed  |
 //! | `lifecycle`    | starting, parking, closing, and the exit of a process               |
 //! | `messages`     | sending a message once, or giving the message back                  |
+//! | `continuation` | continuing a turn that was interrupted or has failed                |
 //! | `prompts`      | answering permission requests and questions                         |
 //! | `commands`     | interrupts and other commands that the agent must confirm           |
 //! | `preferences`  | changing a preference                                               |
@@ -23,6 +24,7 @@
 pub(super) mod agent_events;
 pub(super) mod budget;
 mod commands;
+pub(super) mod continuation;
 pub(super) mod external;
 mod keep_warm;
 pub(super) mod lifecycle;
@@ -41,6 +43,7 @@ use super::{Context, Session};
 /// run after every other rule, so no rule has to remember to call them.
 pub(super) fn after_every_rule(session: &mut Session, cx: &mut Context) {
     requests::serve_deferred(session, cx);
+    scans::update_folder(session, cx);
     timers::update_clocks(session, cx);
     commands::answer_completed(session, cx);
     budget::enforce_budgets(session, cx);

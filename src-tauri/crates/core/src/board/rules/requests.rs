@@ -4,7 +4,7 @@
 //! can cancel the transition in progress, but is served only once that transition has ended.
 
 use super::lifecycle::{self, close, park, start};
-use super::{budget, commands, keep_warm, messages, preferences, prompts};
+use super::{budget, commands, continuation, keep_warm, messages, preferences, prompts};
 use crate::Refusal;
 use crate::board::session::{AwaitedCommand, Sender};
 use crate::board::{Action, Caller, Context, Session};
@@ -50,7 +50,7 @@ fn cancel_conflicting_transition(session: &mut Session, action: &Action, cx: &mu
     let is_automatic = transition.is_some_and(|transition| transition.caller.is_none());
     let has_queued_messages = session.outbox().queued().next().is_some();
     match action {
-        Action::Send { .. } | Action::Confirm | Action::SetPreference(Preference::Pinned(true)) => {
+        Action::Send { .. } | Action::Continue { .. } | Action::Confirm | Action::SetPreference(Preference::Pinned(true)) => {
             lifecycle::cancel_check(session, cx);
         }
         Action::Restore(_) if is_automatic => lifecycle::cancel_check(session, cx),
@@ -69,18 +69,14 @@ fn serve(session: &mut Session, caller: Caller, action: Action, cx: &mut Context
         return close::remove_new_session(session, caller, cx);
     }
     if let Err(refusal) = check_allowed(session, &action, cx) {
-        return match refusal {
-            Refusal::AlreadyOpen { .. } | Refusal::OpenRemotely { .. } => {
-                lifecycle::refuse_on_card(session, caller, refusal, cx);
-            }
-            _ => cx.refuse(caller, refusal),
-        };
+        return cx.refuse(caller, refusal);
     }
     match action {
         Action::Send { .. } | Action::Confirm if session.state() == State::Closed => {
             cx.refuse(caller, Refusal::Closed);
         }
         Action::Send { message, wait } => messages::enqueue(session, caller, message, wait, cx),
+        Action::Continue { wait } => continuation::request(session, caller, wait, cx),
         Action::Confirm => messages::confirm(session, caller, cx),
         Action::Withdraw => messages::withdraw(session, caller, cx),
         Action::Answer {
@@ -138,6 +134,7 @@ fn would_undo_forgetting(action: &Action) -> bool {
     matches!(
         action,
         Action::Restore(_)
+            | Action::Continue { .. }
             | Action::ReleaseToTerminal(_)
             | Action::SetPreference(Preference::Name(_))
     )
@@ -147,7 +144,7 @@ fn would_undo_forgetting(action: &Action) -> bool {
 fn would_disturb_external_process(session: &Session, action: &Action) -> bool {
     match action {
         // These would fork the conversation, even through a process of Smoor's own.
-        Action::Send { .. } | Action::Confirm | Action::ReleaseToTerminal(_) => true,
+        Action::Send { .. } | Action::Continue { .. } | Action::Confirm | Action::ReleaseToTerminal(_) => true,
         // These act on the session's process, which is allowed if that process is Smoor's.
         Action::Answer { .. }
         | Action::Interrupt
@@ -168,7 +165,7 @@ fn would_disturb_external_process(session: &Session, action: &Action) -> bool {
 
 fn would_spend(action: &Action) -> bool {
     match action {
-        Action::Send { .. } | Action::Confirm => true,
+        Action::Send { .. } | Action::Continue { .. } | Action::Confirm => true,
         Action::Restore(options) => options.consent.start_work && !options.parked,
         _ => false,
     }

@@ -1,7 +1,7 @@
 //! What the findings of scans and background proofs do to a session.
 
 use super::external;
-use crate::Verdict;
+use crate::BackgroundVerdict;
 use crate::board::{Context, Session};
 use crate::session::SessionSummary;
 
@@ -33,9 +33,17 @@ pub(crate) fn on_summary(session: &mut Session, summary: SessionSummary, cx: &mu
     }
 }
 
+/// Notes whether the session's folder is among those that were last found to be missing.
+pub(super) fn update_folder(session: &mut Session, cx: &Context) {
+    let is_missing = session
+        .folder()
+        .is_some_and(|folder| cx.is_folder_missing(folder));
+    session.checks_mut().set_folder_missing(is_missing);
+}
+
 /// Takes the verdict of a background proof, unless that verdict may be out of date: a process can
 /// be writing to the transcript, and a transition has a proof of its own.
-pub(crate) fn on_verdict(session: &mut Session, verdict: Verdict, cx: &mut Context) {
+pub(crate) fn on_verdict(session: &mut Session, verdict: BackgroundVerdict, cx: &mut Context) {
     if !session.has_work_in_flight() && !session.external().is_open() {
         session
             .checks_mut()

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::{Awaiting, Goal, Process, Session};
+use crate::activity::CurrentActivity;
 use crate::agent::{Permissions, Prompt};
 use crate::board::{ProofPurpose, ProofRequest};
 use crate::budget::BudgetSpend;
 use crate::catalog::{Payer, UsageWindow};
 use crate::notices::Notice;
 use crate::session::{
-    Activity, Attention, Facts, Holder, InactiveState, Phase, Preferences, Queued, State,
+    Activity, Attention, AttentionKind, Facts, Holder, InactiveState, Phase, Preferences, Queued, State,
     TurnOutcome, UNTITLED, UnseenResult, WaitsFor,
 };
 use crate::tasks::Task;
@@ -40,6 +41,11 @@ impl Session {
     pub fn folder(&self) -> Option<&Path> {
         let chosen = self.record.folder.as_deref();
         chosen.or(self.facts().folder.as_deref())
+    }
+
+    /// Whether the session's folder has been deleted or moved, so that no agent can start there.
+    pub fn is_folder_missing(&self) -> bool {
+        self.checks.is_folder_missing()
     }
 
     pub fn preferences(&self) -> &Preferences {
@@ -147,6 +153,30 @@ impl Session {
         }
     }
 
+    /// The name of the tmux pane in which an external session runs.
+    pub fn tmux_pane(&self) -> Option<&str> {
+        self.external.tmux_pane().filter(|_| self.is_external())
+    }
+
+    /// What the agent is doing, while a turn runs and is not waiting for the user.
+    pub fn activity(&self) -> Option<CurrentActivity> {
+        let activity = match self.hosting_process() {
+            Some(process) => process.activity(),
+            None => self.external.current_activity().filter(|_| self.in_turn()),
+        };
+        Some(activity?.shortened(self.folder()))
+    }
+
+    /// The session's position in the queue for a slot. The session at 1 starts next.
+    pub fn queue_position(&self) -> Option<usize> {
+        self.is_queued().then(|| self.transitions.queue_position())
+    }
+
+    /// Whether the latest turn was interrupted or has failed, and can be continued.
+    pub fn can_continue(&self) -> bool {
+        self.check_can_continue().is_ok()
+    }
+
     /// Whether the running turn has had no output for several minutes.
     pub fn is_stalled(&self) -> bool {
         self.hosting_process()
@@ -194,7 +224,29 @@ impl Session {
         };
         let budget_warning = self.budget.warned_at().map(|at| (Attention::Budget, at));
         let result = self.unseen().map(|unseen| (unseen.kind, unseen.at));
-        prompt.or(external_prompt).or(budget_warning).or(result)
+        let problem = result.filter(|(attention, _)| *attention != Attention::Finished);
+        let confirmation = self.unconfirmed_since();
+        prompt
+            .or(external_prompt)
+            .or(budget_warning)
+            .or(problem)
+            .or(confirmation.map(|since| (Attention::Confirmation, since)))
+            .or(result)
+    }
+
+    /// How urgently the session needs the user. A message that waits for confirmation blocks the
+    /// session even while [`Self::attention`] names the error that kept the message back.
+    pub fn attention_kind(&self) -> Option<AttentionKind> {
+        if self.unconfirmed_since().is_some() {
+            return Some(AttentionKind::Blocked);
+        }
+        self.attention().map(|(attention, _)| attention.kind())
+    }
+
+    /// Since when messages have been waiting for a confirmation that the user is able to give.
+    fn unconfirmed_since(&self) -> Option<Timestamp> {
+        let since = self.record.unconfirmed_since();
+        since.filter(|_| !self.external.is_open())
     }
 
     /// The hosted agent's open permission requests and questions, oldest first.

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::{Refusal, Verdict};
+use crate::{BackgroundVerdict, Refusal, RefusalCode, Verdict};
 
 /// The verdict and the refusal that a card shows, each for as long as it still applies.
 #[derive(Debug, Default)]
@@ -10,6 +10,7 @@ pub(crate) struct Checks {
     /// The latest verdict, with the time at which it was reached.
     verdict: Option<(Verdict, Timestamp)>,
     refusal: Option<Refusal>,
+    is_folder_missing: bool,
 }
 
 impl Checks {
@@ -22,15 +23,31 @@ impl Checks {
     }
 
     /// Stores the verdict of a background proof. A refusal of the transcript is dropped unless the
-    /// proof has reached exactly the same verdict, since the refusal is then out of date.
-    pub(crate) fn set_background_verdict(&mut self, verdict: Verdict, now: Timestamp) {
-        let is_refusal_obsolete = self.refusal.as_ref().is_some_and(|refusal| {
-            refusal.is_about_transcript() && verdict != Verdict::from(&Err(refusal.clone()))
-        });
-        if is_refusal_obsolete {
-            self.refusal = None;
+    /// verdict upholds that refusal.
+    pub(crate) fn set_background_verdict(&mut self, verdict: BackgroundVerdict, now: Timestamp) {
+        self.refusal
+            .take_if(|refusal| refusal.is_about_transcript() && !verdict.upholds(refusal));
+        self.set_verdict(verdict.into(), now);
+    }
+
+    pub(super) fn is_folder_missing(&self) -> bool {
+        self.is_folder_missing
+    }
+
+    /// Notes whether the session's folder is missing. Once the folder is back, a refusal or a
+    /// verdict that was caused by its absence is dropped.
+    pub(crate) fn set_folder_missing(&mut self, is_missing: bool) {
+        if self.is_folder_missing && !is_missing {
+            self.drop_outdated(RefusalCode::FolderMissing);
         }
-        self.set_verdict(verdict, now);
+        self.is_folder_missing = is_missing;
+    }
+
+    /// Drops the refusal and the verdict if they have this reason, which no longer applies.
+    pub(crate) fn drop_outdated(&mut self, reason: RefusalCode) {
+        self.refusal.take_if(|refusal| refusal.code() == reason);
+        self.verdict
+            .take_if(|(verdict, _)| verdict.reason == Some(reason));
     }
 
     /// Drops a verdict that is older than the transcript's latest change.

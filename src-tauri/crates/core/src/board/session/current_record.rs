@@ -3,6 +3,7 @@
 use std::mem;
 use std::ops::Deref;
 use std::path::Path;
+use std::time::Duration;
 
 use jiff::Timestamp;
 
@@ -13,6 +14,9 @@ use crate::session::{
 };
 use crate::{Message, Refusal, SessionId, Verified};
 
+/// How long after a park or a close the stopped agent may still write to its transcript.
+const LAST_WRITE_DELAY: Duration = Duration::from_secs(60);
+
 /// A [`SessionRecord`] that anyone can read, but that changes only through these methods.
 ///
 /// No method saves the record. After each rule, the board saves it if it has changed.
@@ -20,6 +24,8 @@ use crate::{Message, Refusal, SessionId, Verified};
 pub(crate) struct CurrentRecord {
     record: SessionRecord,
     is_unsaved: bool,
+    /// When messages began to wait for confirmation, unless they were waiting when Smoor started.
+    unconfirmed_at: Option<Timestamp>,
 }
 
 impl Deref for CurrentRecord {
@@ -36,13 +42,14 @@ impl CurrentRecord {
         Self {
             record,
             is_unsaved: false,
+            unconfirmed_at: None,
         }
     }
 
     pub(super) fn unsaved(record: SessionRecord) -> Self {
         Self {
-            record,
             is_unsaved: true,
+            ..Self::new(record)
         }
     }
 
@@ -107,6 +114,12 @@ impl CurrentRecord {
         if facts.moved_at() > Some(self.inactive_state.at()) {
             self.record.folder = None;
         }
+        // Somebody has continued the session elsewhere while Smoor was not running. After a kill,
+        // the stored time is that of the process's start, and so shows nothing.
+        let has_known_end = self.inactive_state.park_cause() != Some(ParkCause::Interrupted);
+        if has_known_end && facts.last_activity > Some(self.inactive_state.at() + LAST_WRITE_DELAY) {
+            self.record.has_unfinished_turn = false;
+        }
         if facts.begun {
             self.confirm_first_message_written();
         }
@@ -118,10 +131,12 @@ impl CurrentRecord {
         self.record.preferences.model = None;
         self.record.preferences.permission_mode = None;
         self.record.folder = None;
+        self.record.has_unfinished_turn = false;
     }
 
     pub(super) fn forget_content(&mut self) {
         self.drop_stored_messages();
+        self.record.has_unfinished_turn = false;
         self.record.title = None;
         self.record.preferences.name = None;
         self.record.first_message = None;
@@ -157,7 +172,9 @@ impl CurrentRecord {
         self.record.unsent.retain(|unsent| *unsent != first.text);
         self.record.queued.retain(|queued| *queued != first);
         self.record.queued.insert(0, first.clone());
+        self.unconfirmed_at = Some(now);
         self.record.is_new = true;
+        self.record.has_unfinished_turn = false;
         self.record.provisional_id = None;
         if matches!(self.inactive_state, InactiveState::Closed(_)) {
             self.set_parked(ParkCause::User, now);
@@ -173,7 +190,14 @@ impl CurrentRecord {
         !self.queued.is_empty()
     }
 
-    pub(crate) fn add_unconfirmed(&mut self, message: Message) {
+    /// Since when messages have been waiting for the user's confirmation, if any are.
+    pub(super) fn unconfirmed_since(&self) -> Option<Timestamp> {
+        let since = self.unconfirmed_at.unwrap_or(self.inactive_state.at());
+        self.awaits_confirmation().then_some(since)
+    }
+
+    pub(crate) fn add_unconfirmed(&mut self, message: Message, now: Timestamp) {
+        self.unconfirmed_at = Some(now);
         self.record.queued.push(message);
     }
 
@@ -216,6 +240,10 @@ impl CurrentRecord {
     /// Marks a turn as finished, unless the user has yet to see an earlier result.
     pub(crate) fn report_finished(&mut self, at: Timestamp) {
         self.record.unseen.get_or_insert(UnseenResult::finished(at));
+    }
+
+    pub(crate) fn set_unfinished_turn(&mut self, is_unfinished: bool) {
+        self.record.has_unfinished_turn = is_unfinished;
     }
 
     pub(crate) fn clear_unseen(&mut self) {

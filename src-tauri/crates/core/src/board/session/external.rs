@@ -5,8 +5,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::Refusal;
+use crate::activity::CurrentActivity;
 use crate::board::Now;
-use crate::session::{Activity, ActivitySource, Facts, Holder};
+use crate::session::{Activity, ActivitySource, ExternalDetails, Facts, Holder};
 
 /// How long Smoor may take to notice that an external process has exited. A turn that seemed to end
 /// within this time before the exit may have been cut off.
@@ -25,6 +26,9 @@ pub(crate) struct External {
 #[derive(Debug)]
 struct ExternalState {
     holder: Holder,
+    details: ExternalDetails,
+    /// When the user last answered one of the process's prompts.
+    answered_at: Option<Timestamp>,
     /// When the external process last reported a change in its activity.
     since: Timestamp,
     turn_ended_at: Option<Duration>,
@@ -73,15 +77,38 @@ impl External {
     pub(crate) fn update(&mut self, holder: &Holder, now: Timestamp) {
         let process = self.process.get_or_insert_with(|| ExternalState {
             holder: holder.clone(),
+            details: ExternalDetails::default(),
+            answered_at: None,
             since: now,
             turn_ended_at: None,
             result_due: None,
         });
         if process.holder.activity_source != holder.activity_source {
+            if let ActivitySource::Reported(Activity::Waiting(_)) = process.holder.activity_source {
+                process.answered_at = Some(now);
+            }
             process.since = now;
             process.turn_ended_at = None;
         }
         process.holder.clone_from(holder);
+    }
+
+    pub(crate) fn set_details(&mut self, details: ExternalDetails) {
+        if let Some(process) = &mut self.process {
+            process.details = details;
+        }
+    }
+
+    /// What a busy process is doing. Until the transcript shows the turn, that is thinking.
+    pub(super) fn current_activity(&self) -> Option<CurrentActivity> {
+        let process = self.process.as_ref()?;
+        let activity = process.details.activity.clone();
+        let activity = activity.unwrap_or_else(|| CurrentActivity::thinking(process.since));
+        Some(activity.not_before(process.answered_at))
+    }
+
+    pub(super) fn tmux_pane(&self) -> Option<&str> {
+        self.process.as_ref()?.details.tmux_pane.as_deref()
     }
 
     pub(crate) fn clear(&mut self) {

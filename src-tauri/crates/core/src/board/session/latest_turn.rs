@@ -58,6 +58,16 @@ impl LatestTurn {
         *self.outcome.get_or_insert(outcome)
     }
 
+    /// Whether the turn that has ended left work undone which the model knows about. A hook's block
+    /// is a decision about the message, so asking the agent to go on would be wrong.
+    pub(crate) fn is_unfinished(&self) -> bool {
+        match self.outcome {
+            None | Some(TurnOutcome::Finished | TurnOutcome::Blocked) => false,
+            Some(TurnOutcome::Interrupted) => !self.is_complete,
+            Some(TurnOutcome::Failed | TurnOutcome::Limit | TurnOutcome::Budget) => true,
+        }
+    }
+
     /// The beginning of the latest reply.
     pub(super) fn reply(&self) -> Option<&str> {
         self.reply.as_deref()

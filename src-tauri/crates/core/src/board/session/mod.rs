@@ -68,7 +68,7 @@ use crate::session::{
     UnseenResult,
 };
 use crate::tasks::TaskList;
-use crate::{AgentId, SessionId};
+use crate::{AgentId, Refusal, SessionId};
 
 /// One conversation on the board.
 #[derive(Debug)]
@@ -250,6 +250,21 @@ impl Session {
         self.transitions.awaits_slot() && self.outbox.is_newest_queued()
     }
 
+    /// Fails unless the latest turn was cut short and nothing has happened or been sent since. A
+    /// message that never reached the model comes first, because the model cannot continue with it.
+    pub(super) fn check_can_continue(&self) -> Result<(), Refusal> {
+        let is_at_work = self.in_turn() || !self.prompts().is_empty() || !self.outbox.is_empty();
+        if is_at_work || self.external.is_open() {
+            Err(Refusal::NothingToContinue)
+        } else if self.record.awaits_confirmation() || !self.record.unsent.is_empty() {
+            Err(Refusal::MessageNotSent)
+        } else if self.record.has_unfinished_turn {
+            Ok(())
+        } else {
+            Err(Refusal::NothingToContinue)
+        }
+    }
+
     /// Whether Smoor may begin to park the session without being asked.
     pub(super) fn can_auto_park(&self) -> bool {
         let is_idle = self
@@ -344,6 +359,10 @@ impl Session {
 
     pub(super) fn external_mut(&mut self) -> &mut External {
         &mut self.external
+    }
+
+    pub(super) fn latest_turn(&self) -> &LatestTurn {
+        &self.latest_turn
     }
 
     pub(super) fn latest_turn_mut(&mut self) -> &mut LatestTurn {

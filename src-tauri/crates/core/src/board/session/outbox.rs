@@ -154,7 +154,7 @@ impl Outbox {
         self.messages.back().is_some_and(PendingMessage::is_queued)
     }
 
-    pub(super) fn callers(&self) -> impl Iterator<Item = Caller> {
+    pub(crate) fn callers(&self) -> impl Iterator<Item = Caller> {
         self.messages.iter().filter_map(PendingMessage::caller)
     }
 }

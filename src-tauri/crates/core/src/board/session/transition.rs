@@ -121,6 +121,8 @@ pub(crate) struct Transitions {
     current: Option<Transition>,
     deferred: VecDeque<(Caller, Action)>,
     ignores_invalid_settings: bool,
+    /// The session's position among the queued sessions, as of the last step in which it was one.
+    queue_position: usize,
 }
 
 // The transition in progress.
@@ -186,6 +188,14 @@ impl Transitions {
         }
     }
 
+    pub(crate) fn queue_position(&self) -> usize {
+        self.queue_position
+    }
+
+    pub(crate) fn set_queue_position(&mut self, position: usize) {
+        self.queue_position = position;
+    }
+
     fn goal(&self) -> Option<&Goal> {
         self.current().map(|transition| &transition.goal)
     }
@@ -213,7 +223,7 @@ impl Transitions {
     /// Whether a deferred request would start the session's process.
     pub(crate) fn has_deferred_start(&self) -> bool {
         self.deferred.iter().any(|(_, action)| match action {
-            Action::Send { .. } | Action::Confirm => true,
+            Action::Send { .. } | Action::Continue { .. } | Action::Confirm => true,
             Action::Restore(options) => !options.parked,
             _ => false,
         })

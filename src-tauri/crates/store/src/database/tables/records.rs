@@ -28,6 +28,7 @@ struct Row {
     permission_mode: Option<String>,
     former_mode: Option<String>,
     ran_unchecked: bool,
+    has_unfinished_turn: bool,
     model: Option<String>,
     has_used_model: bool,
     effort: Option<String>,
@@ -77,11 +78,11 @@ impl Store {
              (id, provisional_id, agent, title, name, is_kept, is_new, queued, folder,
               permission_mode, model, has_used_model, effort, payer, unsent, warm_mode, budget,
               spoiled_at, first_message, allowed_unpriced, attention, attention_at, error,
-              former_mode, ran_unchecked, state, cause, at)
+              former_mode, ran_unchecked, has_unfinished_turn, state, cause, at)
              VALUES (?, ?, ?,
                      iif(EXISTS (SELECT 1 FROM facts WHERE session_id = ? AND title IS NOT NULL),
                          NULL, ?),
-                     ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                     ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         )
         .bind(record.id.as_str())
         .bind(record.provisional_id.as_ref().map(SessionId::as_str))
@@ -119,6 +120,7 @@ impl Store {
         )
         .bind(&record.former_mode)
         .bind(record.ran_unchecked)
+        .bind(record.has_unfinished_turn)
         .bind(state.to_string())
         .bind(cause)
         .bind(at.as_millisecond())
@@ -240,6 +242,7 @@ impl Row {
             folder: self.folder.map(Into::into),
             former_mode: self.former_mode,
             ran_unchecked: self.ran_unchecked,
+            has_unfinished_turn: self.has_unfinished_turn,
             has_used_model: self.has_used_model,
             payer: self.payer.and_then(|payer| payer.parse().ok()),
             unsent: self.unsent.0,

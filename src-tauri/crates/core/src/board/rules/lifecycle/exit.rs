@@ -126,6 +126,7 @@ pub(crate) fn on_conversation_cleared(
     let record = session.record_mut();
     record.set_closed(CloseCause::Cleared, cx.now.wall);
     record.clear_unseen();
+    record.set_unfinished_turn(false);
     record.move_unconfirmed_to_unsent();
     Some(successor)
 }

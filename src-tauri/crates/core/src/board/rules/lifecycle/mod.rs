@@ -56,8 +56,10 @@ pub(crate) fn on_proof_finished(
     let Some(Transition { caller, goal, .. }) = transition else {
         return;
     };
-    let verdict = session.verdict_of(&proof);
-    session.checks_mut().set_verdict(verdict, cx.now.wall);
+    if !proof.as_ref().is_err_and(Refusal::concerns_only_the_request) {
+        let verdict = session.verdict_of(&proof);
+        session.checks_mut().set_verdict(verdict, cx.now.wall);
+    }
     let was_never_written = session.record().was_never_written(&proof);
     if proof.is_ok() {
         session.record_mut().confirm_first_message_written();
@@ -212,12 +214,22 @@ fn fail(
     refusal: Refusal,
     cx: &mut Context,
 ) {
-    if goal.is_run() {
+    let is_cancelled = refusal == Refusal::CalledOff;
+    let has_listener = caller.is_some() || session.outbox().callers().next().is_some();
+    if !goal.is_run() {
+        if caller.is_none() {
+            session.idle_clock_mut().back_off(cx.now.awake);
+        }
+    } else if is_cancelled {
         messages::return_all(session, &refusal, cx);
-    } else if caller.is_none() {
-        session.idle_clock_mut().back_off(cx.now.awake);
+    } else {
+        messages::hold_all(session, &refusal, cx);
     }
-    refuse_on_card(session, caller, refusal, cx);
+    if is_cancelled || (has_listener && refusal.concerns_only_the_request()) {
+        cx.refuse(caller, refusal);
+    } else {
+        refuse_on_card(session, caller, refusal, cx);
+    }
 }
 
 /// Fails the session's start, park or close, if one is in progress.

@@ -2,7 +2,7 @@
 //!
 //! A process is stopped only after a proof has shown that its conversation will come back.
 
-use super::{fail, prove, refuse_on_card, save_state, start};
+use super::{fail, prove, save_state, start};
 use crate::Refusal;
 use crate::agent::AgentCommand;
 use crate::board::rules::commands;
@@ -14,7 +14,7 @@ use crate::session::{InactiveState, ParkCause, State};
 pub(crate) fn request(session: &mut Session, caller: Caller, cx: &mut Context) {
     start::cancel(session, cx);
     match session.state() {
-        State::Live => refuse_on_card(session, caller, Refusal::Live, cx),
+        State::Live => cx.refuse(caller, Refusal::Live),
         State::Idle => {
             let goal = Goal::Park(ParkPlan::new(ParkCause::User));
             prove_before_stop(session, Some(caller), goal, cx);
@@ -34,7 +34,7 @@ pub(crate) fn request_release(
 ) {
     start::cancel(session, cx);
     match session.state() {
-        State::Live => refuse_on_card(session, caller, Refusal::Live, cx),
+        State::Live => cx.refuse(caller, Refusal::Live),
         State::Idle => {
             let plan = ParkPlan {
                 then_release: Some(options),
@@ -42,7 +42,7 @@ pub(crate) fn request_release(
             };
             prove_before_stop(session, Some(caller), Goal::Park(plan), cx);
         }
-        _ if session.is_new() => refuse_on_card(session, caller, Refusal::NotBegun, cx),
+        _ if session.is_new() => cx.refuse(caller, Refusal::NotBegun),
         _ => prove_for_terminal(session, Some(caller), options, cx),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{fail, fail_current, prove, refuse_on_card, save_state, stop_process};
+use super::{fail, fail_current, prove, save_state, stop_process};
 use crate::Refusal;
 use crate::agent::{Launch, Opening};
 use crate::board::rules::{messages, saving};
@@ -28,13 +28,14 @@ pub(crate) fn restore(
 
     if session.is_queued() {
         cx.reply(caller);
-    } else if session.is_new() && options.ignores_invalid_settings {
-        // The invalid settings were why the start failed. The consent applies when the user sends
-        // the message again.
+    } else if session.is_new() && (options.ignores_invalid_settings || options.folder.is_some()) {
+        // The invalid settings or the folder were why the start failed. The remedy applies when the
+        // user sends the message again.
+        session.record_mut().move_to(options.folder.as_deref());
         session.checks_mut().clear_refusal();
-        cx.reply(caller);
+        saving::save_and_reply(session, caller, cx);
     } else if session.is_new() {
-        refuse_on_card(session, caller, Refusal::NotBegun, cx);
+        cx.refuse(caller, Refusal::NotBegun);
     } else if matches!(session.state(), State::Live | State::Idle) {
         session.idle_clock_mut().note_use(cx.now.awake);
         cx.reply(caller);

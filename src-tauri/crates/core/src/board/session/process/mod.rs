@@ -10,6 +10,7 @@
 //!
 //! The process can exit at any stage. All durations in this module are on the awake clock.
 
+mod activity;
 mod commands;
 mod health;
 mod pings;
@@ -26,6 +27,7 @@ use jiff::Timestamp;
 pub(crate) use self::commands::{AwaitedCommand, COMMAND_TIMEOUT};
 pub(crate) use self::pings::{PendingPing, PingStage};
 
+use self::activity::ProcessActivity;
 use self::commands::PendingCommands;
 use self::health::Health;
 use self::pings::PendingPings;
@@ -35,6 +37,7 @@ use self::request::ModelRequest;
 use self::turn::Turn;
 use super::PendingMessage;
 use crate::Refusal;
+use crate::activity::{ActivityEvent, CurrentActivity};
 use crate::agent::AgentCommand;
 use crate::board::{Caller, Context, Effect, Generation, Now};
 
@@ -47,6 +50,7 @@ pub(crate) struct Process {
     /// When the process last went from idle to live, or `None` while the process is idle.
     live_since: Option<Timestamp>,
     turn: Turn,
+    activity: ProcessActivity,
     prompts: OpenPrompts,
     commands: PendingCommands,
     health: Health,
@@ -107,6 +111,7 @@ impl Process {
             stage: ProcessStage::Launching,
             live_since: None,
             turn: Turn::default(),
+            activity: ProcessActivity::default(),
             prompts: OpenPrompts::default(),
             commands: PendingCommands::default(),
             health: Health::new(now),
@@ -220,6 +225,15 @@ impl Process {
         self.turn.is_running() && self.prompts.is_empty()
     }
 
+    /// What the agent is doing, unless it is between turns or waiting for the user.
+    pub(super) fn activity(&self) -> Option<CurrentActivity> {
+        self.activity.current().filter(|_| self.is_running())
+    }
+
+    pub(crate) fn note_activity(&mut self, event: ActivityEvent, now: Timestamp) {
+        self.activity.apply(event, now);
+    }
+
     pub(super) fn live_since(&self) -> Option<Timestamp> {
         self.live_since
     }
@@ -243,6 +257,8 @@ impl Process {
             self.live_since = None;
         }
         self.health.update_stall_clock(self.is_working(), now.awake);
+        self.activity
+            .update(self.turn.is_running(), self.prompts.hold_up_work(), now.wall);
         was_live || self.is_live()
     }
 

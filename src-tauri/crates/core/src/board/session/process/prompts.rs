@@ -20,6 +20,12 @@ impl OpenPrompts {
         &self.prompts
     }
 
+    /// Whether the agent's work is held up by a prompt. A prompt that is answered by a message does
+    /// not stop the agent.
+    pub(super) fn hold_up_work(&self) -> bool {
+        self.prompts.iter().any(|prompt| !prompt.by_message)
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.prompts.is_empty()
     }

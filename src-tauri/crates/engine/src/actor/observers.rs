@@ -1,0 +1,56 @@
+//! The background work that adds detail to the cards: what external sessions are doing, and which
+//! folders are missing. The actor tells that work which sessions and folders the board has.
+
+use std::time::Duration;
+
+use smoor_core::board::{Board, Session};
+use smoor_history::{DetailsMonitor, FolderWatch, History, Report, Reporter, RunMode};
+use tokio::time::timeout;
+
+/// How long a request waits for the details. A lost network mount must not hold up a session list.
+const REFRESH_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// The handles on the background work. Its findings come back as reports in the actor's inbox.
+pub(crate) struct Observers {
+    details: DetailsMonitor,
+    folders: FolderWatch,
+}
+
+impl Observers {
+    pub(crate) fn spawn(history: &History, mode: RunMode, reporter: Reporter) -> Self {
+        Self {
+            details: DetailsMonitor::spawn(history, reporter.clone()),
+            folders: FolderWatch::spawn(mode, reporter),
+        }
+    }
+
+    /// Passes on what a report from history says about external sessions.
+    pub(super) fn note_report(&self, report: &Report, board: &Board) {
+        match report {
+            Report::OpenElsewhere(holders) => self.details.set_holders(holders.clone()),
+            Report::Sessions(summaries) => {
+                for summary in summaries {
+                    if board.get(&summary.id).is_some_and(Session::is_external) {
+                        self.details.transcript_changed(summary.id.clone());
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn note_session(&mut self, session: &Session) {
+        if let Some(folder) = session.folder() {
+            self.folders.add(folder);
+        }
+    }
+
+    /// Returns a future that resolves once the details of this moment have been reported.
+    pub(super) fn refresh(&self) -> impl Future<Output = ()> + Send + use<> {
+        let (details, folders) = (self.details.flush(), self.folders.refresh());
+        async move {
+            let both = async { tokio::join!(details, folders) };
+            timeout(REFRESH_TIMEOUT, both).await.ok();
+        }
+    }
+}
