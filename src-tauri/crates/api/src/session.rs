@@ -10,8 +10,8 @@ use smoor_core::catalog::{Payer, UsageWindow};
 use smoor_core::fallback::or_fallback;
 use smoor_core::notices::Notice;
 use smoor_core::session::{
-    Attention, AttentionKind, Closed, InactiveState, Location, Parked, Phase, Preferences, Queued, State,
-    TurnOutcome,
+    Attention, AttentionKind, Closed, InactiveState, Location, Parked, Phase, Preferences, Queued,
+    State, TurnOutcome,
 };
 use smoor_core::{AgentId, SessionId, Verdict, board};
 use ts_rs::TS;
@@ -29,6 +29,11 @@ pub struct Session {
     /// `verdict` says that the transcript is restorable.
     #[serde(default)]
     pub folder_missing: bool,
+    /// The main checkout of the repository that `cwd` belongs to, or the folder itself outside a
+    /// repository.
+    pub project: Option<PathBuf>,
+    /// The shortest name that tells the project from every other project.
+    pub project_name: Option<String>,
     pub branch: Option<String>,
     pub model: Option<String>,
     pub effort: Option<String>,
@@ -197,6 +202,8 @@ impl From<&board::Session> for Session {
             agent: session.agent().clone(),
             title: session.title().to_owned(),
             cwd: session.folder().map(Path::to_owned),
+            project: session.project().map(|project| project.path.clone()),
+            project_name: session.project().map(|project| project.name.clone()),
             branch: session.facts().branch.clone(),
             model: session.model().map(str::to_owned),
             permission_mode,
@@ -226,6 +233,12 @@ impl From<&board::Session> for Session {
             background: session.background(),
             attention,
             attention_since,
+            attention_kind: session.attention_kind(),
+            activity: session.activity(),
+            can_continue: session.can_continue(),
+            queue_position: session.queue_position(),
+            folder_missing: session.is_folder_missing(),
+            tmux_pane: session.tmux_pane().map(str::to_owned),
             prompts: session.prompts().to_vec(),
             error: session.error().map(str::to_owned),
             refusal: session.refusal().cloned().map(ApiError::from),

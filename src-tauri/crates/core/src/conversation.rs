@@ -130,6 +130,7 @@ pub struct Todo {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum TodoStatus {
+    #[serde(alias = "inProgress")]
     InProgress,
     Completed,
     #[serde(other)]

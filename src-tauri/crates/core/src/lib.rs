@@ -25,6 +25,7 @@ mod ledger;
 mod message;
 pub mod notices;
 mod prices;
+pub mod project;
 mod refusal;
 pub mod session;
 mod spend;

@@ -19,6 +19,7 @@ mod host;
 mod launch;
 mod lock;
 mod logging;
+mod projects;
 mod server;
 mod settings;
 mod stored_state;
@@ -39,9 +40,10 @@ pub use self::clock::Clock;
 pub use self::lock::{Claim, Lock, claim};
 pub use self::logging::init_logging;
 
-use self::actor::{Actor, Feed, Inbox, Workers};
+use self::actor::{Actor, Feed, Inbox, Observers, Workers};
 use self::handlers::{Dependencies, Handlers};
 use self::host::process_tree;
+use self::projects::Projects;
 use self::server::Server;
 use self::settings::{LiveSettings, Settings};
 use self::stored_state::{StoredState, store_failed};
@@ -135,6 +137,7 @@ impl Engine {
             history,
             scanner,
             sessions,
+            folders,
             agent_processes,
             salvage,
         } = StoredState::load(paths, &settings, mode)
@@ -149,6 +152,14 @@ impl Engine {
         let orphan_pids = process_tree::running_agent_pids(&agent_processes);
 
         let (inbox, receiver) = Inbox::new();
+        let projects = Projects::new(
+            folders,
+            &sessions,
+            paths,
+            history.clone(),
+            store.clone(),
+            inbox.clone(),
+        );
         let board_filled = Arc::new(Once::new());
         if is_serving {
             // The board must know the stored sessions before the background tasks report on them.
@@ -163,6 +174,7 @@ impl Engine {
             EngineMode::Reading => RunMode::OnRequest,
         };
         let scan_worker = ScanWorker::spawn(history.clone(), scanner, run_mode, reporter.clone());
+        let observers = Observers::spawn(&history, run_mode, reporter.clone());
         let presence = PresenceMonitor::spawn(history.clone(), run_mode, orphan_pids, reporter);
 
         let agents = history.agents();
@@ -174,10 +186,12 @@ impl Engine {
         let workers = Workers::new(
             history.clone(),
             scan_worker.clone(),
+            is_serving.then(|| projects.spawn_queue()),
             store.clone(),
             inbox.clone(),
         );
-        let actor = tokio::spawn(Actor::new(board, mode, clock, feed, workers).run(receiver));
+        let actor = Actor::new(board, mode, clock, feed, workers, observers);
+        let actor = tokio::spawn(actor.run(receiver));
 
         let settings = LiveSettings::new(paths.clone(), &settings, history.clone(), inbox.clone());
         let settings_watch = if is_serving {
@@ -195,6 +209,7 @@ impl Engine {
             history,
             store: store.clone(),
             paths: paths.clone(),
+            projects,
             worktrees: worktrees.clone(),
             settings,
             board_filled,

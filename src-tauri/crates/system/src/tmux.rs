@@ -4,16 +4,39 @@ use std::iter;
 use std::process::Command;
 use std::time::Duration;
 
-use smoor_system::processes::{ancestors, variable};
-use smoor_system::subprocess::{self, Streams};
+use crate::processes::{ancestors, variable};
+use crate::subprocess::{self, Streams};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Selects the pane that process `pid` runs in, and returns the pane's name, such as `work:0.1`.
-/// Returns `None` if the process is not in a pane, or if tmux fails.
-///
-/// Only the two variables that tmux sets are taken from the process's environment.
-pub(super) fn select_pane(pid: u32) -> Option<String> {
+/// A pane of a running tmux server.
+struct Pane {
+    socket: String,
+    /// The id by which tmux commands address the pane, such as `%3`.
+    id: String,
+    /// The name that the user knows, such as `work:0.1`.
+    name: String,
+}
+
+/// Returns the name of the pane that process `pid` runs in, such as `work:0.1`. Returns `None` if
+/// the process is not in a pane, or if tmux fails.
+pub fn pane_name(pid: u32) -> Option<String> {
+    Some(find_pane(pid)?.name)
+}
+
+/// Selects the pane that process `pid` runs in, and returns what [`pane_name`] does.
+pub fn select_pane(pid: u32) -> Option<String> {
+    let Pane { socket, id, name } = find_pane(pid)?;
+    let select = ["select-window", "-t", &id, ";", "select-pane", "-t", &id];
+    run(&socket, &select)?;
+    // This fails if no client is attached, and then there is nothing more to do.
+    run(&socket, &["switch-client", "-t", &id]);
+    Some(name)
+}
+
+/// Finds a process's pane. Only the two variables that tmux sets are taken from the process's
+/// environment.
+fn find_pane(pid: u32) -> Option<Pane> {
     let server = variable(pid, "TMUX")?;
     let pane = &*variable(pid, "TMUX_PANE")?;
     // `TMUX` is `socket,pid,session`, and the socket's path can contain commas.
@@ -27,15 +50,11 @@ pub(super) fn select_pane(pid: u32) -> Option<String> {
     let is_in_pane = iter::once(pid)
         .chain(ancestors(pid))
         .any(|ancestor| ancestor == pane_pid);
-    if !is_in_pane {
-        return None;
-    }
-
-    let select = ["select-window", "-t", pane, ";", "select-pane", "-t", pane];
-    run(socket, &select)?;
-    // This fails if no client is attached, and then there is nothing more to do.
-    run(socket, &["switch-client", "-t", pane]);
-    Some(name.to_owned())
+    is_in_pane.then(|| Pane {
+        socket: socket.to_owned(),
+        id: pane.to_owned(),
+        name: name.to_owned(),
+    })
 }
 
 /// Runs a tmux command without starting a server, and returns its output if it succeeds.
@@ -43,7 +62,7 @@ fn run(socket: &str, arguments: &[&str]) -> Option<String> {
     let mut tmux = Command::new("tmux");
     tmux.args(["-N", "-S", socket]).args(arguments);
     let output = subprocess::run(&mut tmux, TIMEOUT, Streams::Captured)
-        .inspect_err(|error| tracing::warn!(%error, "could not run tmux to select a pane"))
+        .inspect_err(|error| tracing::warn!(%error, "could not run tmux"))
         .ok()?;
     if !output.status.success() {
         return None;

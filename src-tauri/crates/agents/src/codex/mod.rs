@@ -36,9 +36,9 @@ use self::protocol::{CatalogDialogue, PathCheck, Protocol, VerifiedRollout};
 use self::trust::Trust;
 use crate::common::program;
 use crate::{
-    Agent, AgentLauncher, BaseReference, Codec, EntryFilter, FileSummary, HomeLayout,
+    Agent, AgentLauncher, BaseReference, Codec, EntryFilter, FileSummary, HomeLayout, LineActivity,
     PresenceDetector, RepairRequest, Repairer, ScheduledWork, TranscriptPart, TranscriptReader,
-    TranscriptVerdict, Verifier, Viewer,
+    TranscriptVerdict, Verifier, Viewer, WorktreeOrigin,
 };
 
 pub(crate) const ID: &str = "codex";
@@ -181,6 +181,17 @@ impl HomeLayout for Codex {
     fn deletes_old_transcripts(&self) -> bool {
         false
     }
+
+    /// Codex creates a worktree at `<home>/worktrees/<id>/<repository's name>`. A rollout that was
+    /// copied from another machine names that machine's home.
+    fn worktree_origin(&self, folder: &Path) -> Option<WorktreeOrigin> {
+        let is_home = |home: &Path| home == self.home || home.ends_with(USUAL_HOME);
+        let worktrees = folder.ancestors().find(|ancestor| {
+            ancestor.ends_with("worktrees") && ancestor.parent().is_some_and(is_home)
+        })?;
+        let name = folder.strip_prefix(worktrees).ok()?.iter().nth(1)?;
+        Some(WorktreeOrigin::Named(worktrees.join(name)))
+    }
 }
 
 impl TranscriptReader for Codex {
@@ -212,6 +223,10 @@ impl TranscriptReader for Codex {
 
     fn context_use(&self, line: &[u8]) -> Option<ContextUse> {
         rollout::context_use(line)
+    }
+
+    fn activity(&self, line: &[u8]) -> Option<LineActivity> {
+        rollout::line_activity(line)
     }
 
     fn inherited_bytes(&self, subagent: &mut dyn Read) -> io::Result<u64> {

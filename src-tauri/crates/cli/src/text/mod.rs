@@ -3,18 +3,18 @@
 //! The returned strings may contain colour codes, which are dropped when the output is not a
 //! terminal. Any text that comes from an agent or a transcript must go through [`sanitize`].
 
+mod activity;
 pub(crate) mod background;
 pub(crate) mod conversation;
 pub(crate) mod engine;
 pub(crate) mod errors;
 pub(crate) mod history;
+pub(crate) mod projects;
 mod prompts;
 pub(crate) mod sessions;
 pub(crate) mod spend;
 mod tables;
 pub(crate) mod warm;
-
-use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
@@ -62,12 +62,6 @@ fn count_of(count: usize, noun: &str) -> String {
         1 => format!("1 {noun}"),
         _ => format!("{count} {noun}s"),
     }
-}
-
-/// Returns the last component of a session's folder.
-fn project_name(folder: Option<&Path>) -> String {
-    let name = folder.and_then(Path::file_name).unwrap_or_default();
-    sanitize(&name.to_string_lossy())
 }
 
 fn local_time(time: Timestamp) -> String {

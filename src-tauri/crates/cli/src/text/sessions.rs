@@ -5,12 +5,12 @@ use indicatif::DecimalBytes;
 use smoor_api::Session;
 use smoor_core::catalog::{Model, Payer};
 use smoor_core::conversation::clip;
-use smoor_core::session::{Attention, Phase, State};
+use smoor_core::session::{Attention, AttentionKind, Phase, State};
 
 use super::errors::{self, error_hints, remedy_hints, verdict_notes};
 use super::tables::{self, FieldList, number_cell};
 use super::{
-    BAD, conversation, cost, labelled, local_time, notice, project_name, prompts, sanitize, warm,
+    BAD, activity, conversation, cost, labelled, local_time, notice, prompts, sanitize, warm,
     warning,
 };
 
@@ -20,7 +20,7 @@ const MAX_TITLE_CHARACTERS: usize = 60;
 /// Renders a table with one row for each session.
 pub(crate) fn list(sessions: &[Session]) -> String {
     let id_length = unique_prefix_length(sessions);
-    let mut table = tables::with_headings([
+    let mut headings = vec![
         "ID",
         "AGENT",
         "STATE",
@@ -28,18 +28,28 @@ pub(crate) fn list(sessions: &[Session]) -> String {
         "LAST ACTIVE",
         "PROJECT",
         "TITLE",
-    ]);
+    ];
+    if sessions.iter().any(|session| session.activity.is_some()) {
+        headings.push("NOW");
+    }
+    let mut table = tables::with_headings(headings);
     for session in sessions {
         let id: String = session.id.as_str().chars().take(id_length).collect();
-        table.add_row([
+        let mut row = vec![
             Cell::new(sanitize(&id)),
             Cell::new(sanitize(session.agent.as_str())),
             Cell::new(state(session)).fg(state_colour(session)),
             number_cell(cost(session.cost_usd, session.lower_bound)),
             Cell::new(local_time(session.last_activity)),
-            Cell::new(project_name(session.cwd.as_deref())),
+            Cell::new(sanitize(
+                session.project_name.as_deref().unwrap_or_default(),
+            )),
             Cell::new(sanitize(&clip(&session.title, MAX_TITLE_CHARACTERS))),
-        ]);
+        ];
+        if let Some(current) = &session.activity {
+            row.push(Cell::new(sanitize(&activity::brief(current))));
+        }
+        table.add_row(row);
     }
     tables::render(table)
 }
@@ -64,6 +74,11 @@ pub(crate) fn details(session: &Session) -> String {
         lines.extend(verdict_notes(verdict));
         lines.extend(remedy_hints(&verdict.remedies));
     }
+    if session.folder_missing && session.pid.is_none() {
+        lines.push(warning(
+            "The session's folder is gone. To restore the session in another folder, add --cwd DIR.",
+        ));
+    }
     lines.extend(alerts(session));
     lines.join("\n")
 }
@@ -74,6 +89,11 @@ fn fields(session: &Session) -> FieldList {
     fields.add("Title", &session.title);
     fields.add("Agent", &session.agent);
     fields.add("State", state(session));
+    if let Some(current) = &session.activity {
+        fields.add("Now", activity::action(current));
+        fields.add_optional("Plan", current.step.as_ref().map(activity::step));
+    }
+    fields.add_optional("Queue position", session.queue_position);
     if let Some(closed) = session.closed {
         fields.add(
             "Closed at",
@@ -85,10 +105,14 @@ fn fields(session: &Session) -> FieldList {
             format!("{} ({})", local_time(parked.at), parked.cause),
         );
     }
-    let location = session.location.as_ref();
-    fields.add_optional("Location", location.map(|location| location.description()));
+    if let Some(pane) = &session.tmux_pane {
+        fields.add("Location", format!("in tmux, {pane}"));
+    } else if let Some(location) = &session.location {
+        fields.add("Location", location.description());
+    }
     fields.add_optional("Process ID", session.pid);
     fields.add_optional("Memory", session.memory_bytes.map(DecimalBytes));
+    fields.add_optional("Project", session.project_name.as_ref());
     fields.add_optional(
         "Folder",
         session.cwd.as_ref().map(|folder| folder.display()),
@@ -205,6 +229,12 @@ fn alerts(session: &Session) -> Vec<String> {
             .iter()
             .map(|reported| notice(&reported.text)),
     );
+    if session.can_continue {
+        let id = sanitize(session.id.as_str());
+        lines.push(format!(
+            "The last turn did not finish. Run `smoorctl continue {id}` to resume it."
+        ));
+    }
     lines.extend(conversation::queued_lines(session));
     lines.extend(
         session
@@ -238,7 +268,7 @@ fn state(session: &Session) -> String {
     if let Some(phase) = session.phase {
         qualifiers.push(phase_name(phase));
     } else if let Some(attention) = session.attention {
-        qualifiers.push(attention_name(attention));
+        qualifiers.extend(attention_name(attention));
     }
     if qualifiers.is_empty() {
         session.state.to_string()
@@ -256,19 +286,23 @@ fn phase_name(phase: Phase) -> &'static str {
     }
 }
 
-fn attention_name(attention: Attention) -> &'static str {
-    match attention {
+fn attention_name(attention: Attention) -> Option<&'static str> {
+    Some(match attention {
         Attention::Permission => "needs permission",
         Attention::Question => "has a question",
         Attention::Finished => "finished",
         Attention::Error => "error",
         Attention::Limit => "usage limit reached",
         Attention::Budget => "budget alert",
-    }
+        // The state has a qualifier for this, which is shown beside any other attention too.
+        Attention::Confirmation => return None,
+    })
 }
 
 fn state_colour(session: &Session) -> Color {
     match session.state {
+        _ if session.attention_kind == Some(AttentionKind::Stopped) => Color::Red,
+        _ if session.attention_kind == Some(AttentionKind::Finished) => Color::Cyan,
         _ if session.attention.is_some() => Color::Yellow,
         State::Live => Color::Green,
         State::Idle => Color::Blue,

@@ -44,7 +44,10 @@ impl Plan {
             }
             PlanChange::StepAdded { id, text } => {
                 // A step that follows a completed list begins a new list.
-                if self.todos().all(|todo| todo.status == TodoStatus::Completed) {
+                if self
+                    .todos()
+                    .all(|todo| todo.status == TodoStatus::Completed)
+                {
                     self.steps.clear();
                 }
                 let status = TodoStatus::Pending;

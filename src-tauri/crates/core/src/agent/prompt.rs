@@ -53,6 +53,10 @@ pub struct Prompt {
     /// input. The agent takes no feedback with a denial of such a prompt.
     #[serde(default)]
     pub is_consent: bool,
+    /// Whether `text` is a shell command and `title` says nothing more than that, so that a client
+    /// can show the command without the title.
+    #[serde(default)]
+    pub is_plain_command: bool,
 }
 
 /// Whether a prompt asks the user for permission, or asks questions.
@@ -195,6 +199,7 @@ impl Prompt {
             link: None,
             defaults_to_no: false,
             is_consent: false,
+            is_plain_command: false,
         }
     }
 

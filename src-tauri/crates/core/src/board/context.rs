@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::accounts::Accounts;
 use super::pool::Pool;
 use super::replies::PendingReplies;
 use super::{Caller, Effect, Limits, Now, Ticket};
 use crate::agent::{AgentInfo, PermissionMode};
+use crate::project::ProjectMap;
 use crate::session::SessionRecord;
 use crate::{AgentId, Refusal, SessionId};
 
@@ -19,6 +21,7 @@ pub(super) struct Shared {
     pub is_quitting: bool,
     pub pool: Pool,
     pub accounts: Accounts,
+    pub projects: Arc<ProjectMap>,
     pub replies: PendingReplies,
     pub missing_folders: BTreeSet<PathBuf>,
     last_ticket: u64,
@@ -32,6 +35,7 @@ impl Shared {
             is_quitting: false,
             pool: Pool::default(),
             accounts: Accounts::default(),
+            projects: Arc::default(),
             replies: PendingReplies::default(),
             missing_folders: BTreeSet::new(),
             last_ticket: 0,

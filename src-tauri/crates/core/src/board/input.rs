@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use strum::IntoStaticStr;
 
 use super::Limits;
 use crate::agent::{AgentEvent, Answer, Exit};
+use crate::project::ProjectMap;
 use crate::session::{ExternalDetails, ExternalExit, Holder, Preference, SessionSummary};
 use crate::warm::BillingTerms;
 use crate::{AgentId, BackgroundVerdict, Message, Money, Refusal, SessionId, Verified};
@@ -41,6 +43,8 @@ pub enum Input {
     ActOnMany { caller: Caller, action: BulkAction },
     /// A scan of the agents' files has found new or changed sessions.
     SessionsScanned(Vec<SessionSummary>),
+    /// The engine has found out which project each folder belongs to.
+    ProjectsChanged(Arc<ProjectMap>),
     /// Proofs that ran in the background, without a request from the board, have reached their
     /// verdicts.
     VerdictsUpdated(Vec<(SessionId, BackgroundVerdict)>),

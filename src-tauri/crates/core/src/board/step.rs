@@ -66,6 +66,15 @@ impl Step<'_> {
                     self.session_scanned(summary);
                 }
             }
+            Input::ProjectsChanged(projects) => {
+                for session in self.board.sessions.all_mut() {
+                    if session.update_project(&projects) {
+                        let id = session.id().clone();
+                        self.effects.push(Effect::SessionChanged(id));
+                    }
+                }
+                self.board.shared.projects = projects;
+            }
             Input::VerdictsUpdated(verdicts) => {
                 for (id, verdict) in verdicts {
                     self.apply(&id, |session, cx| scans::on_verdict(session, verdict, cx));
@@ -73,7 +82,9 @@ impl Step<'_> {
             }
             Input::FoldersMissing(folders) => self.folders_missing(folders),
             Input::ExternalDetailsChanged { id, details } => {
-                self.apply(&id, |session, _| session.external_mut().set_details(details));
+                self.apply(&id, |session, _| {
+                    session.external_mut().set_details(details)
+                });
             }
             Input::ExternalProcessesListed(holders) => self.external_processes_listed(&holders),
             Input::ExternalProcessExited(exit) => self.apply(&exit.session, |session, cx| {
@@ -159,6 +170,7 @@ impl Step<'_> {
             cx.emit(Effect::StatusChanged { id, from, to });
         }
         cx.emit(Effect::SessionChanged(id.clone()));
+        session.update_project(&self.board.shared.projects);
         self.board.sessions.reindex(id);
     }
 
@@ -268,7 +280,11 @@ impl Step<'_> {
     fn limits_changed(&mut self, limits: Limits) {
         let before = mem::replace(&mut self.board.shared.limits, limits);
         if limits.max_processes > before.max_processes {
-            for id in self.board.sessions.open_ids(|session| session.refusal().is_some()) {
+            for id in self
+                .board
+                .sessions
+                .open_ids(|session| session.refusal().is_some())
+            {
                 self.apply(&id, |session, _| {
                     session.checks_mut().drop_outdated(RefusalCode::PoolFull);
                 });

@@ -396,6 +396,20 @@ impl Refusal {
         )
     }
 
+    /// Whether the refusal only says that a request came at the wrong moment or named the wrong
+    /// thing. Nothing is then wrong with the session, so only the request's sender is told.
+    pub(crate) fn concerns_only_the_request(&self) -> bool {
+        matches!(
+            self,
+            Self::Live
+                | Self::PoolFull { .. }
+                | Self::AlreadyOpen { .. }
+                | Self::OpenRemotely { .. }
+                | Self::NotAHome { .. }
+                | Self::Quitting
+        )
+    }
+
     /// Adds to this refusal the ways of recovering the transcript that apply to it. The vault's
     /// copy can replace a transcript that is empty, unreadable, truncated or damaged; only damage
     /// can be repaired.

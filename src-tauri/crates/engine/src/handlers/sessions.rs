@@ -4,9 +4,9 @@ use std::str::FromStr;
 
 use smoor_api::{
     AcknowledgeRequest, AllowUnpricedRequest, AnswerRequest, ApiError, BudgetRequest, CloseRequest,
-    ConfirmRequest, ContinueRequest, DismissNoticesRequest, DropOldCopiesRequest, ForgetRequest, InterruptRequest,
-    KeepRequest, ParkRequest, PingRequest, RemoveWorktreeRequest, RenameRequest, SendRequest,
-    Session, StopTaskRequest, TasksRequest, WarmRequest, WithdrawRequest,
+    ConfirmRequest, ContinueRequest, DismissNoticesRequest, DropOldCopiesRequest, ForgetRequest,
+    InterruptRequest, KeepRequest, ParkRequest, PingRequest, RemoveWorktreeRequest, RenameRequest,
+    SendRequest, Session, StopTaskRequest, TasksRequest, WarmRequest, WithdrawRequest,
 };
 use smoor_core::Refusal;
 use smoor_core::board::{self, Action, BulkAction};

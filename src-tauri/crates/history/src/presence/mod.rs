@@ -3,6 +3,7 @@
 //! [`Holders`] answers questions about this moment. [`PresenceMonitor`] is the task that reports
 //! external sessions, such as those in a terminal or an editor, as they start and end.
 
+mod details;
 mod monitor;
 
 use std::collections::HashSet;
@@ -13,6 +14,7 @@ use smoor_core::{AgentId, Refusal, SessionId};
 use smoor_system::processes::ancestors;
 use smoor_system::tasks::run_blocking;
 
+pub use self::details::DetailsMonitor;
 pub use self::monitor::PresenceMonitor;
 use crate::homes::Homes;
 

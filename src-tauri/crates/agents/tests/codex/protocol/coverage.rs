@@ -47,7 +47,6 @@ const IGNORED: &[(&str, &[&str])] = &[
         "The window shows the same from the rollout, or from the completed item.",
         &[
             "turn/diff/updated",
-            "turn/plan/updated",
             "item/plan/delta",
             "item/reasoning/summaryTextDelta",
             "item/reasoning/summaryPartAdded",

@@ -165,6 +165,19 @@ pub(super) fn return_message(
     }
 }
 
+/// Returns all messages in the outbox, because something that the user can put right keeps them
+/// from being sent. A stored message then waits for the user's confirmation, which marks the card.
+pub(super) fn hold_all(session: &mut Session, refusal: &Refusal, cx: &mut Context) {
+    for pending in session.outbox_mut().take_all() {
+        cx.refuse(pending.caller(), refusal.clone());
+        if pending.is_queued() {
+            let record = session.record_mut();
+            record.keep();
+            record.add_unconfirmed(pending.into_message(), cx.now.wall);
+        }
+    }
+}
+
 fn deliver_or_wake(session: &mut Session, cx: &mut Context) {
     if session.transitions().is_starting() {
         // The start delivers the outbox when it completes.

@@ -50,7 +50,10 @@ fn cancel_conflicting_transition(session: &mut Session, action: &Action, cx: &mu
     let is_automatic = transition.is_some_and(|transition| transition.caller.is_none());
     let has_queued_messages = session.outbox().queued().next().is_some();
     match action {
-        Action::Send { .. } | Action::Continue { .. } | Action::Confirm | Action::SetPreference(Preference::Pinned(true)) => {
+        Action::Send { .. }
+        | Action::Continue { .. }
+        | Action::Confirm
+        | Action::SetPreference(Preference::Pinned(true)) => {
             lifecycle::cancel_check(session, cx);
         }
         Action::Restore(_) if is_automatic => lifecycle::cancel_check(session, cx),
@@ -144,7 +147,10 @@ fn would_undo_forgetting(action: &Action) -> bool {
 fn would_disturb_external_process(session: &Session, action: &Action) -> bool {
     match action {
         // These would fork the conversation, even through a process of Smoor's own.
-        Action::Send { .. } | Action::Continue { .. } | Action::Confirm | Action::ReleaseToTerminal(_) => true,
+        Action::Send { .. }
+        | Action::Continue { .. }
+        | Action::Confirm
+        | Action::ReleaseToTerminal(_) => true,
         // These act on the session's process, which is allowed if that process is Smoor's.
         Action::Answer { .. }
         | Action::Interrupt

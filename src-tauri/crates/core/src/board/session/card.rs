@@ -11,9 +11,10 @@ use crate::board::{ProofPurpose, ProofRequest};
 use crate::budget::BudgetSpend;
 use crate::catalog::{Payer, UsageWindow};
 use crate::notices::Notice;
+use crate::project::Project;
 use crate::session::{
-    Activity, Attention, AttentionKind, Facts, Holder, InactiveState, Phase, Preferences, Queued, State,
-    TurnOutcome, UNTITLED, UnseenResult, WaitsFor,
+    Activity, Attention, AttentionKind, Facts, Holder, InactiveState, Phase, Preferences, Queued,
+    State, TurnOutcome, UNTITLED, UnseenResult, WaitsFor,
 };
 use crate::tasks::Task;
 use crate::warm::{PingScheduler, PingTotal, WarmMode};
@@ -46,6 +47,11 @@ impl Session {
     /// Whether the session's folder has been deleted or moved, so that no agent can start there.
     pub fn is_folder_missing(&self) -> bool {
         self.checks.is_folder_missing()
+    }
+
+    /// The project that the session's folder belongs to.
+    pub fn project(&self) -> Option<&Project> {
+        self.project.as_deref()
     }
 
     pub fn preferences(&self) -> &Preferences {

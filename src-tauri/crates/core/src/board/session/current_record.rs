@@ -117,7 +117,8 @@ impl CurrentRecord {
         // Somebody has continued the session elsewhere while Smoor was not running. After a kill,
         // the stored time is that of the process's start, and so shows nothing.
         let has_known_end = self.inactive_state.park_cause() != Some(ParkCause::Interrupted);
-        if has_known_end && facts.last_activity > Some(self.inactive_state.at() + LAST_WRITE_DELAY) {
+        if has_known_end && facts.last_activity > Some(self.inactive_state.at() + LAST_WRITE_DELAY)
+        {
             self.record.has_unfinished_turn = false;
         }
         if facts.begun {

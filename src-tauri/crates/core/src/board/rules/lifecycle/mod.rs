@@ -56,7 +56,10 @@ pub(crate) fn on_proof_finished(
     let Some(Transition { caller, goal, .. }) = transition else {
         return;
     };
-    if !proof.as_ref().is_err_and(Refusal::concerns_only_the_request) {
+    if !proof
+        .as_ref()
+        .is_err_and(Refusal::concerns_only_the_request)
+    {
         let verdict = session.verdict_of(&proof);
         session.checks_mut().set_verdict(verdict, cx.now.wall);
     }

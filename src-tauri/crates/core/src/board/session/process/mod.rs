@@ -257,8 +257,11 @@ impl Process {
             self.live_since = None;
         }
         self.health.update_stall_clock(self.is_working(), now.awake);
-        self.activity
-            .update(self.turn.is_running(), self.prompts.hold_up_work(), now.wall);
+        self.activity.update(
+            self.turn.is_running(),
+            self.prompts.hold_up_work(),
+            now.wall,
+        );
         was_live || self.is_live()
     }
 
