@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use pretty_assertions::assert_eq;
 use smoor_core::session::{ParkCause, State};
-use smoor_testkit::{Screen, TestProcess, Transcript, is_alive, poll_until};
+use smoor_testkit::{Reply, Screen, TestProcess, Transcript, is_alive, poll_until};
 
 use crate::rig::{Rig, SMOOR};
 
@@ -35,7 +35,7 @@ async fn a_click_restores_a_closed_session_and_quit_leaves_no_child() {
         .await;
     rig.send(past.id(), "two").await;
     assert_eq!(rig.model.last_request().prompts(), [title, "two"]);
-    assert_eq!(tray.shows("Needs you").await[1..3], ["Needs you", title]);
+    assert_eq!(tray.shows("Finished").await[1..3], ["Finished", title]);
 
     tray.click("Quit").await;
     poll_until("the app to end", async || {
@@ -44,6 +44,47 @@ async fn a_click_restores_a_closed_session_and_quit_leaves_no_child() {
     .await;
     assert!(!is_alive(restored.pid.unwrap()));
     assert_eq!(rig.list().await[0].parked.unwrap().cause, ParkCause::Quit);
+}
+
+#[tokio::test]
+async fn blocked_sessions_come_first_and_the_menu_says_how_many_more_there_are() {
+    let mut rig = Rig::new().await;
+    rig.configure("pool.max_processes = 1");
+    rig.model.on("ask", Reply::bash("touch made"));
+    rig.model.on("fail", Reply::BadRequest("No.".into()));
+    let engine = rig.serve().await;
+    rig.start("finish").await;
+    rig.run(&["new", "--agent", "claude", "--wait", "fail"])
+        .await;
+    rig.start("ask").await;
+    let desktop = rig.desktop().await;
+    let tray = desktop.tray().await;
+    let _app = TestProcess::start(rig.home.command(SMOOR).arg("--tray"));
+    assert_eq!(
+        tray.shows("Blocked").await[1..7],
+        ["Blocked", "ask", "Stopped", "fail", "Finished", "finish"]
+    );
+
+    // After a restart, each queued message waits for the user's confirmation.
+    for number in 1..=11 {
+        rig.session(&["new", "--agent", "claude", &format!("queued {number}")])
+            .await;
+    }
+    engine.terminate().await;
+    let _engine = rig.serve().await;
+    let labels = tray.shows("2 more…").await;
+    assert_eq!(labels[1..3], ["Blocked", "queued 1"]);
+    assert_eq!(
+        labels[11..17],
+        [
+            "queued 10",
+            "1 more…",
+            "Stopped",
+            "2 more…",
+            "Finished",
+            "1 more…"
+        ]
+    );
 }
 
 #[tokio::test]

@@ -268,6 +268,9 @@ async fn focus_selects_its_tmux_pane_or_says_where_it_runs() {
             .unwrap(),
         "0:0.0"
     );
+    let shown = rig.run(&["show", in_tmux.id()]).await.stdout;
+    assert_says(&shown, &["in tmux, 0:0.0"]);
+    assert_eq!(rig.show(piped.id()).await.tmux_pane, None);
     assert_eq!(
         terminal.command(["display-message", "-p", "#I"]).await,
         "0\n"

@@ -1,5 +1,6 @@
 //! Hosted and external sessions: their turns, their processes and the pool.
 
+mod activity;
 mod background_work;
 mod choices;
 pub(crate) mod detached;
@@ -9,4 +10,5 @@ mod hosting;
 mod misbehaving;
 mod pool;
 mod prompts;
+mod triage;
 mod worktrees;

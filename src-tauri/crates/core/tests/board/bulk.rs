@@ -75,6 +75,29 @@ fn the_latest_lost_sessions_get_the_free_slots_and_nothing_is_evicted_for_the_ot
 }
 
 #[test]
+fn restoring_more_sessions_than_there_are_slots_parks_the_rest() {
+    let mut world = World::new(2);
+    let ids = ["a", "b", "c", "d", "e"];
+    for (id, second) in ids.into_iter().zip(1..) {
+        add_exited(&mut world, id, second, false);
+    }
+
+    let caller = world.ask_many(BulkAction::Restore {
+        ids: ids.map(Into::into).into(),
+        parked: false,
+    });
+    world.settle();
+
+    let outcomes = &world.bulk_replies[&caller];
+    assert!(outcomes.iter().all(|(_, outcome)| outcome.is_ok()));
+    let (idle, parked) = (State::Idle, State::Parked);
+    assert_eq!(
+        ids.map(|id| world.state(id)),
+        [parked, parked, parked, idle, idle]
+    );
+}
+
+#[test]
 fn a_bulk_action_that_takes_no_session_is_answered_at_once() {
     let mut world = World::with(State::Live);
     for action in [BulkAction::ParkIdle, BulkAction::RestoreLost] {

@@ -2,17 +2,20 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod activity;
 mod agent_events;
 mod attention;
 mod budgets;
 mod bulk;
 mod cards;
+mod continuing;
 mod exits;
 mod external;
 mod invariants;
 mod keep_warm;
 mod lifecycle;
 mod pool;
+mod refusals;
 mod restoring;
 mod timers;
 mod turns;

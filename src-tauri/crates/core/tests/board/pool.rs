@@ -503,3 +503,29 @@ fn a_request_that_removes_a_new_session_is_answered_with_its_last_card() {
         assert!(world.board.get(&"new".into()).is_none());
     }
 }
+
+#[test]
+fn queued_sessions_are_numbered_in_the_order_in_which_they_start() {
+    let mut world = World::new(1);
+    for id in ["live", "c", "b", "a"] {
+        world.start(id);
+        world.settle();
+    }
+    let position = |world: &World, id| world.session(id).queue_position();
+    assert_eq!(
+        ["live", "c", "b", "a"].map(|id| position(&world, id)),
+        [None, Some(1), Some(2), Some(3)]
+    );
+
+    world.perform("b", Action::Withdraw).unwrap();
+    assert_eq!(position(&world, "a"), Some(2));
+    world.perform("live", Action::Close).unwrap();
+    assert_eq!(
+        (
+            world.state("c"),
+            position(&world, "c"),
+            position(&world, "a")
+        ),
+        (State::Live, None, Some(1))
+    );
+}
