@@ -66,7 +66,7 @@ async fn follow_board(
 ) -> Result<Infallible, ApiError> {
     let client = app.state::<EngineLink>().client();
     let paging = Some(Paging {
-        closed_limit: tray::MAX_SESSIONS_PER_SECTION,
+        closed_limit: tray::MAX_CLOSED_SESSIONS,
         ..Paging::default()
     });
     let mut updates = client.subscribe(WatchRequest { paging }).await?;

@@ -1,7 +1,7 @@
 //! Carries out the action of a tray menu item that was clicked.
 
 use serde_json::{Map, json};
-use smoor_api::{Client, ConfigureRequest, ParkIdleRequest, RestoreRequest};
+use smoor_api::{Client, ConfigureRequest, ParkIdleRequest, RestoreRequest, ShowRequest};
 use smoor_core::SessionId;
 use tauri::{AppHandle, Manager};
 
@@ -22,6 +22,7 @@ pub(super) async fn perform(app: AppHandle, action: MenuAction) {
         MenuAction::SetKeepWarmPaused(is_paused) => {
             set_keep_warm_paused(&app, &client, is_paused).await;
         }
+        MenuAction::ShowBoard => window::show(&app, Some(&Page::Board)),
         MenuAction::ShowWindow => window::show(&app, None),
         MenuAction::Quit => lifecycle::request_quit(app).await,
     }
@@ -32,17 +33,25 @@ async fn restore(app: &AppHandle, client: &Client, id: SessionId) {
         id: id.to_string(),
         ..RestoreRequest::default()
     };
-    if client.call(request).await.is_err() {
-        window::show(app, Some(&Page::Session(id)));
-    }
+    let Err(error) = client.call(request).await else {
+        return;
+    };
+    // The session's page shows a refusal that is about the session, together with its remedies.
+    let session = client.call(ShowRequest { id: id.to_string() }).await;
+    let page = match session {
+        Ok(session) if session.refusal.is_some() => Page::Session(id),
+        _ => Page::Refused(error.message),
+    };
+    window::show(app, Some(&page));
 }
 
 async fn park_idle(app: &AppHandle, client: &Client) {
-    match client.call(ParkIdleRequest {}).await {
-        Ok(sessions) if sessions.iter().all(|session| session.refusal.is_none()) => {}
-        // The card of each session that could not be parked shows the reason.
-        Ok(_) => window::show(app, None),
-        Err(error) => window::show(app, Some(&Page::Refused(error.message))),
+    let error = match client.call(ParkIdleRequest {}).await {
+        Ok(sessions) => sessions.into_iter().find_map(|session| session.refusal),
+        Err(error) => Some(error),
+    };
+    if let Some(error) = error {
+        window::show(app, Some(&Page::Refused(error.message)));
     }
 }
 

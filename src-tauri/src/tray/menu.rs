@@ -4,9 +4,11 @@ use serde::{Deserialize, Serialize};
 use smoor_api::{BoardMirror, Session, Status, sanitize_label};
 use smoor_core::SessionId;
 use smoor_core::conversation::clip;
-use smoor_core::session::State;
+use smoor_core::session::{AttentionKind, State};
 
-pub(crate) const MAX_SESSIONS_PER_SECTION: usize = 8;
+pub(crate) const MAX_CLOSED_SESSIONS: usize = 8;
+/// How many of the sessions that need the user are listed, of all kinds together.
+const MAX_WAITING_SESSIONS: usize = 10;
 const MAX_TITLE_CHARS: usize = 48;
 
 /// One line of the tray's menu.
@@ -26,6 +28,7 @@ pub(super) enum MenuAction {
     NewSession,
     ParkIdle,
     SetKeepWarmPaused(bool),
+    ShowBoard,
     ShowWindow,
     Quit,
 }
@@ -49,16 +52,8 @@ pub(super) fn needs_attention(board: &BoardMirror) -> bool {
 pub(super) fn entries(board: &BoardMirror) -> Vec<MenuEntry> {
     let status = board.status.as_ref();
     let mut entries = vec![MenuEntry::Text(headline(status))];
-    entries.extend(session_section(
-        "Needs you",
-        &waiting_sessions(board),
-        MenuAction::ShowSession,
-    ));
-    entries.extend(session_section(
-        "Restore a closed session",
-        &board.closed(),
-        MenuAction::Restore,
-    ));
+    entries.extend(waiting_sections(board));
+    entries.extend(closed_section(board));
     entries.extend([
         MenuEntry::Separator,
         MenuEntry::button("New session", MenuAction::NewSession),
@@ -81,32 +76,59 @@ fn headline(status: Option<&Status>) -> String {
     }
 }
 
-/// Returns the sessions that need the user, longest wait first.
-fn waiting_sessions(board: &BoardMirror) -> Vec<&Session> {
+/// Returns the sessions that need the user, the most urgent first, each with its kind of attention.
+fn waiting_sessions(board: &BoardMirror) -> Vec<(AttentionKind, &Session)> {
     let mut waiting: Vec<_> = board
         .sessions
         .values()
-        .filter(|session| session.attention.is_some())
+        .filter_map(|session| Some((session.attention_order()?.0, session)))
         .collect();
-    waiting.sort_by_key(|session| session.attention_since);
+    waiting.sort_by_key(|(_, session)| session.attention_order());
     waiting
 }
 
-/// Returns a heading and a button for each of the first sessions, or nothing without sessions.
-fn session_section(
-    heading: &str,
-    sessions: &[&Session],
-    action: fn(SessionId) -> MenuAction,
-) -> Vec<MenuEntry> {
-    if sessions.is_empty() {
-        return Vec::new();
-    }
-    let mut entries = vec![MenuEntry::Separator, MenuEntry::text(heading)];
-    for session in sessions.iter().take(MAX_SESSIONS_PER_SECTION) {
-        let title = clip(&sanitize_label(&session.title), MAX_TITLE_CHARS);
-        entries.push(MenuEntry::Button(title, action(session.id.clone())));
+/// Returns a section for each kind of attention. The most urgent sessions are listed, and each
+/// section ends with the number of its sessions that are not.
+fn waiting_sections(board: &BoardMirror) -> Vec<MenuEntry> {
+    let mut entries = Vec::new();
+    let mut room = MAX_WAITING_SESSIONS;
+    for group in waiting_sessions(board).chunk_by(|(first, _), (second, _)| first == second) {
+        let heading = match group[0].0 {
+            AttentionKind::Blocked => "Blocked",
+            AttentionKind::Stopped => "Stopped",
+            AttentionKind::Finished => "Finished",
+        };
+        entries.extend([MenuEntry::Separator, MenuEntry::text(heading)]);
+        let (listed, unlisted) = group.split_at(room.min(group.len()));
+        room -= listed.len();
+        for (_, session) in listed {
+            entries.push(session_button(session, MenuAction::ShowSession));
+        }
+        if !unlisted.is_empty() {
+            let label = format!("{} more…", unlisted.len());
+            entries.push(MenuEntry::Button(label, MenuAction::ShowBoard));
+        }
     }
     entries
+}
+
+/// Returns a heading and a button for each of the newest closed sessions, if there are any.
+fn closed_section(board: &BoardMirror) -> Vec<MenuEntry> {
+    let closed = board.closed();
+    if closed.is_empty() {
+        return Vec::new();
+    }
+    let heading = MenuEntry::text("Restore a closed session");
+    let mut entries = vec![MenuEntry::Separator, heading];
+    for session in closed.into_iter().take(MAX_CLOSED_SESSIONS) {
+        entries.push(session_button(session, MenuAction::Restore));
+    }
+    entries
+}
+
+fn session_button(session: &Session, action: fn(SessionId) -> MenuAction) -> MenuEntry {
+    let title = clip(&sanitize_label(&session.title), MAX_TITLE_CHARS);
+    MenuEntry::Button(title, action(session.id.clone()))
 }
 
 /// Returns the Park idle sessions command, which is disabled while it would park nothing.
@@ -239,7 +261,41 @@ mod tests {
         assert!(needs_attention(&board));
         let expected =
             ["b", "a"].map(|id| MenuEntry::button(id, MenuAction::ShowSession(id.into())));
-        assert_eq!(section(&board, "Needs you"), expected);
+        assert_eq!(section(&board, "Finished"), expected);
+    }
+
+    #[test]
+    fn blocked_sessions_come_first_and_each_kind_says_how_many_more_it_has() {
+        let kinds = [
+            ("finished", "finished", 2),
+            ("error", "stopped", 4),
+            ("permission", "blocked", 9),
+        ];
+        let mut sessions = Vec::new();
+        for (hour, (attention, kind, count)) in kinds.into_iter().enumerate() {
+            for minute in 0..count {
+                let since = format!("2026-03-01T1{hour}:0{minute}:00Z");
+                let fields = json!({"attention": attention, "attention_kind": kind, "attention_since": since});
+                sessions.push(session(&format!("{kind}{minute}"), fields));
+            }
+        }
+        let labels: Vec<String> = waiting_sections(&board(sessions))
+            .into_iter()
+            .filter_map(|entry| match entry {
+                MenuEntry::Text(label) | MenuEntry::Button(label, _) => Some(label),
+                MenuEntry::Separator => None,
+            })
+            .collect();
+        assert_eq!(labels[..2], ["Blocked", "blocked0"]);
+        let rest = [
+            "blocked8",
+            "Stopped",
+            "stopped0",
+            "3 more…",
+            "Finished",
+            "2 more…",
+        ];
+        assert_eq!(labels[9..], rest);
     }
 
     #[test]

@@ -6,6 +6,7 @@ use smoor_core::SessionId;
 /// A screen or a dialog of the UI.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Page {
+    Board,
     NewSession,
     ConfirmQuit,
     /// The board, under a banner with the reason why an action in the tray's menu was refused.
@@ -18,6 +19,7 @@ impl Page {
     /// Returns the URL fragment that `ui/src/lib/route.svelte.ts` maps to this page.
     pub(super) fn fragment(&self) -> String {
         match self {
+            Self::Board => "/".to_owned(),
             Self::NewSession => "/new".to_owned(),
             Self::ConfirmQuit => "/quit".to_owned(),
             Self::Refused(reason) => {

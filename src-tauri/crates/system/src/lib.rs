@@ -26,6 +26,7 @@ pub mod processes;
 pub mod socket;
 pub mod subprocess;
 pub mod tasks;
+pub mod tmux;
 #[cfg_attr(unix, path = "watchdog/unix.rs")]
 #[cfg_attr(windows, path = "watchdog/windows.rs")]
 pub mod watchdog;

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
 use smoor_api::{
-    AnswerRequest, ConfirmRequest, DismissNoticesRequest, Failure, InterruptRequest, LogRequest,
-    SendRequest, Session, ShowRequest, Verbatim, WithdrawRequest, markdown,
+    AnswerRequest, ConfirmRequest, ContinueRequest, DismissNoticesRequest, Failure,
+    InterruptRequest, LogRequest, SendRequest, Session, ShowRequest, Verbatim, WithdrawRequest,
+    markdown,
 };
 use smoor_core::agent::Answer;
 
@@ -38,6 +39,18 @@ pub(crate) enum ConversationCommand {
     Interrupt {
         #[arg(help = ID_HELP)]
         id: String,
+    },
+    /// Ask the agent to resume an interrupted or failed turn
+    ///
+    /// Smoor sends one short message, and never repeats your last prompt. A parked
+    /// or closed session is started first.
+    #[command(verbatim_doc_comment)]
+    Continue {
+        #[arg(help = ID_HELP)]
+        id: String,
+        /// Wait until the turn ends or needs your input
+        #[arg(long)]
+        wait: bool,
     },
     /// Show, confirm or withdraw messages that are not sent yet
     Queued {
@@ -136,6 +149,10 @@ impl ConversationCommand {
             Self::Answer(arguments) => answer(arguments, context, output).await?,
             Self::Interrupt { id } => {
                 print_session(&context.call(InterruptRequest { id }).await?, output)
+            }
+            Self::Continue { id, wait } => {
+                let session = context.call(ContinueRequest { id, wait }).await?;
+                print_turn(&session, wait, output)
             }
             Self::Queued { id, decision } => queued(id, decision, context, output).await?,
             Self::DismissNotices { id } => {

@@ -108,7 +108,7 @@ pub(crate) struct ListArguments {
     /// List only this project, given by its name or by any folder in it
     #[arg(long, value_name = "NAME|DIR", value_parser = parsers::project())]
     project: Option<PathBuf>,
-    /// List only sessions that are waiting for an answer or have an unread result
+    /// List only sessions that need you: first the blocked, then the stopped, then the finished
     #[arg(long)]
     needs_you: bool,
     /// List only sessions whose title, folder, project, branch or id has each of these words

@@ -1,5 +1,7 @@
 //! What a rule can use besides its own session.
 
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::accounts::Accounts;
@@ -21,6 +23,7 @@ pub(super) struct Shared {
     pub accounts: Accounts,
     pub projects: Arc<ProjectMap>,
     pub replies: PendingReplies,
+    pub missing_folders: BTreeSet<PathBuf>,
     last_ticket: u64,
 }
 
@@ -34,6 +37,7 @@ impl Shared {
             accounts: Accounts::default(),
             projects: Arc::default(),
             replies: PendingReplies::default(),
+            missing_folders: BTreeSet::new(),
             last_ticket: 0,
         }
     }
@@ -71,6 +75,10 @@ impl<'a> Context<'a> {
 
     pub(super) fn is_quitting(&self) -> bool {
         self.shared.is_quitting
+    }
+
+    pub(super) fn is_folder_missing(&self, folder: &Path) -> bool {
+        self.shared.missing_folders.contains(folder)
     }
 
     pub(super) fn pool(&mut self) -> &mut Pool {

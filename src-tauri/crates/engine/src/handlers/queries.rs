@@ -68,6 +68,9 @@ impl QueryHandlers {
         }
         sessions.retain(|session| projects.includes(session.cwd.as_deref()));
         sessions.sort_by_key(|session| Reverse(session.newest_time()));
+        if request.needs_you == Some(true) {
+            sessions.sort_by_key(Session::attention_order);
+        }
         if let Some(limit) = request.limit {
             sessions.truncate(limit);
         }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use smoor_core::{Refusal, SessionId, Verdict};
+use smoor_core::{Refusal, SessionId, Verdict, Verified};
 use smoor_store::{
     ExpectedReply, FileStamp, FileVersion, FurthestUpdate, ProofRecord, SessionHome, StoredVerdict,
 };
@@ -65,13 +65,9 @@ impl Examination {
 
     /// Returns what to store of the examination of session `id`.
     pub(crate) fn to_record(&self, id: SessionId) -> ProofRecord {
-        let result = match &self.result {
-            Ok(verified) => Ok(verified.details.clone()),
-            Err(refusal) => Err(refusal.clone()),
-        };
         let mut record = ProofRecord {
             verdict: Some(StoredVerdict {
-                verdict: Verdict::from(&result),
+                verdict: Verdict::from(&self.outcome()),
                 basis: self.findings.basis.clone(),
                 version: RULES_VERSION.to_owned(),
             }),
@@ -91,6 +87,14 @@ impl Examination {
             record.settled_replies.clone_from(&self.replies);
         }
         record
+    }
+
+    /// Returns the result as the board takes it.
+    pub(crate) fn outcome(&self) -> Result<Verified, Refusal> {
+        match &self.result {
+            Ok(verified) => Ok(verified.details.clone()),
+            Err(refusal) => Err(refusal.clone()),
+        }
     }
 
     fn proved_original(&self) -> Option<&VerifiedTranscript> {

@@ -13,7 +13,7 @@ use std::{io, mem};
 use jiff::Timestamp;
 use smoor_api::{Progress, ScanPass};
 use smoor_core::board::{ProofPurpose, ProofRequest};
-use smoor_core::{RefusalCode, SessionId};
+use smoor_core::{BackgroundVerdict, RefusalCode, SessionId};
 use smoor_store::{FileStamp, ProofBaseline, StoreError, StoredVerdict};
 use smoor_system::tasks::Supervisor;
 use tokio::sync::{mpsc, oneshot};
@@ -343,6 +343,11 @@ impl VaultLoop {
         verdicts.retain(|id, stored| !self.needs_new_proof(id, stored));
         ids.retain(|id| !verdicts.contains_key(id));
 
+        let mut verdicts: Vec<_> = verdicts
+            .into_iter()
+            .map(|(id, stored)| (id, BackgroundVerdict::Stored(stored.verdict)))
+            .collect();
+
         let mut baselines = self.proofs.baselines(&ids).await?;
         let mut records = Vec::new();
         let mut to_copy = Vec::new();
@@ -356,7 +361,8 @@ impl VaultLoop {
             }
             // If a file changed during the proof, the next scan causes another proof.
             if examination.is_current() {
-                records.push(examination.to_record(id));
+                records.push(examination.to_record(id.clone()));
+                verdicts.push((id, BackgroundVerdict::Proved(examination.outcome())));
             }
         }
         self.proofs.save(&records).await?;
@@ -368,15 +374,7 @@ impl VaultLoop {
             self.copy(round, &id, transcripts, Some(&verified), SessionUse::Closed);
         }
         round.counts.sessions_proved += records.len();
-        verdicts.extend(
-            records
-                .into_iter()
-                .filter_map(|record| Some((record.id, record.verdict?))),
-        );
-        let verdicts = verdicts
-            .into_iter()
-            .map(|(id, stored)| (id, stored.verdict));
-        (self.report)(Report::Verdicts(verdicts.collect()));
+        (self.report)(Report::Verdicts(verdicts));
         Ok(())
     }
 

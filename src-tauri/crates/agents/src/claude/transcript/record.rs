@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::user_text::UserText;
 use crate::common::json::lenient;
 use crate::common::markup::Element;
 
@@ -62,7 +63,7 @@ pub(crate) struct Record<'a> {
     #[serde(borrow)]
     pub attachment: Option<&'a RawValue>,
     /// A tool's structured result, which has more detail than the text that the model gets.
-    #[serde(borrow)]
+    #[serde(borrow, alias = "tool_use_result")]
     pub tool_use_result: Option<&'a RawValue>,
 
     pub leaf_uuid: Option<String>,
@@ -228,6 +229,13 @@ impl<'a> Block<'a> {
 
     pub(crate) fn text(&self) -> Option<String> {
         serde_json::from_str(self.text?.get()).ok()
+    }
+
+    /// Whether this block of a user message is a report by Claude Code, such as an interrupt or a
+    /// command's output.
+    pub(crate) fn is_notice(&self) -> bool {
+        self.text()
+            .is_some_and(|text| matches!(UserText::classify(&text), UserText::Notice(_)))
     }
 
     pub(crate) fn thinking(&self) -> Option<String> {

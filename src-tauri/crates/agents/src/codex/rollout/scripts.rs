@@ -4,7 +4,10 @@
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
-use smoor_core::conversation::FileChange;
+use serde_json::json;
+use smoor_core::conversation::{FileChange, Todo};
+
+use crate::common::todos::parse_todos;
 
 /// The remark on a change that adds a file.
 const NEW_FILE: &str = "new";
@@ -37,6 +40,26 @@ pub(super) fn tools(script: &str) -> Vec<&str> {
     TOOL.captures_iter(script)
         .map(|call| call.extract::<1>().1[0])
         .collect()
+}
+
+/// Returns the to-do list that a script passes to `update_plan`, which is empty if there is none.
+pub(super) fn plan(script: &str) -> Vec<Todo> {
+    static ITEM: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r#"\{[^{}]*\bstep["']?\s*:\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)')[^{}]*\}"#;
+        Regex::new(pattern).expect("the pattern is tested")
+    });
+    static STATUS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"\bstatus["']?\s*:\s*["'](\w+)"#).expect("the pattern is tested")
+    });
+    let Some((_, arguments)) = script.rsplit_once("tools.update_plan") else {
+        return Vec::new();
+    };
+    let items = ITEM.captures_iter(arguments).filter_map(|item| {
+        let (object, [step]) = item.extract();
+        let (_, [status]) = STATUS.captures(object)?.extract();
+        Some(json!({"step": unescape(step), "status": status}))
+    });
+    parse_todos(&items.collect(), "step")
 }
 
 /// Returns the changes that the patches in the input would make.
