@@ -11,6 +11,10 @@ export type ListRequest = { state?: State | null, agent?: AgentId | null,
  */
 project?: string | null, 
 /**
+ * Only sessions whose title, folder, project, branch or id has each of these words are listed.
+ */
+text?: string | null, 
+/**
  * If true, only sessions that need the user's attention are listed.
  */
 needs_you?: boolean | null, limit?: number | null, };
