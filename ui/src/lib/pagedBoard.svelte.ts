@@ -1,4 +1,4 @@
-import { SvelteMap } from "svelte/reactivity";
+import { SvelteMap, SvelteSet } from "svelte/reactivity";
 import type { BoardUpdate } from "../bindings/BoardUpdate";
 import type { Outcome } from "../bindings/Outcome";
 import type { Paging } from "../bindings/Paging";
@@ -33,8 +33,8 @@ export class PagedBoard {
   readonly spendRevision = $derived(`${this.#state?.watch} ${this.#state?.spend_revision}`);
   /** The revision of the paging that the copy follows. */
   readonly #revision = $derived(this.#state?.revision);
-  #hidden = $state.raw<string[]>([]);
-  readonly #hiddenIds = $derived(new Set(this.#hidden));
+  /** The ids of the sessions that the copy holds, but that a filtered list leaves out. */
+  readonly #hidden = new SvelteSet<string>();
   #paging: Paging;
   /** The sessions that the engine has been asked to include, and has sent if they exist. */
   #included = $state.raw<string[]>([]);
@@ -95,8 +95,7 @@ export class PagedBoard {
 
   /** Returns the sessions that belong in a filtered list. They must be sessions of this copy. */
   matching(sessions: Session[]): Session[] {
-    const hidden = this.#hiddenIds;
-    return hidden.size === 0 ? sessions : sessions.filter(({ id }) => !hidden.has(id));
+    return this.#hidden.size === 0 ? sessions : sessions.filter(({ id }) => !this.#hidden.has(id));
   }
 
   #sendPaging(): void {
@@ -110,7 +109,8 @@ export class PagedBoard {
     const { watch, hidden } = update.paging;
     this.#state = update.paging;
     this.#watch = watch;
-    if (hidden.join() !== this.#hidden.join()) this.#hidden = hidden;
+    for (const id of this.#hidden) if (!hidden.includes(id)) this.#hidden.delete(id);
+    for (const id of hidden) this.#hidden.add(id);
     if (this.isSettled()) {
       this.#included = this.#paging.include;
       this.#settle();
@@ -122,12 +122,11 @@ export class PagedBoard {
 
   #applySessions({ snapshot, sessions, removed }: BoardUpdate): void {
     for (const session of sessions) keepPlace(session, this.sessions.get(session.id));
-    const sent = new Set(sessions.map(({ id }) => id));
-    const gone = snapshot ? [...this.sessions.keys()].filter((id) => !sent.has(id)) : removed;
+    const gone = snapshot ? [...this.sessions.keys()] : removed;
     for (const id of gone) this.sessions.delete(id);
     for (const session of sessions) this.sessions.set(session.id, session);
 
-    const touched = [...gone, ...sent];
+    const touched = [...gone, ...sessions.map(({ id }) => id)];
     const open = sessions.filter(({ state }) => state !== "closed");
     const closed = sessions.filter(({ state }) => state === "closed");
     this.open = withChanges(this.open, touched, open);
