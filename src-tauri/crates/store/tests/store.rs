@@ -51,6 +51,7 @@ async fn every_field_of_the_latest_record_survives_reopening() {
         folder: Some("/my shop".into()),
         former_mode: Some("careful".into()),
         ran_unchecked: true,
+        has_unfinished_turn: true,
         has_used_model: true,
         payer: Some(smoor_core::catalog::Payer::ApiKey),
         unsent: vec!["and \"this\"".into()],
