@@ -14,6 +14,7 @@
 
 pub mod activity;
 pub mod agent;
+pub mod amount;
 pub mod board;
 pub mod budget;
 pub mod catalog;
