@@ -1,15 +1,14 @@
-//! Takes screenshots of the real window, with the real agents and a simulated model.
+//! Takes screenshots of the demo in the real window.
 //! `scripts/screenshots` builds and runs this program.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use clap::Parser;
-use jiff::Timestamp;
-use smoor_testkit::{Home, Model, SampleDay};
+use smoor_testkit::{DemoTour, Home};
 
-const README_SIZE: (u32, u32) = (1_440, 860);
-const ALL_SIZES: [(u32, u32); 3] = [(900, 600), README_SIZE, (3_840, 2_160)];
+const README_SIZE: (u32, u32) = (1_280, 800);
+const ALL_SIZES: [(u32, u32); 3] = [(640, 600), README_SIZE, (3_840, 2_160)];
 
 struct Theme {
     name: &'static str,
@@ -33,7 +32,7 @@ const THEMES: [Theme; 2] = [
 
 #[derive(Parser)]
 struct Arguments {
-    /// The path of the `smoor` program, which must have `smoorctl` beside it
+    /// The path of the `smoor` program
     smoor: PathBuf,
     /// Save every screen, theme and size in this folder, instead of the README's pictures in docs/
     folder: Option<PathBuf>,
@@ -52,16 +51,13 @@ async fn main() -> io::Result<()> {
         None => &[README_SIZE],
     };
     for theme in THEMES {
-        let model = Model::start().await;
-        let mut home = Home::with_claude(&model);
-        home.install_codex(&model);
-        smoor_engine::demo::write_history(&home.path(""), Timestamp::now())?;
-        let day = SampleDay::start(&mut home, &model, &smoor, theme.gtk_theme).await;
+        let mut home = Home::empty();
+        let demo = DemoTour::start(&mut home, &smoor, theme.gtk_theme).await;
 
         let mut screenshots = Vec::new();
         for &(width, height) in sizes {
-            day.window.resize(width, height).await;
-            day.tour(async |screen| {
+            demo.window.resize(width, height).await;
+            demo.tour(async |screen| {
                 let path = match &folder {
                     Some(folder) => folder.join(format!("{screen}-{}-{width}.png", theme.name)),
                     None if theme.readme_screens.contains(&screen) => {
@@ -69,7 +65,7 @@ async fn main() -> io::Result<()> {
                     }
                     None => return,
                 };
-                screenshots.push((path, day.window.screenshot().await));
+                screenshots.push((path, demo.window.screenshot().await));
             })
             .await;
         }

@@ -5,9 +5,11 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs, io};
 
-use jiff::Timestamp;
 use smoor_engine::demo;
 use smoor_system::current_process::exec;
+use tauri::{AppHandle, Manager};
+
+use crate::engine_link::EngineLink;
 
 const HOME_PREFIX: &str = "smoor-demo-";
 
@@ -16,10 +18,12 @@ pub(crate) fn restart_in_demo_home() -> io::Result<Infallible> {
     let home = tempfile::Builder::new()
         .prefix(HOME_PREFIX)
         .tempdir()?
-        .keep();
-    demo::write_history(&home, Timestamp::now())?;
+        .keep()
+        .canonicalize()?;
+    demo::prepare_home(&home)?;
 
-    let mut smoor = Command::new(env::current_exe()?);
+    let program = env::current_exe()?;
+    let mut smoor = Command::new(&program);
     for name in smoor_engine::location_variables() {
         smoor.env_remove(name);
     }
@@ -31,10 +35,18 @@ pub(crate) fn restart_in_demo_home() -> io::Result<Infallible> {
     }
     smoor
         .envs(["HOME", "USERPROFILE", "SMOOR_HOME"].map(|name| (name, &home)))
-        .env(demo::VARIABLE, "1")
+        .env(demo::STAND_IN_VARIABLE, &program)
         .arg("--demo-home")
         .arg(&home);
     Err(exec(smoor))
+}
+
+/// Sets up the demo's opening board. If the engine cannot start, the window reports that.
+pub(crate) async fn set_up_board(app: AppHandle) {
+    let link = app.state::<EngineLink>();
+    if link.connect().await.is_ok() {
+        demo::set_up_board(link.client()).await;
+    }
 }
 
 /// Deletes the demo's home folder. The path comes from the command line, so a folder that is not

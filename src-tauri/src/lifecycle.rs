@@ -18,6 +18,9 @@ pub(crate) fn set_up(app: AppHandle) -> Result<(), Box<dyn Error>> {
         tracing::warn!(%error, "could not create the tray icon; closing the window will quit");
     }
     async_runtime::spawn(board_watcher::run(app.clone()));
+    if app.state::<Arguments>().is_demo() {
+        async_runtime::spawn(demo::set_up_board(app.clone()));
+    }
     if !app.state::<Arguments>().tray {
         window::show_blocking(&app, None)?;
     }

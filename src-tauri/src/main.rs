@@ -38,7 +38,7 @@ const TRAY_FLAG: &str = "--tray";
 #[derive(Parser)]
 #[command(name = "smoor", version)]
 struct Arguments {
-    /// Try Smoor with example sessions, without touching your own data
+    /// Try Smoor with scripted sessions, without an agent and without touching your own data
     #[arg(long)]
     demo: bool,
     /// Start in the system tray without opening a window, if the desktop has a tray
@@ -57,6 +57,9 @@ impl Arguments {
 }
 
 fn main() -> ExitCode {
+    if let Some(exit_code) = smoor_engine::demo::run_stand_in_if_requested() {
+        return exit_code;
+    }
     let arguments = Arguments::parse();
     smoor_engine::init_logging();
     match run(arguments) {

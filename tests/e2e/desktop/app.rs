@@ -124,42 +124,6 @@ async fn without_a_display_the_app_says_so_and_without_a_session_bus_it_opens_a_
 }
 
 #[tokio::test]
-async fn the_demo_is_labelled_touches_nothing_and_leaves_nothing() {
-    let mut rig = Rig::new().await;
-    rig.save_transcript(&["private"]);
-    rig.home.set("CLAUDE_CONFIG_DIR", rig.home.path(".claude"));
-    let _desktop = rig.desktop().await;
-    let own_files = || {
-        [".claude", ".local"]
-            .into_iter()
-            .flat_map(|folder| rig.home.files(folder))
-            .collect::<Vec<_>>()
-    };
-    let before = own_files();
-    let window = Window::open_with(&rig.home, SMOOR, &["--demo"]).await;
-    window
-        .shows("[data-demo]", "The sessions are examples")
-        .await;
-    window.shows("[data-column=closed] h2", "48").await;
-    window.shows("[data-session]", ", verified").await;
-    window.click("[data-session] button", "Restore").await;
-    window
-        .shows("[data-reason=agent_missing]", "quit the demo")
-        .await;
-
-    let app = window.processes()[0];
-    signal(app, Signal::TERM);
-    poll_until("the app to end", async || (!is_alive(app)).then_some(())).await;
-    assert_eq!(own_files(), before);
-    assert_eq!(
-        rig.home.files("tmp").find(|file| file
-            .extension()
-            .is_some_and(|extension| extension == "jsonl" || extension == "db")),
-        None
-    );
-}
-
-#[tokio::test]
 async fn the_welcome_panel_shows_once_and_the_window_size_is_remembered() {
     let mut rig = Rig::new().await;
     rig.save_transcript(&["one"]);

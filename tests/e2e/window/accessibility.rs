@@ -3,12 +3,11 @@
 use std::fs;
 use std::path::Path;
 
-use jiff::Timestamp;
 use pretty_assertions::assert_eq;
 use serde_json::json;
-use smoor_testkit::SampleDay;
+use smoor_testkit::{DemoTour, Home};
 
-use crate::rig::{Rig, SMOOR};
+use crate::rig::SMOOR;
 
 const AXE_PATH: &str = concat!(
     env!("CARGO_MANIFEST_DIR"),
@@ -29,14 +28,13 @@ async fn axe_finds_nothing_serious_and_nothing_overflows_the_narrowest_window() 
     let axe = fs::read_to_string(AXE_PATH).unwrap();
     let mut findings = Vec::new();
     for (theme, is_dark) in [("Adwaita", false), ("Adwaita:dark", true)] {
-        let mut rig = Rig::with_codex().await;
-        smoor_engine::demo::write_history(&rig.home.path(""), Timestamp::now()).unwrap();
-        let day = SampleDay::start(&mut rig.home, &rig.model, Path::new(SMOOR), theme).await;
-        let window = &day.window;
+        let mut home = Home::empty();
+        let demo = DemoTour::start(&mut home, Path::new(SMOOR), theme).await;
+        let window = &demo.window;
         assert_eq!(window.run(IS_DARK, []).await, is_dark);
         window.run(&axe, []).await;
         window.resize(900, 600).await;
-        day.tour(async |screen| {
+        demo.tour(async |screen| {
             let violations = window.run_async(FIND_VIOLATIONS, Vec::new()).await;
             if violations != json!([]) {
                 findings.push(format!("{theme} {screen}: {violations:#}"));

@@ -5,6 +5,7 @@ mod board;
 mod composer;
 mod conversation;
 mod decisions;
+mod demo;
 mod keep_warm;
 mod permissions;
 mod pool;

@@ -69,9 +69,6 @@ impl Agents {
     pub const IDS: [&str; 2] = [claude::ID, codex::ID];
     /// The ids of the agents in which an API key in the environment overrides a subscription.
     pub const WITH_CHOICE_OF_PAYER: [&str; 1] = [claude::ID];
-    /// The environment variable that marks the demo. While it is set, no agent's executable is
-    /// found, whatever the settings say.
-    pub const DEMO_VARIABLE: &str = "SMOOR_IS_DEMO";
     /// The environment variables with which a user moves the agents' homes.
     pub const HOME_VARIABLES: [&str; 2] = [claude::HOME_VARIABLE, codex::HOME_VARIABLE];
 

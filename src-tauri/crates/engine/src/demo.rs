@@ -1,142 +1,121 @@
-//! The history behind `smoor --demo`: a month of made-up sessions, written as real transcripts.
+//! Prepares the home folder of `smoor --demo`, and sets up its opening board.
+//!
+//! The engine itself does not know that it runs a demo. The board is set up with ordinary requests,
+//! and the agents are played by the stand-in in `smoor_agents::demo`.
 
-use std::io;
 use std::path::Path;
+use std::process::Command;
 use std::time::Duration;
+use std::{env, fs, io};
 
+use futures_util::future::join_all;
 use jiff::Timestamp;
-use smoor_agents::Agents;
-use smoor_agents::demo::{DemoConversation, DemoTurn, write_conversations};
-use uuid::Uuid;
+use smoor_agents::demo::{OpeningState, opening_states, write_history};
+use smoor_api::{
+    AcknowledgeRequest, ApiError, Client, PingRequest, RestoreRequest, SendRequest, WarmRequest,
+};
+use smoor_system::subprocess::{self, Streams};
 
-/// The environment variable to set for the process that shows the demo. While it is set, Smoor
-/// finds no agent program, so the demo cannot start a real session.
-pub const VARIABLE: &str = Agents::DEMO_VARIABLE;
+pub use smoor_agents::demo::{STAND_IN_VARIABLE, run_stand_in_if_requested};
 
-const SESSION_COUNT: usize = 48;
+/// The demo's `config.toml`. Its notifications would be mistaken for those of real sessions.
+const SETTINGS: &str = "\
+[pool]
+max_processes = 20
 
-/// The project, the branch and the first message of each kind of session.
-const TOPICS: [(&str, &str, &str); 12] = [
-    ("shop", "fix/checkout", "Fix the flaky checkout test"),
-    (
-        "gateway",
-        "limits",
-        "Design a rate limiter for the public API",
-    ),
-    ("billing", "main", "Move invoices to the new schema"),
-    ("site", "dark", "Add dark mode to the settings page"),
-    ("ingest", "main", "Profile the importer"),
-    ("billing", "hooks", "Debug the webhook retries"),
-    ("gateway", "auth", "Review the auth refactor"),
-    ("shop", "main", "Write the release notes"),
-    ("ingest", "rank", "Try three ways to rank search results"),
-    ("site", "redesign", "Make the docs readable on a phone"),
-    ("billing", "deps", "Upgrade the database driver"),
-    ("shop", "queue", "Plan the queue migration"),
-];
+[notifications]
+needs_you = false
+finished = false
+failed = false
+limits = false
+";
+const GIT_TIME_LIMIT: Duration = Duration::from_secs(20);
 
-/// The texts of one turn.
-struct TurnScript {
-    prompt: &'static str,
-    command: &'static str,
-    command_output: &'static str,
-    reply: &'static str,
+/// Writes the demo's settings, transcripts and repositories in an empty folder, which is to be both
+/// the user's home and Smoor's data folder.
+pub fn prepare_home(home: &Path) -> io::Result<()> {
+    fs::write(home.join("config.toml"), SETTINGS)?;
+    for project in write_history(home, Timestamp::now())? {
+        // Without git, each project is a plain folder, and only worktrees are unavailable.
+        if let Err(error) = create_repository(home, &project) {
+            tracing::info!(%error, "the demo's project is not a repository");
+        }
+    }
+    Ok(())
 }
 
-/// The turns that every session cycles through.
-const TURN_SCRIPTS: [TurnScript; 4] = [
-    TurnScript {
-        prompt: "Take another look",
-        command: "git log --oneline -3",
-        command_output: "9c1e2f0 Retry the payment call\n\
-                         41b7a55 Split the worker\n\
-                         0d93c1e Add the order events",
-        reply: "This code last changed in **Split the worker**. Since that commit, it reads the \
-                order before the write has finished.",
-    },
-    TurnScript {
-        prompt: "Make the smallest change that fixes it",
-        command: "git diff --stat",
-        command_output: " src/worker.rs | 3 ++-\n 1 file changed, 2 insertions(+), 1 deletion(-)",
-        reply: "The worker now waits for the event instead of sleeping:\n\n\
-                ```rust\n\
-                events.wait_for(Event::Committed).await?;\n\
-                let order = orders.latest().await?;\n\
-                ```",
-    },
-    TurnScript {
-        prompt: "Run the tests",
-        command: "cargo test --quiet",
-        command_output: "test result: ok. 214 passed; 0 failed",
-        reply: "All 214 tests pass, twenty times in a row.",
-    },
-    TurnScript {
-        prompt: "What is left?",
-        command: "git grep -c TODO",
-        command_output: "src/worker.rs:2",
-        reply: "Two things, and neither blocks this change:\n\n\
-                1. The timeout is still a constant.\n\
-                2. A failed event is logged, but not counted.",
-    },
-];
-
-/// The minutes that pass before each turn. The longer pauses outlast the prompt cache.
-const PAUSE_MINUTES: [u64; 7] = [1, 2, 9, 1, 3, 40, 2];
-const CACHE_LIFETIME_MINUTES: u64 = 5;
-const INITIAL_CONTEXT_TOKENS: u32 = 18_000;
-const CONTEXT_TOKENS_PER_TURN: u32 = 5_000;
-const OUTPUT_TOKENS_PER_TURN: u32 = 700;
-
-/// Writes the demo's transcripts and project folders under `home`. The newest session ends a
-/// minute before `now`.
-pub fn write_history(home: &Path, now: Timestamp) -> io::Result<()> {
-    let conversations = (0..SESSION_COUNT).map(|number| conversation(number, home, now));
-    write_conversations(home, conversations)
+/// Brings each of the demo's open sessions into its opening state. Only sessions with the demo's
+/// own ids are touched.
+pub async fn set_up_board(client: Client) {
+    let sessions = opening_states().map(async |(id, state)| {
+        if let Err(error) = set_up_session(&client, id.to_string(), state).await {
+            tracing::warn!(session = %id, %error, "could not set up a session of the demo");
+        }
+    });
+    join_all(sessions).await;
 }
 
-/// Builds the session with this number. Higher numbers are older, and ever further apart.
-fn conversation(number: usize, home: &Path, now: Timestamp) -> DemoConversation {
-    let (project, branch, first_message) = TOPICS[number % TOPICS.len()];
-    let turn_count = 4 + number * 7 % 19;
-    let pauses: Vec<u64> = PAUSE_MINUTES
-        .into_iter()
-        .cycle()
-        .skip(number)
-        .take(turn_count)
-        .collect();
-    let ended = now - Duration::from_mins(1 + 18 * (number as u64).pow(2));
+async fn set_up_session(client: &Client, id: String, state: OpeningState) -> Result<(), ApiError> {
+    let restore = RestoreRequest {
+        id: id.clone(),
+        parked: state == OpeningState::Parked,
+        ..RestoreRequest::default()
+    };
+    client.call(restore).await?;
+    let Some(message) = state.message() else {
+        return Ok(());
+    };
+    let is_seen = !matches!(state, OpeningState::Sent(_));
+    let send = SendRequest {
+        id: id.clone(),
+        text: message.to_owned(),
+        images: Vec::new(),
+        wait: is_seen,
+    };
+    client.call(send).await?;
+    if is_seen {
+        client.call(AcknowledgeRequest { id: id.clone() }).await?;
+    }
+    if matches!(state, OpeningState::KeptWarm(_)) {
+        let mode = "auto".to_owned();
+        client
+            .call(WarmRequest {
+                id: id.clone(),
+                mode,
+            })
+            .await?;
+        client.call(PingRequest { id }).await?;
+    }
+    Ok(())
+}
 
-    let mut at = ended - Duration::from_mins(pauses.iter().sum());
-    let mut context = 0;
-    let mut turns = Vec::new();
-    for (pause, script) in pauses.into_iter().zip(TURN_SCRIPTS.iter().cycle()) {
-        let prompt = if turns.is_empty() {
-            first_message
-        } else {
-            script.prompt
-        };
-        let cached = if pause < CACHE_LIFETIME_MINUTES {
-            context
-        } else {
-            0
-        };
-        at += Duration::from_mins(pause);
-        context = context.max(INITIAL_CONTEXT_TOKENS) + CONTEXT_TOKENS_PER_TURN;
-        turns.push(DemoTurn {
-            at,
-            prompt: prompt.to_owned(),
-            command: script.command.to_owned(),
-            printed: script.command_output.to_owned(),
-            reply: script.reply.to_owned(),
-            context,
-            cached,
-            output: OUTPUT_TOKENS_PER_TURN,
-        });
+/// Makes a project a git repository with one commit, without the user's git settings and hooks.
+fn create_repository(home: &Path, project: &Path) -> io::Result<()> {
+    let commands: [&[&str]; 3] = [
+        &["init", "--initial-branch=main"],
+        &["add", "."],
+        &["commit", "--message=Add the project"],
+    ];
+    for arguments in commands {
+        let mut git = Command::new("git");
+        for (name, _) in env::vars_os() {
+            if name.to_string_lossy().starts_with("GIT_") {
+                git.env_remove(name);
+            }
+        }
+        git.envs([("HOME", home), ("XDG_CONFIG_HOME", home)])
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .args(["-c", "user.name=Demo", "-c", "user.email=demo@example.com"])
+            .args(["-c", "maintenance.auto=false"])
+            .args(arguments)
+            .current_dir(project);
+        let output = subprocess::run(&mut git, GIT_TIME_LIMIT, Streams::Null)?;
+        if !output.status.success() {
+            return Err(io::Error::other(format!(
+                "git ended with {}",
+                output.status
+            )));
+        }
     }
-    DemoConversation {
-        id: Uuid::new_v4().to_string().into(),
-        folder: home.join("code").join(project),
-        branch: branch.to_owned(),
-        turns,
-    }
+    Ok(())
 }

@@ -73,7 +73,7 @@ impl Codex {
     }
 
     fn command(&self, program: &Path) -> Command {
-        let mut command = Command::new(program);
+        let mut command = program::command(program, ID);
         command.env(HOME_VARIABLE, &self.home);
         command
     }

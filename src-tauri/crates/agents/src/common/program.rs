@@ -11,30 +11,29 @@ use smoor_core::catalog::Catalog;
 use smoor_core::checkup::Check;
 use smoor_system::subprocess::{self, Dialogue, DialogueAction, Streams};
 
-use crate::{Agents, Codec, CodecOutput};
+use crate::demo::{STAND_IN_FLAG, STAND_IN_VARIABLE};
+use crate::{Codec, CodecOutput};
 
 /// How long an agent may take to answer a question about itself.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Finds an agent's executable: at the `configured` path if there is one, and otherwise as
-/// `command` on the `PATH`. The refusal for a missing agent suggests `install_command`.
+/// `command` on the `PATH`. The refusal for a missing agent suggests `install_command`. In the
+/// demo, the executable is always the stand-in.
 pub(crate) fn locate(
     agent: &AgentInfo,
     command: &str,
     configured: Option<&Path>,
     install_command: &str,
 ) -> Result<PathBuf, Refusal> {
+    if let Some(stand_in) = env::var_os(STAND_IN_VARIABLE) {
+        return Ok(stand_in.into());
+    }
     let missing = |looked: String, advice: String| Refusal::AgentMissing {
         agent: agent.name.clone(),
         looked,
         advice,
     };
-    if env::var_os(Agents::DEMO_VARIABLE).is_some() {
-        return Err(missing(
-            "in the demo, where no agent runs".to_owned(),
-            "To use your own agents, quit the demo and start Smoor normally.".to_owned(),
-        ));
-    }
     let setting = format!("\"{} executable\" in Settings", agent.name);
     match configured {
         Some(path) => which::which(path).map_err(|_| {
@@ -49,6 +48,15 @@ pub(crate) fn locate(
             missing("on the PATH".to_owned(), advice)
         }),
     }
+}
+
+/// Starts building a command that runs `program`, a result of [`locate`], as the agent with this id.
+pub(crate) fn command(program: &Path, agent: &str) -> Command {
+    let mut command = Command::new(program);
+    if env::var_os(STAND_IN_VARIABLE).is_some() {
+        command.args([STAND_IN_FLAG, agent]);
+    }
+    command
 }
 
 /// Checks that an agent is installed, that it runs, and that it is signed in.

@@ -1,16 +1,16 @@
 //! A private X display and session bus, on which the real app runs.
 
+mod demo_tour;
 mod input;
 mod notifications;
-mod sample_day;
 mod screen;
 mod tray;
 mod window;
 
 use std::process::Stdio;
 
+pub use self::demo_tour::DemoTour;
 pub use self::notifications::{Notification, Notifications};
-pub use self::sample_day::SampleDay;
 pub use self::screen::Screen;
 pub use self::tray::Tray;
 pub use self::window::Window;

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use smoor_core::SessionId;
 use smoor_core::agent::{Launch, Opening};
 
-use crate::claude::{API_KEY_VARIABLE, CHECKPOINTS_VARIABLE, HOME_VARIABLE, USUAL_HOME, modes};
+use crate::claude::{API_KEY_VARIABLE, CHECKPOINTS_VARIABLE, HOME_VARIABLE, ID, USUAL_HOME, modes};
+use crate::common::program;
 
 const HEADLESS_ARGUMENTS: [&str; 4] = [
     "-p",
@@ -108,7 +109,7 @@ impl CommandBuilder<'_> {
 
 /// A command without arguments that runs `program` with `home` as Claude Code's home.
 pub(super) fn in_home(program: &Path, home: &Path) -> Command {
-    let mut command = Command::new(program);
+    let mut command = program::command(program, ID);
     let is_default_home = env::home_dir().is_some_and(|user| user.join(USUAL_HOME) == home);
     let is_named_by_user = env::var_os(HOME_VARIABLE)
         .and_then(|named| path::absolute(named).ok())
