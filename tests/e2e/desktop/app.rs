@@ -4,9 +4,7 @@ use std::fs;
 
 use pretty_assertions::assert_eq;
 use serde_json::json;
-use smoor_testkit::{
-    Desktop, Reply, Screen, Signal, TestProcess, Window, is_alive, poll_until, signal,
-};
+use smoor_testkit::{Desktop, Reply, Screen, TestProcess, is_alive, poll_until};
 
 use crate::rig::{Rig, SMOOR, assert_says};
 

@@ -123,7 +123,6 @@ async fn the_stand_in_plays_both_agents_and_its_transcripts_pass_the_proof() {
             agent,
             "--cwd",
             folder,
-            "--trust",
             "--worktree",
             "--wait",
             "Hi",
