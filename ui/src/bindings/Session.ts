@@ -2,8 +2,10 @@
 import type { AgentId } from "./AgentId";
 import type { ApiError } from "./ApiError";
 import type { Attention } from "./Attention";
+import type { AttentionKind } from "./AttentionKind";
 import type { BudgetUse } from "./BudgetUse";
 import type { Closed } from "./Closed";
+import type { CurrentActivity } from "./CurrentActivity";
 import type { Location } from "./Location";
 import type { Notice } from "./Notice";
 import type { Parked } from "./Parked";
@@ -22,7 +24,7 @@ import type { Warm } from "./Warm";
 /**
  * Everything that a client can show about one session, apart from its conversation.
  */
-export type Session = { id: SessionId, agent: AgentId, title: string, cwd: string | null, branch: string | null, model: string | null, effort: string | null, 
+export type Session = { id: SessionId, agent: AgentId, title: string, cwd: string | null, project: string | null, project_name: string | null, branch: string | null, model: string | null, effort: string | null, 
 /**
  * The permission mode that the user chose, or that the session was left in. If this is null,
  * the agent follows its own settings.
@@ -108,7 +110,7 @@ background: number,
 /**
  * Why the session needs the user's attention, if it does.
  */
-attention: Attention | null, attention_since: string | null, 
+attention: Attention | null, attention_since: string | null, attention_kind: AttentionKind | null, can_continue: boolean, activity: CurrentActivity | null, queue_position: number | null, folder_missing: boolean, tmux_pane: string | null, 
 /**
  * The permission prompts and questions that are waiting for an answer.
  */

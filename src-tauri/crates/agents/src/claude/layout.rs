@@ -14,7 +14,7 @@ use smoor_core::SessionId;
 use uuid::Uuid;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::HomeLayout;
+use crate::{HomeLayout, WorktreeOrigin};
 
 /// The file in a session's folder that records the model calls that Claude Code makes for itself.
 /// The usage of a compaction is recorded nowhere else.
@@ -80,7 +80,8 @@ impl HomeLayout for ClaudeLayout {
         name.into_os_string().into_string().ok()
     }
 
-    /// Searches every project's folder, as Claude Code does whichever folder it is started in.
+    /// Lists a session's transcripts by searching every project's folder, as Claude Code itself
+    /// does.
     fn transcripts(&self, id: &SessionId) -> io::Result<Vec<PathBuf>> {
         let project_folders = match fs::read_dir(&self.projects) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
@@ -97,7 +98,8 @@ impl HomeLayout for ClaudeLayout {
         Ok(transcripts)
     }
 
-    /// Does not follow symbolic links inside the session's folder, since they could lead anywhere.
+    /// Lists the other files of a transcript's session. Symbolic links inside the session's folder
+    /// are not followed, since they could lead anywhere.
     fn companions(&self, transcript: &Path) -> Vec<PathBuf> {
         WalkDir::new(transcript.with_extension(""))
             .min_depth(1)
@@ -108,7 +110,8 @@ impl HomeLayout for ClaudeLayout {
             .collect()
     }
 
-    /// `name` is either the subagent's own id or the id of the tool call that started the subagent.
+    /// Finds a subagent's transcript. `name` is either the subagent's own id or the id of the tool
+    /// call that started the subagent.
     fn subagent_file(&self, transcript: &Path, name: &str) -> io::Result<Option<PathBuf>> {
         let file_name = format!("agent-{name}.jsonl");
         let companions = self.companions(transcript);
@@ -128,6 +131,15 @@ impl HomeLayout for ClaudeLayout {
 
     fn deletes_old_transcripts(&self) -> bool {
         true
+    }
+
+    /// Claude Code creates a worktree at `<checkout>/.claude/worktrees/<name>`. It can do so inside
+    /// another worktree, so the outermost checkout counts.
+    fn worktree_origin(&self, folder: &Path) -> Option<WorktreeOrigin> {
+        let holds_worktrees = |ancestor: &&Path| ancestor.ends_with(".claude/worktrees");
+        let worktrees = folder.ancestors().filter(holds_worktrees).last()?;
+        let checkout = worktrees.parent()?.parent()?;
+        Some(WorktreeOrigin::Checkout(checkout.to_owned()))
     }
 }
 

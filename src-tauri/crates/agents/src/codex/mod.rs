@@ -38,7 +38,7 @@ use crate::common::program;
 use crate::{
     Agent, AgentLauncher, BaseReference, Codec, EntryFilter, FileSummary, HomeLayout,
     PresenceDetector, RepairRequest, Repairer, ScheduledWork, TranscriptPart, TranscriptReader,
-    TranscriptVerdict, Verifier, Viewer,
+    TranscriptVerdict, Verifier, Viewer, WorktreeOrigin,
 };
 
 pub(crate) const ID: &str = "codex";
@@ -181,6 +181,17 @@ impl HomeLayout for Codex {
     fn deletes_old_transcripts(&self) -> bool {
         false
     }
+
+    /// Codex creates a worktree at `<home>/worktrees/<id>/<repository's name>`. A rollout that was
+    /// copied from another machine names that machine's home.
+    fn worktree_origin(&self, folder: &Path) -> Option<WorktreeOrigin> {
+        let is_home = |home: &Path| home == self.home || home.ends_with(USUAL_HOME);
+        let worktrees = folder.ancestors().find(|ancestor| {
+            ancestor.ends_with("worktrees") && ancestor.parent().is_some_and(is_home)
+        })?;
+        let name = folder.strip_prefix(worktrees).ok()?.iter().nth(1)?;
+        Some(WorktreeOrigin::Named(worktrees.join(name)))
+    }
 }
 
 impl TranscriptReader for Codex {
@@ -218,14 +229,14 @@ impl TranscriptReader for Codex {
         rollout::inherited_bytes(subagent)
     }
 
-    /// The rollout of a fork or a revert does not copy the earlier history. It points to the place
-    /// in another file where that history ends.
+    /// Returns where a rollout's earlier history is. The rollout of a fork or a revert does not
+    /// copy that history, but points to the place in another file where it ends.
     fn base_of(&self, transcript: &mut dyn Read) -> io::Result<Option<BaseReference>> {
         rollout::base_of(transcript)
     }
 
-    /// Version 1 has numbered lines. `codex migrate-rollouts` upgrades a rollout to that version,
-    /// and rewrites its events.
+    /// Returns a rollout's format version, which is 1 if its lines are numbered. `codex
+    /// migrate-rollouts` upgrades a rollout to that version, and rewrites its events.
     fn format_version(&self, transcript: &mut dyn Read) -> io::Result<u32> {
         rollout::is_numbered(transcript).map(u32::from)
     }
@@ -263,7 +274,8 @@ impl PresenceDetector for Codex {
         presence::holders(&self.folder())
     }
 
-    /// Codex removes its lock file when it exits normally.
+    /// Whether a Codex process was killed, which shows in the lock file that it removes on a normal
+    /// exit.
     fn was_killed(&self, holder: &Holder) -> bool {
         self.folder()
             .join(format!("{}.lock", holder.session))
@@ -318,8 +330,8 @@ impl AgentLauncher for Codex {
         Ok((command, Box::new(Protocol::new(launch, rollout, trust)?)))
     }
 
-    /// Codex's terminal UI accepts only an id, so a short-lived server is first asked which file
-    /// that id stands for.
+    /// Returns the command that resumes a thread in Codex's terminal UI. That UI accepts only an
+    /// id, so a short-lived Codex process is first asked which file the id stands for.
     fn prepare_terminal(
         &self,
         id: &SessionId,
@@ -345,8 +357,8 @@ impl AgentLauncher for Codex {
 }
 
 impl Repairer for Codex {
-    /// Even a rollout that Codex refuses to open, such as one without a header, still holds its
-    /// messages.
+    /// Whether a damaged rollout can be repaired, which is always worth trying. Even a rollout that
+    /// Codex refuses to open, such as one without a header, still holds its messages.
     fn can_repair(&self, _: &Damage) -> bool {
         true
     }

@@ -36,6 +36,7 @@ mod transition;
 mod warm_state;
 
 use std::mem;
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -63,6 +64,7 @@ use super::{Caller, Generation, NewSession, Now};
 use crate::catalog::Payer;
 use crate::conversation::headline;
 use crate::notices::Notices;
+use crate::project::{Project, ProjectMap};
 use crate::session::{
     Activity, CloseCause, InactiveState, LifecycleStatus, ParkCause, Preferences, SessionRecord,
     UnseenResult,
@@ -76,6 +78,7 @@ pub struct Session {
     record: CurrentRecord,
     saves: Saves,
     transcript: Transcript,
+    project: Option<Arc<Project>>,
     checks: Checks,
     transitions: Transitions,
     outbox: Outbox,
@@ -154,6 +157,7 @@ impl Session {
             record,
             saves: Saves::default(),
             transcript: Transcript::default(),
+            project: None,
             checks: Checks::default(),
             transitions: Transitions::default(),
             outbox: Outbox::default(),
@@ -171,6 +175,12 @@ impl Session {
 
 // Changes that concern several parts at once.
 impl Session {
+    /// Looks up the project of the session's folder, and returns whether the project has changed.
+    pub(super) fn update_project(&mut self, projects: &ProjectMap) -> bool {
+        let project = self.folder().map(|folder| projects.project_of(folder));
+        mem::replace(&mut self.project, project) != self.project
+    }
+
     /// Attaches a process that is being launched. The notices of the previous process are dropped.
     pub(super) fn attach_process(&mut self, generation: Generation, now: Duration) {
         self.process = Some(Process::new(generation, now));
@@ -192,7 +202,8 @@ impl Session {
         self.saves.dismiss_failure();
     }
 
-    /// Drops everything that could reveal what the conversation was about.
+    /// Clears every text that could reveal what the conversation was about, when the user forgets
+    /// the session.
     pub(super) fn forget_content(&mut self) {
         self.record.forget_content();
         self.transcript.forget_title();
@@ -224,12 +235,13 @@ impl Session {
         self.process.as_ref().is_some_and(Process::is_stopping)
     }
 
-    /// Whether the session has a process, a transition, or a save that a caller waits for.
+    /// Whether the session has a process, a state change in progress, or a save that a caller waits
+    /// for.
     pub(super) fn has_work_in_flight(&self) -> bool {
         self.process.is_some() || self.transitions.current().is_some() || self.saves.has_waiters()
     }
 
-    /// Whether the session is anything other than simply closed.
+    /// Whether the session is running or parked, or is closed but still has work in progress.
     pub(super) fn is_open(&self) -> bool {
         matches!(self.record.inactive_state, InactiveState::Parked(_))
             || self.has_work_in_flight()
@@ -269,7 +281,8 @@ impl Session {
         self.record.queued.len() + self.outbox.len() + self.transitions.deferred_message_count()
     }
 
-    /// What the user must be told if Smoor ends now, in the middle of a turn or a prompt.
+    /// Returns the message that the user should find after a restart if Smoor is killed now, in the
+    /// middle of a turn or a prompt.
     pub(super) fn interruption_notice(&self) -> Option<UnseenResult> {
         let process = self.process().filter(|process| process.is_running())?;
         let message = if !process.prompts().is_empty() {
