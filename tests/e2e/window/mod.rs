@@ -9,6 +9,7 @@ mod demo;
 mod keep_warm;
 mod permissions;
 mod pool;
+mod projects;
 mod restoring;
 mod sessions;
 mod settings;
