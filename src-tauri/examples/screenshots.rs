@@ -26,7 +26,7 @@ const THEMES: [Theme; 2] = [
     Theme {
         name: "light",
         gtk_theme: "Adwaita",
-        readme_screens: &["spend"],
+        readme_screens: &["list", "spend"],
     },
 ];
 

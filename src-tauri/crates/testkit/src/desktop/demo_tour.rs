@@ -54,6 +54,11 @@ impl DemoTour {
         let window = &self.window;
         window.run("location.hash = '/'", []).await;
         let session = format!("/session/{}", self.session_id("flaky checkout").await);
+        window.click("[data-view=list]", "").await;
+        window.shows("table [data-session]", "flaky checkout").await;
+        visit("list").await;
+        window.click("[data-view=board]", "").await;
+
         let screens = [
             ("board", "/", "[data-column=closed] [data-session]", "turns"),
             ("session", &session, "[data-prompt]:enabled", "cargo test"),
