@@ -138,6 +138,10 @@ impl Dialect for ClaudeDialect {
         begin_block(chat, "thinking");
     }
 
+    fn end_thinking(&mut self, chat: &mut Conversation) {
+        send_stream_event(chat, &json!({"type": "content_block_stop"}));
+    }
+
     fn begin_reply(&mut self, chat: &mut Conversation) {
         self.begin_response(chat);
         begin_block(chat, "text");

@@ -34,7 +34,7 @@ const QUESTION_ID: &str = "choice";
 pub(super) struct CodexDialect {
     /// The id of the turn that is running or has been accepted.
     turn: Option<String>,
-    /// The id of the current reply or tool call, which is also the id of a call's approval request.
+    /// The id of the current thought, reply or call, which is also the id of a call's approval request.
     item: String,
     /// Whether the current call is waiting for the user.
     is_asking: bool,
@@ -130,8 +130,14 @@ impl Dialect for CodexDialect {
     }
 
     fn begin_thinking(&mut self, chat: &mut Conversation) {
-        let item = json!({"type": "reasoning", "id": new_id()});
+        self.item = new_id();
+        let item = json!({"type": "reasoning", "id": self.item});
         self.notify(chat, "item/started", json!({"item": item}));
+    }
+
+    fn end_thinking(&mut self, chat: &mut Conversation) {
+        let item = json!({"type": "reasoning", "id": self.item});
+        self.notify(chat, "item/completed", json!({"item": item}));
     }
 
     fn begin_reply(&mut self, chat: &mut Conversation) {

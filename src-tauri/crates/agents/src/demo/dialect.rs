@@ -33,6 +33,8 @@ pub(super) trait Dialect {
 
     fn begin_thinking(&mut self, chat: &mut Conversation);
 
+    fn end_thinking(&mut self, chat: &mut Conversation);
+
     fn begin_reply(&mut self, chat: &mut Conversation);
 
     /// Streams the next words of a reply.

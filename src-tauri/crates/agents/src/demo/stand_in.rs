@@ -129,7 +129,9 @@ impl StandIn {
                 Some(Step::Say(text)) => self.say(text)?,
                 Some(Step::Think(seconds)) => {
                     self.dialect.begin_thinking(&mut self.chat);
-                    self.wait(Some(Duration::from_secs(seconds)))?
+                    let end = self.wait(Some(Duration::from_secs(seconds)))?;
+                    self.dialect.end_thinking(&mut self.chat);
+                    end
                 }
                 Some(Step::Use(seconds, tool)) => {
                     self.dialect.begin_call(&mut self.chat, tool);

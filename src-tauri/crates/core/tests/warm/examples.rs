@@ -8,7 +8,7 @@ use smoor_core::Money;
 use smoor_core::usage::UsageCounts;
 use smoor_core::warm::{CacheHistory, PingOutcome, PingScheduler, PingSize, WarmEnd, WarmMode};
 
-use super::{FOR_AN_HOUR, FOR_FIVE_MINUTES, HIT, MISS, PREFIX, Rig};
+use super::{FOR_AN_HOUR, FOR_FIVE_MINUTES, HIT, MISS, NONE, PREFIX, Rig};
 
 #[test]
 fn a_one_hour_entry_of_20000_tokens_gets_19_pings_with_known_estimates() {

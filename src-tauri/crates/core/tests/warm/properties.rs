@@ -6,7 +6,7 @@ use proptest::test_runner::RngSeed;
 use smoor_core::usage::UsageCounts;
 use smoor_core::warm::{PingOutcome, WarmEnd, WarmMode};
 
-use super::{FOR_AN_HOUR, FOR_FIVE_MINUTES, HIT, MISS, PREFIX, Rig};
+use super::{FOR_AN_HOUR, FOR_FIVE_MINUTES, HIT, MISS, NONE, PREFIX, Rig};
 
 #[derive(Debug, Clone)]
 enum Event {

@@ -55,7 +55,9 @@ impl DemoTour {
         window.run("location.hash = '/'", []).await;
         let session = format!("/session/{}", self.session_id("flaky checkout").await);
         window.click("[data-view=list]", "").await;
-        window.shows("table [data-session]", "flaky checkout").await;
+        window
+            .shows("[role=table] [data-session]", "flaky checkout")
+            .await;
         visit("list").await;
         window.click("[data-view=board]", "").await;
 

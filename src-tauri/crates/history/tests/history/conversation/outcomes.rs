@@ -2,8 +2,12 @@
 
 use pretty_assertions::assert_eq;
 use serde_json::json;
-use smoor_core::conversation::Detail;
-use smoor_testkit::Rollout;
+use smoor_api::PageSelector;
+use smoor_core::conversation::{CallKind, Detail, Entry, Rejection, Role};
+use smoor_testkit::{Rollout, Transcript};
+
+use super::{all_entries, calls, page};
+use crate::fixture::Fixture;
 
 #[tokio::test]
 async fn codexs_plans_to_dos_reasoning_and_failures_are_told_apart() {
