@@ -175,7 +175,8 @@ async fn work(agent: &str, name: &str, asking_mode: &str, busy_send_label: &str,
     );
 
     window.shows("aside h2", "Idle").await;
-    window.click("[data-page] header button", "Close").await;
+    window.click("[data-menu=More]", "").await;
+    window.click("[role=menuitem]", "Close").await;
     window.shows("aside h2", "Closed").await;
     window.click("[data-menu=More]", "").await;
     window.click("[role=menuitem]", "Remove worktree").await;
@@ -187,4 +188,6 @@ async fn work(agent: &str, name: &str, asking_mode: &str, busy_send_label: &str,
     window.click("dialog button", "Remove").await;
     wait_until_true(&window, "!document.querySelector('dialog')").await;
     assert!(!worktree.exists());
+    let details = window.shows("aside", "No longer exists").await;
+    assert!(!details.contains("worktrees"), "{details}");
 }

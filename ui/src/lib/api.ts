@@ -22,7 +22,7 @@ export type SessionAction = RequestOf<
  * The requests whose replies are the user's own text, which the window edits and saves again.
  * Escaping control characters in these replies would change what is saved.
  */
-const VERBATIM_REPLIES: Request["type"][] = ["draft", "settings"];
+const VERBATIM_REPLIES: Request["type"][] = ["draft", "queued", "settings"];
 
 /** Sends one request to the engine, and resolves with its reply or its error. It never rejects. */
 export async function call<Sent extends RequestOf<keyof Replies>>(

@@ -80,6 +80,12 @@
           </select>
         {/snippet}
       </SettingRow>
+      <TextSetting
+        key="editor.command"
+        label="Editor command"
+        hint="The program that Open in editor starts, such as code or nvim. Leave it empty to use an installed editor."
+        placeholder="Automatic"
+      />
       <SettingRow
         label="Start in the tray at login"
         hint="Smoor then watches your sessions without opening a window."

@@ -56,6 +56,7 @@
     trust_folder: `Trust and ${verb.toLowerCase()}`,
     with_ignored: `${verb} with ignored files`,
     skip_checks: `${verb} without checks`,
+    as_text: "Send as text",
   });
 
   // A confirmation applies to one folder, agent and mode, so it lapses when any of them changes.
