@@ -40,8 +40,11 @@ const MOVE_ICONS = { Restore: RotateCcw, Wake: Sun, Park: Pause, Close: Archive 
 
 /** Returns every action that applies to a session in its current state. */
 export function sessionMenuItems(session: Session): Item[] {
-  const groups = [navigation, lifecycle, elsewhere, preferences, removal];
-  return groups.flatMap((group) => group(session).filter((offer) => offer !== false));
+  return [navigation, lifecycle, elsewhere, preferences, removal].flatMap((group) =>
+    group(session)
+      .filter((offer) => offer !== false)
+      .map((item, index) => ({ ...item, startsGroup: index === 0 })),
+  );
 }
 
 function navigation({ id }: Session): Offer[] {
@@ -85,11 +88,12 @@ function lifecycle(session: Session): Offer[] {
 function elsewhere(session: Session): Offer[] {
   const { id, external } = session;
   return [
-    session.cwd !== null && {
-      label: "Open in editor",
-      icon: Code,
-      onselect: () => openInEditor(id),
-    },
+    session.cwd !== null &&
+      !session.folder_missing && {
+        label: "Open in editor",
+        icon: Code,
+        onselect: () => openInEditor(id),
+      },
     external && { label: "Go to session", icon: SquareTerminal, onselect: () => goToExternal(id) },
     !external &&
       !session.is_new &&
@@ -122,11 +126,14 @@ function preferences(session: Session): Offer[] {
 function removal(session: Session): Offer[] {
   const isClosed = session.state === "closed";
   const worktrees = installation.info?.worktrees;
-  const hasWorktree = worktrees !== undefined && session.cwd?.startsWith(worktrees) === true;
+  const hasWorktree =
+    worktrees !== undefined &&
+    session.cwd?.startsWith(worktrees) === true &&
+    !session.folder_missing;
   return [
     moveItem(session, "closed"),
     isClosed && hasWorktree && dialogItem(session, "worktree", "Remove worktree…", FolderX),
-    isClosed && dialogItem(session, "forget", "Forget…", Trash2),
+    isClosed && { ...dialogItem(session, "forget", "Forget…", Trash2), isDestructive: true },
   ];
 }
 

@@ -44,7 +44,7 @@ pub struct SessionRecord {
     /// Who paid for the requests, as the last process reported.
     pub payer: Option<Payer>,
     /// The messages that Smoor or the agent accepted, but that never reached the model.
-    pub unsent: Vec<String>,
+    pub unsent: Vec<Message>,
     pub unseen: Option<UnseenResult>,
     /// Whether the latest turn has begun and has not run to its end.
     pub has_unfinished_turn: bool,

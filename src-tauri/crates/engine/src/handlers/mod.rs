@@ -14,6 +14,7 @@ mod conversations;
 mod detached;
 mod doctor;
 mod drafts;
+mod editor;
 mod folders;
 mod mentions;
 mod message;
@@ -42,6 +43,7 @@ use self::conversations::ConversationHandlers;
 use self::detached::DetachedHandlers;
 use self::doctor::DoctorHandler;
 use self::drafts::DraftHandlers;
+use self::editor::EditorHandler;
 use self::folders::Folders;
 use self::projects::{ProjectHandlers, ProjectScopes};
 use self::queries::QueryHandlers;
@@ -80,6 +82,7 @@ pub(crate) struct Handlers {
     detached: DetachedHandlers,
     doctor: DoctorHandler,
     drafts: DraftHandlers,
+    editor: EditorHandler,
     projects: ProjectHandlers,
     queries: QueryHandlers,
     restore: RestoreHandlers,
@@ -99,6 +102,7 @@ impl Handlers {
             detached: DetachedHandlers::new(dependencies),
             doctor: DoctorHandler::new(dependencies),
             drafts: DraftHandlers::new(dependencies),
+            editor: EditorHandler::new(dependencies),
             projects: ProjectHandlers::new(dependencies),
             queries: QueryHandlers::new(dependencies),
             restore: RestoreHandlers::new(dependencies),
@@ -128,6 +132,7 @@ impl Handlers {
             Show(r) => reply(r, |r| self.queries.show(r)).await,
             Check(r) => reply(r, |r| self.queries.check(r)).await,
             Focus(r) => reply(r, |r| self.queries.focus(r)).await,
+            Edit(r) => reply(r, |r| self.editor.command(r)).await,
             Log(r) => reply(r, |r| self.conversations.log(r)).await,
             Page(r) => reply(r, |r| self.conversations.page(r)).await,
             Find(r) => reply(r, |r| self.conversations.find(r)).await,
@@ -152,6 +157,7 @@ impl Handlers {
             Answer(r) => reply(r, |r| self.sessions.answer(r)).await,
             Interrupt(r) => reply(r, |r| self.sessions.interrupt(r)).await,
             Continue(r) => reply(r, |r| self.sessions.continue_turn(r)).await,
+            Queued(r) => reply(r, |r| self.sessions.queued(r)).await,
             Confirm(r) => reply(r, |r| self.sessions.confirm(r)).await,
             Withdraw(r) => reply(r, |r| self.sessions.withdraw(r)).await,
             Acknowledge(r) => reply(r, |r| self.sessions.acknowledge(r)).await,

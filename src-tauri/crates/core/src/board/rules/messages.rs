@@ -161,7 +161,7 @@ pub(super) fn return_message(
     if cx.is_quitting() {
         record.add_unconfirmed(pending.into_message(), cx.now.wall);
     } else {
-        record.add_unsent([pending.into_message().text]);
+        record.add_unsent([pending.into_message()]);
     }
 }
 
