@@ -59,9 +59,11 @@
   };
 
   const loadPage = $derived(PAGES[route.page]);
-  const openSession = $derived(
-    route.sessionId === null ? undefined : store.sessions.get(route.sessionId),
-  );
+  const [leftId, rightId] = $derived(route.sessionIds);
+  const showsSession = $derived(route.sessionIds.some((id) => store.sessions.has(id)));
+
+  $effect(() => (leftId === undefined ? undefined : store.load(leftId)));
+  $effect(() => (rightId === undefined ? undefined : store.load(rightId)));
 
   $effect(() => {
     const releases = route.sessionIds.map((id) => store.load(id));
@@ -93,9 +95,9 @@
 <Header />
 <Banners />
 <Toast />
-{#if openSession}
+{#if showsSession}
   {#await import("./session/SessionScreen.svelte") then { default: SessionScreen }}
-    <SessionScreen session={openSession} />
+    <SessionScreen />
   {/await}
 {:else if store.status && route.sessionId !== null && store.isLoading(route.sessionId)}
   <main aria-busy="true">

@@ -7,7 +7,7 @@ import type { Session } from "../bindings/Session";
 import type { SessionFilter } from "../bindings/SessionFilter";
 import type { Status } from "../bindings/Status";
 import { call, errorMessage, type RequestOf, type SessionAction } from "./api";
-import { draftOf, NEW_SESSION_DRAFT } from "./draft.svelte";
+import { draftOf, NEW_SESSION_DRAFT, syncDrafts } from "./draft.svelte";
 import { restore } from "./moves";
 import { sortForBoard } from "./order";
 import { PagedBoard } from "./pagedBoard.svelte";
@@ -67,6 +67,7 @@ class Store {
       this.connectionError = connection.error;
       return;
     }
+    syncDrafts();
     this.#unwatch();
     this.#unwatch = this.#board.follow((outcome) => {
       this.connectionError = "error" in outcome ? outcome.error : null;

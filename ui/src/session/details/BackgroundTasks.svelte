@@ -1,32 +1,15 @@
-<!--
-  A session's background tasks. The `view` subscription that delivers them also tells the engine
-  that the session is on screen, which keeps the session from being parked for inactivity.
--->
+<!-- A session's background tasks, with their latest output. -->
 <script lang="ts">
-  import { SvelteMap } from "svelte/reactivity";
   import type { Task } from "../../bindings/Task";
-  import { subscribe } from "../../lib/api";
   import { store } from "../../lib/store.svelte";
 
-  const { id }: { id: string } = $props();
-
-  const tasks = new SvelteMap<string, Task>();
-  let visibilityState = $state(document.visibilityState);
-
-  $effect(() => {
-    if (store.connectionError || visibilityState !== "visible") return undefined;
-    return subscribe({ type: "view", id }, (outcome) => {
-      if ("ok" in outcome) for (const task of outcome.ok) tasks.set(task.id, task);
-    });
-  });
+  const { id, tasks }: { id: string; tasks: Task[] } = $props();
 </script>
 
-<svelte:document bind:visibilityState />
-
-{#if tasks.size > 0}
+{#if tasks.length > 0}
   <section class="stack">
     <h2>Background tasks</h2>
-    {#each [...tasks.values()].reverse() as task (task.id)}
+    {#each tasks as task (task.id)}
       <div class="stack" data-task={task.id}>
         <p class="row">
           <code class="grow one-line" title={task.command}>{task.command}</code>

@@ -5,6 +5,7 @@
   import type { EntryPosition } from "../../bindings/EntryPosition";
   import type { Overview } from "../../bindings/Overview";
   import type { Session } from "../../bindings/Session";
+  import type { Task } from "../../bindings/Task";
   import DetailRow from "../../components/DetailRow.svelte";
   import { clock } from "../../lib/clock.svelte";
   import { dialogs } from "../../lib/dialogs.svelte";
@@ -31,12 +32,15 @@
     session: Session;
     overview: Overview | null;
     context: ContextUse | null;
+    tasks: Task[];
+    /** Whether the panel lies over the conversation rather than beside it. */
+    isDrawer: boolean;
     onshow: (place: EntryPosition) => void;
     /** Called when the overview is out of date. */
     onchange: () => void;
   }
 
-  const { session, overview, context, onshow, onchange }: Props = $props();
+  const { session, overview, context, tasks, isDrawer, onshow, onchange }: Props = $props();
 
   const id = $derived(session.id);
   const size = $derived(context?.size ?? session.context_size);
@@ -47,7 +51,7 @@
   <progress aria-label={name} value={part}></progress>
 {/snippet}
 
-<aside class="panel">
+<aside class={["stack", { drawer: isDrawer }]} aria-label="Details of {session.title}">
   <section class="stack">
     <h2>{stateName(session.state)}</h2>
     <p class="dim">{activityLabel(session, clock.now)}</p>
@@ -63,7 +67,7 @@
       /> Pin
     </label>
   </section>
-  <BackgroundTasks {id} />
+  <BackgroundTasks {id} {tasks} />
   <DetachedProcesses {session} />
   <section class="stack" data-facts="spend">
     <h2>Spend, including subagents</h2>
@@ -140,8 +144,10 @@
       <DetailRow name="Sandbox" value={permissions.sandbox} />
     {/if}
     <DetailRow
-      name={overview?.worktree ? "Worktree" : "Folder"}
-      value={session.cwd && installation.abbreviateHome(session.cwd)}
+      name={overview?.worktree && !session.folder_missing ? "Worktree" : "Folder"}
+      value={session.folder_missing
+        ? "No longer exists"
+        : session.cwd && installation.abbreviateHome(session.cwd)}
     />
     <DetailRow name="Branch" value={session.branch} />
     <DetailRow name="Session ID" value={session.id} />
@@ -161,9 +167,20 @@
   aside {
     flex: none;
     gap: 20px;
-    width: clamp(190px, 19vw, 250px);
+    width: 240px;
     padding: 14px;
     overflow-y: auto;
+    border-left: 1px solid var(--line);
+  }
+
+  .drawer {
+    position: absolute;
+    z-index: 3;
+    inset: 0 0 0 auto;
+    width: 270px;
+    border-bottom-right-radius: 12px;
+    background: var(--panel);
+    box-shadow: -12px 0 16px -12px #0007;
   }
 
   .note {

@@ -7,7 +7,9 @@ use std::net::Ipv4Addr;
 use std::path::Path;
 use std::time::Duration;
 
-use fantoccini::actions::{InputSource, MOUSE_BUTTON_LEFT, MouseActions, PointerAction};
+use fantoccini::actions::{
+    InputSource, KeyAction, KeyActions, MOUSE_BUTTON_LEFT, MouseActions, PointerAction,
+};
 use fantoccini::elements::Element;
 use fantoccini::error::CmdError;
 use fantoccini::wd::TimeoutConfiguration;
@@ -108,6 +110,27 @@ impl Window {
         // A pushed change can replace the element between finding it and clicking it.
         let click = async || self.find_still(selector, text).await?.click().await.ok();
         self.wait_for(selector, text, click).await;
+    }
+
+    /// Clicks an element while Ctrl is held down.
+    pub async fn control_click(&self, selector: &str, text: &str) {
+        let find = async || self.find_still(selector, text).await;
+        let element = self.wait_for(selector, text, find).await;
+        let value = fantoccini::key::Key::Control.into();
+        let hold = KeyActions::new("keyboard".to_owned()).then(KeyAction::Down { value });
+        self.client.perform_actions(hold).await.unwrap();
+        let button = MOUSE_BUTTON_LEFT;
+        let click = mouse()
+            .then(PointerAction::MoveToElement {
+                element,
+                duration: None,
+                x: 0.0,
+                y: 0.0,
+            })
+            .then(PointerAction::Down { button })
+            .then(PointerAction::Up { button });
+        self.client.perform_actions(click).await.unwrap();
+        self.client.release_actions().await.unwrap();
     }
 
     /// Clicks a button that ends the app. The app may exit before the driver gets its answer.
