@@ -65,13 +65,6 @@
   $effect(() => (leftId === undefined ? undefined : store.load(leftId)));
   $effect(() => (rightId === undefined ? undefined : store.load(rightId)));
 
-  $effect(() => {
-    const releases = route.sessionIds.map((id) => store.load(id));
-    return () => {
-      for (const release of releases) release();
-    };
-  });
-
   $effect.pre(() => {
     if (store.status) theme.apply(store.status.theme);
   });

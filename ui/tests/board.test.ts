@@ -8,7 +8,7 @@ import {
   stateName,
 } from "../src/lib/format";
 import { moveTo, restore, withRemedy } from "../src/lib/moves";
-import { dateHeading, inColumn, STATES } from "../src/lib/order";
+import { columnOf, dateHeading, STATES } from "../src/lib/order";
 
 const session = (fields) => ({
   id: "s",
@@ -44,22 +44,6 @@ test("an external session cannot be moved", () => {
 test("only a drop on Parked restores without a process", () => {
   const parks = (target) => moveTo(session({ state: "closed" }), target).request.parked;
   expect(["live", "idle", "parked"].map(parks)).toEqual([false, false, true]);
-});
-
-test("the longest wait is on top, and then the newest", () => {
-  const sessions = [
-    session({ id: "old", last_activity: "2026-01-01T00:00:00Z" }),
-    session({ id: "new" }),
-    session({ id: "short wait", attention_since: "2026-02-02T00:00:00Z" }),
-    session({ id: "long wait", attention_since: "2026-02-01T00:00:00Z" }),
-    session({ id: "elsewhere", state: "live" }),
-  ];
-  expect(inColumn(sessions, "idle").map(({ id }) => id)).toEqual([
-    "long wait",
-    "short wait",
-    "new",
-    "old",
-  ]);
 });
 
 test("closed sessions go under the local day or month", () => {
@@ -113,7 +97,7 @@ test("a remedy keeps the folder and the other flags, and replaces another transc
 test("a session with enum values from a newer engine is shown, and offers no move", () => {
   const now = Date.parse("2026-03-01T12:00:10");
   const unknown = session({ state: "hibernating", phase: "thawing_out" });
-  expect(inColumn([unknown], "live")).toEqual([unknown]);
+  expect(columnOf(unknown)).toBe("live");
   expect([stateName(unknown.state), activityLabel(unknown, now)]).toEqual([
     "hibernating",
     "thawing out",

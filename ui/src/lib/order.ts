@@ -46,10 +46,6 @@ export function columnOf({ state }: Session): State {
   return STATES.includes(state) ? state : "live";
 }
 
-export function inColumn(sessions: Session[], column: State): Session[] {
-  return sortForBoard(sessions.filter((session) => columnOf(session) === column));
-}
-
 /**
  * Returns `sessions` without `removedIds` and with `added`, in board order. If nothing changes, the
  * same array is returned, so that nothing that depends on the array is recomputed.
