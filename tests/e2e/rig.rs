@@ -1,7 +1,6 @@
 //! The test rig that every end-to-end test starts from.
 
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
@@ -159,14 +158,7 @@ impl Rig {
     }
 
     pub(crate) async fn serve(&self) -> TestProcess {
-        let engine = TestProcess::start(
-            self.home
-                .command(&self.smoorctl)
-                .arg("serve")
-                .stderr(Stdio::null()),
-        );
-        self.client().await;
-        engine
+        self.home.serve(&self.smoorctl).await
     }
 
     pub(crate) async fn desktop(&mut self) -> Desktop {
@@ -338,7 +330,7 @@ impl Rig {
         let (mut updates, mut board) = (
             self.client()
                 .await
-                .subscribe(WatchRequest {})
+                .subscribe(WatchRequest::default())
                 .await
                 .unwrap(),
             BoardMirror::default(),

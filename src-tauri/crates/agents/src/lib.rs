@@ -35,7 +35,7 @@ pub use self::capability::launching::{AgentLauncher, Codec, CodecOutput};
 pub use self::capability::layout::{HomeLayout, WorktreeOrigin};
 pub use self::capability::presence::PresenceDetector;
 pub use self::capability::reading::{
-    BaseReference, EntryFilter, FileSummary, TranscriptReader, Viewer,
+    BaseReference, EntryFilter, FileSummary, LineActivity, TranscriptReader, Viewer,
 };
 pub(crate) use self::capability::verifying::ScheduledPrompt;
 pub use self::capability::verifying::{

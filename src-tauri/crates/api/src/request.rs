@@ -15,6 +15,7 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use smoor_core::agent::Answer;
+use smoor_core::board::Paging;
 use smoor_core::catalog::{Catalog, ProjectChoices};
 use smoor_core::checkup::Check;
 use smoor_core::conversation::Entry;
@@ -45,6 +46,7 @@ request_table! {
 
         // Reading sessions and their conversations
         "list": List(ListRequest) -> Vec<Session>,
+        "set_paging": SetPaging(SetPagingRequest) -> (),
         "projects": Projects(ProjectsRequest) -> Vec<ProjectSummary>,
         "show": Show(ShowRequest) -> Session,
         "check": Check(CheckRequest) -> Verdict,
@@ -77,6 +79,7 @@ request_table! {
         "send": Send(SendRequest) -> Session,
         "answer": Answer(AnswerRequest) -> Session,
         "interrupt": Interrupt(InterruptRequest) -> Session,
+        "continue": Continue(ContinueRequest) -> Session,
         "queued": Queued(QueuedRequest) -> Vec<Message>,
         "confirm": Confirm(ConfirmRequest) -> Session,
         "withdraw": Withdraw(WithdrawRequest) -> Session,
@@ -100,6 +103,7 @@ request_table! {
         "park_idle": ParkIdle(ParkIdleRequest) -> Vec<Session>,
         "close": Close(CloseRequest) -> Session,
         "restore": Restore(RestoreRequest) -> Session,
+        "restore_many": RestoreMany(RestoreManyRequest) -> Vec<Session>,
         "restore_lost": RestoreLost(RestoreLostRequest) -> Vec<Session>,
         "resume": Resume(ResumeRequest) -> Terminal,
 
@@ -155,7 +159,9 @@ pub struct ListRequest {
     /// The name of a project, or a folder. A folder selects the project that it is in, and every
     /// project below it.
     pub project: Option<PathBuf>,
-    /// If true, only sessions that need the user's attention are listed.
+    /// Only sessions whose title, folder, project, branch or id has each of these words are listed.
+    pub text: Option<String>,
+    /// If true, only sessions that need the user's attention are listed, the most urgent first.
     pub needs_you: Option<bool>,
     pub limit: Option<usize>,
 }
@@ -434,6 +440,17 @@ pub struct InterruptRequest {
     pub id: String,
 }
 
+/// Asks the agent to resume a turn that was interrupted or has failed. A parked or closed session
+/// is started first.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct ContinueRequest {
+    pub id: String,
+    /// Whether to delay the reply until the turn has ended or needs the user.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub wait: bool,
+}
+
 /// Sends the messages that were still queued when Smoor or the agent last exited.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct ConfirmRequest {
@@ -594,6 +611,18 @@ pub struct RestoreRequest {
     pub ignore_invalid_settings: bool,
 }
 
+/// Restores several sessions. The most recently used ones get the free slots, and the others come
+/// back parked. The reply lists them all; a session that could not be restored has its `refusal`
+/// set.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct RestoreManyRequest {
+    pub ids: Vec<String>,
+    /// Whether to restore all of the sessions as parked.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub parked: bool,
+}
+
 /// Restores every session that was lost in a crash or reboot. The reply lists them all; a session
 /// that could not be restored has its `refusal` set.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
@@ -627,9 +656,21 @@ pub struct RemoveWorktreeRequest {
     pub with_ignored: bool,
 }
 
-/// Streams the board: a snapshot of every session, then the changes.
+/// Streams the board: a snapshot, then the changes.
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
+#[ts(optional_fields = nullable)]
+pub struct WatchRequest {
+    /// Limits the closed sessions that are sent. Without this, every session is sent.
+    pub paging: Option<Paging>,
+}
+
+/// Replaces the paging of a `watch` stream, which then sends the sessions that enter or leave it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
-pub struct WatchRequest {}
+pub struct SetPagingRequest {
+    /// The stream's id, from `paging.watch` in its updates.
+    pub watch: String,
+    pub paging: Paging,
+}
 
 /// Streams a conversation: its latest entries, then each new one.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]

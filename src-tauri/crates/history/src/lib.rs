@@ -51,7 +51,7 @@ pub use self::conversation::{ConversationReader, Excerpt};
 pub use self::doctor::Doctor;
 pub use self::erasure::OldCopies;
 pub use self::homes::Homes;
-pub use self::presence::{Holders, PresenceMonitor};
+pub use self::presence::{DetailsMonitor, Holders, PresenceMonitor};
 pub use self::proof::{ProvedTranscript, Prover, usable_folder};
 pub use self::remedies::Repairs;
 pub use self::report::{Depth, Report, Reporter, RunMode};
@@ -60,7 +60,7 @@ pub use self::search::Search;
 pub use self::state::SharedScanState;
 pub use self::usage::UsageReports;
 pub use self::vault::{VaultPolicy, VaultScope, VaultWriter};
-pub use self::watch::FileWatch;
+pub use self::watch::{FileWatch, FolderWatch};
 
 use self::erasure::Eraser;
 use self::proof::{BaselineLock, Examiner, ProofStore};

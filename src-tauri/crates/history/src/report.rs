@@ -1,10 +1,12 @@
 //! How the background workers run, and what they tell the engine.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use smoor_api::Progress;
-use smoor_core::session::{ExternalExit, Holder, SessionSummary};
-use smoor_core::{SessionId, Spend, Verdict};
+use smoor_core::session::{ExternalDetails, ExternalExit, Holder, SessionSummary};
+use smoor_core::{BackgroundVerdict, SessionId, Spend};
 
 /// Whether the background workers act by themselves.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -38,7 +40,7 @@ pub enum Report {
     /// The latest summaries of sessions that are new or have changed.
     Sessions(Vec<SessionSummary>),
     /// The verdicts of sessions that the deep pass has proved.
-    Verdicts(Vec<(SessionId, Verdict)>),
+    Verdicts(Vec<(SessionId, BackgroundVerdict)>),
     /// The progress of one kind of scan, or `None` once that scan has caught up.
     Progress(Depth, Option<Progress>),
     /// The problems that keep one kind of scan from being complete. They replace the earlier
@@ -52,6 +54,10 @@ pub enum Report {
     Departed(ExternalExit),
     /// Every external process that has a session open.
     OpenElsewhere(Vec<Holder>),
+    /// What an external session is doing, and where.
+    ExternalDetails(SessionId, ExternalDetails),
+    /// Every folder of a session that does not exist at the moment.
+    FoldersMissing(BTreeSet<PathBuf>),
 }
 
 /// The callback that receives [`Report`]s. It can be called while the scan state is locked, so it

@@ -10,6 +10,7 @@
   import { call, type SessionAction } from "../../lib/api";
   import type { RestoreFlag } from "../../lib/moves";
   import { followRestore } from "../../lib/route.svelte";
+  import { store } from "../../lib/store.svelte";
   import RemedyButtons from "../problems/RemedyButtons.svelte";
   import Modal from "./Modal.svelte";
 
@@ -81,6 +82,7 @@
     const outcome = (await isReady?.()) === false ? null : await call(action);
     isBusy = false;
     if (outcome === null) return;
+    if ("id" in action) store.clearError(action.id);
     if ("error" in outcome) {
       refused = { scope: scopeOf(action), error: outcome.error, confirmed };
       return;

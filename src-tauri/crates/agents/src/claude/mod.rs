@@ -3,6 +3,7 @@
 //! Each capability has its own module: `layout`, `transcript` (the reader), `proof` (the verifier),
 //! `presence` and `launcher`. The launcher creates the codec, which is in `protocol`.
 
+mod activity;
 mod launcher;
 mod layout;
 mod modes;

@@ -36,7 +36,7 @@ use self::protocol::{CatalogDialogue, PathCheck, Protocol, VerifiedRollout};
 use self::trust::Trust;
 use crate::common::program;
 use crate::{
-    Agent, AgentLauncher, BaseReference, Codec, EntryFilter, FileSummary, HomeLayout,
+    Agent, AgentLauncher, BaseReference, Codec, EntryFilter, FileSummary, HomeLayout, LineActivity,
     PresenceDetector, RepairRequest, Repairer, ScheduledWork, TranscriptPart, TranscriptReader,
     TranscriptVerdict, Verifier, Viewer, WorktreeOrigin,
 };
@@ -73,7 +73,7 @@ impl Codex {
     }
 
     fn command(&self, program: &Path) -> Command {
-        let mut command = Command::new(program);
+        let mut command = program::command(program, ID);
         command.env(HOME_VARIABLE, &self.home);
         command
     }
@@ -223,6 +223,10 @@ impl TranscriptReader for Codex {
 
     fn context_use(&self, line: &[u8]) -> Option<ContextUse> {
         rollout::context_use(line)
+    }
+
+    fn activity(&self, line: &[u8]) -> Option<LineActivity> {
+        rollout::line_activity(line)
     }
 
     fn inherited_bytes(&self, subagent: &mut dyn Read) -> io::Result<u64> {

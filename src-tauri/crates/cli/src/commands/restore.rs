@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use smoor_api::{CheckRequest, RestoreLostRequest, RestoreRequest, ResumeRequest};
+use smoor_api::{
+    CheckRequest, RestoreLostRequest, RestoreManyRequest, RestoreRequest, ResumeRequest,
+};
 use smoor_core::Refusal;
 use smoor_system::current_process;
 
@@ -27,9 +29,22 @@ pub(crate) enum RestoreCommand {
         cwd: Option<PathBuf>,
     },
     /// Verify a closed or parked session, then start it again
+    ///
+    /// If you name several sessions, the most recently used ones get the free
+    /// slots, and the others are restored as parked.
+    #[command(verbatim_doc_comment)]
     Restore {
         #[command(flatten)]
         target: RestoreArguments,
+        /// More sessions to restore
+        #[arg(
+            value_name = "ID",
+            conflicts_with_all = [
+                "cwd", "home", "from_vault", "repair", "accept", "start_work",
+                "ignore_invalid_settings",
+            ]
+        )]
+        others: Vec<String>,
         /// Restore the session as parked, without starting a process
         #[arg(long)]
         parked: bool,
@@ -104,8 +119,19 @@ impl RestoreCommand {
             }
             Self::Restore {
                 target,
+                others,
+                parked,
+                ..
+            } if !others.is_empty() => {
+                let ids = [vec![target.id], others].concat();
+                let sessions = context.call(RestoreManyRequest { ids, parked }).await?;
+                print_bulk(&sessions, "There are no sessions to restore.", output)
+            }
+            Self::Restore {
+                target,
                 parked,
                 ignore_invalid_settings,
+                ..
             } => {
                 let request = RestoreRequest {
                     parked,

@@ -11,6 +11,8 @@
 mod callers;
 mod feed;
 mod inbox;
+mod observers;
+mod paged_watch;
 mod recorder;
 mod trace;
 mod workers;
@@ -25,6 +27,7 @@ use smoor_system::tasks::next_restart_delay;
 
 pub(crate) use self::feed::Feed;
 pub(crate) use self::inbox::{Inbox, InboxReceiver};
+pub(crate) use self::observers::Observers;
 pub(crate) use self::workers::Workers;
 
 use self::callers::Callers;
@@ -40,6 +43,7 @@ pub(crate) struct Actor {
     conversations: ConversationFeed,
     callers: Callers,
     workers: Workers,
+    observers: Observers,
     /// How many panics have been caught, in the actor or in the board's rules.
     panic_count: u64,
 }
@@ -51,6 +55,7 @@ impl Actor {
         clock: Clock,
         feed: Feed,
         workers: Workers,
+        observers: Observers,
     ) -> Self {
         Self {
             board,
@@ -60,6 +65,7 @@ impl Actor {
             conversations: ConversationFeed::default(),
             callers: Callers::default(),
             workers,
+            observers,
             panic_count: 0,
         }
     }
@@ -156,7 +162,12 @@ impl Actor {
             Effect::BulkReply { caller, outcomes } => {
                 self.callers.reply_bulk(caller, outcomes, &self.board);
             }
-            Effect::SessionChanged(id) => self.feed.session_changed(id),
+            Effect::SessionChanged(id) => {
+                if let Some(session) = self.board.get(&id) {
+                    self.observers.note_session(session);
+                }
+                self.feed.session_changed(id);
+            }
             // This effect exists only to be logged.
             Effect::StatusChanged { .. } => {}
             Effect::Panicked => self.note_panic(),
@@ -165,6 +176,7 @@ impl Actor {
 
     /// Passes a report from a background scan or proof to the board, to the clients or to both.
     fn handle_report(&mut self, report: Report) {
+        self.observers.note_report(&report, &self.board);
         match report {
             Report::Sessions(summaries) => {
                 for summary in &summaries {
@@ -172,12 +184,20 @@ impl Actor {
                     if summary.changed_at.is_some() {
                         self.conversations.transcript_changed(&summary.id);
                     }
+                    let known = self.board.get(&summary.id);
+                    if known.is_none_or(|session| *session.spend() != summary.spend) {
+                        self.feed.spend_changed();
+                    }
                 }
                 self.step(Input::SessionsScanned(summaries));
             }
             Report::Verdicts(verdicts) => self.step(Input::VerdictsUpdated(verdicts)),
             Report::Departed(exit) => self.step(Input::ExternalProcessExited(exit)),
             Report::OpenElsewhere(holders) => self.step(Input::ExternalProcessesListed(holders)),
+            Report::ExternalDetails(id, details) => {
+                self.step(Input::ExternalDetailsChanged { id, details });
+            }
+            Report::FoldersMissing(folders) => self.step(Input::FoldersMissing(folders)),
             Report::Progress(depth, progress) => self.feed.set_scan_progress(depth, progress),
             Report::Notices(depth, notices) => self.feed.set_scan_notices(depth, notices),
             Report::SpendIsCurrent(is_current) => self.step(Input::SpendIsCurrent(is_current)),

@@ -153,8 +153,8 @@ impl BoardAccess {
             self.presence.refresh()
         );
         scanned?;
-        self.projects.check_new().await;
-        Ok(())
+        let (_, refreshed) = tokio::join!(self.projects.check_new(), self.inbox.refresh_details());
+        Ok(refreshed?)
     }
 
     /// Loads the sessions known from earlier scans into the board, once. A long-running engine does

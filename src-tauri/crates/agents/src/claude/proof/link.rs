@@ -42,6 +42,8 @@ struct MessageShape {
     /// The id of the model response. A response with several blocks spans several records.
     reply_id: Box<str>,
     is_synthetic: bool,
+    /// Whether Claude Code wrote this user message to report something, such as an interrupt.
+    is_notice: bool,
     has_text: bool,
     /// The ids of the tool calls that the message makes.
     calls: Box<[String]>,
@@ -105,6 +107,13 @@ impl Link {
         self.kind == RecordType::User && self.results().is_empty()
     }
 
+    /// Whether this is a message from the user, rather than one that Claude Code wrote in their
+    /// name.
+    pub(super) fn begins_turn(&self) -> bool {
+        let is_notice = self.content.as_ref().is_some_and(|shape| shape.is_notice);
+        self.is_prompt() && !self.is_meta && !is_notice
+    }
+
     /// The id of the response that this record is part of, if it is an assistant message.
     pub(super) fn reply_id(&self) -> Option<&str> {
         Some(&self.assistant_content()?.reply_id)
@@ -155,6 +164,7 @@ impl MessageShape {
         Some(Self {
             reply_id: message.id.as_deref().unwrap_or(uuid).into(),
             is_synthetic: message.is_synthetic(),
+            is_notice: kind == RecordType::User && blocks.first().is_some_and(Block::is_notice),
             has_text: blocks_of("text").next().is_some(),
             calls: blocks_of("tool_use")
                 .map(|call| call.id.clone().unwrap_or_default())

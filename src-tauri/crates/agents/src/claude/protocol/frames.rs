@@ -260,6 +260,9 @@ pub(super) struct BackgroundTask {
 #[derive(Deserialize)]
 pub(super) struct StreamEvent {
     pub delta: Option<Delta>,
+    /// The block of the response that begins with this event, if one does.
+    #[serde(default)]
+    pub content_block: Value,
     /// The response's model and input usage. Only the first event of a response has this.
     #[serde(default)]
     pub message: Value,

@@ -20,6 +20,7 @@
 //! Every request from Codex gets a reply, because a turn would otherwise wait for ever. Unknown
 //! notifications are ignored, because each version of Codex adds some.
 
+mod activity;
 mod billing;
 mod caching;
 mod catalog;
@@ -37,6 +38,7 @@ mod tasks;
 mod turn;
 
 use serde_json::{Value, json};
+use smoor_core::activity::{ActivityEvent, PlanChange};
 use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Choice, Launch};
 use smoor_core::conversation::{Entry, Role};
 use smoor_core::notices::Notice;
@@ -59,6 +61,7 @@ use self::tasks::BackgroundTasks;
 use self::turn::TurnState;
 use super::trust::Trust;
 use crate::common::json::{str_or_empty, string_or_empty, take};
+use crate::common::todos::parse_todos;
 use crate::{Codec, CodecOutput};
 
 /// The codec of one hosted Codex session.
@@ -130,6 +133,7 @@ fn notification_handler(method: &str) -> Option<NotificationHandler> {
     Some(match method {
         "turn/started" => Protocol::on_turn_started,
         "turn/completed" => Protocol::on_turn_completed,
+        "turn/plan/updated" => Protocol::on_plan_updated,
         "item/started" => Protocol::on_item_started,
         "item/completed" => Protocol::on_item_completed,
         "item/commandExecution/outputDelta" => Protocol::on_command_output,
@@ -369,6 +373,10 @@ impl Protocol {
     fn on_item_started(&mut self, mut params: Value, out: &mut CodecOutput) {
         let is_own = self.client.is_own_thread(&params);
         let mut item = take(&mut params, "item");
+        if is_own && let Some(action) = activity::action_of(&item) {
+            out.events
+                .push(AgentEvent::Activity(ActivityEvent::Started(action)));
+        }
         let id = string_or_empty(&item["id"]);
         match str_or_empty(&item["type"]) {
             "agentMessage" if is_own => self.turn.on_reply_started(out),
@@ -390,6 +398,10 @@ impl Protocol {
         let is_own = self.client.is_own_thread(&params);
         let item = &params["item"];
         let id = string_or_empty(&item["id"]);
+        if is_own {
+            out.events
+                .push(AgentEvent::Activity(ActivityEvent::Ended(id.clone())));
+        }
         match str_or_empty(&item["type"]) {
             "agentMessage" if is_own => {
                 let questions = prompts::questions_in_message(item);
@@ -417,6 +429,14 @@ impl Protocol {
         }
         if is_own {
             out.events.push(AgentEvent::TranscriptOnly);
+        }
+    }
+
+    fn on_plan_updated(&mut self, params: Value, out: &mut CodecOutput) {
+        if self.client.is_own_thread(&params) {
+            let change = PlanChange::Replaced(parse_todos(&params["plan"], "step"));
+            out.events
+                .push(AgentEvent::Activity(ActivityEvent::Plan(change)));
         }
     }
 

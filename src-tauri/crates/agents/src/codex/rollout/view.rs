@@ -179,7 +179,7 @@ fn reply_entries(id: &Value, text: &str) -> Vec<PartialEntry> {
     ]
 }
 
-fn describe_call(item: &Value) -> Call {
+pub(super) fn describe_call(item: &Value) -> Call {
     // A built-in tool has no name, only an item type such as `web_search_call`.
     let built_in_tool = str_or_empty(&item["type"]).trim_end_matches("_call");
     let tool = item["name"].as_str().unwrap_or(built_in_tool);

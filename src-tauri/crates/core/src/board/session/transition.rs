@@ -118,32 +118,34 @@ impl ParkPlan {
 /// or puts it back with the next thing to wait for.
 #[derive(Debug, Default)]
 pub(crate) struct Transitions {
-    current: Option<Transition>,
+    current: Option<Box<Transition>>,
     deferred: VecDeque<(Caller, Action)>,
     ignores_invalid_settings: bool,
+    /// The session's position among the queued sessions, as of the last step in which it was one.
+    queue_position: usize,
 }
 
 // The transition in progress.
 impl Transitions {
     pub(crate) fn current(&self) -> Option<&Transition> {
-        self.current.as_ref()
+        self.current.as_deref()
     }
 
     /// Begins or continues a change of state, which then pauses until `awaiting` has happened.
     pub(crate) fn wait_for(&mut self, awaiting: Awaiting, caller: Option<Caller>, goal: Goal) {
-        self.current = Some(Transition {
+        self.current = Some(Box::new(Transition {
             caller,
             goal,
             awaiting,
-        });
+        }));
     }
 
     pub(crate) fn take(&mut self) -> Option<Transition> {
-        self.current.take()
+        self.take_if(|_| true)
     }
 
     pub(crate) fn take_if(&mut self, test: impl FnOnce(&Transition) -> bool) -> Option<Transition> {
-        self.current.take_if(|transition| test(transition))
+        Some(*self.current.take_if(|transition| test(transition))?)
     }
 
     /// Removes and returns the state change in progress, if that change is waiting for exactly this
@@ -186,6 +188,14 @@ impl Transitions {
         }
     }
 
+    pub(crate) fn queue_position(&self) -> usize {
+        self.queue_position
+    }
+
+    pub(crate) fn set_queue_position(&mut self, position: usize) {
+        self.queue_position = position;
+    }
+
     fn goal(&self) -> Option<&Goal> {
         self.current().map(|transition| &transition.goal)
     }
@@ -213,7 +223,7 @@ impl Transitions {
     /// Whether a deferred request would start the session's process.
     pub(crate) fn has_deferred_start(&self) -> bool {
         self.deferred.iter().any(|(_, action)| match action {
-            Action::Send { .. } | Action::Confirm => true,
+            Action::Send { .. } | Action::Continue { .. } | Action::Confirm => true,
             Action::Restore(options) => !options.parked,
             _ => false,
         })

@@ -1,14 +1,13 @@
 //! Takes the user to an external session: selects its tmux pane, gives the command that attaches
 //! to its background job, or else describes where its process runs.
 
-mod tmux;
-
 use smoor_api::{Focus, Terminal};
 use smoor_core::Refusal;
 use smoor_core::session::{Holder, Location};
 use smoor_history::History;
 use smoor_system::processes::{self, ancestors};
 use smoor_system::tasks::run_blocking;
+use smoor_system::tmux;
 
 /// Ancestor processes that do not tell the user which application a session runs in.
 const UNINFORMATIVE_ANCESTORS: [&str; 10] = [
