@@ -77,6 +77,12 @@
     overflow-wrap: anywhere;
   }
 
+  /* On the page's own background, the tints would leave too little contrast for syntax colours. */
+  .lines {
+    border-radius: 4px;
+    background: var(--card);
+  }
+
   .lines code {
     position: relative;
     display: block;
@@ -105,7 +111,7 @@
   }
 
   .added {
-    background: color-mix(in srgb, var(--live) 10%, transparent);
+    background: color-mix(in srgb, var(--live) 8%, transparent);
   }
 
   .added .sign {
@@ -113,7 +119,7 @@
   }
 
   .removed {
-    background: color-mix(in srgb, var(--danger) 10%, transparent);
+    background: color-mix(in srgb, var(--danger) 8%, transparent);
   }
 
   .removed .sign {
