@@ -1,5 +1,6 @@
 //! Reading an agent's transcripts: for the session list, for search and for display.
 
+use std::collections::BTreeSet;
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -45,6 +46,16 @@ pub trait TranscriptReader {
     /// How many bytes at the start of a subagent's file only repeat its parent's conversation.
     fn inherited_bytes(&self, _subagent: &mut dyn Read) -> io::Result<u64> {
         Ok(0)
+    }
+
+    /// Returns the offsets of a subagent's lines, if the agent wrote the subagent into its parent's
+    /// transcript. `call` is the id of the tool call that started the subagent.
+    fn inline_subagent(
+        &self,
+        _transcript: &mut dyn Read,
+        _call: &str,
+    ) -> io::Result<BTreeSet<u64>> {
+        Ok(BTreeSet::new())
     }
 
     /// Returns where a forked transcript's earlier history is, if that history is in another file.

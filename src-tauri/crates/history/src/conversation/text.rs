@@ -1,6 +1,7 @@
 //! Cuts a conversation into pages by byte offset, so that reading a page takes the same time
 //! however long the conversation is. Only a compressed file has to be read from its start.
 
+use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader, Read};
 use std::ops::{ControlFlow, Range};
 
@@ -26,6 +27,8 @@ pub(super) struct ConversationText {
     is_subagent: bool,
     /// The number of bytes at the start that repeat the parent's conversation, and are not shown.
     inherited_bytes: u64,
+    /// The offsets of the only lines to show, for a subagent that is in its parent's transcript.
+    own_lines: Option<BTreeSet<u64>>,
 }
 
 impl ConversationText {
@@ -35,6 +38,7 @@ impl ConversationText {
             lineage,
             is_subagent: false,
             inherited_bytes: 0,
+            own_lines: None,
         }
     }
 
@@ -50,7 +54,9 @@ impl ConversationText {
             let suffix = layout.subagent_name_suffix(name);
             copies.with_name_suffix(&suffix).into_iter().next()
         };
-        let transcript = original.or_else(vault_copy).ok_or(Refusal::NoSubagent)?;
+        let Some(transcript) = original.or_else(vault_copy) else {
+            return self.inline_subagent(name);
+        };
         let inherited_bytes = transcript
             .open()
             .and_then(|mut text| agent.reader().inherited_bytes(&mut text))
@@ -62,6 +68,25 @@ impl ConversationText {
             },
             is_subagent: true,
             inherited_bytes,
+            own_lines: None,
+        })
+    }
+
+    /// Returns the text of a subagent that has no file, because its lines are in this transcript.
+    fn inline_subagent(&self, call: &str) -> Result<Self, Refusal> {
+        let reader = self.lineage.transcript.agent.reader();
+        let own_lines = self
+            .open_at(0)
+            .and_then(|mut text| reader.inline_subagent(&mut text, call))
+            .map_err(|error| self.lineage.explain(error))?;
+        if own_lines.is_empty() {
+            return Err(Refusal::NoSubagent);
+        }
+        Ok(Self {
+            lineage: self.lineage.clone(),
+            is_subagent: true,
+            inherited_bytes: 0,
+            own_lines: Some(own_lines),
         })
     }
 
@@ -202,7 +227,8 @@ impl ConversationText {
 
     /// Returns the entries of the line at `offset`, with overlong texts shortened.
     fn entries_in(&self, viewer: &mut dyn Viewer, line: &[u8], offset: u64) -> Vec<Entry> {
-        if offset < self.inherited_bytes {
+        let own_lines = self.own_lines.as_ref();
+        if offset < self.inherited_bytes || own_lines.is_some_and(|own| !own.contains(&offset)) {
             return Vec::new();
         }
         let entries = viewer.view(line, offset);

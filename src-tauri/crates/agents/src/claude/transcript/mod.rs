@@ -17,11 +17,13 @@ mod hooks;
 mod outline;
 mod record;
 mod rejection;
+mod sidechain;
 mod summary;
 mod usage;
 mod user_text;
 mod view;
 
+use std::collections::BTreeSet;
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::LazyLock;
@@ -84,6 +86,10 @@ impl TranscriptReader for ClaudeReader {
 
     fn viewer(&self, is_subagent: bool) -> Box<dyn Viewer> {
         Box::new(TranscriptViewer::new(is_subagent))
+    }
+
+    fn inline_subagent(&self, transcript: &mut dyn Read, call: &str) -> io::Result<BTreeSet<u64>> {
+        sidechain::line_offsets(transcript, call)
     }
 
     fn context_use(&self, line: &[u8]) -> Option<ContextUse> {

@@ -100,6 +100,30 @@ async fn the_matches_of_nested_subagents_follow_the_calls_that_started_them() {
 }
 
 #[tokio::test]
+async fn subagents_in_their_parents_transcript_are_told_apart_by_their_prompts() {
+    let start = |id| call(id, "Task", json!({"description": "part", "prompt": id}));
+    let aside = |parent: Option<&str>, uuid: &str, text: &str| {
+        json!({
+            "type": "user", "isSidechain": true, "parentUuid": parent, "uuid": uuid,
+            "message": {"role": "user", "content": text},
+        })
+    };
+    let transcript = Transcript::new("/shop")
+        .prompt("go")
+        .reply_line("1", start("first"))
+        .reply_line("1", start("second"))
+        .line(aside(None, "b", "second"))
+        .line(aside(None, "a", "first"))
+        .line(aside(Some("b"), "b2", "seal seal"))
+        .line(aside(Some("a"), "a2", "seal"));
+    let fixture = Fixture::with(&[&transcript]).await;
+    let found = find(&fixture, "claude", transcript.id(), text("seal")).await;
+    let rows = found.matches.iter();
+    let entries_and_counts: Vec<_> = rows.map(|row| (&*row.route[1].entry, row.count)).collect();
+    assert_eq!(entries_and_counts, [("a2:0", 1), ("b2:0", 2)]);
+}
+
+#[tokio::test]
 async fn a_search_hit_leads_to_its_own_entry_among_similar_ones() {
     let rollout = Rollout::new("/shop")
         .message("user", "title")
