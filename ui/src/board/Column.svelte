@@ -17,6 +17,7 @@
   import Card from "./Card.svelte";
   import { drag } from "./drag.svelte";
   import { filter } from "./filter.svelte";
+  import RestoreLostButton from "./RestoreLostButton.svelte";
 
   interface Props {
     column: State;
@@ -72,15 +73,7 @@
 <section class="panel" data-column={column} aria-label={stateName(column)}>
   <header class="row">
     <StateHeading state={column} count={isClosed ? store.closedCount : sessions.length} />
-    {#if isClosed && store.lost.length > 1}
-      <button
-        class="compact primary"
-        disabled={store.lost.some((session) => session.phase)}
-        onclick={() => store.runBulkAction("restore_lost")}
-      >
-        Restore {store.lost.length} lost sessions
-      </button>
-    {/if}
+    {#if isClosed}<RestoreLostButton />{/if}
   </header>
   <div data-cards>
     {#if sessions.length === 0}

@@ -9,7 +9,7 @@ import type { State } from "../bindings/State";
 export const STATES: State[] = ["live", "idle", "parked", "closed"];
 
 /** The kinds of attention, from the most urgent to the least. */
-const URGENCY: AttentionKind[] = ["blocked", "stopped", "finished"];
+export const URGENCY: AttentionKind[] = ["blocked", "stopped", "finished"];
 /** The value of a sort key's field that does not apply to a session. It sorts after all others. */
 const LAST = Number.MAX_SAFE_INTEGER;
 

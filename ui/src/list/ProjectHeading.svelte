@@ -7,7 +7,8 @@
   import ChevronRight from "@lucide/svelte/icons/chevron-right";
   import AttentionIcon from "../components/session-summary/AttentionIcon.svelte";
   import { money, plural } from "../lib/format";
-  import { ATTENTION_KINDS, COLUMNS, type Group } from "./grouping";
+  import { URGENCY } from "../lib/order";
+  import { COLUMNS, type Group } from "./grouping";
   import { listSettings } from "./listSettings.svelte";
 
   const { group }: { group: Group } = $props();
@@ -26,7 +27,7 @@
       {#if isCollapsed}<ChevronRight />{:else}<ChevronDown />{/if}
       <bdi class="name one-line">{name}</bdi>
       <span class="dim">{plural(sessions.length, "session")}</span>
-      {#each isCollapsed ? ATTENTION_KINDS : [] as kind (kind)}
+      {#each isCollapsed ? URGENCY : [] as kind (kind)}
         {const { length } = $derived(sessions.filter((session) => session.attention_kind === kind))}
         {#if length > 0}<span class="count" data-kind={kind}>
             <AttentionIcon {kind} />{length}

@@ -6,6 +6,7 @@
 <script lang="ts">
   import { untrack } from "svelte";
   import { filter } from "../board/filter.svelte";
+  import RestoreLostButton from "../board/RestoreLostButton.svelte";
   import { count, plural } from "../lib/format";
   import { store } from "../lib/store.svelte";
   import { cursor } from "../triage/cursor.svelte";
@@ -78,15 +79,7 @@
       <span class="dim" role="status">The newest {count(closed.length)} are listed.</span>
       <button class="compact" onclick={() => store.loadMoreClosed()}>Load more</button>
     {/if}
-    {#if store.lost.length > 1}
-      <button
-        class="compact primary"
-        disabled={store.lost.some((session) => session.phase)}
-        onclick={() => store.runBulkAction("restore_lost")}
-      >
-        Restore {store.lost.length} lost sessions
-      </button>
-    {/if}
+    <span class="lost"><RestoreLostButton /></span>
   </footer>
 </section>
 
@@ -161,7 +154,7 @@
     font-size: 12px;
   }
 
-  footer .primary {
+  .lost {
     margin-left: auto;
   }
 </style>

@@ -2,13 +2,11 @@
 
 import type { Session } from "../bindings/Session";
 import { elapsedSince } from "../components/session-summary/summary";
-import { columnOf, STATES } from "../lib/order";
+import { columnOf, STATES, URGENCY } from "../lib/order";
 
 /** The list's columns, from left to right. */
 export const COLUMNS = ["session", "state", "now", "agent", "time", "spend"] as const;
 export const DIRECTIONS = ["ascending", "descending"] as const;
-/** The kinds of attention, most urgent first. */
-export const ATTENTION_KINDS = ["blocked", "stopped", "finished"] as const;
 
 export type Column = (typeof COLUMNS)[number];
 
@@ -37,8 +35,8 @@ function byNumber<T>(numberOf: (item: T) => number): Compare<T> {
 }
 
 function urgencyRank({ attention_kind }: Session): number {
-  const rank = ATTENTION_KINDS.findIndex((kind) => kind === attention_kind);
-  return rank < 0 ? ATTENTION_KINDS.length : rank;
+  const rank = URGENCY.findIndex((kind) => kind === attention_kind);
+  return rank < 0 ? URGENCY.length : rank;
 }
 
 const byState = byNumber((session: Session) => STATES.indexOf(columnOf(session)));
