@@ -152,6 +152,7 @@ async fn a_folder_that_was_deleted_before_smoor_saw_it_is_placed_by_what_is_left
         (".codex/worktrees/ab12/shop", "shop"),
         ("gone/.claude/worktrees/109", "gone"),
         ("gone/.claude/worktrees/113/core", "gone"),
+        ("gone/build/cwd", "gone"),
         // Two repositories have this name, so neither may be charged for the worktrees.
         (".codex/worktrees/cd34/api", ".codex/worktrees/api"),
         (".codex/worktrees/ef56/api", ".codex/worktrees/api"),

@@ -10,8 +10,8 @@ use smoor_core::session::{Attention, AttentionKind, Phase, State};
 use super::errors::{self, error_hints, remedy_hints, verdict_notes};
 use super::tables::{self, FieldList, number_cell};
 use super::{
-    BAD, activity, conversation, cost, labelled, local_time, notice, prompts, sanitize, warm,
-    warning,
+    BAD, activity, conversation, cost, labelled, local_time, notice, projects, prompts, sanitize,
+    warm, warning,
 };
 
 const MIN_ID_CHARACTERS: usize = 8;
@@ -35,15 +35,14 @@ pub(crate) fn list(sessions: &[Session]) -> String {
     let mut table = tables::with_headings(headings);
     for session in sessions {
         let id: String = session.id.as_str().chars().take(id_length).collect();
+        let project = session.project_name.as_deref().unwrap_or_default();
         let mut row = vec![
             Cell::new(sanitize(&id)),
             Cell::new(sanitize(session.agent.as_str())),
             Cell::new(state(session)).fg(state_colour(session)),
             number_cell(cost(session.cost_usd, session.lower_bound)),
             Cell::new(local_time(session.last_activity)),
-            Cell::new(sanitize(
-                session.project_name.as_deref().unwrap_or_default(),
-            )),
+            Cell::new(sanitize(&clip(project, projects::MAX_NAME_CHARACTERS))),
             Cell::new(sanitize(&clip(&session.title, MAX_TITLE_CHARACTERS))),
         ];
         if let Some(current) = &session.activity {

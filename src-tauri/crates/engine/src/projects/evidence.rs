@@ -51,6 +51,17 @@ impl Evidence<'_> {
         }
     }
 
+    /// Returns the checkout that a folder's path names as the source of a worktree, if nothing else
+    /// tells the folder's repository. That checkout was a repository, even if it is gone now.
+    pub(super) fn implied_repository(&self, folder: &Path, facts: &FolderFacts) -> Option<PathBuf> {
+        match self.origin_of(facts)? {
+            WorktreeOrigin::Checkout(checkout) if self.project_of(folder, facts) == checkout => {
+                Some(checkout)
+            }
+            _ => None,
+        }
+    }
+
     /// Returns what a folder's path says about its repository, if the path is in a place where
     /// Smoor or an agent keeps worktrees.
     fn origin_of(&self, facts: &FolderFacts) -> Option<WorktreeOrigin> {

@@ -71,6 +71,16 @@ impl StoredFolders {
     }
 }
 
+impl State {
+    /// Adds the repositories of these folders, and marks those that are new for saving.
+    fn remember(&mut self, mut repositories: HashMap<PathBuf, PathBuf>) {
+        let known = &mut self.stored.repositories;
+        repositories.retain(|folder, repository| known.get(folder) != Some(repository));
+        known.extend(repositories.clone());
+        self.unsaved.extend(repositories);
+    }
+}
+
 impl FolderQueue {
     pub(crate) fn push(&self, folder: &Path) {
         self.0.send(folder.to_owned()).ok();
@@ -150,6 +160,7 @@ impl Projects {
         if !answers.is_empty() {
             state.facts.extend(answers);
             self.remember_repositories(&mut state).await;
+            self.remember_implied_repositories(&mut state);
             self.publish(&mut state);
         }
         self.save(&mut state).await;
@@ -201,9 +212,21 @@ impl Projects {
                 }
             }
         }
-        found.retain(|folder, found| state.stored.repositories.get(folder) != Some(found));
-        state.stored.repositories.extend(found.clone());
-        state.unsaved.extend(found);
+        state.remember(found);
+    }
+
+    /// Notes the repositories that only the paths of their worktrees tell of, so that their other
+    /// deleted folders join them.
+    fn remember_implied_repositories(&self, state: &mut State) {
+        let implied = self.with_evidence(state, |evidence| {
+            let facts = state.facts.iter();
+            facts
+                .filter_map(|(folder, facts)| evidence.implied_repository(folder, facts))
+                .filter(|checkout| !self.user_home.starts_with(checkout))
+                .map(|checkout| (checkout.clone(), checkout))
+                .collect()
+        });
+        state.remember(implied);
     }
 
     /// Maps each worktree that one of these repositories has registered to that repository.
