@@ -71,15 +71,15 @@
     </p>
   {/if}
   <footer class="row wrap">
-    <label class="row">
-      <input type="checkbox" name="closed" bind:checked={showsClosed.current} />
-      Show {plural(store.closedCount, "closed session")}
-    </label>
+    <RestoreLostButton />
     {#if showsClosed.current && closed.length < store.closedCount}
       <span class="dim" role="status">The newest {count(closed.length)} are listed.</span>
       <button class="compact" onclick={() => store.loadMoreClosed()}>Load more</button>
     {/if}
-    <span class="lost"><RestoreLostButton /></span>
+    <label class="row">
+      <input type="checkbox" name="closed" bind:checked={showsClosed.current} />
+      Show {plural(store.closedCount, "closed session")}
+    </label>
   </footer>
 </section>
 
@@ -148,13 +148,10 @@
 
   footer {
     flex: none;
+    justify-content: flex-end;
     min-height: 36px;
     margin-top: auto;
     padding: 4px 8px;
     font-size: 12px;
-  }
-
-  .lost {
-    margin-left: auto;
   }
 </style>
