@@ -60,6 +60,10 @@
     event.preventDefault();
   }
 
+  function keepFocusInField(press: MouseEvent): void {
+    press.preventDefault();
+  }
+
   function highlight(index: number): void {
     highlightedPath = suggestions.at(index)?.path ?? null;
   }
@@ -103,7 +107,15 @@
   <button type="button" onclick={browse}>Browse…</button>
 </p>
 {#if suggestions.length > 0}
-  <div class="popup" id={listId} role="listbox" aria-label="Folders" {@attach placeBelowField}>
+  <div
+    class="popup"
+    id={listId}
+    role="listbox"
+    tabindex="-1"
+    aria-label="Folders"
+    onmousedown={keepFocusInField}
+    {@attach placeBelowField}
+  >
     {#each suggestions as suggestion, index (suggestion.path)}
       {const isHighlighted = $derived(index === highlighted)}
       <div
@@ -112,7 +124,6 @@
         role="option"
         tabindex="-1"
         aria-selected={isHighlighted}
-        onmousedown={(event) => event.preventDefault()}
         onmouseup={(event) => event.button === 0 && event.detail <= 1 && accept(event, suggestion)}
         {@attach (option) => void (isHighlighted && option.scrollIntoView({ block: "nearest" }))}
       >

@@ -59,6 +59,10 @@ impl DemoTour {
             .shows("[role=table] [data-session]", "flaky checkout")
             .await;
         visit("list").await;
+        window.click("[data-project-filter]", "").await;
+        window.shows("[role=option]", "shop").await;
+        visit("projects").await;
+        window.click("[role=option]", "All projects").await;
         window.click("[data-view=board]", "").await;
 
         let screens = [
