@@ -18,7 +18,7 @@ export class Draft {
   #sending = $state.raw<Message | null>(null);
   #imageError = $state<string | null>(null);
   #saveError = $state<string | null>(null);
-  /** Whether the draft includes the engine's copy. Until it does, that copy is never overwritten. */
+  /** Whether the engine's copy has been loaded. Until then, that copy is never overwritten. */
   #isLoaded = false;
   /** The parts that have changed since the engine last stored them. */
   readonly #unsaved = { text: false, images: false };

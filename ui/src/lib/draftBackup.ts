@@ -5,7 +5,7 @@ import type { Message } from "../bindings/Message";
 const PREFIX = "draft:";
 
 export interface Backup extends Message {
-  /** Whether the backup replaces the engine's copy. If not, it was typed without seeing that copy. */
+  /** Whether the backup includes the engine's copy. If not, it is added to that copy. */
   isComplete: boolean;
 }
 
@@ -14,7 +14,7 @@ export function readBackup(key: string): Backup | null {
   return stored === null ? null : (JSON.parse(stored) as Backup);
 }
 
-/** Writes a backup, without its images if they do not fit. Returns whether everything was written. */
+/** Writes a backup, without its images if they do not fit. Returns whether it all fitted. */
 export function writeBackup(key: string, backup: Backup): boolean {
   const write = (value: Backup): boolean => {
     try {

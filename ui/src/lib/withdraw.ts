@@ -8,7 +8,7 @@ import { store } from "./store.svelte";
 /** The sessions whose messages are being withdrawn. A second click must not return them twice. */
 const inProgress = new Set<string>();
 
-/** Withdraws the messages, and returns them with their images to the field where they were typed. */
+/** Returns the messages, with their images, to the field where they were typed. */
 export async function withdrawMessages({ id, is_new }: Session): Promise<void> {
   if (inProgress.has(id)) return;
   inProgress.add(id);

@@ -107,10 +107,18 @@
     disabled={isDisabled}
     acceptsDrops={isActive}
   >
-    <p class="row wrap">
-      {#if !session.external}<ModelMenus {session} {catalog} />{/if}
-      <span class="grow"></span>
+    <p class="row">
+      <span class="menus row grow">
+        {#if !session.external}<ModelMenus {session} {catalog} />{/if}
+      </span>
       <button title={tooltip} disabled={isDisabled || draft.sending !== null}>{verb}</button>
     </p>
   </MessageField>
 </form>
+
+<style>
+  .menus > :global(button) {
+    flex: 0 1 auto;
+    min-width: 0;
+  }
+</style>

@@ -49,6 +49,7 @@
     padding: 0 8px;
     border-radius: 7px;
     outline-offset: -2px;
+    text-align: left;
   }
 
   .parked,

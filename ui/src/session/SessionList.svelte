@@ -50,6 +50,11 @@
     if (closedLimit > store.closed.length) void store.loadMoreClosed();
   }
 
+  /** Moves the focus into a drawer when it opens, so that the arrow keys choose a session. */
+  function focusDrawer(list: HTMLElement): void {
+    if (untrack(() => panel.isDrawer)) list.querySelector<HTMLElement>("[aria-current]")?.focus();
+  }
+
   /** Moves the focus to the next or the previous row. */
   function onkeydown(event: KeyboardEvent & { currentTarget: HTMLElement }): void {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
@@ -67,7 +72,12 @@
 {/snippet}
 
 <!-- svelte-ignore a11y_no_noninteractive_element_interactions -->
-<nav class={["panel", { drawer: panel.isDrawer }]} aria-label="Session list" {onkeydown}>
+<nav
+  class={["panel", { drawer: panel.isDrawer }]}
+  aria-label="Session list"
+  {onkeydown}
+  {@attach focusDrawer}
+>
   {#if waiting.length > 0}
     <h2 class="dim">Needs you {store.waiting.length || ""}</h2>
     {@render links(waiting)}

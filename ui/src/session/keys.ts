@@ -7,7 +7,7 @@ export function isUnclaimed(event: KeyboardEvent): boolean {
   return document.querySelector("dialog[open], [role=menu]") === null;
 }
 
-/** Returns a key's name as shortcuts are written, such as "Escape" or "Ctrl+F". Cmd counts as Ctrl. */
+/** Returns the name of a shortcut, such as "Escape" or "Ctrl+F". Cmd counts as Ctrl. */
 export function shortcutName({ key, ctrlKey, metaKey, altKey }: KeyboardEvent): string {
   return (ctrlKey || metaKey) && !altKey ? `Ctrl+${key.toUpperCase()}` : key;
 }

@@ -18,8 +18,8 @@ const { compare } = new Intl.Collator(undefined, { numeric: true });
 
 /**
  * Splits sessions into those that need the user, blocked first and longest wait first, and the
- * other open sessions by project. Projects and titles are in alphabetical order, so that rows do not
- * move while agents work. A session in `held` is placed by that wait instead of by its current one.
+ * other open sessions by project. Projects and titles are in alphabetical order, so that rows stay
+ * still while agents work. A session in `held` is placed by that wait instead of its current one.
  */
 export function groupSessions(
   sessions: Session[],
