@@ -91,7 +91,7 @@ async fn esc_stops_a_turn_only_from_the_message_box_and_the_header_continues_it(
     open_session(&window, &id).await;
     assert_says(
         &window.shows("[data-facts=summary]", "$0.").await,
-        &["shop", "main"],
+        &["shop", &rig.show(&id).await.branch.unwrap()],
     );
     window.click("[aria-label='Open in editor']", "").await;
     assert_eq!(
