@@ -72,6 +72,7 @@ proptest! {
         for line in bytes.split(|&byte| byte == b'\n') {
             viewer.view(line, 0);
             reader.context_use(line);
+            reader.activity(line);
         }
     }
 }

@@ -55,11 +55,12 @@ fn a_restore_that_fails_its_proof_starts_nothing_and_keeps_the_reason() {
     let mut world = World::with(State::Closed);
     let caller = world.ask("s", restore());
     assert_eq!(world.session("s").phase(), Some(Phase::Checking));
-    world.prove(Err(OPEN_ELSEWHERE));
-    assert_eq!(world.reply(caller), Some(Err(OPEN_ELSEWHERE)));
+    let refusal = Refusal::FolderMissing { path: None };
+    world.prove(Err(refusal.clone()));
+    assert_eq!(world.reply(caller), Some(Err(refusal.clone())));
     assert_eq!(
         (world.state("s"), world.session("s").refusal()),
-        (State::Closed, Some(&OPEN_ELSEWHERE))
+        (State::Closed, Some(&refusal))
     );
     assert!(world.processes.is_empty() && world.writes.is_empty());
 }

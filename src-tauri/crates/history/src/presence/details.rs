@@ -146,7 +146,7 @@ impl FollowedSession {
             self.tmux_pane = self.holder.pid.and_then(tmux::pane_name);
         }
         // Between turns, a session can move to a new file, as it does after a revert.
-        if !self.tracker.is_in_turn() {
+        if !self.tracker.is_in_turn() || !self.is_transcript_intact() {
             self.locate(locator);
         }
         if let Err(error) = self.read() {
@@ -162,6 +162,12 @@ impl FollowedSession {
         (former != self.reported).then_some(details)
     }
 
+    /// Whether the followed transcript still has everything that has been read of it.
+    fn is_transcript_intact(&self) -> bool {
+        let stamp = self.transcript.as_ref().and_then(SessionFile::stamp);
+        stamp.is_some_and(|stamp| stamp.length >= self.offset)
+    }
+
     /// Finds the session's transcript, and turns to its end if it is not the one being followed. A
     /// session that has had no message yet has no transcript.
     fn locate(&mut self, locator: &Locator) {
@@ -174,7 +180,7 @@ impl FollowedSession {
             .transcript
             .as_ref()
             .is_some_and(|followed| followed.path == current.path);
-        if !is_followed || length < self.offset {
+        if !is_followed || !self.is_transcript_intact() {
             self.offset = length.saturating_sub(TAIL_BYTES);
             self.tracker = ActivityTracker::default();
             self.transcript = Some(current);

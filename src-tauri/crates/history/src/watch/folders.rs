@@ -1,6 +1,6 @@
 //! Finds out which of the sessions' folders are missing, and notices when that changes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::io::{self, ErrorKind};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ use crate::{Report, Reporter, RunMode};
 /// is dropped.
 pub struct FolderWatch {
     jobs: Sender<FolderJob>,
-    known: BTreeSet<PathBuf>,
+    known: HashSet<PathBuf>,
 }
 
 enum FolderJob {
@@ -60,7 +60,7 @@ impl FolderWatch {
         }
         Self {
             jobs,
-            known: BTreeSet::new(),
+            known: HashSet::new(),
         }
     }
 

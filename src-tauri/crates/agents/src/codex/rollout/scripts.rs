@@ -118,6 +118,18 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_plan_is_extracted_from_a_script_in_any_style_of_quoting() {
+        let script = r#"await tools.update_plan({plan: [
+            {step: 'Read', status: 'completed'}, {"status": "in_progress", "step": "Say \"hi\""}]})"#;
+        let expected = json!([
+            {"text": "Read", "status": "completed"},
+            {"text": "Say \"hi\"", "status": "in_progress"},
+        ]);
+        assert_eq!(json!(plan(script)), expected);
+        assert_eq!(plan("text({step: 'a', status: 'pending'})"), []);
+    }
+
+    #[test]
     fn commands_and_files_are_extracted_from_a_script() {
         let script = r#"
             text(await tools.exec_command({"cmd": "cd .\nterraform \"apply\"", "login": false}));

@@ -10,6 +10,8 @@ use crate::session::{
 
 /// Updates a session from the latest report on the process outside Smoor that has the session open.
 pub(crate) fn on_listed(session: &mut Session, holder: &Holder, cx: &mut Context) {
+    // The user may continue the turn in the external process.
+    session.record_mut().set_unfinished_turn(false);
     if session.process().is_none() {
         session.record_mut().defer_to_external_process();
     } else if !session.external().is_open() {

@@ -132,7 +132,6 @@ impl CurrentRecord {
         self.record.preferences.model = None;
         self.record.preferences.permission_mode = None;
         self.record.folder = None;
-        self.record.has_unfinished_turn = false;
     }
 
     pub(super) fn forget_content(&mut self) {
