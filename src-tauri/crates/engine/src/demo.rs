@@ -69,6 +69,7 @@ async fn set_up_session(client: &Client, id: String, state: OpeningState) -> Res
     let send = SendRequest {
         id: id.clone(),
         text: message.to_owned(),
+        as_text: false,
         images: Vec::new(),
         wait: is_seen,
     };
