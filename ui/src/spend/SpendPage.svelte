@@ -123,7 +123,9 @@
 {/snippet}
 
 {#snippet session({ key, sample }: Group)}
-  <a href={store.sessions.has(key) ? sessionPage(key) : undefined}>{sample.title ?? key}</a>
+  <!-- A forgotten session has no title, and no page to open. -->
+  {const hasPage = $derived(sample.title !== null || store.sessions.has(key))}
+  <a href={hasPage ? sessionPage(key) : undefined}>{sample.title ?? key}</a>
   <span class="dim">{store.agentName(sample)} · <bdi>{sample.project_name}</bdi></span>
 {/snippet}
 
