@@ -16,6 +16,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use crate::activity::ActivityKind;
 use crate::agent::{PromptKind, ReplyFormat};
 use crate::budget::BudgetLevel;
 use crate::checkup::CheckLevel;
@@ -63,6 +64,10 @@ impl Fallback for CallAction {
 }
 
 impl Fallback for CallKind {
+    const FALLBACK: Self = Self::Tool;
+}
+
+impl Fallback for ActivityKind {
     const FALLBACK: Self = Self::Tool;
 }
 

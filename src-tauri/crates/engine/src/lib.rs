@@ -42,7 +42,7 @@ pub use self::lock::{Claim, Lock, claim};
 pub use self::logging::init_logging;
 pub use self::settings::read_theme;
 
-use self::actor::{Actor, Feed, Inbox, Workers};
+use self::actor::{Actor, Feed, Inbox, Observers, Workers};
 use self::handlers::{Dependencies, Handlers};
 use self::host::process_tree;
 use self::projects::Projects;
@@ -176,6 +176,7 @@ impl Engine {
             EngineMode::Reading => RunMode::OnRequest,
         };
         let scan_worker = ScanWorker::spawn(history.clone(), scanner, run_mode, reporter.clone());
+        let observers = Observers::spawn(&history, run_mode, reporter.clone());
         let presence = PresenceMonitor::spawn(history.clone(), run_mode, orphan_pids, reporter);
 
         let agents = history.agents();
@@ -191,7 +192,8 @@ impl Engine {
             store.clone(),
             inbox.clone(),
         );
-        let actor = tokio::spawn(Actor::new(board, mode, clock, feed, workers).run(receiver));
+        let actor = Actor::new(board, mode, clock, feed, workers, observers);
+        let actor = tokio::spawn(actor.run(receiver));
 
         let settings = LiveSettings::new(paths.clone(), &settings, history.clone(), inbox.clone());
         let settings_watch = if is_serving {

@@ -4,7 +4,7 @@ use pretty_assertions::assert_eq;
 use smoor_core::agent::{AgentEvent, Opening};
 use smoor_core::board::{Action, Consent, Input, ProofPurpose, ReleaseOptions, RestoreOptions};
 use smoor_core::session::State;
-use smoor_core::{RecoveryOptions, Refusal, Verdict, Verified};
+use smoor_core::{BackgroundVerdict, RecoveryOptions, Refusal, Verdict, Verified};
 
 use crate::world::{World, disk_full, restore, send};
 
@@ -61,7 +61,10 @@ fn consent_to_work_reaches_the_proof_and_the_launch_of_that_restore_alone() {
 #[test]
 fn a_cached_verdict_never_stands_in_for_a_proof() {
     let mut world = World::with(State::Closed);
-    world.step(Input::VerdictsUpdated(vec![("s".into(), verified())]));
+    world.step(Input::VerdictsUpdated(vec![(
+        "s".into(),
+        BackgroundVerdict::Stored(verified()),
+    )]));
     let caller = world.ask("s", restore());
     let refusal = Refusal::Empty {
         path: "t".into(),
@@ -73,7 +76,10 @@ fn a_cached_verdict_never_stands_in_for_a_proof() {
         (Some(Err(refusal)), 0)
     );
 
-    world.step(Input::VerdictsUpdated(vec![("s".into(), verified())]));
+    world.step(Input::VerdictsUpdated(vec![(
+        "s".into(),
+        BackgroundVerdict::Stored(verified()),
+    )]));
     assert_eq!(
         (world.session("s").verdict(), world.session("s").refusal()),
         (Some(&verified()), None),
@@ -185,7 +191,7 @@ fn a_verdict_from_the_background_does_not_replace_that_of_a_running_session() {
     world.find("s");
     world.step(Input::VerdictsUpdated(vec![(
         "s".into(),
-        Verdict::from(&Err(disk_full())),
+        BackgroundVerdict::Proved(Err(disk_full())),
     )]));
     assert_eq!(world.session("s").verdict(), Some(&verified()));
 }
@@ -195,7 +201,10 @@ fn a_verified_transcript_does_not_lift_a_refusal_that_had_another_cause() {
     let mut world = World::with(State::Closed);
     world.ask("s", restore());
     world.prove(Err(Refusal::FolderMissing { path: None }));
-    world.step(Input::VerdictsUpdated(vec![("s".into(), verified())]));
+    world.step(Input::VerdictsUpdated(vec![(
+        "s".into(),
+        BackgroundVerdict::Stored(verified()),
+    )]));
     assert_eq!(
         world.session("s").refusal(),
         Some(&Refusal::FolderMissing { path: None })

@@ -4,9 +4,10 @@ use std::str::FromStr;
 
 use smoor_api::{
     AcknowledgeRequest, AllowUnpricedRequest, AnswerRequest, ApiError, BudgetRequest, CloseRequest,
-    ConfirmRequest, DismissNoticesRequest, DropOldCopiesRequest, ForgetRequest, InterruptRequest,
-    KeepRequest, ParkRequest, PingRequest, QueuedRequest, RemoveWorktreeRequest, RenameRequest,
-    SendRequest, Session, StopTaskRequest, TasksRequest, WarmRequest, WithdrawRequest,
+    ConfirmRequest, ContinueRequest, DismissNoticesRequest, DropOldCopiesRequest, ForgetRequest,
+    InterruptRequest, KeepRequest, ParkRequest, PingRequest, QueuedRequest, RemoveWorktreeRequest,
+    RenameRequest, SendRequest, Session, StopTaskRequest, TasksRequest, WarmRequest,
+    WithdrawRequest,
 };
 use smoor_core::board::{self, Action, BulkAction};
 use smoor_core::conversation::headline;
@@ -58,6 +59,11 @@ impl SessionHandlers {
 
     pub(super) async fn interrupt(&self, request: InterruptRequest) -> SessionResult {
         self.board.act(&request.id, Action::Interrupt).await
+    }
+
+    pub(super) async fn continue_turn(&self, request: ContinueRequest) -> SessionResult {
+        let ContinueRequest { id, wait } = request;
+        self.act_on_turn(&id, Action::Continue { wait }, wait).await
     }
 
     pub(super) async fn queued(&self, request: QueuedRequest) -> Result<Vec<Message>, ApiError> {

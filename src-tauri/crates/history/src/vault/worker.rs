@@ -5,16 +5,15 @@
 //! has open. A session that cannot be finished is postponed to the next round.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
 use std::time::Duration;
 use std::{io, mem};
 
 use jiff::Timestamp;
 use smoor_api::{Progress, ScanPass};
 use smoor_core::board::{ProofPurpose, ProofRequest};
-use smoor_core::{RefusalCode, SessionId};
+use smoor_core::{BackgroundVerdict, RefusalCode, SessionId};
 use smoor_store::{FileStamp, ProofBaseline, StoreError, StoredVerdict};
 use smoor_system::tasks::Supervisor;
 use tokio::sync::{mpsc, oneshot};
@@ -99,7 +98,9 @@ struct Round {
 /// would take far longer.
 #[derive(Default)]
 struct ListedTranscripts {
-    by_session: HashMap<SessionId, BTreeMap<PathBuf, SessionFile>>,
+    /// Each list is sorted by path. Most sessions have one transcript, for which a map would take
+    /// ten times the memory.
+    by_session: HashMap<SessionId, Vec<SessionFile>>,
 }
 
 impl VaultWorker {
@@ -342,6 +343,11 @@ impl VaultLoop {
         verdicts.retain(|id, stored| !self.needs_new_proof(id, stored));
         ids.retain(|id| !verdicts.contains_key(id));
 
+        let mut verdicts: Vec<_> = verdicts
+            .into_iter()
+            .map(|(id, stored)| (id, BackgroundVerdict::Stored(stored.verdict)))
+            .collect();
+
         let mut baselines = self.proofs.baselines(&ids).await?;
         let mut records = Vec::new();
         let mut to_copy = Vec::new();
@@ -355,7 +361,8 @@ impl VaultLoop {
             }
             // If a file changed during the proof, the next scan causes another proof.
             if examination.is_current() {
-                records.push(examination.to_record(id));
+                records.push(examination.to_record(id.clone()));
+                verdicts.push((id, BackgroundVerdict::Proved(examination.outcome())));
             }
         }
         self.proofs.save(&records).await?;
@@ -367,15 +374,7 @@ impl VaultLoop {
             self.copy(round, &id, transcripts, Some(&verified), SessionUse::Closed);
         }
         round.counts.sessions_proved += records.len();
-        verdicts.extend(
-            records
-                .into_iter()
-                .filter_map(|record| Some((record.id, record.verdict?))),
-        );
-        let verdicts = verdicts
-            .into_iter()
-            .map(|(id, stored)| (id, stored.verdict));
-        (self.report)(Report::Verdicts(verdicts.collect()));
+        (self.report)(Report::Verdicts(verdicts));
         Ok(())
     }
 
@@ -423,13 +422,17 @@ impl ListedTranscripts {
     fn add(&mut self, files: Vec<ListedFile>) {
         for ListedFile { agent, path, .. } in files {
             if agent.layout().is_transcript(&path)
-                && let Some(transcript) = SessionFile::at(&agent, path.clone())
+                && let Some(transcript) = SessionFile::at(&agent, path)
                 && let Some(id) = transcript.session()
             {
-                self.by_session
-                    .entry(id)
-                    .or_default()
-                    .insert(path, transcript);
+                let transcripts = self.by_session.entry(id).or_default();
+                match transcripts.binary_search_by(|known| known.path.cmp(&transcript.path)) {
+                    Ok(index) => transcripts[index] = transcript,
+                    Err(index) => {
+                        transcripts.reserve_exact(1);
+                        transcripts.insert(index, transcript);
+                    }
+                }
             }
         }
     }
@@ -438,7 +441,7 @@ impl ListedTranscripts {
     fn remove_deleted(&mut self, ids: &[SessionId]) {
         for id in ids {
             let transcripts = self.by_session.entry(id.clone()).or_default();
-            transcripts.retain(|path, _| path.is_file());
+            transcripts.retain(|transcript| transcript.path.is_file());
         }
     }
 
@@ -469,9 +472,6 @@ impl ListedTranscripts {
     }
 
     fn iter(&self, id: &SessionId) -> impl Iterator<Item = &SessionFile> {
-        self.by_session
-            .get(id)
-            .into_iter()
-            .flat_map(BTreeMap::values)
+        self.by_session.get(id).into_iter().flatten()
     }
 }

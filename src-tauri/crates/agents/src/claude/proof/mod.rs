@@ -105,7 +105,7 @@ fn check(chain: &Chain, path: &ResumePath) -> Result<Notes, LineFault> {
 fn count_turns(chain: &Chain, path: &ResumePath) -> (u32, u32) {
     let (mut turns, mut turns_sent) = (0, 0);
     for message in path.current_messages(chain) {
-        if chain[message].is_prompt() && !chain[message].is_meta {
+        if chain[message].begins_turn() {
             turns += 1;
             turns_sent += u32::from(path.is_sent(message));
         }

@@ -35,6 +35,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::Value;
 use smoor_core::Refusal;
+use smoor_core::activity::{ActivityEvent, ActivityKind, AgentAction};
 use smoor_core::agent::{AgentCommand, AgentEvent, Choice};
 use smoor_core::catalog::Payer;
 use smoor_core::conversation::{Entry, Role};
@@ -55,10 +56,16 @@ use self::tasks::TaskTracker;
 use self::turn::TurnTracker;
 use self::usage::UsageTracker;
 use super::NAME;
+use super::activity::message_events;
 use super::transcript::{Record, SYNTHETIC_MODEL, entries, entry_id};
 use crate::common::ansi::strip_ansi;
 use crate::common::json;
 use crate::{Codec, CodecOutput};
+
+/// The id under which the writing of a reply is reported as an action.
+const REPLY_ACTION: &str = "reply";
+/// The id under which a compaction is reported as an action.
+const COMPACTION_ACTION: &str = "compaction";
 
 /// What a codec needs to know about how its process was launched.
 #[derive(Clone, Default)]
@@ -188,6 +195,7 @@ impl ClaudeCodec {
             } => {
                 self.tasks.note_tool_calls(&message);
                 if parent_tool_use_id.is_none() {
+                    report_end(REPLY_ACTION, out);
                     report_entries(line, out);
                     // An aborted or synthetic reply is not always written to the transcript.
                     let will_be_saved = !aborted && message["model"] != SYNTHETIC_MODEL;
@@ -227,6 +235,9 @@ impl ClaudeCodec {
     fn handle_stream_event(&mut self, event: StreamEvent, out: &mut CodecOutput) {
         self.usage.update(&event, out);
         self.turn.note_stream_event(&event);
+        if event.content_block["type"] == "text" {
+            report_start(REPLY_ACTION, ActivityKind::Writing, out);
+        }
         if let Some(text) = event.delta.and_then(|delta| delta.text) {
             out.events.push(AgentEvent::TextDelta(text));
         }
@@ -259,8 +270,11 @@ impl ClaudeCodec {
                 if status.as_deref() == Some("requesting") {
                     self.messages.report_started(out);
                     out.events.push(AgentEvent::Requesting);
+                } else if status.as_deref() == Some("compacting") {
+                    report_start(COMPACTION_ACTION, ActivityKind::Compacting, out);
                 }
                 if let Some(error) = compact_error {
+                    report_end(COMPACTION_ACTION, out);
                     let text = format!("The conversation could not be compacted. {error}");
                     notices::warn(&text, out);
                 }
@@ -299,6 +313,7 @@ impl ClaudeCodec {
                 self.tasks.end(task_id, &status, out);
             }
             SystemFrame::CompactBoundary => {
+                report_end(COMPACTION_ACTION, out);
                 out.events.push(AgentEvent::Compacted);
                 report_entries(line, out);
             }
@@ -476,12 +491,24 @@ impl ClaudeCodec {
     }
 }
 
-/// Reports the conversation entries of a frame that has the shape of a transcript record.
+/// Reports the entries and the activity of a frame that has the shape of a transcript record.
 fn report_entries(line: &str, out: &mut CodecOutput) {
     if let Some(record) = Record::parse(line) {
         let said = entries(&record).into_iter().map(AgentEvent::Entry);
         out.events.extend(said);
+        let activity = message_events(&record).into_iter();
+        out.events.extend(activity.map(AgentEvent::Activity));
     }
+}
+
+fn report_start(id: &str, kind: ActivityKind, out: &mut CodecOutput) {
+    let event = ActivityEvent::Started(AgentAction::new(id, kind, ""));
+    out.events.push(AgentEvent::Activity(event));
+}
+
+fn report_end(id: &str, out: &mut CodecOutput) {
+    let event = ActivityEvent::Ended(id.to_owned());
+    out.events.push(AgentEvent::Activity(event));
 }
 
 /// Queues a frame to be written to the process.

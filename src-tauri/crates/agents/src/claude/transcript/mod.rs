@@ -8,6 +8,7 @@
 //! - `entries` and `view` parse a whole [`Record`] and turn it into conversation entries, for
 //!   search and for display.
 
+mod activity;
 mod context;
 mod entries;
 mod facts;
@@ -38,7 +39,7 @@ use self::view::TranscriptViewer;
 use super::layout::ClaudeLayout;
 use crate::common::json;
 use crate::common::lines::Lines;
-use crate::{EntryFilter, FileSummary, TranscriptReader, Viewer};
+use crate::{EntryFilter, FileSummary, LineActivity, TranscriptReader, Viewer};
 
 /// The [`TranscriptReader`] of one Claude Code home.
 #[derive(Debug)]
@@ -87,6 +88,10 @@ impl TranscriptReader for ClaudeReader {
 
     fn context_use(&self, line: &[u8]) -> Option<ContextUse> {
         context::context_use(line)
+    }
+
+    fn activity(&self, line: &[u8]) -> Option<LineActivity> {
+        activity::line_activity(line)
     }
 }
 

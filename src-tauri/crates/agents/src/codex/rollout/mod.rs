@@ -10,6 +10,7 @@
 //!
 //! None of them fails on a line that cannot be parsed. Finding such damage is the proof's job.
 
+mod activity;
 mod calls;
 mod entries;
 mod facts;
@@ -29,6 +30,7 @@ use serde::{Deserialize, Serialize};
 use smoor_core::conversation::Entry;
 use smoor_core::usage::UsageBatch;
 
+pub(super) use self::activity::line_activity;
 pub(super) use self::entries::is_prompt;
 pub(super) use self::view::{RolloutViewer, context_use};
 

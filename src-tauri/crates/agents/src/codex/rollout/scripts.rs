@@ -4,7 +4,10 @@
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
-use smoor_core::conversation::FileChange;
+use serde_json::json;
+use smoor_core::conversation::{FileChange, Todo};
+
+use crate::common::todos::parse_todos;
 
 /// The remark on a change that adds a file.
 const NEW_FILE: &str = "new";
@@ -37,6 +40,26 @@ pub(super) fn tools(script: &str) -> Vec<&str> {
     TOOL.captures_iter(script)
         .map(|call| call.extract::<1>().1[0])
         .collect()
+}
+
+/// Returns the to-do list that a script passes to `update_plan`, which is empty if there is none.
+pub(super) fn plan(script: &str) -> Vec<Todo> {
+    static ITEM: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r#"\{[^{}]*\bstep["']?\s*:\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)')[^{}]*\}"#;
+        Regex::new(pattern).expect("the pattern is tested")
+    });
+    static STATUS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"\bstatus["']?\s*:\s*["'](\w+)"#).expect("the pattern is tested")
+    });
+    let Some((_, arguments)) = script.rsplit_once("tools.update_plan") else {
+        return Vec::new();
+    };
+    let items = ITEM.captures_iter(arguments).filter_map(|item| {
+        let (object, [step]) = item.extract();
+        let (_, [status]) = STATUS.captures(object)?.extract();
+        Some(json!({"step": unescape(step), "status": status}))
+    });
+    parse_todos(&items.collect(), "step")
 }
 
 /// Returns the changes that the patches in the input would make.
@@ -93,6 +116,18 @@ fn unescape(literal: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_plan_is_extracted_from_a_script_in_any_style_of_quoting() {
+        let script = r#"await tools.update_plan({plan: [
+            {step: 'Read', status: 'completed'}, {"status": "in_progress", "step": "Say \"hi\""}]})"#;
+        let expected = json!([
+            {"text": "Read", "status": "completed"},
+            {"text": "Say \"hi\"", "status": "in_progress"},
+        ]);
+        assert_eq!(json!(plan(script)), expected);
+        assert_eq!(plan("text({step: 'a', status: 'pending'})"), []);
+    }
 
     #[test]
     fn commands_and_files_are_extracted_from_a_script() {

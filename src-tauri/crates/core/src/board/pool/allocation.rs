@@ -59,6 +59,17 @@ fn waiting_line(sessions: &Registry) -> Vec<&Session> {
     line.into_iter().map(|(_, session)| session).collect()
 }
 
+/// The queued sessions whose position in the queue has changed, each with its new position.
+pub(crate) fn outdated_queue_positions(sessions: &Registry) -> Vec<(SessionId, usize)> {
+    waiting_line(sessions)
+        .into_iter()
+        .filter(|session| session.is_queued())
+        .zip(1..)
+        .filter(|(session, position)| session.queue_position() != Some(*position))
+        .map(|(session, position)| (session.id().clone(), position))
+        .collect()
+}
+
 fn is_giving_up_slot(session: &Session) -> bool {
     session.process().is_some()
         && (session.is_process_stopping() || session.transitions().is_parking_or_closing())

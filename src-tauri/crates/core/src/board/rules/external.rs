@@ -10,6 +10,8 @@ use crate::session::{
 
 /// Updates a session from the latest report on the process outside Smoor that has the session open.
 pub(crate) fn on_listed(session: &mut Session, holder: &Holder, cx: &mut Context) {
+    // The user may continue the turn in the external process.
+    session.record_mut().set_unfinished_turn(false);
     if session.process().is_none() {
         session.record_mut().defer_to_external_process();
     } else if !session.external().is_open() {
@@ -50,8 +52,11 @@ pub(crate) fn on_gone(session: &mut Session, exit: Option<&ExternalExit>, cx: &m
     if stays_as_it_is {
         return;
     }
+    let was_cut_off = is_lost && exit.is_some_and(|exit| exit.lacks_reply);
+    let is_unfinished = was_cut_off || session.facts().turn_failure.is_some();
     let (is_pinned, now) = (session.is_pinned(), cx.now.wall);
     let record = session.record_mut();
+    record.set_unfinished_turn(is_unfinished);
     if is_pinned {
         record.set_parked(ParkCause::Exited, now);
     } else if is_lost {
