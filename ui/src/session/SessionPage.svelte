@@ -82,7 +82,7 @@
 
   $effect(() => {
     void [cost_usd, in_turn, column, verdictMessage];
-    if (isLoaded) untrack(() => overview.refresh());
+    if (isLoaded && !store.connectionError) untrack(() => overview.refresh());
   });
 
   $effect(() => {

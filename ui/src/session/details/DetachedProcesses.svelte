@@ -8,6 +8,7 @@
   import { call } from "../../lib/api";
   import { plural } from "../../lib/format";
   import { LatestReply } from "../../lib/latestReply.svelte";
+  import { store } from "../../lib/store.svelte";
 
   const { session }: { session: Session } = $props();
 
@@ -23,6 +24,7 @@
   });
 
   function refresh(): void {
+    if (store.connectionError) return;
     const sessionId = id;
     void processes.load(() => call({ type: "detached", id: sessionId }));
   }
