@@ -1,25 +1,27 @@
-//! Implements `--demo`, which restarts Smoor with a temporary home folder of example sessions.
+//! Implements `--demo`, which restarts Smoor in a temporary home folder of scripted sessions.
 
 use std::convert::Infallible;
 use std::path::Path;
-use std::process::Command;
-use std::{env, fs, io};
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+use std::{env, fs, io, thread};
 
 use smoor_engine::demo;
-use smoor_system::current_process::exec;
+use smoor_system::current_process::{exec, use_new_process_group};
 use tauri::{AppHandle, Manager};
 
 use crate::engine_link::EngineLink;
 
 const HOME_PREFIX: &str = "smoor-demo-";
+/// How long the web view's and the agents' processes get to end after the app, so that none of them
+/// writes to the demo's home once it has been deleted.
+const CLEAN_UP_DELAY: Duration = Duration::from_secs(1);
 
 /// Creates the demo's home folder, and replaces this process with a Smoor that runs in that home.
 pub(crate) fn restart_in_demo_home() -> io::Result<Infallible> {
-    let home = tempfile::Builder::new()
-        .prefix(HOME_PREFIX)
-        .tempdir()?
-        .keep()
-        .canonicalize()?;
+    // A successful `exec` runs no destructor, so this deletes the folder only after a failure.
+    let temporary = tempfile::Builder::new().prefix(HOME_PREFIX).tempdir()?;
+    let home = temporary.path().canonicalize()?;
     demo::prepare_home(&home)?;
 
     let program = env::current_exe()?;
@@ -49,13 +51,26 @@ pub(crate) async fn set_up_board(app: AppHandle) {
     }
 }
 
-/// Deletes the demo's home folder. The path comes from the command line, so a folder that is not
-/// named like a demo's home is left alone.
-pub(crate) fn remove_demo_home(home: &Path) {
+/// Starts the process that deletes the demo's home folder once this process has ended, even by a
+/// crash or a lost display. The returned child must be kept until then, because that process waits
+/// for its input to be closed.
+pub(crate) fn spawn_cleaner(home: &Path) -> io::Result<Child> {
+    let mut cleaner = Command::new(env::current_exe()?);
+    use_new_process_group(&mut cleaner);
+    cleaner.arg("--demo-clean-up").arg(home);
+    cleaner.stdin(Stdio::piped()).spawn()
+}
+
+/// Waits for the end of the demo, and deletes its home folder. The path comes from the command
+/// line, so a folder that is not named like a demo's home is refused.
+pub(crate) fn clean_up(home: &Path) -> io::Result<()> {
     let is_demo_home = home
         .file_name()
         .is_some_and(|name| name.to_string_lossy().starts_with(HOME_PREFIX));
-    if is_demo_home {
-        fs::remove_dir_all(home).ok();
+    if !is_demo_home {
+        return Err(io::Error::other("that folder is not a demo's home"));
     }
+    io::copy(&mut io::stdin(), &mut io::sink())?;
+    thread::sleep(CLEAN_UP_DELAY);
+    fs::remove_dir_all(home)
 }

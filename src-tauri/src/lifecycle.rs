@@ -63,9 +63,6 @@ pub(crate) fn handle_event(app: &AppHandle, event: RunEvent) {
         RunEvent::Reopen { .. } => window::show(app, None),
         RunEvent::Exit => {
             async_runtime::block_on(app.state::<EngineLink>().stop_embedded_engine());
-            if let Some(home) = &app.state::<Arguments>().demo_home {
-                demo::remove_demo_home(home);
-            }
         }
         _ => {}
     }

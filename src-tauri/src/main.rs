@@ -47,6 +47,9 @@ struct Arguments {
     /// The demo's temporary home folder. `--demo` restarts Smoor with this option
     #[arg(long, hide = true)]
     demo_home: Option<PathBuf>,
+    /// Delete this home folder of a demo when the standard input is closed, and do nothing else
+    #[arg(long, hide = true)]
+    demo_clean_up: Option<PathBuf>,
 }
 
 impl Arguments {
@@ -72,6 +75,11 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
+    if let Some(home) = &arguments.demo_clean_up {
+        return Ok(demo::clean_up(home)?);
+    }
+    let demo_home = arguments.demo_home.as_deref();
+    let _demo_cleaner = demo_home.map(demo::spawn_cleaner).transpose()?;
     if !arguments.demo && !arguments.is_demo() {
         platform::login_env::restart_with_login_env();
     }

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use pretty_assertions::assert_eq;
 use serde_json::Value;
-use smoor_testkit::{DemoTour, Home, Signal, eventually, is_alive, poll_until, signal};
+use smoor_testkit::{
+    DemoTour, Desktop, Home, Signal, Window, eventually, is_alive, poll_until, signal,
+};
 
 use super::{ENTER, card, drag_card, open_session};
 use crate::rig::SMOOR;
@@ -30,6 +32,18 @@ async fn smoorctl(home: &Home, arguments: &[&str]) -> Value {
     let output = eventually("smoorctl", output).await.unwrap();
     assert!(output.status.success(), "{arguments:?}: {output:?}");
     serde_json::from_slice(&output.stdout).unwrap()
+}
+
+/// Ends the app with a signal, and asserts that no process or folder of the demo remains.
+async fn assert_leaves_nothing(home: &Home, window: &Window, ending: Signal) {
+    assert_eq!(demo_homes(home).len(), 1);
+    let processes = window.processes();
+    signal(processes[0], ending);
+    poll_until("every process of the demo to end", async || {
+        (!processes.iter().copied().any(is_alive)).then_some(())
+    })
+    .await;
+    assert_eq!(demo_homes(home), Vec::<PathBuf>::new());
 }
 
 #[tokio::test]
@@ -64,18 +78,12 @@ async fn the_demo_can_be_used_without_an_agent_and_leaves_nothing_behind() {
     window.type_into("textarea", &format!("Hello{ENTER}")).await;
     window.shows("main", SCRIPTED_REPLY).await;
 
-    let processes = window.processes();
-    signal(processes[0], Signal::TERM);
-    poll_until("every process of the demo to end", async || {
-        (!processes.iter().copied().any(is_alive)).then_some(())
-    })
-    .await;
-    assert_eq!(demo_homes(&home), [""; 0].map(PathBuf::from));
+    assert_leaves_nothing(&home, window, Signal::TERM).await;
     let own_files: BTreeSet<_> = ["private", ".config", ".local", ".cache"]
         .into_iter()
         .flat_map(|folder| home.files(folder))
         .collect();
-    let welcome_marker = home.path(smoor_testkit::Desktop::WELCOME_MARKER);
+    let welcome_marker = home.path(Desktop::WELCOME_MARKER);
     assert_eq!(own_files, BTreeSet::from([private, welcome_marker]));
 }
 
@@ -129,4 +137,5 @@ async fn the_stand_in_plays_both_agents_and_its_transcripts_pass_the_proof() {
         ];
         assert_replies(&new, SCRIPTED_REPLY).await;
     }
+    assert_leaves_nothing(&home, &demo.window, Signal::KILL).await;
 }

@@ -44,9 +44,12 @@ pub fn prepare_home(home: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Brings each of the demo's open sessions into its opening state. Only sessions with the demo's
-/// own ids are touched.
+/// Brings each of the demo's open sessions into its opening state. This sends messages, so it does
+/// nothing unless the stand-in has taken the agents' place.
 pub async fn set_up_board(client: Client) {
+    if env::var_os(STAND_IN_VARIABLE).is_none() {
+        return;
+    }
     let sessions = opening_states().map(async |(id, state)| {
         if let Err(error) = set_up_session(&client, id.to_string(), state).await {
             tracing::warn!(session = %id, %error, "could not set up a session of the demo");
