@@ -77,6 +77,7 @@ request_table! {
         "send": Send(SendRequest) -> Session,
         "answer": Answer(AnswerRequest) -> Session,
         "interrupt": Interrupt(InterruptRequest) -> Session,
+        "continue": Continue(ContinueRequest) -> Session,
         "queued": Queued(QueuedRequest) -> Vec<Message>,
         "confirm": Confirm(ConfirmRequest) -> Session,
         "withdraw": Withdraw(WithdrawRequest) -> Session,
@@ -100,6 +101,7 @@ request_table! {
         "park_idle": ParkIdle(ParkIdleRequest) -> Vec<Session>,
         "close": Close(CloseRequest) -> Session,
         "restore": Restore(RestoreRequest) -> Session,
+        "restore_many": RestoreMany(RestoreManyRequest) -> Vec<Session>,
         "restore_lost": RestoreLost(RestoreLostRequest) -> Vec<Session>,
         "resume": Resume(ResumeRequest) -> Terminal,
 
@@ -155,7 +157,7 @@ pub struct ListRequest {
     /// The name of a project, or a folder. A folder selects the project that it is in, and every
     /// project below it.
     pub project: Option<PathBuf>,
-    /// If true, only sessions that need the user's attention are listed.
+    /// If true, only sessions that need the user's attention are listed, the most urgent first.
     pub needs_you: Option<bool>,
     pub limit: Option<usize>,
 }
@@ -434,6 +436,17 @@ pub struct InterruptRequest {
     pub id: String,
 }
 
+/// Asks the agent to resume a turn that was interrupted or has failed. A parked or closed session
+/// is started first.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct ContinueRequest {
+    pub id: String,
+    /// Whether to delay the reply until the turn has ended or needs the user.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub wait: bool,
+}
+
 /// Sends the messages that were still queued when Smoor or the agent last exited.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct ConfirmRequest {
@@ -592,6 +605,18 @@ pub struct RestoreRequest {
     #[serde(default)]
     #[ts(optional = nullable)]
     pub ignore_invalid_settings: bool,
+}
+
+/// Restores several sessions. The most recently used ones get the free slots, and the others come
+/// back parked. The reply lists them all; a session that could not be restored has its `refusal`
+/// set.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct RestoreManyRequest {
+    pub ids: Vec<String>,
+    /// Whether to restore all of the sessions as parked.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub parked: bool,
 }
 
 /// Restores every session that was lost in a crash or reboot. The reply lists them all; a session

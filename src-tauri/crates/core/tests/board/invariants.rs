@@ -14,7 +14,7 @@ use smoor_core::board::{
 use smoor_core::budget::{BudgetLevel, Budgets};
 use smoor_core::session::{Activity, ExternalExit, Phase, Preference, Preferences, State};
 use smoor_core::warm::{BillingTerms, PingOutcome, WarmMode, WarmPolicy};
-use smoor_core::{Money, Refusal, SessionId, Verdict, Verified};
+use smoor_core::{BackgroundVerdict, Money, Refusal, SessionId, Verified};
 
 use crate::world::{
     IDLE, OPEN_ELSEWHERE, Process, World, asked, billed, disk_full, restore, send, set, summary,
@@ -374,7 +374,7 @@ impl World {
             Occurrence::Find(which) => self.find(self.begun(which).as_str()),
             Occurrence::Verdict(which) => self.step(Input::VerdictsUpdated(vec![(
                 self.begun(which),
-                Verdict::from(&Ok(Verified::default())),
+                BackgroundVerdict::Proved(Ok(Verified::default())),
             )])),
             Occurrence::View(which, is_viewed) => self.step(Input::ViewChanged {
                 id: self.begun(which),

@@ -101,6 +101,13 @@ impl Inbox {
         self.query(|actor| read(&actor.board)).await
     }
 
+    /// Waits until the board knows what external sessions are doing and which folders are missing.
+    pub(crate) async fn refresh_details(&self) -> Result<(), Refusal> {
+        let refreshed = self.query(|actor| actor.observers.refresh()).await?;
+        refreshed.await;
+        Ok(())
+    }
+
     pub(crate) async fn status(&self) -> Result<Status, Refusal> {
         self.query(|actor| actor.feed.status(&actor.board)).await
     }
