@@ -65,6 +65,14 @@ async fn the_demo_can_be_used_without_an_agent_and_leaves_nothing_behind() {
         .shows(&card("idle", &blocked), "passed twenty times")
         .await;
 
+    let failed = demo.session_id("Port the queue").await;
+    window
+        .click(&format!("{} button", card("idle", &failed)), "Continue")
+        .await;
+    window
+        .shows(&card("idle", &failed), "runs on Postgres")
+        .await;
+
     let parked = demo.session_id("Review the auth refactor").await;
     drag_card(window, &parked, "parked", "idle", "Wake").await;
     window.shows(&card("idle", &parked), "").await;
@@ -111,14 +119,19 @@ async fn the_stand_in_plays_both_agents_and_its_transcripts_pass_the_proof() {
         "new certificates",
     )
     .await;
-    let failed = demo.session_id("Port the queue").await;
-    assert_replies(&["send", &failed, "Continue", "--wait"], "runs on Postgres").await;
 
     for (agent, title) in [
         ("claude", "Profile the importer"),
         ("codex", "Move invoices"),
     ] {
         let working = demo.session_id(title).await;
+        let before = run(&["show", &working]).await;
+        poll_until("another activity and a higher cost", async || {
+            let now = run(&["show", &working]).await;
+            let has_moved_on = now["activity"]["detail"] != before["activity"]["detail"];
+            (has_moved_on && now["cost_usd"].as_f64() > before["cost_usd"].as_f64()).then_some(())
+        })
+        .await;
         assert_eq!(run(&["interrupt", &working]).await["in_turn"], false);
         assert_eq!(run(&["park", &working]).await["state"], "parked");
         assert_replies(&["send", &working, "Hello", "--wait"], SCRIPTED_REPLY).await;

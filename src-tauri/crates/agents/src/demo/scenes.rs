@@ -22,11 +22,6 @@ pub(super) fn script_for(message: &str) -> Vec<Step> {
     )
 }
 
-/// Whether a message asks the agent to go on with a turn that was cut short.
-pub(super) fn asks_to_continue(message: &str) -> bool {
-    message.to_lowercase().starts_with("continue")
-}
-
 /// The response to a message that the user has written.
 const UNSCRIPTED: [Step; 3] = [
     Think(1),

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use serde_json::Value;
+use smoor_core::board::CONTINUE_MESSAGE;
 
 use super::conversation::{Conversation, SessionInfo, UserMessage, new_id};
 use super::dialect::{self, Dialect, Input, Mode, StepEnd, TurnEnd};
@@ -107,7 +108,7 @@ impl StandIn {
             if let Some(Input::Message(message)) = self.next_input(None)? {
                 self.dialect.begin_turn(&mut self.chat);
                 self.dialect.read_message(&mut self.chat, &message);
-                if self.steps.is_empty() || !scenes::asks_to_continue(&message.text) {
+                if self.steps.is_empty() || message.text != CONTINUE_MESSAGE {
                     self.steps = scenes::script_for(&message.text).into();
                 }
                 let end = self.play_steps()?;
