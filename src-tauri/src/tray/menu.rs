@@ -6,7 +6,7 @@ use smoor_core::SessionId;
 use smoor_core::conversation::clip;
 use smoor_core::session::{AttentionKind, State};
 
-const MAX_CLOSED_SESSIONS: usize = 8;
+pub(crate) const MAX_CLOSED_SESSIONS: usize = 8;
 /// How many of the sessions that need the user are listed, of all kinds together.
 const MAX_WAITING_SESSIONS: usize = 10;
 const MAX_TITLE_CHARS: usize = 48;

@@ -7,6 +7,7 @@ mod conversation;
 mod decisions;
 mod demo;
 mod keep_warm;
+mod paging;
 mod permissions;
 mod pool;
 mod projects;

@@ -15,6 +15,7 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use smoor_core::agent::Answer;
+use smoor_core::board::Paging;
 use smoor_core::catalog::{Catalog, ProjectChoices};
 use smoor_core::checkup::Check;
 use smoor_core::conversation::Entry;
@@ -45,6 +46,7 @@ request_table! {
 
         // Reading sessions and their conversations
         "list": List(ListRequest) -> Vec<Session>,
+        "set_paging": SetPaging(SetPagingRequest) -> (),
         "projects": Projects(ProjectsRequest) -> Vec<ProjectSummary>,
         "show": Show(ShowRequest) -> Session,
         "check": Check(CheckRequest) -> Verdict,
@@ -157,6 +159,8 @@ pub struct ListRequest {
     /// The name of a project, or a folder. A folder selects the project that it is in, and every
     /// project below it.
     pub project: Option<PathBuf>,
+    /// Only sessions whose title, folder, project, branch or id has each of these words are listed.
+    pub text: Option<String>,
     /// If true, only sessions that need the user's attention are listed, the most urgent first.
     pub needs_you: Option<bool>,
     pub limit: Option<usize>,
@@ -652,9 +656,21 @@ pub struct RemoveWorktreeRequest {
     pub with_ignored: bool,
 }
 
-/// Streams the board: a snapshot of every session, then the changes.
+/// Streams the board: a snapshot, then the changes.
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
+#[ts(optional_fields = nullable)]
+pub struct WatchRequest {
+    /// Limits the closed sessions that are sent. Without this, every session is sent.
+    pub paging: Option<Paging>,
+}
+
+/// Replaces the paging of a `watch` stream, which then sends the sessions that enter or leave it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
-pub struct WatchRequest {}
+pub struct SetPagingRequest {
+    /// The stream's id, from `paging.watch` in its updates.
+    pub watch: String,
+    pub paging: Paging,
+}
 
 /// Streams a conversation: its latest entries, then each new one.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]

@@ -123,6 +123,9 @@ pub(crate) struct ListArguments {
     /// List only sessions that need you: first the blocked, then the stopped, then the finished
     #[arg(long)]
     needs_you: bool,
+    /// List only sessions whose title, folder, project, branch or id has each of these words
+    #[arg(long, value_name = "WORDS")]
+    filter: Option<String>,
     /// List at most N sessions
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
@@ -243,6 +246,7 @@ async fn list(arguments: ListArguments, context: &Context, output: Output) -> Co
         agent: arguments.agent.map(Into::into),
         project: arguments.project,
         needs_you: arguments.needs_you.then_some(true),
+        text: arguments.filter,
         limit: arguments.limit,
     };
     let if_empty = if request == ListRequest::default() {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::{Action, Board, BulkAction, RestoreOptions, Session};
 use crate::SessionId;
-use crate::session::{CloseCause, InactiveState, State};
+use crate::session::State;
 
 /// Lists the sessions that a bulk action applies to, in order, each with the action to perform on
 /// it.
@@ -21,7 +21,7 @@ pub(super) fn plan(board: &Board, action: BulkAction) -> Vec<(SessionId, Action)
             plan_restores(sessions, if parked { 0 } else { free_slots(board) })
         }
         BulkAction::RestoreLost => {
-            let lost = board.sessions().filter(|session| is_lost(session));
+            let lost = board.sessions().filter(|session| session.is_lost());
             plan_restores(lost, free_slots(board))
         }
     }
@@ -55,11 +55,4 @@ fn free_slots(board: &Board) -> usize {
     let wanted = board.sessions.open().filter(wants_slot).count();
     let pool = board.pool_usage();
     pool.cap.saturating_sub(pool.used + wanted)
-}
-
-fn is_lost(session: &Session) -> bool {
-    let cause = session
-        .inactive_state()
-        .and_then(InactiveState::close_cause);
-    session.is_listed() && cause == Some(CloseCause::Lost)
 }

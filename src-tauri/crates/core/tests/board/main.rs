@@ -14,6 +14,7 @@ mod external;
 mod invariants;
 mod keep_warm;
 mod lifecycle;
+mod paging;
 mod pool;
 mod refusals;
 mod restoring;

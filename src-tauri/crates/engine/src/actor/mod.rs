@@ -12,6 +12,7 @@ mod callers;
 mod feed;
 mod inbox;
 mod observers;
+mod paged_watch;
 mod recorder;
 mod trace;
 mod workers;
@@ -182,6 +183,10 @@ impl Actor {
                     self.workers.find_project(summary.facts.folder.as_deref());
                     if summary.changed_at.is_some() {
                         self.conversations.transcript_changed(&summary.id);
+                    }
+                    let known = self.board.get(&summary.id);
+                    if known.is_none_or(|session| *session.spend() != summary.spend) {
+                        self.feed.spend_changed();
                     }
                 }
                 self.step(Input::SessionsScanned(summaries));
