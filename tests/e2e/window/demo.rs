@@ -125,13 +125,14 @@ async fn the_stand_in_plays_both_agents_and_its_transcripts_pass_the_proof() {
         ("codex", "Move invoices"),
     ] {
         let working = demo.session_id(title).await;
-        let before = run(&["show", &working]).await;
-        poll_until("another activity and a higher cost", async || {
-            let now = run(&["show", &working]).await;
-            let has_moved_on = now["activity"]["detail"] != before["activity"]["detail"];
-            (has_moved_on && now["cost_usd"].as_f64() > before["cost_usd"].as_f64()).then_some(())
-        })
-        .await;
+        for part in ["[data-now]", ".cost"] {
+            let selector = format!("{} {part}", card("live", &working));
+            let before = demo.window.shows(&selector, "").await;
+            poll_until(&format!("a change of {selector}"), async || {
+                (demo.window.shows(&selector, "").await != before).then_some(())
+            })
+            .await;
+        }
         assert_eq!(run(&["interrupt", &working]).await["in_turn"], false);
         assert_eq!(run(&["park", &working]).await["state"], "parked");
         assert_replies(&["send", &working, "Hello", "--wait"], SCRIPTED_REPLY).await;
