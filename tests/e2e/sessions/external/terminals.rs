@@ -4,7 +4,7 @@ use pretty_assertions::assert_eq;
 use serde_json::json;
 use smoor_api::Focus;
 use smoor_core::session::{Attention, State};
-use smoor_testkit::{Reply, Tmux, poll_until};
+use smoor_testkit::{Reply, Tmux, is_alive, poll_until};
 
 use super::is;
 use crate::rig::{Rig, assert_says};
