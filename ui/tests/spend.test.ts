@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
 import { firstDay, PERIODS } from "../src/lib/dateRange";
+import { dollars, money } from "../src/lib/format";
+import { checkRange } from "../src/spend/range";
 import { chartDays, groupRows, hitRate, sessionOf, total } from "../src/spend/totals";
 
 const row = (fields) => ({
@@ -46,6 +48,25 @@ test("a period ends today and includes it", () => {
     "2026-03-01",
     null,
   ]);
+});
+
+test("last month is the whole of the previous month", () => {
+  const choice = { name: "Last month", since: "", until: "" };
+  expect(checkRange(choice, Date.parse("2026-03-31T12:00:00"))).toEqual({
+    range: { since: "2026-02-01", until: "2026-02-28" },
+  });
+});
+
+test("a custom range may be open, but never has a day that does not exist or a reversed order", () => {
+  const check = (since, until) => checkRange({ name: "Custom", since, until }, 0);
+  expect(check(" 2026-09-01", "")).toEqual({ range: { since: "2026-09-01", until: null } });
+  expect(check("2026-09-01", "2026-09-31").field).toBe("until");
+  expect(check("09/01/2026", "").field).toBe("since");
+  expect(check("2026-09-02", "2026-09-01").problem).toContain("ends before it starts");
+});
+
+test("a ping's cost looks the same wherever it is shown", () => {
+  expect([dollars(0.002), money(0.002, false)]).toEqual(["< $0.01", "< $0.01"]);
 });
 
 test("the chart has the days with no spend, but not centuries of them", () => {

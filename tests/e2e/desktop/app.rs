@@ -168,7 +168,12 @@ async fn the_welcome_panel_shows_once_and_the_window_size_is_remembered() {
     let window = rig.window().await;
     assert_says(
         &window.shows("[data-welcome]", "2.1.358").await,
-        &["Codex was not found", "sign-in", "/smoor/vault"],
+        &[
+            "Start a session",
+            "Claude Code is ready",
+            "Codex was not found",
+            "/smoor/vault",
+        ],
     );
     window.shows("[data-session]", "one").await;
     window.click("[data-welcome] button", "Got it").await;

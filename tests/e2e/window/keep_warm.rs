@@ -69,4 +69,7 @@ async fn the_spend_page_has_the_rebuilds_and_applies_its_advice() {
     assert_eq!(rig.status().await.keep_warm.mode, WarmMode::Hours(1));
     window.click("input[name=paused]", "").await;
     window.shows("header", "Keep-warm is paused").await;
+    window.click(".tile button", "Resume pings").await;
+    window.shows(".tile", "In use").await;
+    assert!(!rig.status().await.keep_warm.paused);
 }

@@ -5,6 +5,8 @@ mod board;
 mod composer;
 mod conversation;
 mod decisions;
+mod dialogs;
+mod frame;
 mod keep_warm;
 mod permissions;
 mod pool;
@@ -40,6 +42,14 @@ async fn send_when_idle(window: &Window, text: &str) {
     window
         .type_into("textarea", &format!("{text}{ENTER}"))
         .await;
+}
+
+/// Returns the value of the form field with this name, once the field is on the screen.
+async fn value_of(window: &Window, name: &str) -> serde_json::Value {
+    let field = format!("[name='{name}']");
+    window.shows(&field, "").await;
+    let script = "return document.querySelector(arguments[0]).value";
+    window.run(script, [&field]).await
 }
 
 /// Waits until a JavaScript expression is true in the page.

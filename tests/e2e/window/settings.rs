@@ -6,23 +6,28 @@ use std::os::unix::fs::PermissionsExt;
 use pretty_assertions::assert_eq;
 use smoor_testkit::poll_until;
 
-use super::{CONTROL, ENTER, wait_until_true};
+use super::{CONTROL, ENTER, value_of, wait_until_true};
 use crate::rig::{Rig, assert_says};
+
+const TAB: &str = "\u{e004}";
+
+/// Waits until the settings file contains `text`, and returns the whole file.
+async fn saved_with(rig: &Rig, text: &str) -> String {
+    let path = rig.home.path(".config/smoor/config.toml");
+    poll_until(text, async || {
+        let contents = fs::read_to_string(&path).ok()?;
+        contents.contains(text).then_some(contents)
+    })
+    .await
+}
 
 #[tokio::test]
 async fn the_page_edits_the_file_keeps_its_comments_follows_an_editor_and_refuses_mistakes() {
     let mut rig = Rig::new().await;
     rig.configure("# mine\n[pool]\nmax_processes = 3 # for now\n");
     let path = rig.home.path(".config/smoor/config.toml");
-    let file_has = async |text: &str| {
-        poll_until(text, async || {
-            fs::read_to_string(&path)
-                .ok()
-                .filter(|contents| contents.contains(text))
-        })
-        .await
-    };
     let _desktop = rig.desktop().await;
+    let file_has = async |text: &str| saved_with(&rig, text).await;
     let window = rig.window().await;
     window.click("nav a", "Settings").await;
     window
@@ -30,19 +35,15 @@ async fn the_page_edits_the_file_keeps_its_comments_follows_an_editor_and_refuse
         .await;
     window.shows("header", "0 of 30").await;
     window.click("[name='notifications.finished']", "").await;
-    window
-        .type_into("[name='agents.codex.homes']", &format!("~/a b{ENTER}"))
-        .await;
-    window.shows("[data-list] code", "~/a b").await;
-    window
-        .type_into("[name='agents.codex.homes']", "~/extra")
-        .await;
-    window
-        .click("[data-list='agents.codex.homes'] button", "Add")
-        .await;
-    window
-        .click("[aria-label='Remove ~/extra']", "Remove")
-        .await;
+    for (index, folder) in ["~/a b", "~/extra"].into_iter().enumerate() {
+        window
+            .click("[data-list='agents.codex.homes'] button", "Add folder")
+            .await;
+        let field = format!("[name='agents.codex.homes.{index}']");
+        window.type_into(&field, &format!("{folder}{ENTER}")).await;
+    }
+    file_has("~/extra").await;
+    window.click("[aria-label='Remove ~/extra']", "").await;
     window.click("button", "Add price").await;
     for (field, text) in [("model", "local-coder"), ("input", "0.5"), ("output", "2")] {
         window
@@ -98,7 +99,6 @@ async fn the_page_edits_the_file_keeps_its_comments_follows_an_editor_and_refuse
 
 #[tokio::test]
 async fn prices_are_saved_as_typed_and_a_blank_row_does_not_block_a_removal() {
-    const TAB: &str = "\u{e004}";
     let mut rig = Rig::new().await;
     rig.configure(
         "prices = [{ model = 'first', input = 1, output = 15 }, \
@@ -121,7 +121,7 @@ async fn prices_are_saved_as_typed_and_a_blank_row_does_not_block_a_removal() {
     window.click("[name='prices.0.input']", "").await;
     window.press(&format!("{CONTROL}a")).await;
     window.press(&format!("$2,5{TAB}1")).await;
-    file_once(|text| text.contains("input = 2.5")).await;
+    file_once(|text| text.contains("input = \"$2,5\"")).await;
     // An unrelated change shows when the page has reloaded the file.
     let saved = fs::read_to_string(&path).unwrap();
     rig.configure(&format!("vault.max_size = '2 GB'\n{saved}"));
@@ -131,9 +131,54 @@ async fn prices_are_saved_as_typed_and_a_blank_row_does_not_block_a_removal() {
     file_once(|text| text.contains("output = 12.5")).await;
 
     window.click("button", "Add price").await;
-    window.click("table button", "Remove").await;
+    window.click("[aria-label='Remove first']", "").await;
     let saved = file_once(|text| !text.contains("first")).await;
     assert_says(&saved, &["second"]);
+
+    // A second price for one model is refused, and holds up no other row.
+    let typed = format!("second{TAB}3{TAB}4{ENTER}");
+    window.type_into("[name='prices.1.model']", &typed).await;
+    window.shows("[role=alert]", "already has a price").await;
+    window.click("[name='prices.0.cache_read']", "").await;
+    window.press(&format!("0.25{ENTER}")).await;
+    let saved = file_once(|text| text.contains("cache_read = 0.25")).await;
+    assert_eq!(saved.matches("second").count(), 1);
+    assert_eq!(value_of(&window, "prices.1.output").await, "4");
+}
+
+#[tokio::test]
+async fn typed_text_survives_a_refusal_navigation_and_a_lost_engine_and_nothing_moves() {
+    const DAY_BUDGET: &str = "[name='budget.day_usd']";
+    let mut rig = Rig::new().await;
+    let _desktop = rig.desktop().await;
+    let engine = rig.serve().await;
+    let window = rig.window().await;
+    window.click("nav a", "Settings").await;
+    window
+        .shows("[name='pool.close_after'][placeholder='3d']", "")
+        .await;
+    let height = "return document.querySelector('main').scrollHeight";
+    let height_without_reason = window.run(height, []).await;
+
+    window.type_into(DAY_BUDGET, "1,000").await;
+    window.click("nav a", "Spend").await;
+    assert_says(
+        &window.shows("[data-refused-setting]", "thousands").await,
+        &["Daily budget"],
+    );
+    assert_eq!(rig.status().await.day_budget, None);
+    window.click("[data-refused-setting] button", "Open").await;
+    window.shows("main [role=alert]", "thousands").await;
+    assert_eq!(value_of(&window, "budget.day_usd").await, "1,000");
+    assert_eq!(window.run(height, []).await, height_without_reason);
+
+    engine.terminate().await;
+    window.shows("[role=alert]", "Reconnect").await;
+    window.type_into(DAY_BUDGET, &format!("{CONTROL}a")).await;
+    window.press("7,50").await;
+    window.click("[role=alert] button", "Reconnect").await;
+    window.shows("header", "of $7.50 today").await;
+    assert_eq!(value_of(&window, "budget.day_usd").await, "7,50");
 }
 
 #[tokio::test]

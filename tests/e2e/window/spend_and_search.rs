@@ -44,6 +44,26 @@ async fn the_spend_page_adds_up_both_agents_over_a_range_and_follows_new_turns()
         &["60%", "Unpriced"],
     );
     window.shows(".tile", "≥ $0.09").await;
+    window.shows("[data-table=day] tr", "$0.09").await;
+
+    window.click("select[name=period] option", "Custom").await;
+    window
+        .type_into("[name=until]", &format!("{}a", super::CONTROL))
+        .await;
+    window.press("2026-09-31").await;
+    window.shows("[role=alert]", "not in the calendar").await;
+    assert!(window.texts(".tile").await.is_empty());
+    window.click("select[name=period] option", "All time").await;
+
+    window.click("button", "Set a price for local-coder").await;
+    super::wait_until_true(&window, "document.activeElement.name === 'prices.0.input'").await;
+    window.press(&format!("$3\u{e004}7,50{ENTER}")).await;
+    window.click("nav a", "Spend").await;
+    poll_until("the model to have a price", async || {
+        let row = window.shows("[data-table=model] tr", "local-coder").await;
+        (!row.contains("Unpriced")).then_some(())
+    })
+    .await;
     window.click("[data-table=session] a", "today").await;
     window.shows("[data-role=assistant]", "MORE").await;
 }

@@ -54,7 +54,7 @@
       {#if isReady}<CircleCheck color="var(--live)" />{:else}<CircleDashed
           color="var(--dim)"
         />{/if}
-      {name} is {isReady ? "ready" : "not set up"}. <span class="dim">{message}</span>
+      {isReady ? `${name} is ready.` : `${name}:`} <span class="dim">{message}</span>
     </p>
   {:else}
     <p class="dim">{checks.error ?? "Looking for your agents…"}</p>

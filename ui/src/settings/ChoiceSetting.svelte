@@ -31,7 +31,7 @@
 <SettingRow {label} {hint} {problem}>
   {#snippet children(aria)}
     {#if options}
-      <select name={key} {...aria} bind:value={() => choice, choose}>
+      <select name={key} {...aria} bind:value={() => choice ?? null, choose}>
         {#each Object.entries(options) as [value, name] (value)}
           <option {value}>{name}</option>
         {/each}

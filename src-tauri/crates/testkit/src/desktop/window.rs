@@ -7,7 +7,9 @@ use std::net::Ipv4Addr;
 use std::path::Path;
 use std::time::Duration;
 
-use fantoccini::actions::{InputSource, MOUSE_BUTTON_LEFT, MouseActions, PointerAction};
+use fantoccini::actions::{
+    InputSource, MOUSE_BUTTON_LEFT, MOUSE_BUTTON_RIGHT, MouseActions, PointerAction,
+};
 use fantoccini::elements::Element;
 use fantoccini::error::CmdError;
 use fantoccini::wd::TimeoutConfiguration;
@@ -108,6 +110,21 @@ impl Window {
         // A pushed change can replace the element between finding it and clicking it.
         let click = async || self.find_still(selector, text).await?.click().await.ok();
         self.wait_for(selector, text, click).await;
+    }
+
+    pub async fn right_click(&self, selector: &str, text: &str) {
+        let find = async || self.find_still(selector, text).await;
+        let button = MOUSE_BUTTON_RIGHT;
+        let mouse = mouse()
+            .then(PointerAction::MoveToElement {
+                element: self.wait_for(selector, text, find).await,
+                duration: Some(Duration::ZERO),
+                x: 0.0,
+                y: 0.0,
+            })
+            .then(PointerAction::Down { button })
+            .then(PointerAction::Up { button });
+        self.client.perform_actions(mouse).await.unwrap();
     }
 
     /// Clicks a button that ends the app. The app may exit before the driver gets its answer.

@@ -1,0 +1,78 @@
+//! What the dialogs keep: the screen behind them, the user's choices, and refused text.
+
+use pretty_assertions::assert_eq;
+use smoor_testkit::Window;
+
+use super::{CONTROL, ENTER, ESCAPE, open_session, value_of, wait_until_true};
+use crate::rig::Rig;
+
+async fn wait_until_closed(window: &Window) {
+    wait_until_true(window, "!document.querySelector('dialog')").await;
+}
+
+async fn open_budget(window: &Window) {
+    window.click("[data-menu=More]", "").await;
+    window.click("[role=menuitem]", "Budget").await;
+    window.shows("dialog", "Session budget").await;
+}
+
+#[tokio::test]
+async fn new_session_opens_over_the_screen_and_keeps_its_choices_after_escape() {
+    let mut rig = Rig::with_codex().await;
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    let id = rig.start("one").await.id;
+    open_session(&window, id.as_str()).await;
+    let page = format!("[data-page='{id}']");
+
+    window.press(&format!("{CONTROL}n")).await;
+    window.click("dialog [name=agent] option", "Codex").await;
+    window.click("dialog [name=mode] option", "Read Only").await;
+    window.shows("[data-mode-description]", "Reads files").await;
+    assert_eq!(window.texts(&page).await.len(), 1);
+    window.press(ESCAPE).await;
+    wait_until_closed(&window).await;
+    assert_eq!(window.texts(&page).await.len(), 1);
+
+    window.press(&format!("{CONTROL}n")).await;
+    window.shows("[data-mode-description]", "Reads files").await;
+    assert_eq!(value_of(&window, "mode").await, "read-only");
+}
+
+#[tokio::test]
+async fn the_budget_dialog_keeps_off_a_refused_amount_and_text_typed_without_an_engine() {
+    let mut rig = Rig::new().await;
+    rig.configure("budget.session_usd = 20");
+    let _desktop = rig.desktop().await;
+    let engine = rig.serve().await;
+    let window = rig.window().await;
+    let id = rig.start("one").await.id;
+    let id = id.as_str();
+    open_session(&window, id).await;
+
+    open_budget(&window).await;
+    assert_eq!(value_of(&window, "budget").await, "");
+    window.press(&format!("off{ENTER}")).await;
+    rig.wait_for_session(id, |session| session.budget.is_none())
+        .await;
+    wait_until_closed(&window).await;
+    open_budget(&window).await;
+    assert_eq!(value_of(&window, "budget").await, "off");
+
+    let buttons_top =
+        "return document.querySelector('dialog .primary').getBoundingClientRect().top";
+    let before = window.run(buttons_top, []).await;
+    window.press(&format!("1,000{ENTER}")).await;
+    window.shows("dialog [role=alert]", "thousands").await;
+    assert_eq!(value_of(&window, "budget").await, "1,000");
+    assert_eq!(window.run(buttons_top, []).await, before);
+
+    engine.terminate().await;
+    window.press(&format!("{CONTROL}a")).await;
+    window.press("$7,50").await;
+    window.click("dialog button", "Reconnect").await;
+    wait_until_true(&window, "!document.body.innerText.includes('Reconnect')").await;
+    window.click("dialog button", "Save").await;
+    rig.wait_for_session(id, |session| session.own_budget.as_deref() == Some("7.5"))
+        .await;
+}
