@@ -126,15 +126,27 @@ async fn retries_are_one_notice_that_goes_when_the_turn_ends() {
 
 #[tokio::test]
 async fn a_blocked_message_appears_once_inside_the_notice_of_the_block() {
+    for (event, message) in [
+        ("UserPromptSubmit", "deploy"),
+        ("UserPromptSubmit", "/deploy now"),
+        ("UserPromptExpansion", "/deploy now"),
+    ] {
+        assert_blocked_once(event, message).await;
+    }
+}
+
+/// Checks the conversation after a hook for `event` has blocked `message`.
+async fn assert_blocked_once(event: &str, message: &str) {
     let rig = Rig::new().await;
+    rig.home.write(".claude/commands/deploy.md", "Ship it");
     let block = r#"echo '{"decision": "block", "reason": "Name a ticket"}'"#;
     let on_deploy = hook(&format!("case $(cat) in *deploy*) {block};; esac"));
-    let settings = json!({"hooks": {"UserPromptSubmit": on_deploy}});
+    let settings = json!({"hooks": {event: on_deploy}});
     rig.home
         .write(".claude/settings.json", settings.to_string());
     let _engine = rig.serve().await;
     let id = rig.start("one").await.id.to_string();
-    let blocked: Session = rig.json(1, &["send", &id, "--wait", "deploy"]).await;
+    let blocked: Session = rig.json(1, &["send", &id, "--wait", message]).await;
 
     let client = rig.client().await;
     let mut conversation = client.subscribe(FollowRequest { id }).await.unwrap();

@@ -65,7 +65,7 @@ async fn a_repaired_copy_says_what_it_lacks_and_the_damaged_one_can_be_forgotten
         .await;
     assert_says(
         &window
-            .shows("[data-column=idle] article", "Not saved")
+            .shows("[data-column=idle] article", "Not recovered")
             .await,
         &["one (repaired)", "line 2"],
     );
@@ -94,7 +94,8 @@ async fn the_users_terminal_opens_on_a_session_once_it_has_been_proved() {
     window
         .click(&format!("{} a", card("closed", past.id())), "one")
         .await;
-    window.click("button", "Open in terminal").await;
+    window.click("[data-menu=More]", "").await;
+    window.click("[role=menuitem]", "Open in terminal").await;
     window
         .shows("dialog code", &format!("smoorctl resume {}", past.id()))
         .await;

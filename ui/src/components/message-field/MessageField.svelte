@@ -2,7 +2,7 @@
   The text box for a message, with completion, history and images. Enter submits the enclosing form.
 -->
 <script lang="ts">
-  import { onMount, type Snippet } from "svelte";
+  import type { Snippet } from "svelte";
   import { on } from "svelte/events";
   import type { AgentCatalog } from "../../lib/agentCatalog.svelte";
   import { call } from "../../lib/api";
@@ -24,13 +24,23 @@
     catalog: AgentCatalog;
     placeholder: string;
     disabled?: boolean;
+    /** Whether the files that are dropped on the window go to this field. */
+    acceptsDrops?: boolean;
     /** The earlier prompts that the up arrow recalls, oldest first. */
     history?: string[];
     /** The controls to show under the text. */
     children?: Snippet;
   }
 
-  const { draft, catalog, placeholder, disabled = false, history = [], children }: Props = $props();
+  const {
+    draft,
+    catalog,
+    placeholder,
+    disabled = false,
+    acceptsDrops = true,
+    history = [],
+    children,
+  }: Props = $props();
 
   const listId = $props.id();
 
@@ -46,6 +56,10 @@
 
   export function focus(): void {
     field.focus();
+  }
+
+  export function hasFocus(): boolean {
+    return document.activeElement === field;
   }
 
   function oninput(): void {
@@ -113,31 +127,18 @@
   function listenForDrops(): () => void {
     return on(window, FILES_DROPPED_EVENT, (event) => {
       const { images, paths } = (event as CustomEvent<DroppedFiles>).detail;
-      if (disabled || (document.querySelector("dialog[open]") && !field.closest("dialog"))) return;
+      const isBehindDialog = document.querySelector("dialog[open]") && !field.closest("dialog");
+      if (disabled || !acceptsDrops || isBehindDialog) return;
       if (images.length > 0) draft.images = [...draft.images, ...images];
       draft.text = [draft.text, ...paths].filter(Boolean).join(" ");
       field.focus();
     });
   }
-
-  function fitHeight(): void {
-    field.style.height = "auto";
-    if (field.scrollHeight > 0) field.style.height = `${field.scrollHeight}px`;
-  }
-
-  $effect(() => {
-    void draft.text;
-    fitHeight();
-  });
-
-  // In a dialog, the field has no size until the dialog has opened.
-  onMount(() => {
-    const frame = requestAnimationFrame(fitHeight);
-    return () => cancelAnimationFrame(frame);
-  });
 </script>
 
-{#if draft.saveError}<p class="danger" role="alert">{draft.saveError}</p>{/if}
+{#if draft.imageError ?? draft.saveError}
+  <p class="danger" role="alert">{draft.imageError ?? draft.saveError}</p>
+{/if}
 {#if catalog.unknownCommand !== null && catalog.unknownCommand === commandIn(draft.text)}
   <p class="accent" role="alert" data-unknown-command>
     {catalog.unknownCommand} is not one of this agent's commands, so it would be sent to the model as
@@ -160,22 +161,26 @@
       {/each}
     </p>
   {/if}
-  <textarea
-    name="message"
-    aria-label="Message"
-    aria-autocomplete="list"
-    aria-controls={chosen ? listId : undefined}
-    aria-activedescendant={chosen ? `${listId}-${suggestions.indexOf(chosen)}` : undefined}
-    rows="2"
-    {placeholder}
-    {disabled}
-    value={draft.text}
-    bind:this={field}
-    {oninput}
-    {onkeydown}
-    {onpaste}
-    onblur={() => (caret = null)}
-    onclick={() => (caret = null)}></textarea>
+  <div class="text">
+    <textarea
+      dir="auto"
+      name="message"
+      aria-label="Message"
+      aria-autocomplete="list"
+      aria-controls={chosen ? listId : undefined}
+      aria-activedescendant={chosen ? `${listId}-${suggestions.indexOf(chosen)}` : undefined}
+      rows="2"
+      {placeholder}
+      {disabled}
+      value={draft.text}
+      bind:this={field}
+      {oninput}
+      {onkeydown}
+      {onpaste}
+      onblur={() => (caret = null)}
+      onclick={() => (caret = null)}></textarea>
+    <div class="sizer" aria-hidden="true">{draft.text + " "}</div>
+  </div>
   {@render children?.()}
 </div>
 
@@ -195,14 +200,31 @@
     border-color: var(--accent);
   }
 
-  textarea {
+  /* An invisible copy of the text gives the box its height, so no key has to measure the layout. */
+  .text {
+    display: grid;
+    grid-template-columns: minmax(0, 1fr);
+    font-size: 14px;
+  }
+
+  .text > * {
+    grid-area: 1 / 1;
     max-height: 35vh;
+  }
+
+  .sizer {
+    overflow: hidden;
+    overflow-wrap: break-word;
+    visibility: hidden;
+    white-space: pre-wrap;
+  }
+
+  textarea {
     padding: 0;
     border: 0;
     border-radius: 0;
     outline: 0;
     background: none;
-    font-size: 14px;
   }
 
   .image {

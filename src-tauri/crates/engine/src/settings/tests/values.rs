@@ -36,6 +36,7 @@ fn a_byte_order_mark_and_windows_line_endings_are_accepted() {
         prices: Prices::default(),
         vault: VaultPolicy::default(),
         notifications: Notifications::default(),
+        editor: None,
         theme: Theme::System,
         notices: vec![],
     };

@@ -1,0 +1,41 @@
+// Keeps a draft in the web view's local storage for as long as the engine cannot store it.
+
+import type { Message } from "../bindings/Message";
+
+const PREFIX = "draft:";
+
+export interface Backup extends Message {
+  /** Whether the backup replaces the engine's copy. If not, it was typed without seeing that copy. */
+  isComplete: boolean;
+}
+
+export function readBackup(key: string): Backup | null {
+  const stored = localStorage.getItem(PREFIX + key);
+  return stored === null ? null : (JSON.parse(stored) as Backup);
+}
+
+/** Writes a backup, without its images if they do not fit. Returns whether everything was written. */
+export function writeBackup(key: string, backup: Backup): boolean {
+  const write = (value: Backup): boolean => {
+    try {
+      localStorage.setItem(PREFIX + key, JSON.stringify(value));
+      return true;
+    } catch {
+      return false;
+    }
+  };
+  if (write(backup)) return true;
+  write({ ...backup, images: [] });
+  return false;
+}
+
+export function deleteBackup(key: string): void {
+  localStorage.removeItem(PREFIX + key);
+}
+
+/** Returns the keys of the drafts that have a backup. */
+export function backedUpKeys(): string[] {
+  return Object.keys(localStorage)
+    .filter((name) => name.startsWith(PREFIX))
+    .map((name) => name.slice(PREFIX.length));
+}
