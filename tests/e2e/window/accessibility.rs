@@ -1,4 +1,5 @@
-//! Audits every screen for accessibility, and for overflow in the narrowest window.
+//! Audits every screen for accessibility, and for sideways overflow, in both themes and at the
+//! narrowest and the default width.
 
 use std::fs;
 use std::path::Path;
@@ -19,28 +20,46 @@ const FIND_VIOLATIONS: &str = "const [done] = arguments;
     const describe = ({id, nodes}) => nodes.map((node) => [id, node.html, node.failureSummary]);
     axe.run({resultTypes: ['violations']})
         .then(({violations}) => done(violations.filter(isSerious).flatMap(describe)))";
-const HAS_OVERFLOW: &str = "return [...document.querySelectorAll('body, header, main')]
-    .some((element) => element.scrollWidth > element.clientWidth)";
+/// A script that returns the parts of the layout whose content is too wide for them. Only a code
+/// block, a table in a message and a text field may scroll sideways.
+const FIND_OVERFLOWS: &str = "const scrolls = (element) =>
+        ['auto', 'scroll'].includes(getComputedStyle(element).overflowX)
+        && !element.matches('pre, table, textarea');
+    return [...document.querySelectorAll('body, body *')]
+        .filter((element) => element.matches('body, header, main, section') || scrolls(element))
+        .filter((element) => element.scrollWidth > element.clientWidth)
+        .map((element) => element.cloneNode().outerHTML)";
+const SIZES: [(u32, u32); 2] = [(640, 600), (1_280, 800)];
 const IS_DARK: &str = "return matchMedia('(prefers-color-scheme: dark)').matches";
 
 #[tokio::test]
-async fn axe_finds_nothing_serious_and_nothing_overflows_the_narrowest_window() {
-    let axe = fs::read_to_string(AXE_PATH).unwrap();
+async fn axe_finds_nothing_serious_and_nothing_overflows_in_the_light_theme() {
+    audit_every_screen("Adwaita", false).await;
+}
+
+#[tokio::test]
+async fn axe_finds_nothing_serious_and_nothing_overflows_in_the_dark_theme() {
+    audit_every_screen("Adwaita:dark", true).await;
+}
+
+async fn audit_every_screen(gtk_theme: &str, is_dark: bool) {
+    let mut home = Home::empty();
+    let demo = DemoTour::start(&mut home, Path::new(SMOOR), gtk_theme).await;
+    let window = &demo.window;
+    assert_eq!(window.run(IS_DARK, []).await, is_dark);
+    window.run(&fs::read_to_string(AXE_PATH).unwrap(), []).await;
+
     let mut findings = Vec::new();
-    for (theme, is_dark) in [("Adwaita", false), ("Adwaita:dark", true)] {
-        let mut home = Home::empty();
-        let demo = DemoTour::start(&mut home, Path::new(SMOOR), theme).await;
-        let window = &demo.window;
-        assert_eq!(window.run(IS_DARK, []).await, is_dark);
-        window.run(&axe, []).await;
-        window.resize(900, 600).await;
+    for (width, height) in SIZES {
+        window.resize(width, height).await;
         demo.tour(async |screen| {
             let violations = window.run_async(FIND_VIOLATIONS, Vec::new()).await;
             if violations != json!([]) {
-                findings.push(format!("{theme} {screen}: {violations:#}"));
+                findings.push(format!("{screen} at {width} px: {violations:#}"));
             }
-            if window.run(HAS_OVERFLOW, []).await != false {
-                findings.push(format!("{theme} {screen}: the content overflows"));
+            let overflows = window.run(FIND_OVERFLOWS, []).await;
+            if overflows != json!([]) {
+                findings.push(format!("{screen} at {width} px overflows: {overflows:#}"));
             }
         })
         .await;

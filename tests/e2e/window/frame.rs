@@ -4,7 +4,7 @@ use pretty_assertions::assert_eq;
 use smoor_testkit::{Window, poll_until};
 
 use super::{CONTROL, ESCAPE, wait_until_true};
-use crate::rig::Rig;
+use crate::rig::{Rig, SMOOR};
 
 const DARK_PAGE: &str = "rgb(20, 18, 16)";
 const LIGHT_PAGE: &str = "rgb(246, 243, 238)";
@@ -12,6 +12,13 @@ const LIGHT_PAGE: &str = "rgb(246, 243, 238)";
 async fn wait_for_page_colour(window: &Window, colour: &str) {
     let expression = format!("getComputedStyle(document.body).backgroundColor === '{colour}'");
     wait_until_true(window, &expression).await;
+}
+
+/// Right-clicks an element with real X11 events. WebDriver's right button also sends a click.
+async fn right_click(window: &Window, selector: &str) {
+    let input = window.screen.input().await;
+    input.point_at(super::centre_of(window, selector).await);
+    input.right_click();
 }
 
 async fn wait_for_width(window: &Window, width: u32) {
@@ -26,7 +33,7 @@ async fn the_theme_applies_before_any_engine_answers_and_overrides_the_desktop()
     // No engine can start while a file is in the place of the data folder.
     rig.home.write(".local/share/smoor", "");
     let _desktop = rig.desktop().await;
-    let window = rig.window().await;
+    let window = Window::open(&rig.home, SMOOR).await;
     window.shows("[role=alert]", "Reconnect").await;
     wait_for_page_colour(&window, LIGHT_PAGE).await;
 
@@ -77,9 +84,9 @@ async fn a_right_click_opens_smoors_menu_and_only_a_text_field_keeps_the_systems
         })";
     window.shows("[data-session]", "a walrus").await;
     window.run(record, []).await;
-    window.right_click("header .name", "").await;
-    window.right_click("input[name=search]", "").await;
-    window.right_click("[data-session]", "a walrus").await;
+    for selector in ["header .name", "input[name=search]", "[data-session] a"] {
+        right_click(&window, selector).await;
+    }
     window.shows("[data-context-menu]", "Rename").await;
     assert_eq!(
         window.run("return systemMenus", []).await,
@@ -96,7 +103,7 @@ async fn a_right_click_opens_smoors_menu_and_only_a_text_field_keeps_the_systems
     window.shows("dialog h2", "New session").await;
     let select = "getSelection().selectAllChildren(document.querySelector('dialog h2'))";
     window.run(select, []).await;
-    window.right_click("dialog h2", "").await;
+    right_click(&window, "dialog h2").await;
     window.click("dialog [role=menuitem]", "Copy").await;
     window.click("dialog textarea", "").await;
     window.press(&format!("{CONTROL}v")).await;

@@ -17,4 +17,8 @@ message: string,
 /**
  * The agent whose installation, sign-in or settings were checked, if the check is about those.
  */
-agent: AgentId | null, };
+agent: AgentId | null, 
+/**
+ * Whether the finding is that the agent has to be installed or signed in before it can be used.
+ */
+needs_setup: boolean, };

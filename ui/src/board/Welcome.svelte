@@ -13,12 +13,15 @@
 
   const checks = new LatestReply<Check[]>();
 
-  /** Each agent, with the first check that it failed, or else the check of its installation. */
+  /** Each agent, with the step that sets it up, or else its installation and any advice. */
   const agents = $derived(
     (store.status?.agents ?? []).flatMap(({ id, name }) => {
       const own = checks.value?.filter(({ agent }) => agent === id) ?? [];
-      const check = own.find(({ level }) => level !== "fine") ?? own[0];
-      return check ? [{ name, isReady: check.level === "fine", message: check.message }] : [];
+      const setup = own.find(({ needs_setup }) => needs_setup);
+      const shown = setup
+        ? [setup]
+        : own.filter(({ level }, index) => index === 0 || level !== "fine");
+      return own.length > 0 ? [{ name, isReady: !setup, shown }] : [];
     }),
   );
   const needsSetUp = $derived(checks.value !== null && !agents.some(({ isReady }) => isReady));
@@ -49,13 +52,18 @@
     {/if}
     <button onclick={installation.dismissWelcome}>Got it</button>
   </div>
-  {#each agents as { name, isReady, message } (name)}
-    <p>
+  {#each agents as { name, isReady, shown } (name)}
+    <div class="agent">
       {#if isReady}<CircleCheck color="var(--live)" />{:else}<CircleDashed
           color="var(--dim)"
         />{/if}
-      {isReady ? `${name} is ready.` : `${name}:`} <span class="dim">{message}</span>
-    </p>
+      <span>{name} is {isReady ? "ready" : "not set up"}</span>
+      <div class="dim">
+        {#each shown as { level, message }, index (index)}
+          <p class={{ danger: level === "problem" }}>{message}</p>
+        {/each}
+      </div>
+    </div>
   {:else}
     <p class="dim">{checks.error ?? "Looking for your agents…"}</p>
   {/each}
@@ -73,5 +81,13 @@
     max-height: 45%;
     overflow: auto;
     overflow-wrap: anywhere;
+  }
+
+  .agent {
+    display: grid;
+    grid-template-columns: auto 165px 1fr;
+    align-items: start;
+    gap: 6px;
+    line-height: 17px;
   }
 </style>

@@ -83,7 +83,7 @@
       <TextSetting
         key="editor.command"
         label="Editor command"
-        hint="The program that Open in editor starts, such as code or nvim. Leave it empty to use an installed editor."
+        hint="The program that Open in editor starts, such as code or nvim."
         placeholder="Automatic"
       />
       <SettingRow

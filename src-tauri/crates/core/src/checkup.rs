@@ -18,6 +18,9 @@ pub struct Check {
     /// The agent whose installation, sign-in or settings were checked, if the check is about those.
     #[serde(default)]
     pub agent: Option<crate::AgentId>,
+    /// Whether the finding is that the agent has to be installed or signed in before it can be used.
+    #[serde(default)]
+    pub needs_setup: bool,
 }
 
 /// How serious a finding of the health check is.
@@ -36,6 +39,16 @@ impl Check {
             level: CheckLevel::Fine,
             message: message.to_string(),
             agent: None,
+            needs_setup: false,
+        }
+    }
+
+    /// Marks this finding as one that the user must act on before they can use the agent.
+    #[must_use]
+    pub fn needing_setup(self) -> Self {
+        Self {
+            needs_setup: true,
+            ..self
         }
     }
 

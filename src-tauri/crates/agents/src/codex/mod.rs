@@ -389,6 +389,7 @@ fn check_sign_in(mut codex: Command) -> io::Result<Check> {
             TOPIC,
             "Not signed in. Run \"codex login\" in a terminal, unless your provider uses its own \
              API key.",
-        ),
+        )
+        .needing_setup(),
     })
 }

@@ -72,7 +72,7 @@ pub(crate) fn check_installation(
 ) -> Vec<Check> {
     let program = match program {
         Ok(program) => program,
-        Err(refusal) => return vec![Check::warning(name, refusal)],
+        Err(refusal) => return vec![Check::warning(name, refusal).needing_setup()],
     };
     let path = program.display();
     let failure = |error: io::Error| {
@@ -80,7 +80,7 @@ pub(crate) fn check_installation(
             io::ErrorKind::TimedOut => "Run it in a terminal to see what it is waiting for.",
             _ => "Install it again.",
         };
-        Check::problem(name, format!("{path} does not run: {error}. {advice}"))
+        Check::problem(name, format!("{path} does not run: {error}. {advice}")).needing_setup()
     };
     let version = match ask(command(&program).arg("--version")) {
         Ok((true, version)) => Check::fine(name, format!("{}, at {path}", version.trim())),
@@ -93,7 +93,7 @@ pub(crate) fn check_installation(
     } else {
         let text =
             format!("{name} has never run for this user. Run {path} in a terminal, and sign in.");
-        Check::warning(&format!("{name}'s sign-in"), text)
+        Check::warning(&format!("{name}'s sign-in"), text).needing_setup()
     };
     vec![version, sign_in]
 }

@@ -54,6 +54,7 @@ impl DemoTour {
         let window = &self.window;
         window.run("location.hash = '/'", []).await;
         let session = format!("/session/{}", self.session_id("flaky checkout").await);
+        let side_by_side = format!("{session}/right/{}", self.session_id("token bucket").await);
         window.click("[data-view=list]", "").await;
         window
             .shows("[role=table] [data-session]", "flaky checkout")
@@ -64,6 +65,12 @@ impl DemoTour {
         let screens = [
             ("board", "/", "[data-column=closed] [data-session]", "turns"),
             ("session", &session, "[data-prompt]:enabled", "cargo test"),
+            (
+                "side-by-side",
+                &side_by_side,
+                "[data-role=assistant]",
+                "token bucket",
+            ),
             ("spend", "/spend", "[data-warm]", "Net savings"),
             ("settings", "/settings", "main", "Add price"),
             ("diagnostics", "/diagnostics", "main", "smoor.db"),
@@ -75,6 +82,15 @@ impl DemoTour {
             window.shows(selector, text).await;
             visit(name).await;
         }
+        window.click("dialog button", "Cancel").await;
+
+        window.run("location.hash = arguments[0]", [&session]).await;
+        window.click("[data-menu=More]", "").await;
+        window.shows("[role=menuitem]", "Budget").await;
+        visit("menu").await;
+        window.click("[role=menuitem]", "Budget").await;
+        window.shows("dialog", "Session budget").await;
+        visit("dialog").await;
         window.click("dialog button", "Cancel").await;
 
         window.type_into("input[name=search]", "worker").await;

@@ -36,7 +36,7 @@ pub(super) fn check_sign_in(mut claude: Command) -> io::Result<Check> {
     };
     if !status.logged_in {
         let text = "Not signed in. Run \"claude auth login\" in a terminal.";
-        return Ok(Check::warning(TOPIC, text));
+        return Ok(Check::warning(TOPIC, text).needing_setup());
     }
     let text = match status.auth_method.as_deref() {
         Some("api_key") => "Signed in with an API key.".to_owned(),
