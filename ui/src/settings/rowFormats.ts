@@ -8,8 +8,8 @@ export const PRICE_COLUMNS: { key: string; label: string; kind: TextKind; exampl
   { key: "input", label: "Input", kind: "number" },
   { key: "output", label: "Output", kind: "number" },
   { key: "cache_read", label: "Cache read", kind: "number" },
-  { key: "cache_write_5m", label: "Cache write, 5 min", kind: "number" },
-  { key: "cache_write_1h", label: "Cache write, 1 h", kind: "number" },
+  { key: "cache_write_5m", label: "5-min write", kind: "number" },
+  { key: "cache_write_1h", label: "1-hour write", kind: "number" },
   { key: "since", label: "Start date", kind: "text", example: "yyyy-mm-dd" },
 ];
 

@@ -53,10 +53,9 @@
             stacked,
             border: { display: false },
             grid: { color: colour(canvas, "--line") },
-            ticks: { maxTicksLimit: 5, format: { style: "currency", currency: "USD" } },
+            ticks: { maxTicksLimit: 5, callback: (usd) => dollars(Number(usd)).replace(".00", "") },
           },
         },
-        locale: "en-US",
         plugins: {
           legend: { align: "end", labels: { usePointStyle: true, boxHeight: 7 } },
           tooltip: {
