@@ -92,6 +92,10 @@
   {#await import("./session/SessionScreen.svelte") then { default: SessionScreen }}
     <SessionScreen />
   {/await}
+{:else if store.status && route.sessionId !== null && store.isLoading(route.sessionId)}
+  <main aria-busy="true">
+    {#if store.connectionError}<p class="dim">Reconnect to open this session.</p>{/if}
+  </main>
 {:else if store.status && loadPage}
   {#await loadPage() then { default: Page }}
     <Page />

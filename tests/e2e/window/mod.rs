@@ -9,6 +9,7 @@ mod demo;
 mod dialogs;
 mod frame;
 mod keep_warm;
+mod paging;
 mod permissions;
 mod pool;
 mod projects;

@@ -29,10 +29,15 @@
     ["Close", "closed"],
   ];
 
+  async function goToFirstMatch(): Promise<void> {
+    await filter.settled();
+    moveCursor(activeView()?.first);
+  }
+
   /** Goes to the first match on Enter or Down. Escape empties the field, and then leaves it. */
   function onFilterKey(event: KeyboardEvent & { currentTarget: HTMLElement }): void {
     if (endsComposition(event)) return;
-    if (event.key === "Enter" || event.key === "ArrowDown") moveCursor(activeView()?.first);
+    if (event.key === "Enter" || event.key === "ArrowDown") void goToFirstMatch();
     else if (event.key !== "Escape") return;
     else if (filter.text) filter.text = "";
     else event.currentTarget.blur();

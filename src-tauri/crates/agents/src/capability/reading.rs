@@ -3,7 +3,9 @@
 use std::io::{self, Read};
 use std::path::Path;
 
+use jiff::Timestamp;
 use smoor_core::SessionId;
+use smoor_core::activity::ActivityEvent;
 use smoor_core::conversation::{ContextUse, Entry};
 use smoor_core::session::FactsUpdate;
 use smoor_core::usage::UsageBatch;
@@ -36,6 +38,9 @@ pub trait TranscriptReader {
 
     /// How full the context window was, if this line of a main conversation records that.
     fn context_use(&self, line: &[u8]) -> Option<ContextUse>;
+
+    /// What this line of a main conversation says about the agent's current work, if anything.
+    fn activity(&self, line: &[u8]) -> Option<LineActivity>;
 
     /// How many bytes at the start of a subagent's file only repeat its parent's conversation.
     fn inherited_bytes(&self, _subagent: &mut dyn Read) -> io::Result<u64> {
@@ -87,6 +92,13 @@ pub struct FileSummary {
     pub consumed: u64,
     /// The serialized state from which the next call continues. Only the agent's reader parses it.
     pub reader_state: String,
+}
+
+/// The changes in an agent's work that one line of a transcript records.
+#[derive(Debug, PartialEq)]
+pub struct LineActivity {
+    pub at: Timestamp,
+    pub events: Vec<ActivityEvent>,
 }
 
 /// Selects the entries that [`TranscriptReader::read_entries`] returns.

@@ -3,6 +3,7 @@
 //! The returned strings may contain colour codes, which are dropped when the output is not a
 //! terminal. Any text that comes from an agent or a transcript must go through [`sanitize`].
 
+mod activity;
 pub(crate) mod background;
 pub(crate) mod conversation;
 pub(crate) mod engine;

@@ -292,6 +292,14 @@ pub enum Refusal {
     #[error("The session has not started yet. Confirm its waiting message, or send a new one.")]
     NotBegun,
 
+    #[error("There is nothing to continue: the last turn has finished or is still running.")]
+    NothingToContinue,
+
+    #[error(
+        "One of your messages has not reached the agent. Send that message or withdraw it first."
+    )]
+    MessageNotSent,
+
     #[error("The session is closed. Restore it first.")]
     Closed,
 
@@ -391,6 +399,20 @@ impl Refusal {
                 | Self::Duplicate { .. }
                 | Self::OutdatedCopy { .. }
                 | Self::ReplyLost { .. }
+        )
+    }
+
+    /// Whether the refusal only says that a request came at the wrong moment or named the wrong
+    /// thing. Nothing is then wrong with the session, so only the request's sender is told.
+    pub(crate) fn concerns_only_the_request(&self) -> bool {
+        matches!(
+            self,
+            Self::Live
+                | Self::PoolFull { .. }
+                | Self::AlreadyOpen { .. }
+                | Self::OpenRemotely { .. }
+                | Self::NotAHome { .. }
+                | Self::Quitting
         )
     }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::{Awaiting, Goal, Process, Session};
+use crate::activity::CurrentActivity;
 use crate::agent::{Permissions, Prompt};
 use crate::board::{ProofPurpose, ProofRequest};
 use crate::budget::BudgetSpend;
@@ -12,8 +13,8 @@ use crate::catalog::{Payer, UsageWindow};
 use crate::notices::Notice;
 use crate::project::Project;
 use crate::session::{
-    Activity, Attention, Facts, Holder, InactiveState, Phase, Preferences, Queued, State,
-    TurnOutcome, UNTITLED, UnseenResult, WaitsFor,
+    Activity, Attention, AttentionKind, CloseCause, Facts, Holder, InactiveState, Phase,
+    Preferences, Queued, State, TurnOutcome, UNTITLED, UnseenResult, WaitsFor,
 };
 use crate::tasks::Task;
 use crate::warm::{PingScheduler, PingTotal, WarmMode};
@@ -41,6 +42,11 @@ impl Session {
     pub fn folder(&self) -> Option<&Path> {
         let chosen = self.record.folder.as_deref();
         chosen.or(self.facts().folder.as_deref())
+    }
+
+    /// Whether the session's folder has been deleted or moved, so that no agent can start there.
+    pub fn is_folder_missing(&self) -> bool {
+        self.checks.is_folder_missing()
     }
 
     /// The project that the session's folder belongs to.
@@ -127,6 +133,20 @@ impl Session {
         is_inactive.then_some(self.record.inactive_state)
     }
 
+    /// Whether the session has a card, and was closed because a crash or a reboot ended it.
+    pub fn is_lost(&self) -> bool {
+        let cause = self.inactive_state().and_then(InactiveState::close_cause);
+        self.is_listed() && cause == Some(CloseCause::Lost)
+    }
+
+    /// When the session was last used or closed, whichever is later.
+    pub fn newest_time(&self) -> Timestamp {
+        match self.inactive_state() {
+            Some(InactiveState::Closed(closed)) => closed.at.max(self.last_activity()),
+            _ => self.last_activity(),
+        }
+    }
+
     /// Whether the session runs in a process that Smoor did not start.
     pub fn is_external(&self) -> bool {
         self.holder().is_some()
@@ -151,6 +171,30 @@ impl Session {
             Some(process) => process.turn().is_running(),
             None => self.external_activity() == Some(Activity::Busy),
         }
+    }
+
+    /// The name of the tmux pane in which an external session runs.
+    pub fn tmux_pane(&self) -> Option<&str> {
+        self.external.tmux_pane().filter(|_| self.is_external())
+    }
+
+    /// What the agent is doing, while a turn runs and is not waiting for the user.
+    pub fn activity(&self) -> Option<CurrentActivity> {
+        let activity = match self.hosting_process() {
+            Some(process) => process.activity(),
+            None => self.external.current_activity().filter(|_| self.in_turn()),
+        };
+        Some(activity?.shortened(self.folder()))
+    }
+
+    /// The session's position in the queue for a slot. The session at 1 starts next.
+    pub fn queue_position(&self) -> Option<usize> {
+        self.is_queued().then(|| self.transitions.queue_position())
+    }
+
+    /// Whether the latest turn was interrupted or has failed, and can be continued.
+    pub fn can_continue(&self) -> bool {
+        self.check_can_continue().is_ok()
     }
 
     /// Whether the running turn has had no output for several minutes.
@@ -200,7 +244,29 @@ impl Session {
         };
         let budget_warning = self.budget.warned_at().map(|at| (Attention::Budget, at));
         let result = self.unseen().map(|unseen| (unseen.kind, unseen.at));
-        prompt.or(external_prompt).or(budget_warning).or(result)
+        let problem = result.filter(|(attention, _)| *attention != Attention::Finished);
+        let confirmation = self.unconfirmed_since();
+        prompt
+            .or(external_prompt)
+            .or(budget_warning)
+            .or(problem)
+            .or(confirmation.map(|since| (Attention::Confirmation, since)))
+            .or(result)
+    }
+
+    /// How urgently the session needs the user. A message that waits for confirmation blocks the
+    /// session even while [`Self::attention`] names the error that kept the message back.
+    pub fn attention_kind(&self) -> Option<AttentionKind> {
+        if self.unconfirmed_since().is_some() {
+            return Some(AttentionKind::Blocked);
+        }
+        self.attention().map(|(attention, _)| attention.kind())
+    }
+
+    /// Since when messages have been waiting for a confirmation that the user is able to give.
+    fn unconfirmed_since(&self) -> Option<Timestamp> {
+        let since = self.record.unconfirmed_since();
+        since.filter(|_| !self.external.is_open())
     }
 
     /// The hosted agent's open permission requests and questions, oldest first.

@@ -70,9 +70,12 @@ use crate::session::{
     UnseenResult,
 };
 use crate::tasks::TaskList;
-use crate::{AgentId, SessionId};
+use crate::{AgentId, Refusal, SessionId};
 
 /// One conversation on the board.
+///
+/// A board can hold tens of thousands of closed sessions, so the large parts that a closed session
+/// lacks are boxed, here and within the other parts.
 #[derive(Debug)]
 pub struct Session {
     record: CurrentRecord,
@@ -82,7 +85,7 @@ pub struct Session {
     checks: Checks,
     transitions: Transitions,
     outbox: Outbox,
-    process: Option<Process>,
+    process: Option<Box<Process>>,
     external: External,
     latest_turn: LatestTurn,
     idle_clock: IdleClock,
@@ -183,13 +186,13 @@ impl Session {
 
     /// Attaches a process that is being launched. The notices of the previous process are dropped.
     pub(super) fn attach_process(&mut self, generation: Generation, now: Duration) {
-        self.process = Some(Process::new(generation, now));
+        self.process = Some(Box::new(Process::new(generation, now)));
         self.notices = Notices::default();
     }
 
     /// Detaches a process that has exited. Its tasks and retries have ended with it.
     pub(super) fn take_process(&mut self) -> Option<Process> {
-        let process = self.process.take()?;
+        let process = *self.process.take()?;
         self.tasks.mark_all_stopped();
         self.notices.end_retries();
         Some(process)
@@ -226,13 +229,11 @@ impl Session {
 
     /// The session's process, once its start has completed. The process may be stopping.
     pub(super) fn hosting_process(&self) -> Option<&Process> {
-        self.process
-            .as_ref()
-            .filter(|process| process.has_started())
+        self.process().filter(|process| process.has_started())
     }
 
     pub(super) fn is_process_stopping(&self) -> bool {
-        self.process.as_ref().is_some_and(Process::is_stopping)
+        self.process().is_some_and(Process::is_stopping)
     }
 
     /// Whether the session has a process, a state change in progress, or a save that a caller waits
@@ -258,6 +259,21 @@ impl Session {
     /// Whether the session waits for a slot with its messages in the stored queue.
     pub(super) fn is_queued(&self) -> bool {
         self.transitions.awaits_slot() && self.outbox.is_newest_queued()
+    }
+
+    /// Fails unless the latest turn was cut short and nothing has happened or been sent since. A
+    /// message that never reached the model comes first, because the model cannot continue with it.
+    pub(super) fn check_can_continue(&self) -> Result<(), Refusal> {
+        let is_at_work = self.in_turn() || !self.prompts().is_empty() || !self.outbox.is_empty();
+        if is_at_work || self.external.is_open() {
+            Err(Refusal::NothingToContinue)
+        } else if self.record.awaits_confirmation() || !self.record.unsent.is_empty() {
+            Err(Refusal::MessageNotSent)
+        } else if self.record.has_unfinished_turn {
+            Ok(())
+        } else {
+            Err(Refusal::NothingToContinue)
+        }
     }
 
     /// Whether Smoor may begin to park the session without being asked.
@@ -302,7 +318,7 @@ impl Session {
             .callers()
             .chain(self.saves.callers())
             .chain(self.outbox.callers())
-            .chain(self.process.iter().flat_map(Process::callers))
+            .chain(self.process().into_iter().flat_map(Process::callers))
     }
 }
 
@@ -356,6 +372,10 @@ impl Session {
         &mut self.external
     }
 
+    pub(super) fn latest_turn(&self) -> &LatestTurn {
+        &self.latest_turn
+    }
+
     pub(super) fn latest_turn_mut(&mut self) -> &mut LatestTurn {
         &mut self.latest_turn
     }
@@ -397,10 +417,10 @@ impl Session {
     }
 
     pub(super) fn process(&self) -> Option<&Process> {
-        self.process.as_ref()
+        self.process.as_deref()
     }
 
     pub(super) fn process_mut(&mut self) -> Option<&mut Process> {
-        self.process.as_mut()
+        self.process.as_deref_mut()
     }
 }
