@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use pretty_assertions::assert_eq;
 use serde_json::Value;
-use smoor_testkit::{DemoTour, Home, Signal, eventually, is_alive, poll_until, signal};
+use smoor_testkit::{
+    DemoTour, Desktop, Home, Signal, Window, eventually, is_alive, poll_until, signal,
+};
 
 use super::{ENTER, card, drag_card, open_session};
 use crate::rig::SMOOR;
@@ -32,6 +34,18 @@ async fn smoorctl(home: &Home, arguments: &[&str]) -> Value {
     serde_json::from_slice(&output.stdout).unwrap()
 }
 
+/// Ends the app with a signal, and asserts that no process or folder of the demo remains.
+async fn assert_leaves_nothing(home: &Home, window: &Window, ending: Signal) {
+    assert_eq!(demo_homes(home).len(), 1);
+    let processes = window.processes();
+    signal(processes[0], ending);
+    poll_until("every process of the demo to end", async || {
+        (!processes.iter().copied().any(is_alive)).then_some(())
+    })
+    .await;
+    assert_eq!(demo_homes(home), Vec::<PathBuf>::new());
+}
+
 #[tokio::test]
 async fn the_demo_can_be_used_without_an_agent_and_leaves_nothing_behind() {
     let mut home = Home::empty();
@@ -51,6 +65,14 @@ async fn the_demo_can_be_used_without_an_agent_and_leaves_nothing_behind() {
         .shows(&card("idle", &blocked), "passed twenty times")
         .await;
 
+    let failed = demo.session_id("Port the queue").await;
+    window
+        .click(&format!("{} button", card("idle", &failed)), "Continue")
+        .await;
+    window
+        .shows(&card("idle", &failed), "runs on Postgres")
+        .await;
+
     let parked = demo.session_id("Review the auth refactor").await;
     drag_card(window, &parked, "parked", "idle", "Wake").await;
     window.shows(&card("idle", &parked), "").await;
@@ -64,18 +86,12 @@ async fn the_demo_can_be_used_without_an_agent_and_leaves_nothing_behind() {
     window.type_into("textarea", &format!("Hello{ENTER}")).await;
     window.shows("main", SCRIPTED_REPLY).await;
 
-    let processes = window.processes();
-    signal(processes[0], Signal::TERM);
-    poll_until("every process of the demo to end", async || {
-        (!processes.iter().copied().any(is_alive)).then_some(())
-    })
-    .await;
-    assert_eq!(demo_homes(&home), [""; 0].map(PathBuf::from));
+    assert_leaves_nothing(&home, window, Signal::TERM).await;
     let own_files: BTreeSet<_> = ["private", ".config", ".local", ".cache"]
         .into_iter()
         .flat_map(|folder| home.files(folder))
         .collect();
-    let welcome_marker = home.path(smoor_testkit::Desktop::WELCOME_MARKER);
+    let welcome_marker = home.path(Desktop::WELCOME_MARKER);
     assert_eq!(own_files, BTreeSet::from([private, welcome_marker]));
 }
 
@@ -103,14 +119,20 @@ async fn the_stand_in_plays_both_agents_and_its_transcripts_pass_the_proof() {
         "new certificates",
     )
     .await;
-    let failed = demo.session_id("Port the queue").await;
-    assert_replies(&["send", &failed, "Continue", "--wait"], "runs on Postgres").await;
 
     for (agent, title) in [
         ("claude", "Profile the importer"),
         ("codex", "Move invoices"),
     ] {
         let working = demo.session_id(title).await;
+        for part in ["[data-now]", ".cost"] {
+            let selector = format!("{} {part}", card("live", &working));
+            let before = demo.window.shows(&selector, "").await;
+            poll_until(&format!("a change of {selector}"), async || {
+                (demo.window.shows(&selector, "").await != before).then_some(())
+            })
+            .await;
+        }
         assert_eq!(run(&["interrupt", &working]).await["in_turn"], false);
         assert_eq!(run(&["park", &working]).await["state"], "parked");
         assert_replies(&["send", &working, "Hello", "--wait"], SCRIPTED_REPLY).await;
@@ -129,4 +151,5 @@ async fn the_stand_in_plays_both_agents_and_its_transcripts_pass_the_proof() {
         ];
         assert_replies(&new, SCRIPTED_REPLY).await;
     }
+    assert_leaves_nothing(&home, &demo.window, Signal::KILL).await;
 }
