@@ -6,7 +6,9 @@ mod composer;
 mod conversation;
 mod decisions;
 mod demo;
+mod dialogs;
 mod finding;
+mod frame;
 mod keep_warm;
 mod paging;
 mod permissions;
@@ -46,6 +48,14 @@ async fn send_when_idle(window: &Window, text: &str) {
         .await;
 }
 
+/// Returns the value of the form field with this name, once the field is on the screen.
+async fn value_of(window: &Window, name: &str) -> serde_json::Value {
+    let field = format!("[name='{name}']");
+    window.shows(&field, "").await;
+    let script = "return document.querySelector(arguments[0]).value";
+    window.run(script, [&field]).await
+}
+
 /// Waits until a JavaScript expression is true in the page.
 async fn wait_until_true(window: &Window, expression: &str) {
     let script = format!("return {expression}");
@@ -62,4 +72,12 @@ async fn drag_card(window: &Window, id: &str, from: &str, to: &str, drop_hint: &
     window.drag(&handle, &target).await;
     window.shows(&target, drop_hint).await;
     window.release_drag().await;
+}
+
+/// Returns the position of an element's centre, for real X11 events.
+async fn centre_of(window: &Window, selector: &str) -> (i16, i16) {
+    window.shows(selector, "").await;
+    let script = "const box = document.querySelector(arguments[0]).getBoundingClientRect();
+        return [box.x + box.width / 2, box.y + box.height / 2].map(Math.round)";
+    serde_json::from_value(window.run(script, [selector]).await).unwrap()
 }

@@ -5,4 +5,4 @@ import type { CallOutcome } from "./CallOutcome";
 /**
  * The structured details of an entry. The `url` of an image is a `data:` URL.
  */
-export type Detail = { "type": "call" } & Call | { "type": "outcome" } & CallOutcome | { "type": "image", url: string, } | { "type": "compaction" } | { "type": "error" };
+export type Detail = { "type": "call" } & Call | { "type": "outcome" } & CallOutcome | { "type": "image", url: string, } | { "type": "compaction" } | { "type": "error" } | { "type": "markdown" };
