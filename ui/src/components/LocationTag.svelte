@@ -16,7 +16,9 @@
 
   const type = $derived(session.location?.type);
   const explanations: Labels<Location["type"]> = $derived({
-    local: `Running in a terminal or editor (process ${session.pid})`,
+    local: session.tmux_pane
+      ? `Running in tmux, ${session.tmux_pane}`
+      : `Running in a terminal or editor (process ${session.pid})`,
     daemon: `Running in ${store.agentName(session)}'s background daemon`,
     container: `Running in a container (process ${session.pid})`,
     remote: "Running on another computer, or in a container that Smoor cannot inspect",

@@ -1,6 +1,7 @@
 // Formats numbers, times, paths and session states for display.
 
 import { format, formatDistanceStrict, isSameDay, isSameYear } from "date-fns";
+import type { ActivityKind } from "../bindings/ActivityKind";
 import type { CloseCause } from "../bindings/CloseCause";
 import type { ParkCause } from "../bindings/ParkCause";
 import type { Payer } from "../bindings/Payer";
@@ -53,10 +54,9 @@ const CLOSE_CAUSES: Labels<CloseCause> = {
   found: "Last used",
 };
 
-type Activity = NonNullable<Session["activity"]>;
 
 /** Each label is followed by the activity's detail, if it has one. */
-const ACTIVITIES: Labels<Activity["kind"]> = {
+const ACTIVITIES: Labels<ActivityKind> = {
   thinking: "Thinking",
   writing: "Writing",
   command: "Running",
@@ -185,7 +185,7 @@ export function closeCause(cause: CloseCause): string {
 }
 
 /** Returns the verb for what a turn is doing, such as "Running". */
-export function activityVerb({ kind }: Activity): string {
+export function activityVerb(kind: ActivityKind): string {
   return labelFor(ACTIVITIES, kind);
 }
 

@@ -33,7 +33,6 @@
   let subject = $state<PromptSubject>();
   let questions = $state<Questions>();
   let visibility = $state<Visibility>("hidden");
-  let linkError = $state<string | null>(null);
 
   const hasKeys = $derived(cursor.promptOf(session.id) === prompt.id);
   const canAllow = $derived(subject?.isRead() === true);
@@ -50,7 +49,7 @@
   async function allow(): Promise<void> {
     if (!canAllow) return;
     const opened = prompt.link === null ? null : await openLink(prompt.link);
-    if (opened && "error" in opened) linkError = opened.error.message;
+    if (opened && "error" in opened) draft.error = opened.error.message;
     else await draft.send("allow");
   }
 
@@ -150,7 +149,7 @@
   {:else}
     <PromptSubject bind:this={subject} {prompt} folder={session.cwd} {hasKeys} />
   {/if}
-  {#if linkError}<p class="danger" role="alert">{linkError}</p>{/if}
+  {#if draft.error}<p class="danger" role="alert">{draft.error}</p>{/if}
 
   {#if draft.isFeedbackOpen}
     {const label = $derived(

@@ -4,6 +4,7 @@
 import { untrack } from "svelte";
 import type { Answer } from "../../bindings/Answer";
 import type { Prompt } from "../../bindings/Prompt";
+import { call, errorMessage } from "../../lib/api";
 import { draftOf } from "../../lib/draft.svelte";
 import { store } from "../../lib/store.svelte";
 import { toast } from "../../lib/toast.svelte";
@@ -17,6 +18,8 @@ export class AnswerDraft {
   /** The reason for a denial, or the changes that a plan needs. */
   feedback = $state("");
   isFeedbackOpen = $state(false);
+  /** The reason why the answer that was last sent was refused. */
+  error = $state<string | null>(null);
   #status = $state<"open" | "sending" | "sent">("open");
   readonly #sessionId: string;
   readonly #prompt: Prompt;
@@ -62,8 +65,9 @@ export class AnswerDraft {
     if (this.#status !== "open") return;
     this.#status = "sending";
     const [id, prompt] = [this.#sessionId, this.#prompt.id];
-    const isSent = await store.runAction({ type: "answer", id, prompt, answer, wait: false });
-    this.#status = isSent ? "sent" : "open";
+    this.error = errorMessage(await call({ type: "answer", id, prompt, answer, wait: false }));
+    this.#status = this.error === null ? "sent" : "open";
+    if (this.error !== null && cursor.id === id) cursor.showDetails();
   }
 
   /** Sends the replies to the questions, if every question that needs a reply has one. */

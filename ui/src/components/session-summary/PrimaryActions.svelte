@@ -19,6 +19,12 @@
     (refusal?.remedies.length ?? 0) > 0 ||
       (session.attention === "budget" && session.budget_block !== null),
   );
+  /** Whether a restore needs another folder, and nothing more serious stands in its way. */
+  const needsFolder = $derived(
+    session.pid === null &&
+      session.phase === null &&
+      (refusal ? refusal.code === "folder_missing" : session.folder_missing),
+  );
   // The details of an open session have these buttons, and more.
   const isInDetails = $derived(
     cursor.isOpen(id) && (prompts.length > 0 || queued.length > 0 || needsDecision),
@@ -42,7 +48,7 @@
     {@render action("Send", () => store.runAction({ type: "confirm", id }))}
   {:else if queued.length > 0}
     {@render action("Withdraw", () => withdrawMessages(session))}
-  {:else if needsDecision && refusal?.code === "folder_missing"}
+  {:else if needsFolder}
     {@render action("Locate…", () => dialogs.open("folder", session))}
   {:else if needsDecision}
     {@render action("Resolve…", () => cursor.open(session))}

@@ -1,5 +1,6 @@
 // Chooses the one line that says what a session is doing, or what it needs from the user.
 
+import type { AttentionKind } from "../../bindings/AttentionKind";
 import type { Prompt } from "../../bindings/Prompt";
 import type { Session } from "../../bindings/Session";
 import {
@@ -21,7 +22,7 @@ import type { Refusal } from "../problems/problems";
 export interface Summary {
   /** The words that open the line, in the colour of `tone`. */
   label?: string;
-  tone?: "blocked" | "stopped" | "finished";
+  tone?: AttentionKind;
   /** Whether the line reports that a closed session can be restored. */
   hasTick?: boolean;
   text?: string;
@@ -42,6 +43,7 @@ export interface Circumstances {
   now: number;
 }
 
+const FOLDER_GONE = "Folder is gone";
 const STOPPED_LABELS: Partial<Record<string, string>> = {
   error: "Failed",
   limit: "Usage limit",
@@ -90,11 +92,11 @@ function ofPrompt(prompt: Prompt, folder: string | null): Summary {
 }
 
 function ofProblem(session: Session, { refusal, budgetWarning }: Circumstances): Summary | null {
-  if (refusal?.code === "folder_missing")
-    return { topic: "problem", text: "Folder no longer exists" };
+  if (refusal?.code === "folder_missing") return { topic: "problem", text: FOLDER_GONE };
   if (refusal) return { topic: "problem", text: refusal.message };
-  if (session.attention_kind !== "stopped" && !session.can_continue) return null;
-  const stopped = { topic: "message", tone: "stopped" } as const;
+  const isStopped = session.attention_kind === "stopped";
+  if (!isStopped && (!session.can_continue || session.state === "closed")) return null;
+  const stopped = { topic: "message", tone: isStopped ? "stopped" : undefined } as const;
   const label = STOPPED_LABELS[session.attention ?? ""];
   if (label) return { ...stopped, label, text: session.error ?? budgetWarning ?? "" };
   if (session.queued.length > 0) return null;
@@ -105,12 +107,13 @@ function ofProblem(session: Session, { refusal, budgetWarning }: Circumstances):
   };
 }
 
-function ofQueue({ queued, unsent, queue_position, in_turn }: Session): Summary | null {
+function ofQueue(session: Session): Summary | null {
+  const { queued, unsent, queue_position, in_turn, attention_kind } = session;
   const [first] = queued;
   const text = first?.text ?? (in_turn ? undefined : unsent[0]);
   if (text === undefined) return null;
   const message = { topic: "message", text: messagePreview(text) } as const;
-  if (first?.waits_for !== "slot") return { ...message, tone: "stopped", label: "Not sent" };
+  if (first?.waits_for !== "slot") return { ...message, tone: attention_kind ?? undefined, label: "Not sent" };
   return { ...message, label: queue_position === null ? "Queued" : `Queued #${queue_position}` };
 }
 
@@ -123,6 +126,7 @@ function ofAttention({ attention_kind, last_reply }: Session): Summary | null {
 
 function ofState(session: Session, { cache, now }: Circumstances): Summary {
   const { closed, parked, verdict, activity } = session;
+  if (session.folder_missing && session.pid === null) return { topic: "status", text: FOLDER_GONE };
   if (closed) {
     const isRoutine = closed.cause === "user" || closed.cause === "found";
     const cause = closeCause(closed.cause);
@@ -133,7 +137,7 @@ function ofState(session: Session, { cache, now }: Circumstances): Summary {
     return { topic: "status", text: `Parked ${parkCause(parked.cause)}` };
   if (activity && !session.stalled) {
     const { kind, detail, step } = activity;
-    const verb = activityVerb(activity);
+    const verb = activityVerb(kind);
     const isPath = kind === "editing" || kind === "reading";
     const isCode = isPath || kind === "command" || kind === "searching";
     const label = step ? `${step.number}/${step.total}` : "";
