@@ -27,7 +27,7 @@ async fn each_event_is_notified_once_as_text_unless_it_is_in_view_or_turned_off(
 
     rig.model.on("fail", Reply::BadRequest("No".into()));
     rig.send_failing(id, "fail").await;
-    window.shows("[data-session] [role=alert]", "failed").await;
+    window.shows("[data-session] [data-now]", "Failed").await;
     rig.session(&["budget", id, "0.1"]).await;
     daemon.until("budget").await;
     daemon.click_latest().await;

@@ -5,7 +5,7 @@ use pretty_assertions::assert_eq;
 use smoor_core::warm::WarmMode;
 use smoor_testkit::Transcript;
 
-use super::{ENTER, card, open_session};
+use super::{DOWN, ENTER, card, open_session};
 use crate::rig::{Rig, assert_says};
 
 #[tokio::test]
@@ -16,6 +16,8 @@ async fn a_card_counts_down_is_kept_warm_by_a_click_and_is_stopped_by_its_budget
     let window = rig.window().await;
     let id = rig.start("one").await.id;
     let (id, idle) = (id.as_str(), card("idle", id.as_str()));
+    window.shows(&idle, "Reply to: one").await;
+    window.press(DOWN).await;
     assert_says(
         &window
             .shows(&format!("{idle} [data-cache]"), "Cache expires in")
@@ -27,11 +29,14 @@ async fn a_card_counts_down_is_kept_warm_by_a_click_and_is_stopped_by_its_budget
         &window
             .shows(&format!("{idle} [data-cache]"), "Kept warm")
             .await,
-        &["next ping in", "until"],
+        &["0 pings, $0.00", "next ping at", "until"],
     );
 
     open_session(&window, id).await;
     rig.session(&["warm", id, "now"]).await;
+    window.click("nav a", "Sessions").await;
+    window.shows(&format!("{idle} [data-now=cache]"), "Kept warm · 1 ping, ").await;
+    open_session(&window, id).await;
     window.shows("[data-facts=spend]", "1 ping").await;
     window.click("[data-facts=spend] button", "Budget").await;
     window
@@ -58,6 +63,8 @@ async fn the_spend_page_has_the_rebuilds_and_applies_its_advice() {
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     let _claude = rig.open_elsewhere(transcript.id()).await;
+    window.shows(&card("idle", transcript.id()), "Cache expires in").await;
+    window.press(DOWN).await;
     window
         .shows(&card("idle", transcript.id()), "rebuild $0.50")
         .await;

@@ -2,6 +2,7 @@
 
 mod accessibility;
 mod board;
+mod cards;
 mod composer;
 mod conversation;
 mod decisions;
@@ -12,6 +13,7 @@ mod restoring;
 mod sessions;
 mod settings;
 mod spend_and_search;
+mod triage;
 mod workflow;
 
 use smoor_testkit::{Window, poll_until};
@@ -20,6 +22,7 @@ const CONTROL: &str = Window::CONTROL;
 const DOWN: &str = Window::DOWN;
 const ENTER: &str = Window::ENTER;
 const ESCAPE: &str = Window::ESCAPE;
+const TAB: &str = Window::TAB;
 
 /// Returns the selector of a session's card in a column.
 fn card(column: &str, id: &str) -> String {

@@ -20,7 +20,10 @@ async fn a_card_shows_its_verdict_and_several_remedies_combine() {
     );
     let _desktop = rig.desktop().await;
     let (window, closed) = (rig.window().await, card("closed", folderless.id()));
-    window.shows(&closed, "2 turns, verified").await;
+    window.shows(&closed, "Folder is gone").await;
+    rig.sync().await;
+    assert!(rig.verdict(folderless.id()).await.restorable);
+    assert_eq!(window.texts(&format!("{closed} .checkmark")).await, [""; 0]);
 
     rig.home.save(&folderless.clone().without("ONE"));
     window
@@ -29,12 +32,9 @@ async fn a_card_shows_its_verdict_and_several_remedies_combine() {
             "verified copy with 2 turns",
         )
         .await;
-    window
-        .click(&format!("{closed} button"), "Restore from vault")
-        .await;
-    window
-        .click(&format!("{closed} button"), "Choose folder")
-        .await;
+    for step in ["Resolve", "Restore from vault", "Choose folder"] {
+        window.click(&format!("{closed} button"), step).await;
+    }
     window.type_into("dialog input", "~/shop").await;
     for step in [
         "Restore",
@@ -43,6 +43,8 @@ async fn a_card_shows_its_verdict_and_several_remedies_combine() {
     ] {
         window.click("dialog button", step).await;
     }
+    let notes = format!("{} [data-badge=notes]", card("idle", folderless.id()));
+    window.click(&notes, "").await;
     window
         .shows(&card("idle", folderless.id()), "put back from the vault")
         .await;
@@ -60,9 +62,10 @@ async fn a_repaired_copy_says_what_it_lacks_and_the_damaged_one_can_be_forgotten
     rig.home.save(&damaged);
     let _desktop = rig.desktop().await;
     let (window, closed) = (rig.window().await, card("closed", damaged.id()));
-    window
-        .click(&format!("{closed} button"), "Repair a copy")
-        .await;
+    for step in ["Resolve", "Repair a copy"] {
+        window.click(&format!("{closed} button"), step).await;
+    }
+    window.click("[data-column=idle] [data-badge=notes]", "").await;
     assert_says(
         &window
             .shows("[data-column=idle] article", "Not saved")

@@ -16,7 +16,7 @@ async fn history_is_on_the_board_and_the_button_restores_it() {
     let closed = card("closed", past.id());
     assert_says(
         &window.shows(&closed, "$0.04").await,
-        &["one", "shop · main"],
+        &["one", "shop", "main"],
     );
 
     let past = past.turn("two");
@@ -80,12 +80,11 @@ async fn a_refused_card_stays_where_it_was_and_shows_why() {
     window
         .shows(&folderless_card, "<img src=x> & <b>markup</b>")
         .await;
-    window
-        .click(&format!("{folderless_card} button"), "Restore")
-        .await;
+    window.shows(&folderless_card, "Folder is gone").await;
+    drag_card(&window, folderless.id(), "closed", "idle", "Drop to restore").await;
     window
         .shows(
-            &format!("{folderless_card} [data-reason=folder_missing]"),
+            &format!("{folderless_card} [role=alert][data-reason=folder_missing]"),
             "/gone does not exist",
         )
         .await;
@@ -253,7 +252,7 @@ async fn an_external_session_has_a_tag_and_no_button() {
     let window = rig.window().await;
     let claude = rig.open_elsewhere(past.id()).await;
     window.shows(&card("idle", past.id()), "External").await;
-    assert_eq!(window.texts("[data-session] button").await, [""; 0]);
+    assert_eq!(window.texts("[data-session] button:not([data-badge])").await, [""; 0]);
     claude.terminate().await;
     window.shows(&card("closed", past.id()), "Exited").await;
 }

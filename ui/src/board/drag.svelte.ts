@@ -93,7 +93,7 @@ function trackPointer(id: string, press: PointerEvent): void {
 /** Keeps the release that ends a drag from also opening the card under the pointer. */
 function dropNextClick(): void {
   const drop = (click: MouseEvent): void => {
-    click.stopPropagation();
+    click.stopImmediatePropagation();
     click.preventDefault();
   };
   setTimeout(on(window, "click", drop, { capture: true }));

@@ -10,6 +10,7 @@ import { plural } from "../lib/format";
 import { moveTo, whyImmovable } from "../lib/moves";
 import { store } from "../lib/store.svelte";
 import { toast } from "../lib/toast.svelte";
+import { cursor } from "../triage/cursor.svelte";
 import { filter } from "./filter.svelte";
 
 const ids = new SvelteSet<string>();
@@ -65,5 +66,6 @@ async function restoreTogether(sessions: Session[], parked: boolean): Promise<vo
 
 /** Moves a dragged card. If the card is selected, the whole selection moves. */
 export function moveCard(session: Session, target: State): void {
+  cursor.restOn(session.id);
   moveAll(ids.has(session.id) ? selection.sessions : [session], target);
 }

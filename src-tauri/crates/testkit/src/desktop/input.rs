@@ -9,6 +9,7 @@ use x11rb::rust_connection::RustConnection;
 use x11rb::{CURRENT_TIME, NONE};
 
 const LEFT_BUTTON: u8 = 1;
+const RIGHT_BUTTON: u8 = 3;
 const WHEEL_DOWN: u8 = 5;
 const RETURN_KEYSYM: u32 = 0xFF0D;
 
@@ -34,6 +35,10 @@ impl<'a> Input<'a> {
 
     pub fn click(&self) {
         self.send([BUTTON_PRESS_EVENT, BUTTON_RELEASE_EVENT], LEFT_BUTTON);
+    }
+
+    pub fn right_click(&self) {
+        self.send([BUTTON_PRESS_EVENT, BUTTON_RELEASE_EVENT], RIGHT_BUTTON);
     }
 
     pub fn wheel_down(&self, notches: usize) {

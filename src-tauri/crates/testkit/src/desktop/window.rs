@@ -47,6 +47,7 @@ impl Window {
     pub const DOWN: &str = "\u{e015}";
     pub const ENTER: &str = "\u{e007}";
     pub const ESCAPE: &str = "\u{e00c}";
+    pub const TAB: &str = "\u{e004}";
 
     /// Starts the app. `home` must be on a [`Desktop`](super::Desktop).
     pub async fn open(home: &Home, app: impl AsRef<Path>) -> Self {
