@@ -168,5 +168,8 @@ test("an elapsed time takes the largest unit that fits, and becomes a date", () 
 test("a move that is impossible has a reason", () => {
   expect(whyImmovable(session({ external: true }), "parked")).toContain("outside Smoor");
   expect(whyImmovable(session({}), "live")).toContain("send it a message");
-  expect(["idle", "parked"].map((target) => whyImmovable(session({}), target))).toEqual([null, null]);
+  expect(["idle", "parked"].map((target) => whyImmovable(session({}), target))).toEqual([
+    null,
+    null,
+  ]);
 });

@@ -44,7 +44,9 @@ export const selection = {
 export function moveAll(sessions: Session[], target: State): void {
   const reason = sessions.map((session) => whyImmovable(session, target)).find(Boolean);
   if (reason) toast.show(reason);
-  const restores = sessions.filter((session) => moveTo(session, target)?.request.type === "restore");
+  const restores = sessions.filter(
+    (session) => moveTo(session, target)?.request.type === "restore",
+  );
   // The engine shares the free slots among several sessions, and parks those that get none.
   const together = restores.length > 1 ? restores : [];
   if (together.length > 0) void restoreTogether(together, target === "parked");
@@ -61,7 +63,8 @@ async function restoreTogether(sessions: Session[], parked: boolean): Promise<vo
   store.commandError = errorMessage(outcome);
   if ("error" in outcome || parked) return;
   const left = outcome.ok.filter(({ state, refusal }) => state === "parked" && refusal === null);
-  if (left.length > 0) toast.show(`The pool is full, so ${plural(left.length, "session")} stayed parked.`);
+  if (left.length > 0)
+    toast.show(`The pool is full, so ${plural(left.length, "session")} stayed parked.`);
 }
 
 /** Moves a dragged card. If the card is selected, the whole selection moves. */

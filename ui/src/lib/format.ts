@@ -54,7 +54,6 @@ const CLOSE_CAUSES: Labels<CloseCause> = {
   found: "Last used",
 };
 
-
 /** Each label is followed by the activity's detail, if it has one. */
 const ACTIVITIES: Labels<ActivityKind> = {
   thinking: "Thinking",

@@ -113,7 +113,8 @@ function ofQueue(session: Session): Summary | null {
   const text = first?.text ?? (in_turn ? undefined : unsent[0]);
   if (text === undefined) return null;
   const message = { topic: "message", text: messagePreview(text) } as const;
-  if (first?.waits_for !== "slot") return { ...message, tone: attention_kind ?? undefined, label: "Not sent" };
+  if (first?.waits_for !== "slot")
+    return { ...message, tone: attention_kind ?? undefined, label: "Not sent" };
   return { ...message, label: queue_position === null ? "Queued" : `Queued #${queue_position}` };
 }
 
