@@ -14,7 +14,8 @@
 
   const view = new Remembered<"board" | "list">("view", "board", ["board", "list"]);
 
-  onDestroy(() => route.sessionId === cursor.id || cursor.clear());
+  // The cursor follows only into its own session's page. A teardown still sees the previous route.
+  onDestroy(() => queueMicrotask(() => route.sessionId === cursor.id || cursor.clear()));
 </script>
 
 <main>

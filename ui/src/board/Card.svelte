@@ -160,7 +160,8 @@
   }
 
   .branch {
-    flex-shrink: 4;
+    flex: 1 0 3.5em;
+    max-width: max-content;
   }
 
   .status {

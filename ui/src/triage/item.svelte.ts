@@ -13,6 +13,12 @@ import { extendSelection, isFocusByKey } from "./view.svelte";
 /** A new row of a virtual list cannot take the focus until it has been measured. */
 const FOCUS_ATTEMPT_FRAMES = 30;
 
+/**
+ * The element that last had the focus within the cursor's session, and the move of the cursor that
+ * it followed. It is kept here because a card is replaced when its session changes column.
+ */
+let lastFocus: { id: string; reveal: unknown; element: EventTarget | null } | null = null;
+
 /** Returns whether an event is on a part of a session that neither opens nor drags the session. */
 export function isOnControl(event: Event): boolean {
   return event
@@ -39,12 +45,13 @@ export function sessionItem(id: string): Attachment<HTMLElement> {
     function onFocus(event: FocusEvent): void {
       const session = store.sessions.get(id);
       if (session && !hasCursor && isFocusByKey(event)) cursor.open(session);
+      lastFocus = { id, reveal: cursor.reveal, element: event.target };
     }
 
     $effect(() => {
       if (!hasCursor) return;
       void cursor.reveal;
-      return untrack(() => holdFocus(item));
+      return untrack(() => holdFocus(id, item));
     });
     $effect(() => (hasCursor && cursor.reveal ? keepInView(item) : undefined));
 
@@ -69,17 +76,21 @@ function keepInView(item: HTMLElement): () => void {
  * Keeps the focus in an element. The browser drops the focus when a button is removed, and when
  * sorting moves the element. The focus is taken only from nothing or from another session.
  */
-function holdFocus(item: HTMLElement): () => void {
-  let last = item.contains(document.activeElement) ? document.activeElement : null;
+function holdFocus(id: string, item: HTMLElement): () => void {
   let frame = 0;
 
   function take(attempts: number): void {
     const focused = document.activeElement;
     const isFree = focused === document.body || focused?.closest("[data-session]");
     if (item.contains(focused) || !isFree || attempts === 0) return;
+    const isCurrent = lastFocus?.id === id && lastFocus.reveal === cursor.reveal;
+    const last = isCurrent && lastFocus?.element instanceof HTMLElement ? lastFocus.element : null;
     // If a field has gone while the user types, the rest of the text must not become shortcuts.
-    if (isField(last) && !last?.isConnected) return cursor.clear();
-    const target = last instanceof HTMLElement && last.isConnected ? last : item.querySelector("a");
+    if (isField(last) && !last?.isConnected) {
+      lastFocus = null;
+      return cursor.clear();
+    }
+    const target = last?.isConnected ? last : item.querySelector("a");
     target?.focus({ preventScroll: true });
     cancelAnimationFrame(frame);
     frame = requestAnimationFrame(() => take(attempts - 1));
@@ -87,10 +98,8 @@ function holdFocus(item: HTMLElement): () => void {
 
   const changes = new MutationObserver(() => document.activeElement === document.body && take(1));
   changes.observe(item.closest("main") ?? item, { childList: true, subtree: true });
-  const stopTracking = on(item, "focusin", () => (last = document.activeElement));
   take(FOCUS_ATTEMPT_FRAMES);
   return () => {
-    stopTracking();
     changes.disconnect();
     cancelAnimationFrame(frame);
   };

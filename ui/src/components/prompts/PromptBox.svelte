@@ -4,7 +4,7 @@
   it, and the digits pick options. The component must be keyed by the prompt's id.
 -->
 <script lang="ts">
-  import { untrack } from "svelte";
+  import { onMount, untrack } from "svelte";
   import type { Prompt } from "../../bindings/Prompt";
   import type { Session } from "../../bindings/Session";
   import { endsComposition } from "../../lib/ime";
@@ -44,6 +44,13 @@
     if (isCompact || !cursor.reveal || !untrack(() => hasKeys)) return;
     box.focus({ preventScroll: true });
     box.scrollIntoView({ block: "nearest" });
+  });
+
+  // A prompt that the user returns to later must not still have the keys. The check is deferred,
+  // because a teardown still sees the previous position of the cursor.
+  onMount(() => {
+    const [sessionId, promptId] = [session.id, prompt.id];
+    return () => queueMicrotask(() => cursor.promptOf(sessionId) === promptId && cursor.disarm());
   });
 
   async function allow(): Promise<void> {
@@ -179,6 +186,7 @@
       <button
         class={[size, { primary: !prompt.defaults_to_no && prompt.warnings.length === 0 }]}
         disabled={!canAllow}
+        title={canAllow ? undefined : "Scroll the whole request into view first"}
         data-allow
         onclick={allow}
       >

@@ -75,9 +75,10 @@ export class AnswerDraft {
     if (this.isComplete) void this.send({ replies: this.replies });
   }
 
-  /** Turns off the prompt's keys, and moves text that was never sent to the message box. */
+  /** Closes the card that showed the prompt, and moves text that was never sent to the message box. */
   #end(): void {
-    if (cursor.promptOf(this.#sessionId) === this.#prompt.id) cursor.close();
+    const aimedAt = cursor.promptOf(this.#sessionId) ?? this.#prompt.id;
+    if (cursor.id === this.#sessionId && aimedAt === this.#prompt.id) cursor.close();
     const typed = this.entries
       .filter((_, index) => !this.#prompt.questions[index]?.is_secret)
       .map((entry) => entry.typed);

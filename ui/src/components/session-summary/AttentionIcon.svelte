@@ -2,14 +2,14 @@
 <script lang="ts">
   import CircleCheck from "@lucide/svelte/icons/circle-check";
   import Hand from "@lucide/svelte/icons/hand";
-  import OctagonX from "@lucide/svelte/icons/octagon-x";
+  import TriangleAlert from "@lucide/svelte/icons/triangle-alert";
   import type { Session } from "../../bindings/Session";
 
   const { kind }: { kind: Session["attention_kind"] } = $props();
 
   const ICONS = {
     blocked: { Icon: Hand, name: "Blocked" },
-    stopped: { Icon: OctagonX, name: "Stopped" },
+    stopped: { Icon: TriangleAlert, name: "Stopped" },
     finished: { Icon: CircleCheck, name: "Finished" },
   };
   const icon = $derived(kind && ICONS[kind]);

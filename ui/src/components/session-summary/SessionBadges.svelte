@@ -9,7 +9,7 @@
   import Info from "@lucide/svelte/icons/info";
   import Mail from "@lucide/svelte/icons/mail";
   import Pin from "@lucide/svelte/icons/pin";
-  import TriangleAlert from "@lucide/svelte/icons/triangle-alert";
+  import CircleAlert from "@lucide/svelte/icons/circle-alert";
   import type { Session } from "../../bindings/Session";
   import { plural } from "../../lib/format";
   import { cursor } from "../../triage/cursor.svelte";
@@ -28,7 +28,7 @@
       .concat(agentWarnings(session))
       .filter(Boolean);
     if (warnings.length > 0)
-      return { Icon: TriangleAlert, title: warnings.join("\n"), kind: "warning" };
+      return { Icon: CircleAlert, title: warnings.join("\n"), kind: "warning" };
     const pending = session.queued.length + session.unsent.length + session.held.length;
     if (pending > 0) return { Icon: Mail, title: plural(pending, "unsent message"), kind: "queue" };
     const notes = session.verdict?.notes ?? [];
