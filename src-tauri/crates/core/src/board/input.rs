@@ -1,11 +1,13 @@
 //! Everything that can happen to the board: requests, reports, and the outcomes of effects.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use strum::IntoStaticStr;
 
 use super::Limits;
 use crate::agent::{AgentEvent, Answer, Exit};
+use crate::project::ProjectMap;
 use crate::session::{ExternalExit, Holder, Preference, SessionSummary};
 use crate::warm::BillingTerms;
 use crate::{AgentId, Message, Money, Refusal, SessionId, Verdict, Verified};
@@ -40,6 +42,8 @@ pub enum Input {
     ActOnMany { caller: Caller, action: BulkAction },
     /// A scan of the agents' files has found new or changed sessions.
     SessionsScanned(Vec<SessionSummary>),
+    /// The engine has found out which project each folder belongs to.
+    ProjectsChanged(Arc<ProjectMap>),
     /// Proofs that ran in the background, without a request from the board, have reached their
     /// verdicts.
     VerdictsUpdated(Vec<(SessionId, Verdict)>),
