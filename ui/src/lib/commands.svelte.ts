@@ -8,7 +8,6 @@ import {
   DIAGNOSTICS,
   go,
   NEW_SESSION,
-  route,
   SETTINGS,
   SHORTCUTS,
   SPEND,
@@ -68,8 +67,6 @@ export function onCommandKey(event: KeyboardEvent): void {
   )
     return;
   event.preventDefault();
-  // A setting is saved when its field loses the focus. Leaving the screen would skip that event.
-  if (route.is(SETTINGS) && event.target instanceof HTMLInputElement) event.target.blur();
   command.run();
 }
 
