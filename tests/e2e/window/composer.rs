@@ -5,12 +5,13 @@ use std::process::Stdio;
 use pretty_assertions::assert_eq;
 use smoor_api::DraftRequest;
 use smoor_core::Message;
-use smoor_testkit::{PNG, TestProcess, Window, poll_until};
+use smoor_testkit::{PNG, Reply, TestProcess, Window, poll_until};
 
 use super::{DOWN, ENTER, open_session, send_when_idle, wait_until_true};
 use crate::rig::Rig;
 
 const TAB: &str = "\u{e004}";
+const BACKSPACE: &str = "\u{e003}";
 const UP: &str = "\u{e013}";
 /// Shift+Enter, followed by the code that releases modifier keys.
 const NEW_LINE: &str = "\u{e008}\u{e007}\u{e000}";
@@ -24,6 +25,15 @@ async fn wait_for_draft(window: &Window, text: &str) {
             serde_json::json!(text)
         ),
     )
+    .await;
+}
+
+async fn wait_for_stored_draft(rig: &Rig, key: &str, text: &str) {
+    let (client, key) = (rig.client().await, key.to_owned());
+    poll_until(text, async || {
+        let stored = client.call(DraftRequest { key: key.clone() }).await.ok()?;
+        (stored.text == text).then_some(())
+    })
     .await;
 }
 
@@ -153,4 +163,106 @@ async fn a_message_that_is_refused_stays_in_the_composer_with_the_reason() {
         .shows("footer [role=alert]", "Claude Code was not found")
         .await;
     wait_for_draft(&window, "a long thought").await;
+}
+
+#[tokio::test]
+async fn a_draft_typed_without_an_engine_survives_a_reload_and_reaches_the_next_engine() {
+    let mut rig = Rig::new().await;
+    let engine = rig.serve().await;
+    let id = rig.start("one").await.id.to_string();
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    open_session(&window, &id).await;
+    window.type_into("textarea", "before").await;
+    wait_for_stored_draft(&rig, &id, "before").await;
+
+    engine.terminate().await;
+    window.shows("[role=alert] button", "Reconnect").await;
+    window
+        .type_into("textarea", &format!(", during{ENTER}"))
+        .await;
+    window.shows("footer [role=alert]", "").await;
+    let engine = rig.serve().await;
+    window.click("[role=alert] button", "Reconnect").await;
+    wait_until_true(&window, "!document.querySelector('[role=alert]')").await;
+    wait_for_stored_draft(&rig, &id, "before, during").await;
+
+    engine.terminate().await;
+    window.shows("[role=alert] button", "Reconnect").await;
+    window.type_into("textarea", ", again").await;
+    let has_backup = |text| format!("Object.values(localStorage).join().includes('{text}')");
+    wait_until_true(&window, &has_backup("again")).await;
+    let _engine = rig.serve().await;
+    window.run("location.reload()", []).await;
+    wait_for_stored_draft(&rig, &id, "before, during, again").await;
+    window.shows("textarea", "").await;
+    wait_for_draft(&window, "before, during, again").await;
+    wait_until_true(&window, &format!("!{}", has_backup("during"))).await;
+}
+
+#[tokio::test]
+async fn a_message_leaves_the_field_while_its_session_wakes_and_a_shell_command_is_held_back() {
+    let mut rig = Rig::new().await;
+    let past = rig.save_transcript(&["one"]);
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    rig.session(&["restore", past.id(), "--parked"]).await;
+    open_session(&window, past.id()).await;
+    let keys = format!("wake up{ENTER}{BACKSPACE}next");
+    window.type_into("textarea", &keys).await;
+    window
+        .shows("[data-role=assistant]", "Reply to: wake up")
+        .await;
+    wait_for_draft(&window, "next").await;
+    wait_for_stored_draft(&rig, past.id(), "next").await;
+
+    let keys = format!("{}!git status{ENTER}", BACKSPACE.repeat(4));
+    window.type_into("textarea", &keys).await;
+    window
+        .shows("[data-reason=shell_command]", "paid message")
+        .await;
+    wait_for_draft(&window, "!git status").await;
+    rig.refused("shell_command", &["send", past.id(), "!ls"])
+        .await;
+    rig.refused("shell_command", &["new", "--agent", "claude", "!ls"])
+        .await;
+    assert_eq!(rig.model.last_request().prompts(), ["one", "wake up"]);
+    window.click("form button", "Send as text").await;
+    window
+        .shows("[data-role=assistant]", "Reply to: !git status")
+        .await;
+    rig.session(&["send", past.id(), "--as-text", "--wait", "!ls"])
+        .await;
+    assert!(rig.model.last_request().mentions("!ls"));
+}
+
+#[tokio::test]
+async fn a_withdrawn_message_brings_back_its_image_and_a_bad_image_is_reported_once() {
+    let mut rig = Rig::new().await;
+    rig.model.on("make it", Reply::bash("touch made"));
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    let id = rig.start("make it").await.id.to_string();
+    let image = rig.home.write("shot.png", PNG);
+    let image = image.to_str().unwrap();
+    rig.session(&["send", &id, "--image", image, "look"]).await;
+    rig.session(&["interrupt", &id]).await;
+    open_session(&window, &id).await;
+    window.click("[data-queue] button", "Withdraw").await;
+    wait_for_draft(&window, "look").await;
+    window.shows("form img", "").await;
+
+    let drop_bad_image = "dispatchEvent(new CustomEvent('smoor-dropped',
+        {detail: {images: ['data:image/png;base64,AAAA'], paths: []}}))";
+    window.run(drop_bad_image, []).await;
+    window.shows("form [role=alert]", "Image 2").await;
+    window.type_into("textarea", ENTER).await;
+    assert_eq!(window.texts("form [role=alert]").await.len(), 1);
+    window.click("form button.image:last-child", "").await;
+    wait_until_true(&window, "!document.querySelector('form [role=alert]')").await;
+    window.type_into("textarea", ENTER).await;
+    poll_until("the image", async || {
+        (rig.model.last_request().images() == 1).then_some(())
+    })
+    .await;
 }

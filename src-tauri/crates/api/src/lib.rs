@@ -18,6 +18,7 @@ mod client;
 #[cfg(test)]
 mod compatibility_tests;
 mod conversation;
+mod editor;
 mod error;
 mod export;
 mod images;
@@ -39,6 +40,7 @@ pub use self::client::{Client, Subscription};
 pub use self::conversation::{
     EditedFile, EntryMatches, EntryPosition, Found, Overview, Page, PageSelector, TurnCost,
 };
+pub use self::editor::EditorCommand;
 pub use self::error::{ApiError, ErrorCode, Failure, FailureCode, Outcome};
 pub use self::export::{heading, markdown};
 pub use self::images::{decode_image_url, encode_image_url, read_image_as_url};
@@ -50,7 +52,7 @@ pub use self::search::{Hit, HitPlace, SnippetPart};
 pub use self::session::{DetachedProcess, Session};
 pub use self::spend::{DateRange, Grouping, SpendRow, spend_csv};
 pub use self::status::{Pool, Progress, ScanPass, SettingsFile, Status, Synced, Theme};
-pub use self::streams::{BoardMirror, BoardUpdate, ConversationUpdate, ReadingUpdate};
+pub use self::streams::{BoardMirror, BoardUpdate, ConversationUpdate, PagingState, ReadingUpdate};
 pub use self::terminal::{Focus, Terminal};
 pub use self::verbatim::Verbatim;
 pub use self::warm::{Advice, BudgetUse, CacheSpend, Trial, Warm};

@@ -7,6 +7,7 @@
 //! To add a request, add a row and a struct here. The compiler then asks for an arm in the
 //! engine's dispatcher, with a handler that returns the reply type named in the row.
 
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -14,6 +15,7 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use smoor_core::agent::Answer;
+use smoor_core::board::Paging;
 use smoor_core::catalog::{Catalog, ProjectChoices};
 use smoor_core::checkup::Check;
 use smoor_core::conversation::Entry;
@@ -24,9 +26,9 @@ use ts_rs::TS;
 
 use crate::protocol::request_table;
 use crate::{
-    Advice, BoardUpdate, CacheSpend, ConversationUpdate, DateRange, DetachedProcess, EngineVersion,
-    Focus, Found, Grouping, Hit, Overview, Page, PageSelector, ProjectSummary, ReadingUpdate,
-    Session, SettingsFile, SpendRow, Status, Synced, Terminal,
+    Advice, BoardUpdate, CacheSpend, ConversationUpdate, DateRange, DetachedProcess, EditorCommand,
+    EngineVersion, Focus, Found, Grouping, Hit, Overview, Page, PageSelector, ProjectSummary,
+    ReadingUpdate, Session, SettingsFile, SpendRow, Status, Synced, Terminal,
 };
 
 /// The size limit of one message: its text plus its decoded images.
@@ -44,10 +46,12 @@ request_table! {
 
         // Reading sessions and their conversations
         "list": List(ListRequest) -> Vec<Session>,
+        "set_paging": SetPaging(SetPagingRequest) -> (),
         "projects": Projects(ProjectsRequest) -> Vec<ProjectSummary>,
         "show": Show(ShowRequest) -> Session,
         "check": Check(CheckRequest) -> Verdict,
         "focus": Focus(FocusRequest) -> Focus,
+        "edit": Edit(EditRequest) -> EditorCommand,
         "log": Log(LogRequest) -> Vec<Entry>,
         "page": Page(PageRequest) -> Page,
         "find": Find(FindRequest) -> Found,
@@ -75,6 +79,8 @@ request_table! {
         "send": Send(SendRequest) -> Session,
         "answer": Answer(AnswerRequest) -> Session,
         "interrupt": Interrupt(InterruptRequest) -> Session,
+        "continue": Continue(ContinueRequest) -> Session,
+        "queued": Queued(QueuedRequest) -> Vec<Message>,
         "confirm": Confirm(ConfirmRequest) -> Session,
         "withdraw": Withdraw(WithdrawRequest) -> Session,
         "acknowledge": Acknowledge(AcknowledgeRequest) -> Session,
@@ -97,6 +103,7 @@ request_table! {
         "park_idle": ParkIdle(ParkIdleRequest) -> Vec<Session>,
         "close": Close(CloseRequest) -> Session,
         "restore": Restore(RestoreRequest) -> Session,
+        "restore_many": RestoreMany(RestoreManyRequest) -> Vec<Session>,
         "restore_lost": RestoreLost(RestoreLostRequest) -> Vec<Session>,
         "resume": Resume(ResumeRequest) -> Terminal,
 
@@ -152,7 +159,9 @@ pub struct ListRequest {
     /// The name of a project, or a folder. A folder selects the project that it is in, and every
     /// project below it.
     pub project: Option<PathBuf>,
-    /// If true, only sessions that need the user's attention are listed.
+    /// Only sessions whose title, folder, project, branch or id has each of these words are listed.
+    pub text: Option<String>,
+    /// If true, only sessions that need the user's attention are listed, the most urgent first.
     pub needs_you: Option<bool>,
     pub limit: Option<usize>,
 }
@@ -187,6 +196,17 @@ pub struct CheckRequest {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct FocusRequest {
     pub id: String,
+}
+
+/// Asks for the command that opens a session's folder, or a file, in the user's editor.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[ts(optional_fields = nullable)]
+pub struct EditRequest {
+    pub id: String,
+    /// The file to open instead of the folder. A relative path starts at the session's folder.
+    pub path: Option<PathBuf>,
+    /// The line to open the file at, counting from 1.
+    pub line: Option<NonZeroU32>,
 }
 
 /// Asks for every entry of a conversation.
@@ -292,6 +312,10 @@ pub struct NewRequest {
     pub agent: AgentId,
     pub cwd: PathBuf,
     pub text: String,
+    /// Whether the user has confirmed that a text which begins with `!` is meant for the model.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub as_text: bool,
     /// The attached images, as `data:` URLs.
     #[serde(default)]
     #[ts(optional = nullable)]
@@ -382,6 +406,10 @@ pub struct FilesRequest {
 pub struct SendRequest {
     pub id: String,
     pub text: String,
+    /// Whether the user has confirmed that a text which begins with `!` is meant for the model.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub as_text: bool,
     /// The attached images, as `data:` URLs.
     #[serde(default)]
     #[ts(optional = nullable)]
@@ -412,9 +440,26 @@ pub struct InterruptRequest {
     pub id: String,
 }
 
+/// Asks the agent to resume a turn that was interrupted or has failed. A parked or closed session
+/// is started first.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct ContinueRequest {
+    pub id: String,
+    /// Whether to delay the reply until the turn has ended or needs the user.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub wait: bool,
+}
+
 /// Sends the messages that were still queued when Smoor or the agent last exited.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct ConfirmRequest {
+    pub id: String,
+}
+
+/// Asks for a session's unsent and queued messages in full, with their images.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct QueuedRequest {
     pub id: String,
 }
 
@@ -566,6 +611,18 @@ pub struct RestoreRequest {
     pub ignore_invalid_settings: bool,
 }
 
+/// Restores several sessions. The most recently used ones get the free slots, and the others come
+/// back parked. The reply lists them all; a session that could not be restored has its `refusal`
+/// set.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct RestoreManyRequest {
+    pub ids: Vec<String>,
+    /// Whether to restore all of the sessions as parked.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub parked: bool,
+}
+
 /// Restores every session that was lost in a crash or reboot. The reply lists them all; a session
 /// that could not be restored has its `refusal` set.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
@@ -599,9 +656,21 @@ pub struct RemoveWorktreeRequest {
     pub with_ignored: bool,
 }
 
-/// Streams the board: a snapshot of every session, then the changes.
+/// Streams the board: a snapshot, then the changes.
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, TS)]
+#[ts(optional_fields = nullable)]
+pub struct WatchRequest {
+    /// Limits the closed sessions that are sent. Without this, every session is sent.
+    pub paging: Option<Paging>,
+}
+
+/// Replaces the paging of a `watch` stream, which then sends the sessions that enter or leave it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
-pub struct WatchRequest {}
+pub struct SetPagingRequest {
+    /// The stream's id, from `paging.watch` in its updates.
+    pub watch: String,
+    pub paging: Paging,
+}
 
 /// Streams a conversation: its latest entries, then each new one.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]

@@ -51,6 +51,7 @@ async fn every_field_of_the_latest_record_survives_reopening() {
         folder: Some("/my shop".into()),
         former_mode: Some("careful".into()),
         ran_unchecked: true,
+        has_unfinished_turn: true,
         has_used_model: true,
         payer: Some(smoor_core::catalog::Payer::ApiKey),
         unsent: vec!["and \"this\"".into()],
@@ -163,7 +164,7 @@ async fn a_database_of_the_first_schema_is_backed_up_and_migrated_without_loss()
             record.unsent,
             record.inactive_state
         ),
-        (Some("Title"), vec!["hi".to_owned()], rest)
+        (Some("Title"), vec!["hi".into()], rest)
     );
     assert!(store.facts().await.unwrap()[&id].1.has_card());
     let fingerprint = Fingerprint {

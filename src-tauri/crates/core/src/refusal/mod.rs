@@ -181,6 +181,12 @@ pub enum Refusal {
     ChecksOff { mode: String },
 
     #[error(
+        "Smoor does not run a message that begins with \"!\" as a shell command. The model would \
+         receive it as a paid message. Run the command in a terminal, or confirm to send the text."
+    )]
+    ShellCommand,
+
+    #[error(
         "Smoor could not use the agent: {cause}. Check that the agent runs in a terminal with the \
          same options, then try again."
     )]
@@ -286,6 +292,14 @@ pub enum Refusal {
     #[error("The session has not started yet. Confirm its waiting message, or send a new one.")]
     NotBegun,
 
+    #[error("There is nothing to continue: the last turn has finished or is still running.")]
+    NothingToContinue,
+
+    #[error(
+        "One of your messages has not reached the agent. Send that message or withdraw it first."
+    )]
+    MessageNotSent,
+
     #[error("The session is closed. Restore it first.")]
     Closed,
 
@@ -388,6 +402,20 @@ impl Refusal {
         )
     }
 
+    /// Whether the refusal only says that a request came at the wrong moment or named the wrong
+    /// thing. Nothing is then wrong with the session, so only the request's sender is told.
+    pub(crate) fn concerns_only_the_request(&self) -> bool {
+        matches!(
+            self,
+            Self::Live
+                | Self::PoolFull { .. }
+                | Self::AlreadyOpen { .. }
+                | Self::OpenRemotely { .. }
+                | Self::NotAHome { .. }
+                | Self::Quitting
+        )
+    }
+
     /// Adds to this refusal the ways of recovering the transcript that apply to it. The vault's
     /// copy can replace a transcript that is empty, unreadable, truncated or damaged; only damage
     /// can be repaired.
@@ -415,6 +443,7 @@ impl Refusal {
             Self::InvalidAgentSettings { .. } => vec![Remedy::IgnoreInvalidSettings],
             Self::PayerUnclear { .. } => vec![Remedy::ChoosePayer],
             Self::ChecksOff { .. } => vec![Remedy::SkipChecks],
+            Self::ShellCommand => vec![Remedy::AsText],
             Self::IgnoredFiles { .. } => vec![Remedy::WithIgnored],
             Self::Truncated {
                 discrepancy,

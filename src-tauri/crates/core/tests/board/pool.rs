@@ -244,7 +244,7 @@ fn a_session_that_has_waited_is_proved_again_and_its_message_given_back_if_that_
         (world.reply(waiting), world.processes.len()),
         (Some(Err(OPEN_ELSEWHERE)), 0)
     );
-    assert_eq!(world.store[&"parked".into()].unsent, ["one"]);
+    assert_eq!(world.store[&"parked".into()].unsent, ["one".into()]);
 }
 
 #[test]
@@ -386,7 +386,7 @@ fn an_interrupt_gives_a_waiting_message_back_and_it_stays_until_it_is_sent_again
             world.session("parked").unsent_messages(),
             world.sent.contains(&"one".into())
         ),
-        (&["one".to_owned()][..], false)
+        (&["one".into()][..], false)
     );
     world.perform("parked", send("one")).unwrap();
     assert!(world.session("parked").unsent_messages().is_empty());
@@ -502,4 +502,30 @@ fn a_request_that_removes_a_new_session_is_answered_with_its_last_card() {
         assert_eq!(card.queued_messages().count(), 0);
         assert!(world.board.get(&"new".into()).is_none());
     }
+}
+
+#[test]
+fn queued_sessions_are_numbered_in_the_order_in_which_they_start() {
+    let mut world = World::new(1);
+    for id in ["live", "c", "b", "a"] {
+        world.start(id);
+        world.settle();
+    }
+    let position = |world: &World, id| world.session(id).queue_position();
+    assert_eq!(
+        ["live", "c", "b", "a"].map(|id| position(&world, id)),
+        [None, Some(1), Some(2), Some(3)]
+    );
+
+    world.perform("b", Action::Withdraw).unwrap();
+    assert_eq!(position(&world, "a"), Some(2));
+    world.perform("live", Action::Close).unwrap();
+    assert_eq!(
+        (
+            world.state("c"),
+            position(&world, "c"),
+            position(&world, "a")
+        ),
+        (State::Live, None, Some(1))
+    );
 }

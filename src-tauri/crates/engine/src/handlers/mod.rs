@@ -14,6 +14,7 @@ mod conversations;
 mod detached;
 mod doctor;
 mod drafts;
+mod editor;
 mod folders;
 mod mentions;
 mod message;
@@ -42,6 +43,7 @@ use self::conversations::ConversationHandlers;
 use self::detached::DetachedHandlers;
 use self::doctor::DoctorHandler;
 use self::drafts::DraftHandlers;
+use self::editor::EditorHandler;
 use self::folders::Folders;
 use self::projects::{ProjectHandlers, ProjectScopes};
 use self::queries::QueryHandlers;
@@ -80,6 +82,7 @@ pub(crate) struct Handlers {
     detached: DetachedHandlers,
     doctor: DoctorHandler,
     drafts: DraftHandlers,
+    editor: EditorHandler,
     projects: ProjectHandlers,
     queries: QueryHandlers,
     restore: RestoreHandlers,
@@ -99,6 +102,7 @@ impl Handlers {
             detached: DetachedHandlers::new(dependencies),
             doctor: DoctorHandler::new(dependencies),
             drafts: DraftHandlers::new(dependencies),
+            editor: EditorHandler::new(dependencies),
             projects: ProjectHandlers::new(dependencies),
             queries: QueryHandlers::new(dependencies),
             restore: RestoreHandlers::new(dependencies),
@@ -124,10 +128,12 @@ impl Handlers {
             Configure(r) => reply(r, |r| self.settings.configure(r)).await,
 
             List(r) => reply(r, |r| self.queries.list(r)).await,
+            SetPaging(r) => reply(r, |r| self.streams.set_paging(r)).await,
             Projects(r) => reply(r, |_| self.projects.list()).await,
             Show(r) => reply(r, |r| self.queries.show(r)).await,
             Check(r) => reply(r, |r| self.queries.check(r)).await,
             Focus(r) => reply(r, |r| self.queries.focus(r)).await,
+            Edit(r) => reply(r, |r| self.editor.command(r)).await,
             Log(r) => reply(r, |r| self.conversations.log(r)).await,
             Page(r) => reply(r, |r| self.conversations.page(r)).await,
             Find(r) => reply(r, |r| self.conversations.find(r)).await,
@@ -151,6 +157,8 @@ impl Handlers {
             Send(r) => reply(r, |r| self.sessions.send(r)).await,
             Answer(r) => reply(r, |r| self.sessions.answer(r)).await,
             Interrupt(r) => reply(r, |r| self.sessions.interrupt(r)).await,
+            Continue(r) => reply(r, |r| self.sessions.continue_turn(r)).await,
+            Queued(r) => reply(r, |r| self.sessions.queued(r)).await,
             Confirm(r) => reply(r, |r| self.sessions.confirm(r)).await,
             Withdraw(r) => reply(r, |r| self.sessions.withdraw(r)).await,
             Acknowledge(r) => reply(r, |r| self.sessions.acknowledge(r)).await,
@@ -171,6 +179,7 @@ impl Handlers {
             ParkIdle(r) => reply(r, |_| self.sessions.park_idle()).await,
             Close(r) => reply(r, |r| self.sessions.close(r)).await,
             Restore(r) => reply(r, |r| self.restore.restore(r)).await,
+            RestoreMany(r) => reply(r, |r| self.restore.restore_many(r)).await,
             RestoreLost(r) => reply(r, |_| self.restore.restore_lost()).await,
             Resume(r) => reply(r, |r| self.restore.resume(r)).await,
 

@@ -1,6 +1,7 @@
 //! Turns file-system events into the paths that need a scan.
 
 mod file;
+mod folders;
 mod polling;
 
 use std::collections::BTreeSet;
@@ -14,6 +15,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::time::sleep;
 
 pub use self::file::FileWatch;
+pub use self::folders::FolderWatch;
 use self::polling::Poller;
 
 /// How long to collect further events after the first. An agent writes several lines in a burst.

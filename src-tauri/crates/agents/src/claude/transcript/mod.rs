@@ -8,6 +8,7 @@
 //! - `entries` and `view` parse a whole [`Record`] and turn it into conversation entries, for
 //!   search and for display.
 
+mod activity;
 mod context;
 mod entries;
 mod facts;
@@ -38,7 +39,7 @@ use self::view::TranscriptViewer;
 use super::layout::ClaudeLayout;
 use crate::common::json;
 use crate::common::lines::Lines;
-use crate::{EntryFilter, FileSummary, TranscriptReader, Viewer};
+use crate::{EntryFilter, FileSummary, LineActivity, TranscriptReader, Viewer};
 
 /// The [`TranscriptReader`] of one Claude Code home.
 #[derive(Debug)]
@@ -88,6 +89,10 @@ impl TranscriptReader for ClaudeReader {
     fn context_use(&self, line: &[u8]) -> Option<ContextUse> {
         context::context_use(line)
     }
+
+    fn activity(&self, line: &[u8]) -> Option<LineActivity> {
+        activity::line_activity(line)
+    }
 }
 
 /// The entries of a line that belong in the search index: neither tool results nor images.
@@ -99,9 +104,10 @@ fn searchable_entries(line: &[u8]) -> Vec<Entry> {
     let Some(record) = Record::parse(&line) else {
         return Vec::new();
     };
-    let mut entries = entries(&record);
-    entries.retain(|entry| entry.text != smoor_core::Message::IMAGE_LABEL);
-    entries
+    entries::entries_with(&record, |block, author| match block.kind.as_str() {
+        "image" => None,
+        _ => entries::plain_content(block, author),
+    })
 }
 
 /// Whether a line is a tool result that records no usage, judged without parsing the line. The

@@ -207,3 +207,9 @@ fn error_cause(error: &Value) -> &str {
     let cause = candidates.into_iter().find_map(Value::as_str);
     cause.unwrap_or("no response")
 }
+
+/// Says why the request of an `api_error` record is being retried.
+pub(super) fn retry_reason(line: &str) -> String {
+    let error = DisplayFields::parse(line).error;
+    format!("The request failed ({}).", error_cause(&error))
+}
