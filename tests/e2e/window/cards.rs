@@ -6,7 +6,7 @@ use pretty_assertions::assert_eq;
 use smoor_core::session::State;
 use smoor_testkit::{Reply, Transcript, Window};
 
-use super::{CONTROL, DOWN, ENTER, ESCAPE, card, drag_card, wait_until_true};
+use super::{CONTROL, DOWN, ENTER, ESCAPE, card, centre_of, drag_card, wait_until_true};
 use crate::rig::Rig;
 
 const CAPS_LOCK: &str = "\u{ffe5}";
@@ -24,13 +24,6 @@ async fn wait_for_whole_cards(window: &Window, column: &str, count: usize) {
     wait_until_true(window, &expression).await;
 }
 
-/// Returns the position of an element's centre, for real X11 events.
-async fn centre_of(window: &Window, selector: &str) -> (i16, i16) {
-    window.shows(selector, "").await;
-    let script = "const box = document.querySelector(arguments[0]).getBoundingClientRect();
-        return [box.x + box.width / 2, box.y + box.height / 2].map(Math.round)";
-    serde_json::from_value(window.run(script, [selector]).await).unwrap()
-}
 
 /// Returns the ids of the cards in a column, from the top.
 async fn ids_in(window: &Window, column: &str) -> Vec<String> {

@@ -27,7 +27,10 @@ async fn a_message_waits_behind_background_work_until_that_is_stopped() {
     window.shows("header", "running, ").await;
     drag_card(&window, busy.as_str(), "live", "parked", "Drop to park").await;
     window
-        .shows("[data-toast]", "Not parked: the session is still working")
+        .shows(
+            &format!("{} [data-reason=live]", card("live", busy.as_str())),
+            "Not parked: the session is still working",
+        )
         .await;
 
     window

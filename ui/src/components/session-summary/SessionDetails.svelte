@@ -22,6 +22,13 @@
   const prompt = $derived(session.prompts[0]);
   const refusal = $derived(store.refusalOf(session)?.message);
 
+  const showsPlainRefusal = $derived(
+    cursor.isOpen(id) && store.refusalOf(session)?.remedies.length === 0,
+  );
+
+  // A refusal that offers nothing to do has been read once the details close again.
+  $effect(() => (showsPlainRefusal ? () => store.clearError(id) : undefined));
+
   // When the user's own action is refused, the whole reason is shown at once.
   $effect(() => {
     if (refusal && untrack(() => cursor.id === id)) untrack(() => cursor.showDetails());
