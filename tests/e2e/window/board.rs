@@ -63,7 +63,12 @@ async fn a_shortcut_cycles_through_waiting_sessions_and_the_palette_opens_anythi
     window.shows("[data-kind=blocked]", "2 blocked").await;
     for id in [&waiting[0], &waiting[1], &waiting[0]] {
         window.press(&format!("{CONTROL}j")).await;
-        window.shows(&format!("[data-session='{id}'].cursor [data-prompt]"), "touch made").await;
+        window
+            .shows(
+                &format!("[data-session='{id}'].cursor [data-prompt]"),
+                "touch made",
+            )
+            .await;
     }
     for (words, page, text) in [
         ("walrus old", "[data-role=user]", "walrus"),

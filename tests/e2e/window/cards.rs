@@ -24,7 +24,6 @@ async fn wait_for_whole_cards(window: &Window, column: &str, count: usize) {
     wait_until_true(window, &expression).await;
 }
 
-
 /// Returns the ids of the cards in a column, from the top.
 async fn ids_in(window: &Window, column: &str) -> Vec<String> {
     let script = "return [...document.querySelectorAll(`[data-column=${arguments[0]}] article`)]
@@ -34,7 +33,11 @@ async fn ids_in(window: &Window, column: &str) -> Vec<String> {
 
 fn save_transcripts(rig: &Rig, count: usize) -> Vec<String> {
     (0..count)
-        .map(|number| rig.save_transcript(&[&format!("task {number}.")]).id().to_owned())
+        .map(|number| {
+            rig.save_transcript(&[&format!("task {number}.")])
+                .id()
+                .to_owned()
+        })
         .collect()
 }
 
@@ -46,8 +49,12 @@ async fn seven_cards_fit_a_column_and_the_chips_filter_by_kind_of_attention() {
     let window = rig.window().await;
     window.resize(1280, 800).await;
     let long_title = "مرحبا بالعالم ".repeat(30);
-    rig.model.on(long_title.trim(), Reply::bash(&format!("touch {}", "x".repeat(200))));
-    rig.model.on("ask", Reply::question("claude", "Which?", ["A", "B"]));
+    rig.model.on(
+        long_title.trim(),
+        Reply::bash(&format!("touch {}", "x".repeat(200))),
+    );
+    rig.model
+        .on("ask", Reply::question("claude", "Which?", ["A", "B"]));
     rig.model.on("run", Reply::bash("touch made"));
     rig.model.on("fail", Reply::BadRequest("No".into()));
     let _gate = rig.model.hold("slow", "So far", ".");
@@ -66,15 +73,20 @@ async fn seven_cards_fit_a_column_and_the_chips_filter_by_kind_of_attention() {
     wait_for_whole_cards(&window, "closed", 7).await;
     let first_three = "[data-column=live] article:nth-child(-n+3) [aria-label=Blocked]";
     assert_eq!(window.texts(first_three).await.len(), 3);
-    window.shows("[data-column=live] [data-now]", "Writing").await;
+    window
+        .shows("[data-column=live] [data-now]", "Writing")
+        .await;
     assert_eq!(ids_in(&window, "idle").await, [failed, finished]);
 
     window.click("[data-kind=stopped]", "").await;
     wait_until_true(&window, "document.querySelectorAll('article').length === 1").await;
     window.shows(&card("idle", failed), "Failed").await;
-    rig.model.set_default_reply(Reply::Text("Carried on".into()));
+    rig.model
+        .set_default_reply(Reply::Text("Carried on".into()));
     rig.model.on("fail", Reply::Text("Carried on".into()));
-    window.click(&format!("{} button", card("idle", failed)), "Continue").await;
+    window
+        .click(&format!("{} button", card("idle", failed)), "Continue")
+        .await;
     window.click("[data-kind=stopped]", "0 stopped").await;
     window.shows(&card("idle", failed), "Carried on").await;
 
@@ -117,9 +129,16 @@ async fn a_real_click_acts_once_and_on_the_card_that_it_was_aimed_at() {
     input.point_at(centre_of(&window, &format!("{} a", card("idle", &idle[1]))).await);
     input.right_click();
     window.click("[role=menuitem]", "Pin").await;
-    window.shows(&format!("{} [aria-label=Pinned]", card("idle", &idle[1])), "").await;
+    window
+        .shows(
+            &format!("{} [aria-label=Pinned]", card("idle", &idle[1])),
+            "",
+        )
+        .await;
 
-    window.type_into("input[name=filter]", &format!("two{ENTER}")).await;
+    window
+        .type_into("input[name=filter]", &format!("two{ENTER}"))
+        .await;
     window.shows("article.cursor", "two").await;
     input.type_text(&format!("{CAPS_LOCK}xc{CAPS_LOCK}"));
     window.shows("[data-column=closed] article", "two").await;
@@ -168,7 +187,9 @@ async fn a_selection_larger_than_the_pool_is_restored_with_the_rest_parked() {
 
     window.press("r").await;
 
-    window.shows("[data-toast]", "3 sessions stayed parked").await;
+    window
+        .shows("[data-toast]", "3 sessions stayed parked")
+        .await;
     window.shows("[data-column=idle] h2", "2").await;
     window.shows("[data-column=parked] h2", "3").await;
     assert_eq!(window.texts("[data-reason]").await, [""; 0]);
@@ -184,15 +205,32 @@ async fn queued_sessions_are_in_starting_order_and_one_whose_folder_has_gone_nee
     rig.session(&["new", "--agent", "claude", "slow"]).await;
     let folder = rig.home.folder("brief");
     let mut queued = Vec::new();
-    for (prompt, cwd) in [("one", &folder), ("two", &rig.project), ("three", &rig.project)] {
-        let new = ["new", "--agent", "claude", "--cwd", cwd.to_str().unwrap(), prompt];
+    for (prompt, cwd) in [
+        ("one", &folder),
+        ("two", &rig.project),
+        ("three", &rig.project),
+    ] {
+        let new = [
+            "new",
+            "--agent",
+            "claude",
+            "--cwd",
+            cwd.to_str().unwrap(),
+            prompt,
+        ];
         queued.push(rig.session(&new).await.id.to_string());
     }
     window.shows(&card("parked", &queued[2]), "Queued #3").await;
     assert_eq!(ids_in(&window, "parked").await, queued);
 
     let input = window.screen.input().await;
-    input.point_at(centre_of(&window, &format!("{} .status button", card("parked", &queued[1]))).await);
+    input.point_at(
+        centre_of(
+            &window,
+            &format!("{} .status button", card("parked", &queued[1])),
+        )
+        .await,
+    );
     input.click();
     input.click();
     window.shows(&card("parked", &queued[2]), "Queued #2").await;
@@ -201,11 +239,18 @@ async fn queued_sessions_are_in_starting_order_and_one_whose_folder_has_gone_nee
     gate.open();
     let first = card("parked", &queued[0]);
     window.shows("[data-kind=blocked]", "1 blocked").await;
-    window.shows(&format!("{first} [data-reason=folder_missing]"), "Folder is gone").await;
+    window
+        .shows(
+            &format!("{first} [data-reason=folder_missing]"),
+            "Folder is gone",
+        )
+        .await;
     window.shows("article", "Reply to: three").await;
     fs::create_dir(&folder).unwrap();
     window.click(&format!("{first} button"), "Send").await;
-    window.shows(&card("idle", &queued[0]), "Reply to: one").await;
+    window
+        .shows(&card("idle", &queued[0]), "Reply to: one")
+        .await;
 }
 
 #[tokio::test]
@@ -219,18 +264,28 @@ async fn a_card_shows_no_error_once_its_cause_has_gone() {
     for step in ["Resolve", "Repair a copy", "Choose folder"] {
         window.click(&format!("{original} button"), step).await;
     }
-    window.type_into("dialog input", &format!("~/shop{ENTER}")).await;
+    window
+        .type_into("dialog input", &format!("~/shop{ENTER}"))
+        .await;
     window.click("dialog button", "Trust and restore").await;
     window.shows("[data-column=idle] article", "repaired").await;
-    window.shows(&format!("{original} [data-reason=damaged]"), "").await;
+    window
+        .shows(&format!("{original} [data-reason=damaged]"), "")
+        .await;
 
     let id = rig.start("spend").await.id;
     let id = id.as_str();
     rig.session(&["budget", id, "0.01"]).await;
     rig.refused("over_budget", &["send", id, "more"]).await;
     let spender = format!("[data-session='{id}']");
-    window.shows(&format!("{spender} [data-badge=warning]"), "").await;
+    window
+        .shows(&format!("{spender} [data-badge=warning]"), "")
+        .await;
     rig.session(&["budget", id, "50"]).await;
     let marks = ":is([data-badge=warning], [data-reason], [role=alert])";
-    wait_until_true(&window, &format!("!document.querySelector(`{spender} {marks}`)")).await;
+    wait_until_true(
+        &window,
+        &format!("!document.querySelector(`{spender} {marks}`)"),
+    )
+    .await;
 }

@@ -49,7 +49,9 @@ async fn a_session_whose_home_is_gone_is_restored_in_the_home_that_the_user_choo
     let window = rig.window().await;
 
     for step in ["Resolve", "Choose agent home"] {
-        window.click(&format!("{} button", card("parked", &id)), step).await;
+        window
+            .click(&format!("{} button", card("parked", &id)), step)
+            .await;
     }
     window
         .type_into("input[name=home]", &format!("~/.claude{ENTER}"))
@@ -126,7 +128,12 @@ async fn an_unpriced_model_continues_once_the_user_allows_it() {
     .await;
     let id = rig.list().await.remove(0).id;
 
-    window.click(&format!("{} [data-badge=warning]", card("idle", id.as_str())), "").await;
+    window
+        .click(
+            &format!("{} [data-badge=warning]", card("idle", id.as_str())),
+            "",
+        )
+        .await;
 
     window
         .shows(

@@ -35,7 +35,9 @@ async fn a_card_counts_down_is_kept_warm_by_a_click_and_is_stopped_by_its_budget
     open_session(&window, id).await;
     rig.session(&["warm", id, "now"]).await;
     window.click("nav a", "Sessions").await;
-    window.shows(&format!("{idle} [data-now=cache]"), "Kept warm · 1 ping, ").await;
+    window
+        .shows(&format!("{idle} [data-now=cache]"), "Kept warm · 1 ping, ")
+        .await;
     open_session(&window, id).await;
     window.shows("[data-facts=spend]", "1 ping").await;
     window.click("[data-facts=spend] button", "Budget").await;
@@ -63,7 +65,9 @@ async fn the_spend_page_has_the_rebuilds_and_applies_its_advice() {
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     let _claude = rig.open_elsewhere(transcript.id()).await;
-    window.shows(&card("idle", transcript.id()), "Cache expires in").await;
+    window
+        .shows(&card("idle", transcript.id()), "Cache expires in")
+        .await;
     window.press(DOWN).await;
     window
         .shows(&card("idle", transcript.id()), "rebuild $0.50")

@@ -65,3 +65,11 @@ async fn drag_card(window: &Window, id: &str, from: &str, to: &str, drop_hint: &
     window.shows(&target, drop_hint).await;
     window.release_drag().await;
 }
+
+/// Returns the position of an element's centre, for real X11 events.
+async fn centre_of(window: &Window, selector: &str) -> (i16, i16) {
+    window.shows(selector, "").await;
+    let script = "const box = document.querySelector(arguments[0]).getBoundingClientRect();
+        return [box.x + box.width / 2, box.y + box.height / 2].map(Math.round)";
+    serde_json::from_value(window.run(script, [selector]).await).unwrap()
+}

@@ -65,7 +65,9 @@ async fn a_repaired_copy_says_what_it_lacks_and_the_damaged_one_can_be_forgotten
     for step in ["Resolve", "Repair a copy"] {
         window.click(&format!("{closed} button"), step).await;
     }
-    window.click("[data-column=idle] [data-badge=notes]", "").await;
+    window
+        .click("[data-column=idle] [data-badge=notes]", "")
+        .await;
     assert_says(
         &window
             .shows("[data-column=idle] article", "Not recovered")

@@ -81,7 +81,14 @@ async fn a_refused_card_stays_where_it_was_and_shows_why() {
         .shows(&folderless_card, "<img src=x> & <b>markup</b>")
         .await;
     window.shows(&folderless_card, "Folder is gone").await;
-    drag_card(&window, folderless.id(), "closed", "idle", "Drop to restore").await;
+    drag_card(
+        &window,
+        folderless.id(),
+        "closed",
+        "idle",
+        "Drop to restore",
+    )
+    .await;
     window
         .shows(
             &format!("{folderless_card} [role=alert][data-reason=folder_missing]"),
@@ -252,7 +259,12 @@ async fn an_external_session_has_a_tag_and_no_button() {
     let window = rig.window().await;
     let claude = rig.open_elsewhere(past.id()).await;
     window.shows(&card("idle", past.id()), "External").await;
-    assert_eq!(window.texts("[data-session] button:not([data-badge])").await, [""; 0]);
+    assert_eq!(
+        window
+            .texts("[data-session] button:not([data-badge])")
+            .await,
+        [""; 0]
+    );
     claude.terminate().await;
     window.shows(&card("closed", past.id()), "Exited").await;
 }

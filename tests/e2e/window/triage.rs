@@ -10,7 +10,9 @@ use crate::rig::Rig;
 /// Presses Ctrl+J, and waits until the prompt inside `scope` has the keys.
 async fn go_to_prompt(window: &Window, scope: &str) {
     window.press(&format!("{CONTROL}j")).await;
-    window.shows(&format!("{scope} [data-prompt] kbd"), "N").await;
+    window
+        .shows(&format!("{scope} [data-prompt] kbd"), "N")
+        .await;
 }
 
 async fn wait_for_allow(window: &Window) {
@@ -31,7 +33,9 @@ async fn field_value(window: &Window, selector: &str) -> String {
 /// Starts a session in a permission mode, and has it ask for what `reply` returns.
 async fn blocked(rig: &Rig, agent: &str, mode: &str, reply: impl FnOnce() -> Reply) -> String {
     let new = ["new", "--agent", agent, "--permission-mode", mode];
-    let session = rig.session(&[&new[..], &["--wait", "begin"]].concat()).await;
+    let session = rig
+        .session(&[&new[..], &["--wait", "begin"]].concat())
+        .await;
     let id = session.id.to_string();
     rig.model.on(&id, reply());
     rig.send(&id, &id).await;
@@ -81,7 +85,10 @@ async fn ten_blocked_sessions_take_twenty_keys() {
         let answered = requests.find(|request| request.mentions(question)).unwrap();
         let [teal, red] = ["Teal", "Red"].map(|word| answered.conversation().rfind(word));
         assert!(teal > red, "{}", answered.conversation());
-        assert_ne!(rig.show(plan).await.permission_mode.as_deref(), Some("plan"));
+        assert_ne!(
+            rig.show(plan).await.permission_mode.as_deref(),
+            Some("plan")
+        );
     }
 }
 
@@ -93,7 +100,8 @@ async fn allow_is_offered_only_for_what_has_been_on_the_screen() {
     let file = rig.project.join("long.txt");
     let lines: Vec<_> = (1..=60).map(|number| format!("line {number}")).collect();
     let wide = format!("touch {}", "w".repeat(90));
-    rig.model.on("edit", Reply::new_file("claude", &file, &lines.join("\n")));
+    rig.model
+        .on("edit", Reply::new_file("claude", &file, &lines.join("\n")));
     rig.model.on("wide", Reply::bash(&wide));
     rig.model.on("short", Reply::bash("touch short"));
     let mut ids = Vec::new();
@@ -102,15 +110,25 @@ async fn allow_is_offered_only_for_what_has_been_on_the_screen() {
     }
     let [edit, wide, short] = [0, 1, 2].map(|index| card("live", &ids[index]));
 
-    window.shows(&format!("{short} [data-allow]"), "Allow").await;
+    window
+        .shows(&format!("{short} [data-allow]"), "Allow")
+        .await;
     window.shows(&format!("{edit} button"), "Show diff").await;
     window.shows(&format!("{wide} button"), "Show").await;
     assert_eq!(window.texts("[data-allow]").await.len(), 1);
 
     go_to_prompt(&window, &edit).await;
-    window.shows("[data-read-on=true]", "Scroll to the end").await;
+    window
+        .shows("[data-read-on=true]", "Scroll to the end")
+        .await;
     window.press("y").await;
-    assert_eq!(window.texts("[data-prompt] [data-allow]:disabled").await.len(), 1);
+    assert_eq!(
+        window
+            .texts("[data-prompt] [data-allow]:disabled")
+            .await
+            .len(),
+        1
+    );
     poll_until("the end of the diff", async || {
         window.press(" ").await;
         window.texts("[data-read-on=false]").await.pop()
@@ -120,9 +138,12 @@ async fn allow_is_offered_only_for_what_has_been_on_the_screen() {
     assert!(!file.exists());
 
     // The open card is taller than what is left of the column when the column is scrolled.
-    let scroll = "document.querySelector('[data-column=live] [data-cards]').scrollTop = arguments[0]";
+    let scroll =
+        "document.querySelector('[data-column=live] [data-cards]').scrollTop = arguments[0]";
     window.run(scroll, ["10000"]).await;
-    window.shows("[data-prompt] [data-allow]:disabled", "").await;
+    window
+        .shows("[data-prompt] [data-allow]:disabled", "")
+        .await;
     window.run(scroll, ["0"]).await;
     wait_for_allow(&window).await;
     window.press("y").await;
@@ -180,7 +201,10 @@ async fn a_key_answers_only_the_prompt_that_it_was_aimed_at() {
     wait_until_answered(&rig, other).await;
 
     let exists = |name| rig.project.join(name).exists();
-    assert_eq!(["first", "second", "other"].map(exists), [true, false, false]);
+    assert_eq!(
+        ["first", "second", "other"].map(exists),
+        [true, false, false]
+    );
     assert_eq!(rig.show(twice).await.prompts[0].text, "touch second");
 }
 
@@ -191,7 +215,10 @@ async fn a_begun_answer_survives_another_session_and_a_lost_engine() {
     let options = ["Yes", "Yes, always"].map(|label| json!({"label": label, "description": ""}));
     let question =
         json!({"question": "Go on?", "header": "Pick", "multiSelect": true, "options": options});
-    rig.model.on("ask", Reply::call("AskUserQuestion", json!({"questions": [question]})));
+    rig.model.on(
+        "ask",
+        Reply::call("AskUserQuestion", json!({"questions": [question]})),
+    );
     rig.model.on("run", Reply::bash("touch made"));
     let (asks, runs) = (rig.start("ask").await.id, rig.start("run").await.id);
     let (asks, runs) = (asks.as_str(), runs.as_str());
@@ -202,7 +229,9 @@ async fn a_begun_answer_survives_another_session_and_a_lost_engine() {
     window.click("[data-prompt] button", "Yes, always").await;
     window.type_into("[data-prompt] input", "any day").await;
     open_session(&window, runs).await;
-    window.click("[data-prompt] button", "Deny with feedback").await;
+    window
+        .click("[data-prompt] button", "Deny with feedback")
+        .await;
     window.type_into("input[name=reason]", "not yet").await;
     open_session(&window, asks).await;
     assert_eq!(field_value(&window, "[data-prompt] input").await, "any day");
@@ -220,5 +249,9 @@ async fn a_begun_answer_survives_another_session_and_a_lost_engine() {
     window.shows("[data-prompt] [role=alert]", "").await;
     assert_eq!(field_value(&window, "input[name=reason]").await, "not yet");
     window.click("[role=alert] button", "Reconnect").await;
-    wait_until_true(&window, "document.querySelector('textarea').value === 'not yet'").await;
+    wait_until_true(
+        &window,
+        "document.querySelector('textarea').value === 'not yet'",
+    )
+    .await;
 }

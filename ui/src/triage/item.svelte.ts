@@ -55,6 +55,8 @@ export function sessionItem(id: string): Attachment<HTMLElement> {
     });
     $effect(() => (hasCursor && cursor.reveal ? keepInView(item) : undefined));
 
+    showRefusals(id);
+
     // This listener runs before those of the buttons, which may then open the session.
     item.addEventListener("click", onClick);
     const stopFocus = on(item, "focusin", onFocus);
@@ -63,6 +65,21 @@ export function sessionItem(id: string): Attachment<HTMLElement> {
       stopFocus();
     };
   };
+}
+
+/**
+ * Opens a session's details when the user's own action on it is refused. A refusal that offers
+ * nothing to do has been read once the details close again, and is then dismissed.
+ */
+function showRefusals(id: string): void {
+  const session = $derived(store.sessions.get(id));
+  const refusal = $derived(session && store.refusalOf(session));
+  const message = $derived(refusal?.message);
+  const isBeingRead = $derived(cursor.isOpen(id) && refusal?.remedies.length === 0);
+  $effect(() => {
+    if (message) untrack(() => cursor.id === id && cursor.showDetails());
+  });
+  $effect(() => (isBeingRead ? () => store.clearError(id) : undefined));
 }
 
 /** Scrolls an element into view, now and whenever it opens or grows. */

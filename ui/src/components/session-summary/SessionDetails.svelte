@@ -3,7 +3,6 @@
   remedies, pending messages, and the cache.
 -->
 <script lang="ts">
-  import { untrack } from "svelte";
   import type { Session } from "../../bindings/Session";
   import { clock } from "../../lib/clock.svelte";
   import { messagePreview } from "../../lib/format";
@@ -20,19 +19,6 @@
 
   const { id, activity, warm } = $derived(session);
   const prompt = $derived(session.prompts[0]);
-  const refusal = $derived(store.refusalOf(session)?.message);
-
-  const showsPlainRefusal = $derived(
-    cursor.isOpen(id) && store.refusalOf(session)?.remedies.length === 0,
-  );
-
-  // A refusal that offers nothing to do has been read once the details close again.
-  $effect(() => (showsPlainRefusal ? () => store.clearError(id) : undefined));
-
-  // When the user's own action is refused, the whole reason is shown at once.
-  $effect(() => {
-    if (refusal && untrack(() => cursor.id === id)) untrack(() => cursor.showDetails());
-  });
 </script>
 
 {#if cursor.isOpen(id)}
