@@ -3,15 +3,7 @@
 
 import { keyName } from "../triage/keys";
 import { goToNextWaiting } from "../triage/nextWaiting";
-import {
-  BOARD,
-  DIAGNOSTICS,
-  go,
-  NEW_SESSION,
-  SETTINGS,
-  SHORTCUTS,
-  SPEND,
-} from "./route.svelte";
+import { BOARD, DIAGNOSTICS, go, NEW_SESSION, SETTINGS, SHORTCUTS, SPEND } from "./route.svelte";
 import { store } from "./store.svelte";
 import { toast } from "./toast.svelte";
 
