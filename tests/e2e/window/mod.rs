@@ -2,6 +2,7 @@
 
 mod accessibility;
 mod board;
+mod cards;
 mod composer;
 mod conversation;
 mod decisions;
@@ -19,6 +20,7 @@ mod session_page;
 mod sessions;
 mod settings;
 mod spend_and_search;
+mod triage;
 mod workflow;
 
 use smoor_testkit::{Window, poll_until};
@@ -27,6 +29,7 @@ const CONTROL: &str = Window::CONTROL;
 const DOWN: &str = Window::DOWN;
 const ENTER: &str = Window::ENTER;
 const ESCAPE: &str = Window::ESCAPE;
+const TAB: &str = Window::TAB;
 
 /// Returns the selector of a session's card in a column.
 fn card(column: &str, id: &str) -> String {

@@ -3,16 +3,7 @@
 
 import { keyName } from "../triage/keys";
 import { goToNextWaiting } from "../triage/nextWaiting";
-import {
-  BOARD,
-  DIAGNOSTICS,
-  go,
-  NEW_SESSION,
-  route,
-  SETTINGS,
-  SHORTCUTS,
-  SPEND,
-} from "./route.svelte";
+import { BOARD, DIAGNOSTICS, go, NEW_SESSION, SETTINGS, SHORTCUTS, SPEND } from "./route.svelte";
 import { store } from "./store.svelte";
 import { toast } from "./toast.svelte";
 
@@ -68,8 +59,6 @@ export function onCommandKey(event: KeyboardEvent): void {
   )
     return;
   event.preventDefault();
-  // A setting is saved when its field loses the focus. Leaving the screen would skip that event.
-  if (route.is(SETTINGS) && event.target instanceof HTMLInputElement) event.target.blur();
   command.run();
 }
 

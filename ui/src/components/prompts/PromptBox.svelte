@@ -4,7 +4,7 @@
   it, and the digits pick options. The component must be keyed by the prompt's id.
 -->
 <script lang="ts">
-  import { untrack } from "svelte";
+  import { onMount, untrack } from "svelte";
   import type { Prompt } from "../../bindings/Prompt";
   import type { Session } from "../../bindings/Session";
   import { endsComposition } from "../../lib/ime";
@@ -33,7 +33,6 @@
   let subject = $state<PromptSubject>();
   let questions = $state<Questions>();
   let visibility = $state<Visibility>("hidden");
-  let linkError = $state<string | null>(null);
 
   const hasKeys = $derived(cursor.promptOf(session.id) === prompt.id);
   const canAllow = $derived(subject?.isRead() === true);
@@ -47,10 +46,17 @@
     box.scrollIntoView({ block: "nearest" });
   });
 
+  // A prompt that the user returns to later must not still have the keys. The check is deferred,
+  // because a teardown still sees the previous position of the cursor.
+  onMount(() => {
+    const [sessionId, promptId] = [session.id, prompt.id];
+    return () => queueMicrotask(() => cursor.promptOf(sessionId) === promptId && cursor.disarm());
+  });
+
   async function allow(): Promise<void> {
     if (!canAllow) return;
     const opened = prompt.link === null ? null : await openLink(prompt.link);
-    if (opened && "error" in opened) linkError = opened.error.message;
+    if (opened && "error" in opened) draft.error = opened.error.message;
     else await draft.send("allow");
   }
 
@@ -156,7 +162,7 @@
       {hasKeys}
     />
   {/if}
-  {#if linkError}<p class="danger" role="alert">{linkError}</p>{/if}
+  {#if draft.error}<p class="danger" role="alert">{draft.error}</p>{/if}
 
   {#if draft.isFeedbackOpen}
     {const label = $derived(
@@ -186,6 +192,7 @@
       <button
         class={[size, { primary: !prompt.defaults_to_no && prompt.warnings.length === 0 }]}
         disabled={!canAllow}
+        title={canAllow ? undefined : "Scroll the whole request into view first"}
         data-allow
         onclick={allow}
       >
