@@ -150,6 +150,9 @@ async fn a_hit_opens_at_its_message_and_a_find_goes_through_all_of_a_long_conver
         .await;
     window.click("[data-hit]", "herring").await;
     wait_until_true(&window, &is_in_view("some herring")).await;
+    window.shows("[role=search]", "1 of 1").await;
+    // The field opens with the hit's word selected, so typing replaces that word.
+    window.press("walrus").await;
     window.shows("[role=search]", "2 of 2").await;
     window.type_into("input[name=find]", ENTER).await;
     wait_until_true(&window, &is_in_view("was first")).await;

@@ -10,8 +10,6 @@ use crate::rig::Rig;
 
 /// Ctrl+F, followed by the code that releases modifier keys.
 const FIND: &str = "\u{e009}f\u{e000}";
-/// Ctrl+A, followed by the code that releases modifier keys.
-const SELECT_ALL: &str = "\u{e009}a\u{e000}";
 const HOME: &str = "\u{e011}";
 const END: &str = "\u{e010}";
 
@@ -106,15 +104,16 @@ fn save_walruses(rig: &Rig) -> Transcript {
 async fn enter_opens_the_hit_of_the_new_query_with_its_phrase_in_view_and_nothing_else_marked() {
     let mut rig = Rig::new().await;
     save_walruses(&rig);
-    rig.save_transcript(&["decoy", "much of the source, of much the source of"]);
+    rig.save_transcript(&["the source of much ado"]);
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     rig.sync().await;
-    window.type_into("input[name=search]", "decoy").await;
-    window.shows("[data-hit]", "decoy").await;
+    window
+        .type_into("input[name=search]", "the source of much")
+        .await;
+    window.shows("[data-hit]:first-of-type", "much ado").await;
 
-    let keys = format!("{SELECT_ALL}the source of much of{ENTER}");
-    window.type_into("input[name=search]", &keys).await;
+    window.press(&format!(" of{ENTER}")).await;
     assert_eq!(
         sees_current_match(&window, " walrus 5").await,
         "the source of much of"
