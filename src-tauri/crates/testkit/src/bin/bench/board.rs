@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use smoor_testkit::{Desktop, Home, Reply, Screen, TestProcess, Window, eventually, poll_until};
+use smoor_testkit::{Desktop, Home, Reply, Screen, TestProcess, Window, eventually};
 use tokio::time::sleep;
 
 use crate::desktop::{self, anonymous_mebibytes};
@@ -31,6 +31,11 @@ const FRAME_MS: f64 = 1_000.0 / 60.0;
 const TIME_KEYS: &str = "window.keyTimes = [];
     addEventListener('keydown', (key) => requestAnimationFrame(() =>
         setTimeout(() => keyTimes.push(performance.now() - key.timeStamp))));";
+
+/// A script that waits until a given number of keys have been painted, and takes their times.
+const TAKE_KEY_TIMES: &str = "const [count, done] = arguments;
+    const check = () => keyTimes.length >= count ? done(keyTimes.splice(0)) : setTimeout(check, 50);
+    check();";
 
 /// Compares the app's start and its memory with 20,000 closed sessions and with 200.
 pub(crate) async fn long_history(report: &mut Report, smoorctl: &Path) {
@@ -150,9 +155,6 @@ async fn time_keys(window: &Window) -> Vec<f64> {
         input.type_text(&key.to_string());
         sleep(KEY_INTERVAL).await;
     }
-    poll_until("every key to be painted", async || {
-        (window.run("return keyTimes.length", []).await == text.len()).then_some(())
-    })
-    .await;
-    serde_json::from_value(window.run("return keyTimes.splice(0)", []).await).unwrap()
+    let times = window.run_async(TAKE_KEY_TIMES, vec![text.len().into()]);
+    serde_json::from_value(times.await).unwrap()
 }
