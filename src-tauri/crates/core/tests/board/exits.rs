@@ -166,7 +166,8 @@ fn an_agent_that_exits_with_zero_unasked_is_closed_with_a_warning_if_it_cannot_c
     world.end(world.generation("s"), ExitStatus::Code(0));
     let closed = InactiveState::closed(world.now, CloseCause::Exited);
     world.write(Ok(()));
-    world.prove(Err(OPEN_ELSEWHERE));
+    let path = "/s.jsonl".into();
+    world.prove(Err(Refusal::ReplyLost { path }));
     assert_eq!(
         (
             world.store[&"s".into()].inactive_state,

@@ -408,7 +408,7 @@ fn pings_that_fall_due_together_are_spread_out() {
     world
         .perform("other", set(Preference::WarmMode(Some(WarmMode::Auto))))
         .unwrap();
-    world.now += Duration::from_secs(269);
+    world.now += Duration::from_secs(268);
     world.step(Input::Tick);
     let wait = world.board.deadline(world.clocks()).unwrap() - world.awake;
     assert_eq!(

@@ -244,7 +244,8 @@ fn a_session_that_has_waited_is_proved_again_and_its_message_given_back_if_that_
         (world.reply(waiting), world.processes.len()),
         (Some(Err(OPEN_ELSEWHERE)), 0)
     );
-    assert_eq!(world.store[&"parked".into()].unsent, ["one".into()]);
+    assert_eq!(world.store[&"parked".into()].queued, ["one".into()]);
+    assert_eq!(queued(&world, "parked")[0].1, WaitsFor::Confirmation);
 }
 
 #[test]
