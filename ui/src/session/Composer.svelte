@@ -82,9 +82,9 @@
     const { key } = draft;
     const as_text = needsConfirmation;
     refused = null;
+    onsend();
     void draft.send(async (message) => {
       if (!(await catalog.checkCommand(message.text))) return false;
-      onsend();
       const outcome = await call({ type: "send", id: key, ...message, as_text });
       if ("error" in outcome) refused = { message, error: outcome.error };
       return "ok" in outcome;
