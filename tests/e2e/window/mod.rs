@@ -2,11 +2,13 @@
 
 mod accessibility;
 mod board;
+mod cards;
 mod composer;
 mod conversation;
 mod decisions;
 mod demo;
 mod dialogs;
+mod finding;
 mod frame;
 mod keep_warm;
 mod paging;
@@ -18,6 +20,7 @@ mod session_page;
 mod sessions;
 mod settings;
 mod spend_and_search;
+mod triage;
 mod workflow;
 
 use smoor_testkit::{Window, poll_until};
@@ -26,6 +29,7 @@ const CONTROL: &str = Window::CONTROL;
 const DOWN: &str = Window::DOWN;
 const ENTER: &str = Window::ENTER;
 const ESCAPE: &str = Window::ESCAPE;
+const TAB: &str = Window::TAB;
 
 /// Returns the selector of a session's card in a column.
 fn card(column: &str, id: &str) -> String {

@@ -12,4 +12,4 @@ remark: string | null, added: number, removed: number,
  * The changed lines. Each line begins with `+`, `-` or a space, or with `@` where lines are
  * omitted.
  */
-diff: string, };
+diff: string, is_numbered: boolean, };

@@ -7,4 +7,4 @@ export type FindRequest = { id: string, text: string,
 /**
  * A search snippet. The match that shares the most words with it becomes `Found::best`.
  */
-near?: string | null, };
+near?: string | null, whole_words?: boolean, fingerprint?: string | null, };

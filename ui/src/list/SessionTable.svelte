@@ -6,6 +6,7 @@
 <script lang="ts">
   import { untrack } from "svelte";
   import { filter } from "../board/filter.svelte";
+  import RestoreLostButton from "../board/RestoreLostButton.svelte";
   import { count, plural } from "../lib/format";
   import { store } from "../lib/store.svelte";
   import { cursor } from "../triage/cursor.svelte";
@@ -70,23 +71,15 @@
     </p>
   {/if}
   <footer class="row wrap">
-    <label class="row">
-      <input type="checkbox" name="closed" bind:checked={showsClosed.current} />
-      Show {plural(store.closedCount, "closed session")}
-    </label>
+    <RestoreLostButton />
     {#if showsClosed.current && closed.length < store.closedCount}
       <span class="dim" role="status">The newest {count(closed.length)} are listed.</span>
       <button class="compact" onclick={() => store.loadMoreClosed()}>Load more</button>
     {/if}
-    {#if store.lost.length > 1}
-      <button
-        class="compact primary"
-        disabled={store.lost.some((session) => session.phase)}
-        onclick={() => store.runBulkAction("restore_lost")}
-      >
-        Restore {store.lost.length} lost sessions
-      </button>
-    {/if}
+    <label class="row">
+      <input type="checkbox" name="closed" bind:checked={showsClosed.current} />
+      Show {plural(store.closedCount, "closed session")}
+    </label>
   </footer>
 </section>
 
@@ -155,13 +148,10 @@
 
   footer {
     flex: none;
+    justify-content: flex-end;
     min-height: 36px;
     margin-top: auto;
     padding: 4px 8px;
     font-size: 12px;
-  }
-
-  footer .primary {
-    margin-left: auto;
   }
 </style>

@@ -4,7 +4,9 @@
 -->
 <script lang="ts">
   import { errorMessage } from "../../lib/api";
+  import { contextMenu } from "../../lib/contextMenu.svelte";
   import { openLink } from "../../lib/shell";
+  import { copyItem } from "./copyItem";
   import { renderBlocks, toElements } from "./markdown";
 
   const { text }: { text: string } = $props();
@@ -30,8 +32,11 @@
         linkError = errorMessage(await openLink(link.href));
       };
     }
-    for (const block of content.querySelectorAll("pre"))
-      block.prepend(copyButton(block.textContent));
+    for (const block of content.querySelectorAll("pre")) {
+      const code = block.textContent;
+      block.prepend(copyButton(code));
+      block.oncontextmenu = (event) => contextMenu.open(event, copyItem("Copy code", code));
+    }
     const firstOutdated = element.children[keptCount];
     while (firstOutdated?.nextSibling) firstOutdated.nextSibling.remove();
     firstOutdated?.remove();
@@ -52,7 +57,7 @@
   }
 </script>
 
-<div class="markdown" {@attach draw}></div>
+<div class="markdown" data-text {@attach draw}></div>
 {#if linkError}<p class="danger" role="alert">{linkError}</p>{/if}
 
 <style>
@@ -131,30 +136,6 @@
       font: 11px/1.6 var(--sans);
       -webkit-user-select: none;
       user-select: none;
-    }
-
-    :is(.hljs-comment, .hljs-meta, .hljs-quote) {
-      color: var(--dim);
-    }
-
-    :is(.hljs-keyword, .hljs-name, .hljs-selector-tag) {
-      color: var(--parked);
-    }
-
-    :is(.hljs-string, .hljs-regexp, .hljs-addition) {
-      color: var(--live);
-    }
-
-    :is(.hljs-title, .hljs-attr, .hljs-section, .hljs-built_in) {
-      color: var(--idle);
-    }
-
-    :is(.hljs-number, .hljs-literal, .hljs-type) {
-      color: var(--accent);
-    }
-
-    .hljs-deletion {
-      color: var(--danger);
     }
   }
 </style>
