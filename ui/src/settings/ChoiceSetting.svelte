@@ -1,6 +1,8 @@
 <!-- A setting that is a menu or a checkbox. Each change is saved at once. -->
 <script lang="ts">
   import SettingRow from "../components/SettingRow.svelte";
+  import { route, SETTINGS } from "../lib/route.svelte";
+  import { store } from "../lib/store.svelte";
   import { settings } from "./editor.svelte";
   import { valueAt } from "./values";
 
@@ -24,7 +26,9 @@
   async function choose(value: unknown): Promise<void> {
     choice = value;
     problem = await settings.save(key, value);
-    if (problem !== null) choice = saved;
+    if (problem === null) return;
+    if (route.is(SETTINGS)) choice = saved;
+    else store.commandError = `${label} · ${problem}`;
   }
 </script>
 
