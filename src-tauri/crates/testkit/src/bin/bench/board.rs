@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use smoor_testkit::{Desktop, Home, Reply, Screen, TestProcess, Window, eventually};
 use tokio::time::sleep;
 
@@ -27,14 +28,14 @@ const KEY_INTERVAL: Duration = Duration::from_millis(80);
 /// The length of a frame at 60 Hz, in milliseconds.
 const FRAME_MS: f64 = 1_000.0 / 60.0;
 
-/// A script that records the milliseconds from each key press until the end of the next frame.
-const TIME_KEYS: &str = "window.keyTimes = [];
-    addEventListener('keydown', (key) => requestAnimationFrame(() =>
-        setTimeout(() => keyTimes.push(performance.now() - key.timeStamp))));";
-
+/// A script that records the wall-clock time at which the frame after each key press ends. The
+/// event's own timestamp is not used, because WebKit's clock for X11 events can be frames off.
+const RECORD_PAINTS: &str = "window.paints = [];
+    addEventListener('keydown', () => requestAnimationFrame(() =>
+        setTimeout(() => paints.push(Date.now()))));";
 /// A script that waits until a given number of keys have been painted, and takes their times.
-const TAKE_KEY_TIMES: &str = "const [count, done] = arguments;
-    const check = () => keyTimes.length >= count ? done(keyTimes.splice(0)) : setTimeout(check, 50);
+const TAKE_PAINTS: &str = "const [count, done] = arguments;
+    const check = () => paints.length >= count ? done(paints.splice(0)) : setTimeout(check, 50);
     check();";
 
 /// Compares the app's start and its memory with 20,000 closed sessions and with 200.
@@ -121,7 +122,7 @@ pub(crate) async fn typing(report: &mut Report, smoorctl: &Path) {
     let open = "location.hash = '#/session/' + arguments[0]";
     window.run(open, [&ids[0]]).await;
     window.click("textarea", "").await;
-    window.run(TIME_KEYS, []).await;
+    window.run(RECORD_PAINTS, []).await;
     let quiet = time_keys(&window).await;
 
     for id in &ids {
@@ -151,10 +152,15 @@ pub(crate) async fn typing(report: &mut Report, smoorctl: &Path) {
 async fn time_keys(window: &Window) -> Vec<f64> {
     let text = TYPED_TEXT.repeat(TYPED_REPEATS);
     let input = window.screen.input().await;
+    let mut presses = Vec::new();
     for key in text.chars() {
+        presses.push(Timestamp::now().as_millisecond() as f64);
         input.type_text(&key.to_string());
         sleep(KEY_INTERVAL).await;
     }
-    let times = window.run_async(TAKE_KEY_TIMES, vec![text.len().into()]);
-    serde_json::from_value(times.await).unwrap()
+    let paints = window.run_async(TAKE_PAINTS, vec![text.len().into()]).await;
+    let paints: Vec<f64> = serde_json::from_value(paints).unwrap();
+    assert_eq!(paints.len(), presses.len());
+    let delays = paints.into_iter().zip(presses);
+    delays.map(|(paint, press)| paint - press).collect()
 }
