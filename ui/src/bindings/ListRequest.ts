@@ -11,7 +11,7 @@ export type ListRequest = { state?: State | null, agent?: AgentId | null,
  */
 project?: string | null, 
 /**
- * Only sessions whose title, folder, project, branch or id has each of these words are listed.
+ * Only sessions whose title, folder, project or branch has each of these words are listed.
  */
 text?: string | null, 
 /**

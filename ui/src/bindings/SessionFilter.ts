@@ -7,8 +7,8 @@ import type { AttentionKind } from "./AttentionKind";
  */
 export type SessionFilter = { 
 /**
- * Words that must each occur in the session's title, folder, project, branch or id. Case and
- * order are ignored.
+ * Words that must each occur in the session's title, folder, project or branch, or begin its
+ * id. Case and order are ignored.
  */
 text: string, agent: AgentId | null, 
 /**

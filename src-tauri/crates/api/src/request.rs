@@ -159,7 +159,7 @@ pub struct ListRequest {
     /// The name of a project, or a folder. A folder selects the project that it is in, and every
     /// project below it.
     pub project: Option<PathBuf>,
-    /// Only sessions whose title, folder, project, branch or id has each of these words are listed.
+    /// Only sessions whose title, folder, project or branch has each of these words are listed.
     pub text: Option<String>,
     /// If true, only sessions that need the user's attention are listed, the most urgent first.
     pub needs_you: Option<bool>,

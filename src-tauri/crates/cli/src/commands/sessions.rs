@@ -123,7 +123,7 @@ pub(crate) struct ListArguments {
     /// List only sessions that need you: first the blocked, then the stopped, then the finished
     #[arg(long)]
     needs_you: bool,
-    /// List only sessions whose title, folder, project, branch or id has each of these words
+    /// List only sessions whose title, folder, project or branch has each of these words
     #[arg(long, value_name = "WORDS")]
     filter: Option<String>,
     /// List at most N sessions

@@ -13,8 +13,8 @@ use crate::session::AttentionKind;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, TS)]
 #[serde(default)]
 pub struct SessionFilter {
-    /// Words that must each occur in the session's title, folder, project, branch or id. Case and
-    /// order are ignored.
+    /// Words that must each occur in the session's title, folder, project or branch, or begin its
+    /// id. Case and order are ignored.
     pub text: String,
     pub agent: Option<AgentId>,
     /// The exact path of the session's project.
@@ -42,13 +42,15 @@ impl SessionFilter {
             session.folder().and_then(Path::to_str),
             project.and_then(Path::to_str),
             session.facts().branch.as_deref(),
-            Some(session.id().as_str()),
         ];
         let searched = fields
             .map(Option::unwrap_or_default)
             .join(" ")
             .to_lowercase();
         let words = self.text.to_lowercase();
-        words.split_whitespace().all(|word| searched.contains(word))
+        // In a long history, almost any short number occurs somewhere within some ids.
+        let is_found =
+            |word: &str| searched.contains(word) || session.id().as_str().starts_with(word);
+        words.split_whitespace().all(is_found)
     }
 }

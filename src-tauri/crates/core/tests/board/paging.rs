@@ -185,6 +185,7 @@ fn open_lost_and_included_sessions_are_held_but_hidden_where_they_do_not_belong(
 #[test]
 fn a_session_must_meet_every_condition_of_the_filter() {
     let mut world = with_history();
+    world.find("abc987");
     world.idle(&["asking"]);
     world.agent_reports("asking", asked("prompt"));
     let matching = |filter| {
@@ -197,6 +198,8 @@ fn a_session_must_meet_every_condition_of_the_filter() {
     assert_eq!(matching(with_text(" MAIN even\tshop ")), "2 4");
     assert_eq!(matching(with_text("odd 3")), "3");
     assert_eq!(matching(with_text("odd even")), "");
+    assert_eq!(matching(with_text("ABC9")), "abc987");
+    assert_eq!(matching(with_text("987")), "");
     let of_agent = |agent: &str| SessionFilter {
         agent: Some(agent.into()),
         ..with_text("even")
