@@ -92,8 +92,12 @@ async fn pages_load_on_scrolling_follow_changes_and_survive_a_reconnection() {
     window
         .click(&format!("{last_card} button"), "Restore")
         .await;
+    window
+        .shows(&format!("{last_card} [data-reason]"), "")
+        .await;
     window.click("[role=alert] button", "Reconnect").await;
-    wait_until_true(&window, "!document.querySelector('[role=alert]')").await;
+    let has_no_error = "!document.querySelector('[role=alert], [data-reason]')";
+    wait_until_true(&window, has_no_error).await;
     window.shows(&last_card, "task 0.").await;
     rig.session(&["rename", &ids[0], "renamed"]).await;
     window.shows(&last_card, "renamed").await;
