@@ -1,16 +1,24 @@
 //! What hosted and external sessions are shown to be doing, with the real agents.
 
 use pretty_assertions::assert_eq;
-use serde_json::{Value, json};
+use serde_json::json;
 use smoor_api::Session;
 use smoor_core::activity::{ActivityKind, CurrentActivity};
 use smoor_core::session::{AttentionKind, State};
-use smoor_testkit::{AppServer, Reply, ScriptedTurn};
+use smoor_testkit::{AppServer, Gate, Reply, ScriptedTurn};
 
 use crate::rig::{AGENTS, Rig, assert_says};
 
 /// A command that runs until the test creates the file `go` in the project.
 const COMMAND: &str = "touch started; until [ -e go ]; do sleep 0.1; done";
+
+/// Returns a rig with both agents, in which Claude Code has its to-do tools. It does not offer them
+/// to every model by default.
+async fn rig_with_plans() -> Rig {
+    let mut rig = Rig::with_codex().await;
+    rig.home.set("CLAUDE_CODE_ENABLE_TODO_TOOLS", "1");
+    rig
+}
 
 /// The calls with which an agent makes a plan of two steps, and begins the second.
 fn planning_calls(agent: &str) -> Vec<Reply> {
@@ -74,7 +82,7 @@ async fn assert_runs_command(rig: &Rig, id: &str, turn: &ScriptedTurn) {
 #[tokio::test]
 async fn a_hosted_session_shows_its_command_its_plan_and_its_reply_being_written() {
     for agent in AGENTS {
-        let rig = Rig::with_codex().await;
+        let rig = rig_with_plans().await;
         let _engine = rig.serve().await;
         let (turn, last) = script_planned_turn(&rig, agent, Reply::command(agent, COMMAND));
         let asking = rig.start_with(agent, "build it").await;
@@ -106,7 +114,7 @@ async fn a_hosted_session_shows_a_compaction() {
         let rig = Rig::with_codex().await;
         let _engine = rig.serve().await;
         let id = rig.start_with(agent, "one").await.id;
-        let gate = rig.model.hold("unused", "", "");
+        let gate = Gate::default();
         rig.model.set_default_reply(Reply::Held {
             beginning: "A summary".into(),
             gate: gate.clone(),
@@ -147,7 +155,7 @@ async fn hosted_claude_code_shows_its_subagent_and_its_retries() {
 
 #[tokio::test]
 async fn external_claude_code_shows_its_command_and_its_plan_with_or_without_an_engine() {
-    let rig = Rig::new().await;
+    let rig = rig_with_plans().await;
     let permissions = json!({"permissions": {"allow": ["Bash"]}});
     rig.home
         .write(".claude/settings.json", permissions.to_string());
@@ -155,8 +163,7 @@ async fn external_claude_code_shows_its_command_and_its_plan_with_or_without_an_
     let engine = rig.serve().await;
     let mut claude = rig.open_elsewhere(past.id()).await;
     let (turn, last) = script_planned_turn(&rig, "claude", Reply::bash(COMMAND));
-    let message: Value =
-        json!({"type": "user", "message": {"role": "user", "content": "build it"}});
+    let message = json!({"type": "user", "message": {"role": "user", "content": "build it"}});
     claude.write_line(&message.to_string()).await;
 
     assert_runs_command(&rig, past.id(), &turn).await;
