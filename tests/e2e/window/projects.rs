@@ -99,9 +99,8 @@ async fn the_list_groups_and_sorts_sessions_and_answers_prompts_as_the_board_doe
     assert!(rig.project.join(&command["touch ".len()..]).exists());
 
     window.press(DOWN).await;
-    window
-        .shows("[data-session] a:focus", "in a worktree")
-        .await;
+    window.shows("[data-session].cursor", "in a worktree").await;
+    wait_until_true(&window, "document.activeElement.matches('.cursor a')").await;
     window.press("x").await;
     window.shows("[data-selection]", "1 selected").await;
     window.press("p").await;
@@ -130,8 +129,7 @@ async fn every_screen_filters_by_repository_and_the_folder_field_suggests_what_e
     choose_project(&window, "shop").await;
     window.shows("[data-page=spend]", "in 2 sessions").await;
 
-    window.press(&format!("{CONTROL}k")).await;
-    window.type_into("input:focus", "needle").await;
+    window.type_into("input[name=search]", "needle").await;
     window.shows("[data-hit]", "at work").await;
     choose_project(&window, "shop").await;
     wait_until_true(
