@@ -123,6 +123,12 @@
     flex: 1 1 0;
   }
 
+  @container (max-width: 820px) {
+    .branch {
+      visibility: hidden;
+    }
+  }
+
   .badges {
     flex: none;
     gap: 6px;
