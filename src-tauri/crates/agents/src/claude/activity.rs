@@ -11,19 +11,19 @@ use crate::common::json::{str_or_empty, string_or_empty};
 use crate::common::todos::parse_todos;
 use crate::common::tool_labels::label_for;
 
-/// The result of `TaskCreate`, which alone has the id of the new step.
+/// The result of `TaskCreate` or `TaskGet`. Only the result of `TaskCreate` tells a new step's id.
 #[derive(Deserialize)]
 struct TaskResult {
-    task: CreatedTask,
+    task: TaskFields,
 }
 
-/// A step that has just been created. The result of `TaskGet` has further fields, and so does not
-/// parse as this type.
+/// A step of the to-do list, as a tool's result describes it.
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct CreatedTask {
+struct TaskFields {
     id: String,
     subject: String,
+    /// Only the result of `TaskGet` has a status.
+    status: Option<String>,
 }
 
 /// The events that the tool calls and tool results in a message stand for.
@@ -77,7 +77,7 @@ fn call_event(id: &str, tool: &str, input: &Value) -> Option<ActivityEvent> {
 
 fn added_step(record: &Record) -> Option<PlanChange> {
     let TaskResult { task } = serde_json::from_str(record.tool_use_result?.get()).ok()?;
-    Some(PlanChange::StepAdded {
+    task.status.is_none().then_some(PlanChange::StepAdded {
         id: task.id,
         text: task.subject,
     })

@@ -75,7 +75,7 @@ pub(crate) fn details(session: &Session) -> String {
     }
     if session.folder_missing && session.pid.is_none() {
         lines.push(warning(
-            "The session's folder is gone. To restore the session in another folder, add --cwd DIR.",
+            "The session's folder is gone. To restore it in another folder, add --cwd DIR.",
         ));
     }
     lines.extend(alerts(session));

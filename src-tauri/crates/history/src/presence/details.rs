@@ -150,7 +150,7 @@ impl FollowedSession {
             self.locate(locator);
         }
         if let Err(error) = self.read() {
-            tracing::debug!(session = %self.holder.session, %error, "could not follow a transcript");
+            tracing::debug!(session = %self.holder.session, %error, "transcript not followed");
             self.transcript = None;
             self.tracker = ActivityTracker::default();
         }

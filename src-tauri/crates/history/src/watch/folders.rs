@@ -12,7 +12,7 @@ use tokio::sync::oneshot;
 
 use crate::{Report, Reporter, RunMode};
 
-/// A handle on the thread that reports [`Report::FoldersMissing`]. The work has a thread of its own,
+/// A handle on the thread that reports [`Report::FoldersMissing`]. The work has its own thread,
 /// because a folder on a lost network mount can block for minutes. The thread ends when the handle
 /// is dropped.
 pub struct FolderWatch {

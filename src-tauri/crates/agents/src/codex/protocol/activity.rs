@@ -46,7 +46,7 @@ fn describe_command(item: &Value) -> (ActivityKind, String) {
     }
 }
 
-/// Returns the script of a command line such as `/bin/bash -lc 'make test'`, or else the whole line.
+/// Returns the script of a command line such as `/bin/bash -lc 'make test'`, or else all of it.
 fn without_shell(command_line: &str) -> String {
     match shlex::split(command_line).as_deref() {
         Some([_, flag, script]) if flag == "-c" || flag == "-lc" => script.clone(),
