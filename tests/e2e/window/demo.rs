@@ -74,7 +74,7 @@ async fn the_demo_can_be_used_without_an_agent_and_leaves_nothing_behind() {
         .await;
 
     let parked = demo.session_id("Review the auth refactor").await;
-    drag_card(window, &parked, "parked", "idle", "Wake").await;
+    drag_card(window, &parked, "parked", "idle", "Drop to wake").await;
     window.shows(&card("idle", &parked), "").await;
 
     let closed = demo.session_id("Stop sending receipts").await;
