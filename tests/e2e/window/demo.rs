@@ -89,6 +89,7 @@ async fn the_demo_can_be_used_without_an_agent_and_leaves_nothing_behind() {
     assert_leaves_nothing(&home, window, Signal::TERM).await;
     let own_files: BTreeSet<_> = ["private", ".config", ".local", ".cache"]
         .into_iter()
+        .filter(|folder| home.path(folder).exists())
         .flat_map(|folder| home.files(folder))
         .collect();
     let welcome_marker = home.path(Desktop::WELCOME_MARKER);
