@@ -62,6 +62,7 @@ async fn the_budget_dialog_keeps_off_a_refused_amount_and_text_typed_without_an_
     let buttons_top =
         "return document.querySelector('dialog .primary').getBoundingClientRect().top";
     let before = window.run(buttons_top, []).await;
+    window.press(&format!("{CONTROL}a")).await;
     window.press(&format!("1,000{ENTER}")).await;
     window.shows("dialog [role=alert]", "thousands").await;
     assert_eq!(value_of(&window, "budget").await, "1,000");

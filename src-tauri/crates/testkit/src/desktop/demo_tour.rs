@@ -53,8 +53,10 @@ impl DemoTour {
     pub async fn tour(&self, mut visit: impl AsyncFnMut(&str)) {
         let window = &self.window;
         window.run("location.hash = '/'", []).await;
-        let session = format!("/session/{}", self.session_id("flaky checkout").await);
-        let side_by_side = format!("{session}/right/{}", self.session_id("token bucket").await);
+        let blocked = self.session_id("flaky checkout").await;
+        let finished = self.session_id("rate limiter").await;
+        let session = format!("/session/{blocked}");
+        let side_by_side = format!("/session/{finished}/left/{blocked}");
         window.click("[data-view=list]", "").await;
         window
             .shows("[role=table] [data-session]", "flaky checkout")
