@@ -166,7 +166,9 @@ async fn a_key_answers_only_the_prompt_that_it_was_aimed_at() {
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     let calls = ["touch first", "touch second"].map(Reply::bash);
-    let _turn = rig.model.script_turn("twice", calls.into());
+    let turn = rig.model.script_turn("twice", calls.into());
+    turn.release(0);
+    turn.release(1);
     rig.model.on("other", Reply::bash("touch other"));
     let (twice, other) = (rig.start("twice").await.id, rig.start("other").await.id);
     let (twice, other) = (twice.as_str(), other.as_str());
