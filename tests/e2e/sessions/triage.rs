@@ -1,13 +1,14 @@
 //! Sessions that are blocked or stopped, and how the user gets them going again.
 
 use std::fs;
+use std::process::Stdio;
 
 use pretty_assertions::assert_eq;
 use smoor_api::Session;
 use smoor_core::board::CONTINUE_MESSAGE;
 use smoor_core::session::{AttentionKind, State};
 use smoor_core::{RefusalCode, Remedy};
-use smoor_testkit::{Reply, Transcript, poll_until};
+use smoor_testkit::{Reply, Transcript, eventually, poll_until};
 
 use crate::rig::{AGENTS, Rig, assert_says};
 
@@ -62,6 +63,39 @@ async fn a_turn_that_the_user_stopped_or_that_a_kill_cut_off_is_continued_once()
 }
 
 #[tokio::test]
+async fn a_turn_that_was_finished_in_a_terminal_after_a_kill_is_not_offered_again() {
+    let rig = Rig::new().await;
+    let engine = rig.serve().await;
+    let id = rig.start("one").await.id.to_string();
+    let _gate = rig.model.hold("slow", "So far", ".");
+    rig.session(&["send", &id, "slow"]).await;
+    poll_until("the request", async || {
+        rig.model.take_requests("slow").pop()
+    })
+    .await;
+    engine.kill().await;
+    let mut claude = rig.home.command(rig.home.path("bin/claude"));
+    claude.args(["--print", "--resume", &id, "finish"]);
+    claude
+        .current_dir(rig.home.path("shop"))
+        .stdin(Stdio::null());
+    let resumed = eventually("the resumed turn", claude.output())
+        .await
+        .unwrap();
+    assert!(resumed.status.success(), "{resumed:?}");
+    // This scans without serving, so the next engine relies on what the scan has stored.
+    assert!(!rig.show(&id).await.can_continue);
+
+    let _engine = rig.serve().await;
+    let session = rig.show(&id).await;
+    assert_eq!(
+        (session.can_continue, session.attention_kind),
+        (false, None)
+    );
+    rig.refused("nothing_to_continue", &["continue", &id]).await;
+}
+
+#[tokio::test]
 async fn blocked_sessions_are_listed_first_and_a_failed_turn_is_continued() {
     let rig = Rig::with_codex().await;
     let _engine = rig.serve().await;
@@ -73,6 +107,7 @@ async fn blocked_sessions_are_listed_first_and_a_failed_turn_is_continued() {
         let session: Session = rig
             .json(1, &["new", "--agent", agent, "--wait", "fail"])
             .await;
+        assert!(!session.error.unwrap().contains("turn failed"));
         failed.push(session.id);
     }
     let blocked = rig.start("ask").await.id;

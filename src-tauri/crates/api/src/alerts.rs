@@ -155,7 +155,7 @@ fn attention_alert(old: Option<&Session>, new: &Session, enabled: Notifications)
             Some(reply) => format!("Finished: {reply}"),
             None => "Finished".to_owned(),
         },
-        Attention::Error if enabled.failed => new.error.clone()?,
+        Attention::Error if enabled.failed => format!("Failed: {}", new.error.as_ref()?),
         Attention::Limit if enabled.limits => new.error.clone()?,
         Attention::Budget if enabled.limits => new.budget_alert.clone()?,
         Attention::Permission

@@ -28,6 +28,8 @@ pub struct Facts {
     pub last_activity: Option<Timestamp>,
     /// When the transcript's last turn began, if that turn has not finished.
     pub open_turn: Option<Timestamp>,
+    /// When a turn last ran to its end, without being interrupted or failing.
+    pub answered_at: Option<Timestamp>,
     /// The error with which the transcript's last turn ended, if that turn failed. The store does
     /// not keep this, because it matters only at the moment when an external turn ends.
     pub turn_failure: Option<TurnFailure>,
@@ -49,13 +51,18 @@ pub struct TurnFailure {
 
 impl TurnFailure {
     pub fn new(message: &str, is_usage_limit: bool) -> Self {
-        let message = match headline(message) {
-            message if message.is_empty() => "The turn failed.".to_owned(),
-            message => message,
-        };
         Self {
-            message,
+            message: Self::describe(&headline(message)),
             is_usage_limit,
+        }
+    }
+
+    /// Returns the text to show for the cause that an agent gave, which may be empty. The text does
+    /// not say that the turn failed, because the label in front of it does.
+    pub fn describe(cause: &str) -> String {
+        match cause.trim() {
+            "" => "The agent gave no reason.".to_owned(),
+            cause => cause.to_owned(),
         }
     }
 }
@@ -143,6 +150,7 @@ impl Facts {
         }
         self.title = new.title.or(self.title.take());
         self.subagent_of = new.subagent_of.or(self.subagent_of.take());
+        self.answered_at = self.answered_at.max(new.answered_at);
         self.begun |= new.begun;
     }
 }

@@ -178,6 +178,33 @@ fn a_session_that_was_used_elsewhere_since_is_not_continued() {
 }
 
 #[test]
+fn a_turn_that_a_kill_cut_short_is_not_continued_once_it_has_been_finished_elsewhere() {
+    let minute = Duration::from_secs(60);
+    let mut world = World::with(State::Idle);
+    let earlier_answer = world.now + minute;
+    world.pass(2 * minute);
+    world.perform("s", send("more")).unwrap();
+    world.settle();
+    let later_answer = world.now + minute;
+
+    let mut world = world.restarted(4);
+    for (answered_at, is_unfinished) in [(earlier_answer, true), (later_answer, false)] {
+        let facts = Facts {
+            last_activity: Some(later_answer),
+            answered_at: Some(answered_at),
+            ..conversation()
+        };
+        world.scan(summary("s", facts));
+        let card = world.session("s");
+        assert_eq!(card.can_continue(), is_unfinished);
+        assert_eq!(
+            card.attention_kind() == Some(AttentionKind::Stopped),
+            is_unfinished
+        );
+    }
+}
+
+#[test]
 fn a_terminal_that_was_killed_in_mid_turn_can_be_continued() {
     for lacks_reply in [true, false] {
         let mut world = World::new(1);

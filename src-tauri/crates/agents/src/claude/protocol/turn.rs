@@ -4,6 +4,7 @@ use std::mem;
 
 use smoor_core::SessionId;
 use smoor_core::agent::{AgentEvent, Choice};
+use smoor_core::session::TurnFailure;
 
 use super::frames::{HookResponse, StreamEvent, TurnResult};
 use crate::CodecOutput;
@@ -99,8 +100,7 @@ impl TurnTracker {
 
 fn failure(result: TurnResult) -> AgentEvent {
     let causes: Vec<String> = result.result.into_iter().chain(result.errors).collect();
-    let message = format!("The turn failed. {}", causes.join(" "));
-    let message = message.trim_end().to_owned();
+    let message = TurnFailure::describe(&causes.join(" "));
     if result.api_error_status == Some(TOO_MANY_REQUESTS) {
         AgentEvent::LimitReached(message)
     } else {

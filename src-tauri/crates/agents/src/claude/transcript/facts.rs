@@ -42,6 +42,9 @@ pub(super) struct FactsCollector {
     /// The API error with which the main conversation ends, if it ends with one.
     #[serde(skip_serializing_if = "Option::is_none")]
     turn_failure: Option<TurnFailure>,
+    /// The time of the newest reply with which the model ended a turn.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    answered_at: Option<Timestamp>,
 }
 
 /// Where a title came from, in increasing order of preference.
@@ -131,6 +134,7 @@ impl FactsCollector {
             branch: self.branch.clone(),
             model: self.model.clone(),
             last_activity,
+            answered_at: self.answered_at,
             turn_failure: self.turn_failure.clone(),
             begun: self.has_begun || last_activity.is_some(),
             ..Facts::default()
@@ -180,6 +184,9 @@ impl FactsCollector {
                 && let Some(model) = message.model.as_deref()
             {
                 set_if_changed(&mut self.model, Some(model));
+                if message.stop_reason.as_deref() == Some("end_turn") {
+                    self.answered_at = self.answered_at.max(record.timestamp);
+                }
             }
         } else if self.title_source() < Some(TitleSource::FirstPrompt) {
             self.offer_title_from_user_message(line);

@@ -46,7 +46,7 @@ pub(super) struct MessageOutline<'a> {
     #[serde(rename = "requestId")]
     pub request_id: Option<Text<'a>>,
     pub model: Option<Text<'a>>,
-    pub stop_reason: Option<IgnoredAny>,
+    pub stop_reason: Option<Text<'a>>,
     pub usage: Option<UsageFields<'a>>,
 }
 

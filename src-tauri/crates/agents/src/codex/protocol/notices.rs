@@ -4,6 +4,7 @@
 use serde_json::Value;
 use smoor_core::agent::AgentEvent;
 use smoor_core::notices::Notice;
+use smoor_core::session::TurnFailure;
 
 use crate::common::json::{array_or_empty, str_or_empty};
 
@@ -256,12 +257,7 @@ pub(super) fn turn_failure(error: &Value) -> AgentEvent {
         &error["additionalDetails"],
         &error["misalignment"]["detailedExplanation"],
     ];
-    let text = join_nonempty(
-        ["The turn failed."]
-            .into_iter()
-            .chain(details.map(str_or_empty)),
-        " ",
-    );
+    let text = TurnFailure::describe(&join_nonempty(details.map(str_or_empty), " "));
     match str_or_empty(&error["codexErrorInfo"]) {
         "usageLimitExceeded" => AgentEvent::LimitReached(text),
         kind if kind.ends_with("SpendLimitExceeded") => AgentEvent::LimitReached(text),

@@ -37,6 +37,9 @@ pub(super) struct FactsCollector {
     open_turn: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     turn_failure: Option<TurnFailure>,
+    /// When a turn last completed without an error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    answered_at: Option<Timestamp>,
 }
 
 impl FactsCollector {
@@ -101,6 +104,10 @@ impl FactsCollector {
             RecordKind::TaskComplete | RecordKind::TurnAborted => {
                 self.open_turn = None;
                 self.turn_failure = record.payload.error.as_deref().map(turn_failure);
+                if matches!(record.kind(), RecordKind::TaskComplete) && self.turn_failure.is_none()
+                {
+                    self.answered_at = record.timestamp;
+                }
             }
             RecordKind::TokenUsageRecord | RecordKind::TokenCount => {}
             RecordKind::EventMsg | RecordKind::Other => return,
@@ -131,6 +138,7 @@ impl FactsCollector {
             subagent_of: self.subagent_of.clone(),
             last_activity: self.last_activity.or(self.began),
             open_turn: self.open_turn,
+            answered_at: self.answered_at,
             turn_failure: self.turn_failure.clone(),
             begun: self.title.is_some() || self.last_activity.is_some(),
             is_forgotten: false,

@@ -243,10 +243,7 @@ fn a_spend_limit_is_reported_as_a_limit_and_not_as_a_failure() {
         } else {
             AgentEvent::LimitReached
         };
-        assert!(
-            events.contains(&expected("The turn failed. No more.".into())),
-            "{events:#?}"
-        );
+        assert!(events.contains(&expected("No more.".into())), "{events:#?}");
     }
 }
 

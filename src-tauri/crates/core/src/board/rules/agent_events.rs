@@ -46,7 +46,7 @@ pub(crate) fn on_event(session: &mut Session, event: AgentEvent, cx: &mut Contex
         // The user's messages.
         AgentEvent::Accepted => {
             let accepted = process.turn_mut().note_accepted();
-            session.record_mut().set_unfinished_turn(true);
+            session.record_mut().begin_turn(cx.now.wall);
             session.latest_turn_mut().note_more_work();
             if let Some(sender) = accepted.and_then(|message| message.sender()) {
                 messages::reply_or_wait(session, sender, cx);
@@ -168,7 +168,7 @@ fn on_busy(session: &mut Session, was_in_turn: bool, cx: &mut Context) {
     session.checks_mut().clear_verdict();
     if !was_in_turn {
         session.latest_turn_mut().begin();
-        session.record_mut().set_unfinished_turn(true);
+        session.record_mut().begin_turn(cx.now.wall);
     }
     session.latest_turn_mut().note_more_work();
     budget::on_busy(session, was_in_turn, cx);

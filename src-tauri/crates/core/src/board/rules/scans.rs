@@ -14,6 +14,9 @@ pub(crate) fn on_summary(session: &mut Session, summary: SessionSummary, cx: &mu
         session.checks_mut().note_transcript_changed(changed_at);
     }
     session.record_mut().reconcile_with(&summary.facts);
+    if !has_process {
+        session.record_mut().note_answer(summary.facts.answered_at);
+    }
     let invalidated_at = session.record().cache_invalidated_at;
     session.warm_state_mut().update_from_scan(
         &summary.cache_history,

@@ -115,7 +115,7 @@ impl CurrentRecord {
             self.record.folder = None;
         }
         // Somebody has continued the session elsewhere while Smoor was not running. After a kill,
-        // the stored time is that of the process's start, and so shows nothing.
+        // the stored time is that of the turn's start, so later activity alone shows nothing.
         let has_known_end = self.inactive_state.park_cause() != Some(ParkCause::Interrupted);
         if has_known_end && facts.last_activity > Some(self.inactive_state.at() + LAST_WRITE_DELAY)
         {
@@ -240,6 +240,24 @@ impl CurrentRecord {
     /// Marks a turn as finished, unless the user has yet to see an earlier result.
     pub(crate) fn report_finished(&mut self, at: Timestamp) {
         self.record.unseen.get_or_insert(UnseenResult::finished(at));
+    }
+
+    /// Marks a turn as unfinished from its start, in case Smoor is killed. The stored time of the
+    /// interruption moves to `now`, so that an earlier answer is not taken for this turn's.
+    pub(crate) fn begin_turn(&mut self, now: Timestamp) {
+        self.record.has_unfinished_turn = true;
+        if self.inactive_state.park_cause() == Some(ParkCause::Interrupted) {
+            self.set_parked(ParkCause::Interrupted, now);
+        }
+    }
+
+    /// Marks the interrupted turn as finished, and drops the report of the interruption, if the
+    /// transcript has a later answer.
+    pub(crate) fn note_answer(&mut self, answered_at: Option<Timestamp>) {
+        if self.has_unfinished_turn && answered_at > Some(self.inactive_state.at()) {
+            self.record.has_unfinished_turn = false;
+            self.clear_unseen();
+        }
     }
 
     pub(crate) fn set_unfinished_turn(&mut self, is_unfinished: bool) {

@@ -29,6 +29,7 @@ struct Row {
     begun: u8,
     is_forgotten: u8,
     folder_history: String,
+    answered_at: Option<i64>,
 }
 
 impl Store {
@@ -36,7 +37,8 @@ impl Store {
     pub async fn facts(&self) -> Result<HashMap<SessionId, (AgentId, Facts)>, StoreError> {
         let query = "SELECT json_group_array(json_array(
                          session_id, agent, title, name, folder, branch, model, works_for,
-                         last_activity, open_turn, begun, is_forgotten, folder_history))
+                         last_activity, open_turn, begun, is_forgotten, folder_history,
+                         answered_at))
                      FROM facts";
         let rows = self.json_rows(query).await?;
         rows.into_iter().map(Row::into_entry).collect()
@@ -58,6 +60,7 @@ impl Row {
             subagent_of: self.subagent_of.map(Into::into),
             last_activity: self.last_activity.map(timestamp).transpose()?,
             open_turn: self.open_turn.map(timestamp).transpose()?,
+            answered_at: self.answered_at.map(timestamp).transpose()?,
             turn_failure: None,
             begun: self.begun != 0,
             is_forgotten: self.is_forgotten != 0,
@@ -80,7 +83,7 @@ pub(super) async fn save(
         let mut query = QueryBuilder::new(
             "INSERT OR REPLACE INTO facts
              (session_id, agent, title, name, folder, branch, model, works_for, last_activity,
-              open_turn, begun, is_forgotten, folder_history) ",
+              open_turn, begun, is_forgotten, folder_history, answered_at) ",
         );
         query.push_values(
             rows.iter().zip(histories),
@@ -97,7 +100,8 @@ pub(super) async fn save(
                     .push_bind(facts.open_turn.map(Timestamp::as_millisecond))
                     .push_bind(facts.begun)
                     .push_bind(facts.is_forgotten)
-                    .push_bind(folder_history);
+                    .push_bind(folder_history)
+                    .push_bind(facts.answered_at.map(Timestamp::as_millisecond));
             },
         );
         query.build().execute(&mut *db).await?;
