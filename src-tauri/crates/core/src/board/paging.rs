@@ -35,6 +35,9 @@ pub struct PagedView {
     paging: Paging,
     held: BTreeMap<SessionId, Placement>,
     closed_count: usize,
+    /// Sessions that have changed and had no card at the last selection. They are neither held nor
+    /// counted, so their further changes do not matter until they get a card.
+    unlisted: BTreeSet<SessionId>,
 }
 
 /// How a client must change its copy of the board.
@@ -60,6 +63,7 @@ impl PagedView {
             paging,
             held: BTreeMap::new(),
             closed_count: 0,
+            unlisted: BTreeSet::new(),
         }
     }
 
@@ -85,7 +89,10 @@ impl PagedView {
         changed: &BTreeSet<SessionId>,
     ) -> ViewChanges<'a> {
         // Most changes are those of open sessions that stay open, which need no walk of the history.
-        let in_place = changed.iter().map(|id| self.open_in_place(board, id));
+        let in_place = changed
+            .iter()
+            .filter(|id| !(self.unlisted.contains(*id) && is_unlisted(board, id)))
+            .map(|id| self.open_in_place(board, id));
         match in_place.collect() {
             Some(sessions) => ViewChanges {
                 sessions,
@@ -132,6 +139,8 @@ impl PagedView {
     fn reselect<'a>(&mut self, board: &'a Board, changed: &BTreeSet<SessionId>) -> ViewChanges<'a> {
         let before = mem::take(&mut self.held);
         self.select(board);
+        self.unlisted.extend(changed.iter().cloned());
+        self.unlisted.retain(|id| is_unlisted(board, id));
         let to_send = self
             .held
             .keys()
@@ -172,4 +181,12 @@ impl PagedView {
             self.held.insert(id.clone(), placement);
         }
     }
+}
+
+/// Whether a session is on the board without a card, as a subagent is.
+fn is_unlisted(board: &Board, id: &SessionId) -> bool {
+    board
+        .sessions
+        .get(id)
+        .is_some_and(|session| !session.is_listed())
 }

@@ -82,6 +82,22 @@ fn with_history() -> World {
     world
 }
 
+#[test]
+fn a_session_beyond_the_page_is_counted_exactly_while_it_has_a_card() {
+    let mut world = with_history();
+    let mut client = Client::new(&world, newest(2));
+    for (parent, count) in [(Some("5"), 4), (Some("5"), 4), (None, 5), (Some("5"), 4)] {
+        let facts = Facts {
+            subagent_of: parent.map(Into::into),
+            last_activity: Timestamp::from_second(1).ok(),
+            ..conversation()
+        };
+        world.scan(summary("1", facts));
+        assert_eq!(client.hear_of(&world, "1"), 0);
+        assert_eq!(client.view.closed_count(), count);
+    }
+}
+
 fn newest(closed_limit: usize) -> Paging {
     Paging {
         closed_limit,

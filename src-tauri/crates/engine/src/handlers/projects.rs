@@ -92,7 +92,12 @@ impl ProjectScopes {
         let Some(project) = project else {
             return Ok(ProjectScope::new(self.projects.check_new().await, None));
         };
-        let map = self.projects.check_all().await;
+        // An exact path comes from the list of projects, which has just looked at every folder.
+        let map = if is_exact {
+            self.projects.check_new().await
+        } else {
+            self.projects.check_all().await
+        };
         let only = |project: PathBuf| ProjectFilter {
             project,
             parent_folders: Vec::new(),
