@@ -86,6 +86,16 @@ async fn the_demo_can_be_used_without_an_agent_and_leaves_nothing_behind() {
     window.type_into("textarea", &format!("Hello{ENTER}")).await;
     window.shows("main", SCRIPTED_REPLY).await;
 
+    let mut outside = home.command(Path::new(SMOOR).with_file_name("smoorctl"));
+    outside
+        .env("SMOOR_HOME", &demo_homes(&home)[0])
+        .args(["new", "--agent", "claude", "--worktree", "--cwd"])
+        .arg(home.path("private/projects/shop"))
+        .arg("Hello");
+    let refused = eventually("smoorctl", outside.output()).await.unwrap();
+    let reason = String::from_utf8_lossy(&refused.stderr);
+    assert!(reason.contains("only in its own folders"), "{refused:?}");
+
     assert_leaves_nothing(&home, window, Signal::TERM).await;
     let own_files: BTreeSet<_> = ["private", ".config", ".local", ".cache"]
         .into_iter()

@@ -1,7 +1,7 @@
 //! Prepares the home folder of `smoor --demo`, and sets up its opening board.
 //!
-//! The engine itself does not know that it runs a demo. The board is set up with ordinary requests,
-//! and the agents are played by the stand-in in `smoor_agents::demo`.
+//! In a demo, the engine differs only in refusing folders outside the demo's home. The board is set
+//! up with ordinary requests, and the agents are played by the stand-in in `smoor_agents::demo`.
 
 use std::path::Path;
 use std::process::Command;
@@ -31,6 +31,11 @@ limits = false
 ";
 const GIT_TIME_LIMIT: Duration = Duration::from_secs(20);
 
+/// Whether this process runs the demo, in which the stand-in has taken the agents' place.
+pub(crate) fn is_running() -> bool {
+    env::var_os(STAND_IN_VARIABLE).is_some()
+}
+
 /// Writes the demo's settings, transcripts and repositories in an empty folder, which is to be both
 /// the user's home and Smoor's data folder.
 pub fn prepare_home(home: &Path) -> io::Result<()> {
@@ -47,7 +52,7 @@ pub fn prepare_home(home: &Path) -> io::Result<()> {
 /// Brings each of the demo's open sessions into its opening state. This sends messages, so it does
 /// nothing unless the stand-in has taken the agents' place.
 pub async fn set_up_board(client: Client) {
-    if env::var_os(STAND_IN_VARIABLE).is_none() {
+    if !is_running() {
         return;
     }
     let sessions = opening_states().map(async |(id, state)| {

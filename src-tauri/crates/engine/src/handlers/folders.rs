@@ -8,7 +8,7 @@ use smoor_store::Store;
 
 use super::{Dependencies, usage};
 use crate::settings::expand_home;
-use crate::store_failed;
+use crate::{demo, store_failed};
 
 /// Turns paths as the user typed them into paths that the engine can use.
 pub(super) struct Folders {
@@ -64,6 +64,13 @@ impl Folders {
         let Some(path) = typed.canonicalize().ok().filter(|path| path.is_dir()) else {
             return Err(Refusal::FolderMissing { path: Some(typed) }.into());
         };
+        if demo::is_running() && !path.starts_with(&self.user_home) {
+            return Err(usage(format!(
+                "The demo works only in its own folders, and {} is not one of them. Choose one of \
+                 the demo's projects, or start Smoor normally.",
+                path.display()
+            )));
+        }
         if path.to_str().is_none() {
             return Err(usage(format!(
                 "The path {} is not valid UTF-8. Rename the folder, or choose another one.",
