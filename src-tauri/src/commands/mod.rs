@@ -1,8 +1,9 @@
 //! The Tauri commands that the UI invokes.
 //!
 //! [`relay`] carries the engine's API. The other commands need the desktop rather than the engine.
-//! Their callers are in `ui/src/lib/shell.ts` and `ui/src/lib/installation.svelte.ts`.
+//! Their callers are `shell.ts`, `installation.svelte.ts` and `draftBackup.ts` in `ui/src/lib`.
 
+mod draft_backups;
 mod editor;
 mod export;
 mod installation;
@@ -23,6 +24,8 @@ use crate::window::native_theme;
 /// Returns the handler that dispatches every command.
 pub(crate) fn handler() -> impl Fn(Invoke) -> bool + Send + Sync + 'static {
     tauri::generate_handler![
+        draft_backups::read_draft_backups,
+        draft_backups::set_draft_backup,
         editor::launch_editor,
         export::export_conversation,
         export::export_spend,

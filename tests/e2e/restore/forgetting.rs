@@ -39,7 +39,7 @@ async fn no_file_has_the_text_once_forget_has_answered_nor_after_a_kill_and_a_re
             text: Some(SECRET.into()),
             images: None,
         };
-        rig.client().await.call(draft).await.unwrap();
+        rig.client().await.call(draft.clone()).await.unwrap();
         rig.session(&["close", &id]).await;
         rig.sync().await;
         assert!(
@@ -48,6 +48,8 @@ async fn no_file_has_the_text_once_forget_has_answered_nor_after_a_kill_and_a_re
         );
 
         rig.session(&["forget", &id]).await;
+        // A window that reconnects saves the drafts that it still holds.
+        rig.client().await.call(draft).await.unwrap();
         assert_eq!(files_with_secret(&rig), Vec::<PathBuf>::new(), "{agent}");
         engine.kill().await;
         let engine = rig.serve().await;

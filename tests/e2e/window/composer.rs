@@ -1,5 +1,7 @@
 //! The message box: drafts, images, completion and history.
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
 use pretty_assertions::assert_eq;
@@ -154,7 +156,7 @@ async fn a_message_that_is_refused_stays_in_the_composer_with_the_reason() {
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     rig.session(&["restore", past.id(), "--parked"]).await;
-    std::fs::remove_file(rig.home.path("bin/claude")).unwrap();
+    fs::remove_file(rig.home.path("bin/claude")).unwrap();
     open_session(&window, past.id()).await;
     window
         .type_into("textarea", &format!("a long thought{ENTER}"))
@@ -190,14 +192,40 @@ async fn a_draft_typed_without_an_engine_survives_a_reload_and_reaches_the_next_
     engine.terminate().await;
     window.shows("[role=alert] button", "Reconnect").await;
     window.type_into("textarea", ", again").await;
-    let has_backup = |text| format!("Object.values(localStorage).join().includes('{text}')");
-    wait_until_true(&window, &has_backup("again")).await;
-    let _engine = rig.serve().await;
+    let backup = rig
+        .home
+        .path(format!(".local/share/smoor/draft-backups/{id}.json"));
+    let wait_for_backup = async |text: &str| {
+        poll_until("the backup", async || {
+            fs::read_to_string(&backup)
+                .ok()
+                .filter(|stored| stored.contains(text))
+        })
+        .await
+    };
+    wait_for_backup("again").await;
+    assert_eq!(
+        backup.metadata().unwrap().permissions().mode() & 0o777,
+        0o600
+    );
+    let engine = rig.serve().await;
     window.run("location.reload()", []).await;
     wait_for_stored_draft(&rig, &id, "before, during, again").await;
     window.shows("textarea", "").await;
     wait_for_draft(&window, "before, during, again").await;
-    wait_until_true(&window, &format!("!{}", has_backup("during"))).await;
+    poll_until("the backup to go", async || {
+        (!backup.exists()).then_some(())
+    })
+    .await;
+
+    engine.terminate().await;
+    window.shows("[role=alert] button", "Reconnect").await;
+    window.type_into("textarea", ", secret").await;
+    wait_for_backup("secret").await;
+    let _engine = rig.serve().await;
+    rig.session(&["close", &id]).await;
+    rig.session(&["forget", &id]).await;
+    assert!(!backup.exists());
 }
 
 #[tokio::test]

@@ -24,6 +24,8 @@ export class Draft {
   readonly #unsaved = { text: false, images: false };
   /** The exchange with the engine that is in progress. There is at most one. */
   #syncing: Promise<void> | null = null;
+  /** The number of calls of `sync`, which tells an exchange that it has to go round again. */
+  #syncCalls = 0;
 
   constructor(readonly key: string) {
     const backup = readBackup(key);
@@ -137,18 +139,31 @@ export class Draft {
 
   /** Loads the engine's copy if that has not been done, and then saves every change. */
   sync(): Promise<void> {
-    return (this.#syncing ??= this.#syncUntilSaved());
+    this.#syncCalls += 1;
+    return (this.#syncing ??= this.#syncUntilCurrent());
   }
 
-  async #syncUntilSaved(): Promise<void> {
+  async #syncUntilCurrent(): Promise<void> {
+    let servedCalls: number;
+    do {
+      servedCalls = this.#syncCalls;
+      await this.#saveOrBackUp();
+    } while (servedCalls !== this.#syncCalls);
+    this.#syncing = null;
+  }
+
+  async #saveOrBackUp(): Promise<void> {
     let error: ApiError | null;
     do error = await (this.#isLoaded ? this.#saveOnePart() : this.#load());
     while (!error && (this.#unsaved.text || this.#unsaved.images));
-    this.#syncing = null;
-    this.#saveError = null;
-    if (!error) deleteBackup(this.key);
-    else if (!writeBackup(this.key, { ...this.#toStore(), isComplete: this.#isLoaded }))
-      this.#saveError = `This draft has not been saved. ${error.message}`;
+    if (error) {
+      const backup = { ...this.#toStore(), isComplete: this.#isLoaded };
+      const isKept = await writeBackup(this.key, backup);
+      this.#saveError = isKept ? null : `This draft has not been saved. ${error.message}`;
+    } else {
+      this.#saveError = null;
+      await deleteBackup(this.key);
+    }
   }
 
   async #load(): Promise<ApiError | null> {

@@ -1,41 +1,41 @@
-// Keeps a draft in the web view's local storage for as long as the engine cannot store it.
+// Has the shell keep a draft in a file for as long as the engine cannot store it.
 
+import { invoke } from "@tauri-apps/api/core";
 import type { Message } from "../bindings/Message";
-
-const PREFIX = "draft:";
+import { toOutcome } from "./api";
 
 export interface Backup extends Message {
   /** Whether the backup includes the engine's copy. If not, it is added to that copy. */
   isComplete: boolean;
 }
 
+/** The backups that are on the disk, by the keys of their drafts. */
+let backups = new Map<string, Backup>();
+
+/** Reads the backups that an earlier window has left. Call this before any draft is opened. */
+export async function loadBackups(): Promise<void> {
+  backups = new Map(Object.entries(await invoke<Record<string, Backup>>("read_draft_backups")));
+}
+
 export function readBackup(key: string): Backup | null {
-  const stored = localStorage.getItem(PREFIX + key);
-  return stored === null ? null : (JSON.parse(stored) as Backup);
+  return backups.get(key) ?? null;
 }
 
-/** Writes a backup, without its images if they do not fit. Returns whether it all fitted. */
-export function writeBackup(key: string, backup: Backup): boolean {
-  const write = (value: Backup): boolean => {
-    try {
-      localStorage.setItem(PREFIX + key, JSON.stringify(value));
-      return true;
-    } catch {
-      return false;
-    }
-  };
-  if (write(backup)) return true;
-  write({ ...backup, images: [] });
-  return false;
+/** Writes a backup. Resolves with whether that succeeded. */
+export async function writeBackup(key: string, backup: Backup): Promise<boolean> {
+  const isWritten = "ok" in (await toOutcome(invoke("set_draft_backup", { key, backup })));
+  if (isWritten) backups.set(key, backup);
+  return isWritten;
 }
 
-export function deleteBackup(key: string): void {
-  localStorage.removeItem(PREFIX + key);
+/** Deletes a backup, if there is one. After a failure, the next call tries again. */
+export async function deleteBackup(key: string): Promise<void> {
+  if (!backups.has(key)) return;
+  const outcome = await toOutcome(invoke("set_draft_backup", { key, backup: null }));
+  if ("ok" in outcome) backups.delete(key);
 }
 
 /** Returns the keys of the drafts that have a backup. */
 export function backedUpKeys(): string[] {
-  return Object.keys(localStorage)
-    .filter((name) => name.startsWith(PREFIX))
-    .map((name) => name.slice(PREFIX.length));
+  return [...backups.keys()];
 }

@@ -54,6 +54,11 @@ impl Paths {
         self.data.join("set-aside")
     }
 
+    /// Returns the folder in which the window keeps the drafts that no engine has stored yet.
+    pub fn draft_backups(&self) -> PathBuf {
+        self.data.join("draft-backups")
+    }
+
     pub fn worktrees(&self) -> PathBuf {
         self.data.join("worktrees")
     }

@@ -13,6 +13,7 @@ mod actor;
 mod clock;
 mod conversation_feed;
 pub mod demo;
+mod draft_backups;
 mod editor;
 mod focus;
 mod handlers;
@@ -43,6 +44,7 @@ pub use self::logging::init_logging;
 pub use self::settings::read_theme;
 
 use self::actor::{Actor, Feed, Inbox, Observers, Workers};
+pub use self::draft_backups::DraftBackups;
 use self::handlers::{Dependencies, Handlers};
 use self::host::process_tree;
 use self::projects::Projects;
@@ -176,7 +178,8 @@ impl Engine {
             EngineMode::Reading => RunMode::OnRequest,
         };
         let scan_worker = ScanWorker::spawn(history.clone(), scanner, run_mode, reporter.clone());
-        let observers = Observers::spawn(&history, run_mode, reporter.clone());
+        let prober = projects.prober().clone();
+        let observers = Observers::spawn(&history, run_mode, prober, reporter.clone());
         let presence = PresenceMonitor::spawn(history.clone(), run_mode, orphan_pids, reporter);
 
         let agents = history.agents();
@@ -190,6 +193,7 @@ impl Engine {
             scan_worker.clone(),
             is_serving.then(|| projects.spawn_queue()),
             store.clone(),
+            DraftBackups::new(paths),
             inbox.clone(),
         );
         let actor = Actor::new(board, mode, clock, feed, workers, observers);

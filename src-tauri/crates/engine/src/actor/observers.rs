@@ -1,10 +1,11 @@
 //! The background work that adds detail to the cards: what external sessions are doing, and which
 //! folders are missing. The actor tells that work which sessions and folders the board has.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use smoor_core::board::{Board, Session};
-use smoor_history::{DetailsMonitor, FolderWatch, History, Report, Reporter, RunMode};
+use smoor_history::{DetailsMonitor, FolderWatch, History, Prober, Report, Reporter, RunMode};
 use tokio::time::timeout;
 
 /// How long a request waits for the details. A lost network mount must not hold up a session list.
@@ -17,10 +18,15 @@ pub(crate) struct Observers {
 }
 
 impl Observers {
-    pub(crate) fn spawn(history: &History, mode: RunMode, reporter: Reporter) -> Self {
+    pub(crate) fn spawn(
+        history: &History,
+        mode: RunMode,
+        prober: Arc<Prober>,
+        reporter: Reporter,
+    ) -> Self {
         Self {
             details: DetailsMonitor::spawn(history, reporter.clone()),
-            folders: FolderWatch::spawn(mode, reporter),
+            folders: FolderWatch::spawn(mode, prober, reporter),
         }
     }
 

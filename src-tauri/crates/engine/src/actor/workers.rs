@@ -12,6 +12,7 @@ use smoor_system::tasks::catch_panic;
 
 use super::Inbox;
 use super::recorder::Recorder;
+use crate::DraftBackups;
 use crate::host::Host;
 use crate::projects::FolderQueue;
 
@@ -22,6 +23,7 @@ pub(crate) struct Workers {
     /// Only an engine that serves looks at folders without being asked.
     folder_queue: Option<FolderQueue>,
     store: Store,
+    draft_backups: DraftBackups,
     inbox: Inbox,
     recorder: Recorder,
     hosts: HashMap<Generation, Host>,
@@ -33,6 +35,7 @@ impl Workers {
         scan_worker: ScanWorker,
         folder_queue: Option<FolderQueue>,
         store: Store,
+        draft_backups: DraftBackups,
         inbox: Inbox,
     ) -> Self {
         Self {
@@ -41,6 +44,7 @@ impl Workers {
             scan_worker,
             folder_queue,
             store,
+            draft_backups,
             inbox,
             hosts: HashMap::new(),
         }
@@ -70,12 +74,17 @@ impl Workers {
         });
     }
 
-    /// Erases a session's vault copy, title and search entries, and reports `EraseFinished`.
+    /// Erases a session's vault copy, title, drafts and search entries, and reports
+    /// `EraseFinished`.
     pub(super) fn erase(&self, ticket: Ticket, id: SessionId) {
         let scan_worker = self.scan_worker.clone();
+        let draft_backups = self.draft_backups.clone();
         let inbox = self.inbox.clone();
         tokio::spawn(async move {
-            let erased = scan_worker.forget(id.clone()).await;
+            let erased = scan_worker.forget(id.clone()).await.and_then(|()| {
+                let deleted = draft_backups.delete(id.as_str());
+                deleted.map_err(|error| error.to_string())
+            });
             let outcome = erased.map_err(|cause| Refusal::NotRecorded { cause });
             inbox.input(Input::EraseFinished {
                 id,

@@ -1,6 +1,8 @@
 //! Decides which project a folder belongs to, from what the disk says and what Smoor remembers.
 
-use std::collections::{BTreeSet, HashMap};
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use smoor_agents::{Agents, WorktreeOrigin};
@@ -17,7 +19,12 @@ pub(super) struct Evidence<'a> {
     pub agents: &'a Agents,
     /// The folder that holds Smoor's worktrees.
     pub worktrees: &'a Path,
+    /// The repositories and trusted folders by name, which are indexed on first use.
+    pub namesakes: OnceCell<PathsByName>,
 }
+
+/// The only path that has each file name, or `None` if several paths have that name.
+type PathsByName = HashMap<OsString, Option<PathBuf>>;
 
 impl Evidence<'_> {
     /// Returns the repository that a folder is known to belong to, which is worth remembering.
@@ -78,12 +85,24 @@ impl Evidence<'_> {
     /// Returns the only repository, or else the only trusted folder, that has the same name as
     /// `stand_in`.
     fn namesake(&self, stand_in: &Path) -> Option<PathBuf> {
-        let has_name = |path: &&PathBuf| path.file_name() == stand_in.file_name();
-        let mut matches: BTreeSet<&PathBuf> = self.remembered.values().filter(has_name).collect();
-        if matches.is_empty() {
-            matches.extend(self.trusted.iter().filter(has_name));
-        }
-        let only = matches.pop_first()?;
-        matches.is_empty().then(|| only.clone())
+        let namesakes = self.namesakes.get_or_init(|| {
+            let mut namesakes = index_by_name(self.trusted);
+            namesakes.extend(index_by_name(self.remembered.values()));
+            namesakes
+        });
+        namesakes.get(stand_in.file_name()?)?.clone()
     }
+}
+
+fn index_by_name<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> PathsByName {
+    let mut index = PathsByName::new();
+    for path in paths {
+        if let Some(name) = path.file_name() {
+            let only = index
+                .entry(name.to_owned())
+                .or_insert_with(|| Some(path.clone()));
+            only.take_if(|earlier| *earlier != *path);
+        }
+    }
+    index
 }

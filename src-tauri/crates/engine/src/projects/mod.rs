@@ -7,9 +7,9 @@
 //! A worktree's name can come from a message, so no path is logged.
 
 mod evidence;
-mod prober;
 mod repository;
 
+use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -18,13 +18,12 @@ use smoor_api::Paths;
 use smoor_core::board::Input;
 use smoor_core::project::{ProjectFilter, ProjectMap};
 use smoor_core::session::SessionRecord;
-use smoor_history::History;
+use smoor_history::{History, Prober};
 use smoor_store::{Store, StoreError};
 use smoor_system::tasks::catch_panic;
 use tokio::sync::{Mutex, mpsc};
 
 use self::evidence::Evidence;
-use self::prober::Prober;
 use self::repository::{FolderFacts, real_path, registered_worktrees};
 use crate::actor::Inbox;
 
@@ -132,7 +131,7 @@ impl Projects {
         FolderQueue(sender)
     }
 
-    pub(crate) fn prober(&self) -> &Prober {
+    pub(crate) fn prober(&self) -> &Arc<Prober> {
         &self.prober
     }
 
@@ -270,6 +269,7 @@ impl Projects {
             trusted: &state.stored.trusted,
             agents: &self.history.agents(),
             worktrees: &self.worktrees,
+            namesakes: OnceCell::new(),
         })
     }
 }

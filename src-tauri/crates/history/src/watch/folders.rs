@@ -4,19 +4,19 @@ use std::collections::{BTreeSet, HashSet};
 use std::io::{self, ErrorKind};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{Receiver, Sender, channel};
-use std::{iter, thread};
+use std::sync::Arc;
 
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use parking_lot::Mutex;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::oneshot;
 
-use crate::{Report, Reporter, RunMode};
+use crate::{Prober, Report, Reporter, RunMode};
 
-/// A handle on the thread that reports [`Report::FoldersMissing`]. The work has its own thread,
-/// because a folder on a lost network mount can block for minutes. The thread ends when the handle
-/// is dropped.
+/// A handle on the task that reports [`Report::FoldersMissing`]. A folder on a mount that does not
+/// answer keeps its last status. The task ends when the handle is dropped.
 pub struct FolderWatch {
-    jobs: Sender<FolderJob>,
+    jobs: UnboundedSender<FolderJob>,
     known: HashSet<PathBuf>,
 }
 
@@ -29,35 +29,37 @@ enum FolderJob {
     Stop,
 }
 
-/// The state of the thread.
+/// The state of the task.
 struct FolderLoop {
     folders: BTreeSet<PathBuf>,
     missing: BTreeSet<PathBuf>,
-    /// Without a watcher, a change shows only at the next refresh.
-    watcher: Option<RecommendedWatcher>,
-    watched: BTreeSet<PathBuf>,
+    /// Without a watch, a change shows only at the next refresh.
+    parents: Option<Arc<ParentWatch>>,
+    prober: Arc<Prober>,
     report: Reporter,
 }
 
+/// Watches the folders in which the sessions' folders can appear or disappear.
+struct ParentWatch {
+    watcher: Mutex<RecommendedWatcher>,
+    /// This has its own lock, so that the task never waits for a call to the file system.
+    watched: Mutex<BTreeSet<PathBuf>>,
+}
+
 impl FolderWatch {
-    pub fn spawn(mode: RunMode, report: Reporter) -> Self {
-        let (jobs, receiver) = channel();
+    pub fn spawn(mode: RunMode, prober: Arc<Prober>, report: Reporter) -> Self {
+        let (jobs, receiver) = unbounded_channel();
         let folder_loop = FolderLoop {
             folders: BTreeSet::new(),
             missing: BTreeSet::new(),
-            watcher: match mode {
-                RunMode::Continuous => start_watcher(jobs.clone()),
+            parents: match mode {
+                RunMode::Continuous => ParentWatch::start(jobs.clone()).map(Arc::new),
                 RunMode::OnRequest => None,
             },
-            watched: BTreeSet::new(),
+            prober,
             report,
         };
-        let spawned = thread::Builder::new()
-            .name("folders".to_owned())
-            .spawn(move || folder_loop.run(&receiver));
-        if let Err(error) = spawned {
-            tracing::error!(%error, "could not start checking the sessions' folders");
-        }
+        tokio::spawn(folder_loop.run(receiver));
         Self {
             jobs,
             known: HashSet::new(),
@@ -88,11 +90,12 @@ impl Drop for FolderWatch {
 }
 
 impl FolderLoop {
-    fn run(mut self, jobs: &Receiver<FolderJob>) {
-        while let Ok(first) = jobs.recv() {
+    async fn run(mut self, mut jobs: UnboundedReceiver<FolderJob>) {
+        let mut batch = Vec::new();
+        while jobs.recv_many(&mut batch, usize::MAX).await > 0 {
             let mut to_check = BTreeSet::new();
             let mut replies = Vec::new();
-            for job in iter::once(first).chain(jobs.try_iter()) {
+            for job in batch.drain(..) {
                 match job {
                     FolderJob::Add(folder) => {
                         self.folders.insert(folder.clone());
@@ -100,7 +103,9 @@ impl FolderLoop {
                     }
                     FolderJob::Changed(path) => {
                         // A watch ends when its folder is removed.
-                        self.watched.remove(&path);
+                        if let Some(parents) = &self.parents {
+                            parents.watched.lock().remove(&path);
+                        }
                         to_check.extend(self.folders_under(&path).cloned());
                     }
                     FolderJob::Refresh(reply) => replies.push(reply),
@@ -110,7 +115,7 @@ impl FolderLoop {
             if !replies.is_empty() {
                 to_check.clone_from(&self.folders);
             }
-            self.check(to_check);
+            self.check(to_check).await;
             for reply in replies {
                 reply.send(()).ok();
             }
@@ -123,11 +128,17 @@ impl FolderLoop {
             .take_while(move |folder| folder.starts_with(path))
     }
 
-    fn check(&mut self, folders: BTreeSet<PathBuf>) {
+    async fn check(&mut self, folders: BTreeSet<PathBuf>) {
+        let parents = self.parents.clone();
+        let look = move |folder: &Path| {
+            if let Some(parents) = &parents {
+                parents.watch_parent_of(folder);
+            }
+            is_missing(folder)
+        };
         let mut has_changed = false;
-        for folder in folders {
-            self.watch_parent_of(&folder);
-            has_changed |= if is_missing(&folder) {
+        for (folder, is_gone) in self.prober.probe(folders, look).await {
+            has_changed |= if is_gone {
                 self.missing.insert(folder)
             } else {
                 self.missing.remove(&folder)
@@ -137,31 +148,41 @@ impl FolderLoop {
             (self.report)(Report::FoldersMissing(self.missing.clone()));
         }
     }
+}
+
+impl ParentWatch {
+    fn start(jobs: UnboundedSender<FolderJob>) -> Option<Self> {
+        let forward = move |event: notify::Result<Event>| {
+            for path in event.map(|event| event.paths).unwrap_or_default() {
+                jobs.send(FolderJob::Changed(path)).ok();
+            }
+        };
+        let kinds = EventKindMask::CREATE | EventKindMask::REMOVE | EventKindMask::MODIFY_NAME;
+        let watcher = RecommendedWatcher::new(forward, Config::default().with_event_kinds(kinds))
+            .inspect_err(|error| tracing::warn!(%error, "could not watch the sessions' folders"))
+            .ok()?;
+        Some(Self {
+            watcher: Mutex::new(watcher),
+            watched: Mutex::default(),
+        })
+    }
 
     /// Watches the nearest existing ancestor of a folder. A folder that is created just before the
     /// watch starts sends no event, so the ancestor is looked up again until it stays the same.
-    fn watch_parent_of(&mut self, folder: &Path) {
-        while let Some(watcher) = &mut self.watcher
-            && let Some(parent) = folder.ancestors().skip(1).find(|parent| parent.is_dir())
-            && self.watched.insert(parent.to_owned())
-        {
-            if let Err(error) = watcher.watch(parent, RecursiveMode::NonRecursive) {
+    fn watch_parent_of(&self, folder: &Path) {
+        while let Some(parent) = folder.ancestors().skip(1).find(|parent| parent.is_dir()) {
+            if !self.watched.lock().insert(parent.to_owned()) {
+                return;
+            }
+            let started = self
+                .watcher
+                .lock()
+                .watch(parent, RecursiveMode::NonRecursive);
+            if let Err(error) = started {
                 tracing::debug!(kind = ?error.kind, "could not watch the parent of a folder");
             }
         }
     }
-}
-
-fn start_watcher(jobs: Sender<FolderJob>) -> Option<RecommendedWatcher> {
-    let forward = move |event: notify::Result<Event>| {
-        for path in event.map(|event| event.paths).unwrap_or_default() {
-            jobs.send(FolderJob::Changed(path)).ok();
-        }
-    };
-    let kinds = EventKindMask::CREATE | EventKindMask::REMOVE | EventKindMask::MODIFY_NAME;
-    RecommendedWatcher::new(forward, Config::default().with_event_kinds(kinds))
-        .inspect_err(|error| tracing::warn!(%error, "could not watch the sessions' folders"))
-        .ok()
 }
 
 /// Whether a folder is known not to exist. A folder that cannot be inspected may still be there.

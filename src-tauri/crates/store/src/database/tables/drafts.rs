@@ -1,4 +1,5 @@
-//! Drafts: the messages that the user has written but not sent.
+//! Drafts: the messages that the user has written but not sent. No draft is stored for a forgotten
+//! session, although a window may still hold one and save it.
 
 use std::sync::Arc;
 
@@ -40,9 +41,12 @@ impl Store {
     pub async fn save_draft_text(&self, key: &str, text: &str) -> Result<(), StoreError> {
         let query = match text {
             "" => sqlx::query("DELETE FROM drafts WHERE key = ?").bind(key),
-            _ => sqlx::query("INSERT OR REPLACE INTO drafts (key, text) VALUES (?, ?)")
-                .bind(key)
-                .bind(text),
+            _ => sqlx::query(
+                "INSERT OR REPLACE INTO drafts (key, text) SELECT ?1, ?2
+                 WHERE NOT EXISTS (SELECT 1 FROM facts WHERE session_id = ?1 AND is_forgotten)",
+            )
+            .bind(key)
+            .bind(text),
         };
         query.execute(&self.pool).await?;
         Ok(())
@@ -56,9 +60,12 @@ impl Store {
     ) -> Result<(), StoreError> {
         let query = match images {
             [] => sqlx::query("DELETE FROM draft_images WHERE key = ?").bind(key),
-            _ => sqlx::query("INSERT OR REPLACE INTO draft_images (key, images) VALUES (?, ?)")
-                .bind(key)
-                .bind(Json(images)),
+            _ => sqlx::query(
+                "INSERT OR REPLACE INTO draft_images (key, images) SELECT ?1, ?2
+                 WHERE NOT EXISTS (SELECT 1 FROM facts WHERE session_id = ?1 AND is_forgotten)",
+            )
+            .bind(key)
+            .bind(Json(images)),
         };
         query.execute(&self.pool).await?;
         Ok(())

@@ -21,14 +21,14 @@ type Position = Mutex<PathBuf>;
 /// A call on a dead network mount can block for ever. The thread that made the call is left
 /// behind, and everything below the path where it hangs is skipped until the call returns.
 #[derive(Debug, Default)]
-pub(crate) struct Prober {
+pub struct Prober {
     /// The positions of the abandoned threads. A position is dropped when its thread ends.
     stalls: Mutex<Vec<Weak<Position>>>,
 }
 
 impl Prober {
     /// Runs `look` on each folder, and returns the results of the folders that answered in time.
-    pub(crate) async fn probe<T: Send + 'static>(
+    pub async fn probe<T: Send + 'static>(
         &self,
         folders: impl IntoIterator<Item = PathBuf>,
         look: impl Fn(&Path) -> T + Clone + Send + 'static,
@@ -54,7 +54,7 @@ impl Prober {
     }
 
     /// Like [`probe`](Self::probe), for one folder.
-    pub(crate) async fn probe_one<T: Send + 'static>(
+    pub async fn probe_one<T: Send + 'static>(
         &self,
         folder: &Path,
         look: impl Fn(&Path) -> T + Clone + Send + 'static,
