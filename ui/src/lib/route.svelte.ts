@@ -28,8 +28,12 @@ export const SPEND = "#/spend";
 let fragment = $state(BOARD);
 let dialog = $state<string | null>(null);
 
+function isOnDialogRoute(): boolean {
+  return [NEW_SESSION, QUIT].includes(location.hash);
+}
+
 function readLocation(): void {
-  dialog = [NEW_SESSION, QUIT].includes(location.hash) ? location.hash : null;
+  dialog = isOnDialogRoute() ? location.hash : null;
   if (dialog === null) fragment = location.hash || BOARD;
 }
 
@@ -108,7 +112,8 @@ export function closePane(id: string): void {
 /** Closes the dialog that the route names, and returns to the screen behind the dialog. */
 export function closeDialog(): void {
   dialog = null;
-  location.replace(fragment);
+  // A dialog reports its closing a moment later, and by then the window may have moved on.
+  if (isOnDialogRoute()) location.replace(fragment);
 }
 
 export function go(page: string): void {
