@@ -22,6 +22,11 @@ async fn a_message_waits_behind_background_work_until_that_is_stopped() {
         .await
         .id;
     window
+        .shows(&card("live", busy.as_str()), "1 background task")
+        .await;
+    let details = format!("{} [data-badge]", card("parked", parked.as_str()));
+    window.click(&details, "").await;
+    window
         .shows(&card("parked", parked.as_str()), "to free a slot")
         .await;
     window.shows("header", "running, ").await;

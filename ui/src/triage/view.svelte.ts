@@ -49,6 +49,9 @@ class View {
 
   onKey(event: KeyboardEvent): void {
     if (!isPlainKey(event)) return;
+    // A session can have the focus without the cursor, if the focus did not come by key.
+    const focused = document.activeElement?.closest<HTMLElement>("[data-session]")?.dataset.session;
+    if (focused) cursor.restOn(focused);
     const key = keyName(event);
     const step = STEPS[key];
     const isOnControl = event.target instanceof HTMLButtonElement;

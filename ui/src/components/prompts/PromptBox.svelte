@@ -85,7 +85,14 @@
     if (!hasKeys || !isPlainKey(event)) return;
     const key = keyName(event);
     const action = actionOf(key, event.target);
-    if (action) {
+    const isAtStart = [box, box.closest("[data-session]")?.querySelector("a")].some(
+      (element) => element === event.target,
+    );
+    if (key === "Tab" && !event.shiftKey && isAtStart && canAllow && !draft.isFeedbackOpen) {
+      // The first Tab goes to Allow, past the controls of a diff or a plan.
+      event.preventDefault();
+      box.querySelector<HTMLElement>("[data-allow]")?.focus();
+    } else if (action) {
       event.preventDefault();
       if (visibility === "hidden") box.scrollIntoView({ block: "nearest" });
       else if (!event.repeat) action();

@@ -5,7 +5,7 @@
 <script lang="ts">
   import type { Session } from "../../bindings/Session";
   import { clock } from "../../lib/clock.svelte";
-  import { messagePreview } from "../../lib/format";
+  import { activityLabel, messagePreview } from "../../lib/format";
   import { store } from "../../lib/store.svelte";
   import { cursor } from "../../triage/cursor.svelte";
   import MessageQueue from "../MessageQueue.svelte";
@@ -35,6 +35,9 @@
         </p>
       {/if}
       {#if activity.detail}<code class="excerpt dim">{activity.detail}</code>{/if}
+    {/if}
+    {#if session.attention && (session.parked || session.closed || session.background > 0) && !prompt}
+      <p class="dim">{activityLabel(session, clock.now)}</p>
     {/if}
     <SessionProblems {session} />
     {#each agentWarnings(session) as warning, index (index)}

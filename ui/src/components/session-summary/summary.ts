@@ -118,11 +118,13 @@ function ofQueue(session: Session): Summary | null {
   return { ...message, label: queue_position === null ? "Queued" : `Queued #${queue_position}` };
 }
 
-function ofAttention({ attention_kind, last_reply }: Session): Summary | null {
+function ofAttention({ attention_kind, last_reply, background }: Session): Summary | null {
   if (attention_kind === "blocked")
     return { topic: "request", tone: "blocked", label: "Waiting for you", text: "outside Smoor" };
   if (attention_kind !== "finished") return null;
-  return { topic: "message", tone: "finished", label: "Done", text: plainText(last_reply ?? "") };
+  const tasks = background > 0 ? `· ${plural(background, "background task")} · ` : "";
+  const text = tasks + plainText(last_reply ?? "");
+  return { topic: "message", tone: "finished", label: "Done", text };
 }
 
 function ofState(session: Session, { cache, now }: Circumstances): Summary {
