@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
 use crate::engine_link::EngineLink;
-use crate::{notifications, tray, window};
+use crate::{Arguments, notifications, tray, window};
 
 /// How many alerts can wait for a desktop that is slow to answer. Further alerts are dropped.
 const ALERT_QUEUE_CAPACITY: usize = 32;
@@ -37,7 +37,8 @@ pub(crate) async fn run(app: AppHandle) {
     let tray = tray::Updater::spawn(app.clone());
     let (alert_sender, alert_receiver) = mpsc::channel(ALERT_QUEUE_CAPACITY);
     async_runtime::spawn(notifications::run(app.clone(), alert_receiver));
-    if link.connect().await.is_err() {
+    // Without `--tray` a window is already being created, and a second call would open another.
+    if link.connect().await.is_err() && app.state::<Arguments>().tray {
         // The window makes its own attempt to connect, and shows the error.
         window::show(&app, None);
     }

@@ -36,6 +36,7 @@ async fn the_theme_applies_before_any_engine_answers_and_overrides_the_desktop()
     let window = Window::open(&rig.home, SMOOR).await;
     window.shows("[role=alert]", "Reconnect").await;
     wait_for_page_colour(&window, LIGHT_PAGE).await;
+    assert_eq!(window.screen.windows().len(), 1);
 
     std::fs::remove_file(rig.home.path(".local/share/smoor")).unwrap();
     window.click("[role=alert] button", "Reconnect").await;
