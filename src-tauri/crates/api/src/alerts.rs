@@ -58,14 +58,14 @@ impl Alert {
 /// Decides from the board's updates which desktop notifications to show.
 #[derive(Debug, Default)]
 pub struct AlertTracker {
-    /// The usage windows that were already reported as near their limit, by agent and label. Many
-    /// sessions share one account, and the user should hear about each window only once.
+    /// The subscription usage limits that the user was already warned about, by agent and label.
+    /// Many sessions share one account, and the user should hear about each limit only once.
     reported_windows: BTreeSet<(AgentId, String)>,
 }
 
 impl AlertTracker {
-    /// Returns the alerts that `update` causes. Call this before applying the update to `board`.
-    /// The first snapshot causes no alerts.
+    /// Returns the desktop notifications that an `update` of the board causes. Call this before
+    /// applying the update to `board`. The first snapshot causes none.
     pub fn alerts_for(&mut self, board: &BoardMirror, update: &BoardUpdate) -> Vec<Alert> {
         // Usage windows are tracked from the first snapshot on, even if their alerts are dropped.
         let usage_alerts: Vec<Alert> = update
@@ -91,7 +91,8 @@ impl AlertTracker {
         alerts
     }
 
-    /// Returns an alert for each of the session's usage windows that has just come near its limit.
+    /// Returns a notification for each usage limit of the session's subscription that has just
+    /// become nearly used up.
     fn usage_alerts(&mut self, session: &Session) -> Vec<Alert> {
         let mut alerts = Vec::new();
         for window in &session.usage_windows {
@@ -169,7 +170,8 @@ fn attention_alert(old: Option<&Session>, new: &Session, enabled: Notifications)
     Some(Alert::for_session(new, &body))
 }
 
-/// Returns an alert for the first prompt of `new` that `old` did not have.
+/// Returns a notification for the first prompt that the session has in its `new` state and did not
+/// have in its `old` state.
 fn prompt_alert(old: Option<&Session>, new: &Session) -> Option<Alert> {
     let old_prompts = old.map_or(&[][..], |old| &old.prompts);
     let prompt = new

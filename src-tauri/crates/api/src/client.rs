@@ -50,7 +50,8 @@ impl Client {
         self.send(request.into()).await?.receive().await
     }
 
-    /// Like [`call`](Self::call), but also keeps the reply's JSON, for printing it unchanged.
+    /// Sends a request and waits for its reply. The reply's original JSON is kept too, for printing
+    /// it unchanged.
     pub async fn call_verbatim<R: CallRequest>(
         &self,
         request: R,
@@ -63,7 +64,7 @@ impl Client {
         self.send(request).await?.receive().await
     }
 
-    /// Opens a stream.
+    /// Sends a request that the engine answers with a stream of items, and returns that stream.
     pub async fn subscribe<R: StreamRequest>(
         &self,
         request: R,

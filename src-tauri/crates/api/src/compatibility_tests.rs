@@ -76,7 +76,8 @@ struct Sample {
     read: ReadingUpdate,
 }
 
-/// Returns a [`Sample`] as JSON. No enum in it has its fallback value.
+/// Returns a [`Sample`] of the API's replies as JSON. No enum in it has the value that stands in
+/// for unknown values.
 fn sample_json() -> Value {
     serde_json::from_str(include_str!("compatibility_sample.json")).unwrap()
 }

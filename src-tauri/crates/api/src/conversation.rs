@@ -38,13 +38,16 @@ pub struct Found {
     /// The matches, oldest first. A match in a subagent's conversation is reported at the tool call
     /// that started the subagent.
     pub places: Vec<EntryPosition>,
-    /// The index of the match that is most like the request's `near`, or else of the last match.
+    /// The index of the match that is most like the search snippet in the request's `near`, or else
+    /// of the last match.
     pub best: usize,
     /// Every message and tool call that has matches, including those of subagents, in the order in
     /// which they are shown.
     #[serde(default)]
     pub matches: Vec<EntryMatches>,
-    /// The route to the entry that has the request's `fingerprint`, if there is such an entry.
+    /// Where to find the entry of the search hit that the request's `fingerprint` identifies, if
+    /// there is such an entry: the calls that started any enclosing subagents, and then the entry
+    /// itself.
     #[serde(default)]
     pub hit: Option<Vec<EntryPosition>>,
 }
@@ -52,8 +55,9 @@ pub struct Found {
 /// The matches in one message, or in one tool call and its results.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct EntryMatches {
-    /// The calls that started the enclosing subagents, outermost first, and then the entry itself.
-    /// Each position is in the conversation of the subagent that the previous one started.
+    /// Where to find the matching entry: the tool calls that started any enclosing subagents,
+    /// outermost first, and then the entry itself. Each position is in the conversation of the
+    /// subagent that the previous one started.
     pub route: Vec<EntryPosition>,
     pub count: usize,
 }
@@ -81,7 +85,8 @@ pub struct Overview {
     pub prompts: Vec<String>,
     /// The git worktree that Smoor created for the session, if it still exists.
     pub worktree: Option<PathBuf>,
-    /// The number of Smoor's copies that hold text which the session's files no longer contain.
+    /// The number of the vault's copies that hold text which the session's files no longer contain,
+    /// for example after a redaction.
     pub old_copies: usize,
 }
 

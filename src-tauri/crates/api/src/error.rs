@@ -40,7 +40,7 @@ pub struct ApiError {
 pub enum ErrorCode {
     Refused(RefusalCode),
     Failed(FailureCode),
-    /// A code from a newer engine.
+    /// An error code that only a newer engine knows.
     #[ts(skip)]
     Unknown(String),
 }

@@ -43,7 +43,8 @@ pub fn read_image_as_url(path: &Path) -> Result<Arc<str>, Failure> {
     encode_image_url(&bytes, &name)
 }
 
-/// Decodes a base64 `data:` URL. Any other text gives no bytes, which [`encode_image_url`] rejects.
+/// Decodes an image's base64 `data:` URL. Any other text gives an empty result, which
+/// [`encode_image_url`] rejects.
 pub fn decode_image_url(url: &str) -> Vec<u8> {
     url.split_once(";base64,")
         .and_then(|(_, data)| BASE64_STANDARD.decode(data).ok())

@@ -68,7 +68,8 @@ impl EngineVersion {
     }
 }
 
-/// Expands the request table. Each row reads `"wire_name": Variant(RequestStruct) -> Reply`.
+/// Generates the API's types from the table of all requests. Each row reads `"wire_name":
+/// Variant(RequestStruct) -> Reply`.
 ///
 /// The table yields the `Request` enum, an implementation of [`CallRequest`] or [`StreamRequest`]
 /// for each struct, and the TypeScript maps `Replies` and `StreamItems`.

@@ -170,8 +170,8 @@ pub struct ListRequest {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct ProjectsRequest {}
 
-/// Lists the folders whose paths complete `text`. Each is written as `text` is, and ends with a
-/// separator.
+/// Lists the folders that complete the partly typed path `text`. Each result keeps the typed parent
+/// folder as it is, such as `~/`, and ends with a path separator.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct FoldersRequest {
     pub text: String,
@@ -237,7 +237,8 @@ pub struct FindRequest {
     #[serde(default)]
     #[ts(optional = nullable)]
     pub whole_words: bool,
-    /// The fingerprint of a search hit's entry, whose position becomes `Found::hit`.
+    /// The hash that a search hit gives for its entry of the conversation. The reply has that
+    /// entry's position in `Found::hit`.
     pub fingerprint: Option<String>,
 }
 
@@ -369,20 +370,23 @@ pub struct CatalogRequest {
     pub cwd: Option<PathBuf>,
 }
 
-/// Asks for the choices with which the latest new session in `cwd` was started.
+/// Asks for the agent, model and other options with which the latest new session in `cwd` was
+/// started.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct ProjectChoicesRequest {
     pub cwd: PathBuf,
 }
 
-/// Asks for a saved draft. The reply is an empty message if there is none.
+/// Asks for a draft: a message that the user has begun to write and has not sent. The reply is an
+/// empty message if there is none.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct DraftRequest {
     /// A session's full id, or "new" for the draft of the next new session.
     pub key: String,
 }
 
-/// Saves a draft. A part that is left out stays as it is.
+/// Saves a message that the user has begun to write and has not sent. If the text or the images are
+/// left out, that part stays as it is.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[ts(optional_fields = nullable)]
 pub struct SaveDraftRequest {
@@ -475,7 +479,7 @@ pub struct AcknowledgeRequest {
     pub id: String,
 }
 
-/// Clears a session's notices.
+/// Clears a session's notices: the warnings that its agent has reported outside the conversation.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct DismissNoticesRequest {
     pub id: String,
@@ -495,13 +499,15 @@ pub struct StopTaskRequest {
     pub task: String,
 }
 
-/// Lists the processes that have detached from a session's agent and are still running.
+/// Lists the processes that a session's agent started and that now run independently of the agent,
+/// such as a tmux server or a `nohup` job.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct DetachedRequest {
     pub id: String,
 }
 
-/// Stops a detached process and its descendants, and lists the detached processes that remain.
+/// Stops a process that has detached from a session's agent, such as a `nohup` job, with its
+/// descendants. The reply lists the detached processes that remain.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct StopDetachedRequest {
     pub id: String,
@@ -664,10 +670,11 @@ pub struct WatchRequest {
     pub paging: Option<Paging>,
 }
 
-/// Replaces the paging of a `watch` stream, which then sends the sessions that enter or leave it.
+/// Changes which closed sessions an open `watch` stream covers. The stream then reports the
+/// sessions that the client must add or drop.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct SetPagingRequest {
-    /// The stream's id, from `paging.watch` in its updates.
+    /// The id of the `watch` stream to change, from `paging.watch` in its updates.
     pub watch: String,
     pub paging: Paging,
 }

@@ -34,9 +34,11 @@ pub struct Hit {
 pub struct HitPlace {
     /// A hash of the text of the entry that matches.
     pub fingerprint: String,
-    /// The matching phrase as the entry spells it. If the words are apart, it is the longest word.
+    /// The phrase that matches the search, as the conversation spells it. If the search words are
+    /// not next to each other, this is the longest of them.
     pub text: String,
-    /// How many times the entry has `text` before this place.
+    /// How many times the matching phrase `text` occurs earlier in the same entry of the
+    /// conversation.
     pub occurrence: usize,
 }
 

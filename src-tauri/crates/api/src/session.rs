@@ -112,7 +112,7 @@ pub struct Session {
     /// Why the last attempt to restore, wake, park or close the session was refused.
     pub refusal: Option<ApiError>,
     /// The messages that Smoor has stored and not yet sent to the agent. Here and in `held` and
-    /// `unsent`, a message of only images has a blank text.
+    /// `unsent`, a message that has only images has a blank text.
     pub queued: Vec<Queued>,
     /// The messages that the agent accepted during a turn and has not read yet.
     pub held: Vec<String>,

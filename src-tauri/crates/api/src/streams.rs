@@ -18,31 +18,36 @@ use crate::{Page, Session, Status};
 /// An item of the `watch` stream: a snapshot of the board, or a batch of changes to it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct BoardUpdate {
-    /// The sequence number. It is one more than the previous update's, except in a snapshot.
+    /// The update's sequence number. It is one more than the previous update's, except in a
+    /// snapshot.
     pub number: u64,
     /// Whether `sessions` replaces the client's copy, rather than holding only what has changed.
     pub snapshot: bool,
     pub sessions: Vec<Session>,
-    /// The sessions that are gone. With paging, also those that the paging no longer selects.
+    /// The sessions that are gone from the board. If the client asked for only some of the closed
+    /// sessions, this also has those that are no longer among them.
     pub removed: Vec<SessionId>,
     pub status: Status,
-    /// Present only if the client asked for paging.
+    /// The counts and other facts that a client needs if it asked for only some of the closed
+    /// sessions. Other clients do not get this field.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[ts(optional)]
     pub paging: Option<PagingState>,
 }
 
-/// What a client that asked for paging cannot work out from the sessions that it holds.
+/// What a client that asked for only some of the closed sessions cannot work out from the sessions
+/// that it was sent.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct PagingState {
     /// The id of this stream, for the `set_paging` request.
     pub watch: String,
-    /// The revision of the paging that this update follows.
+    /// The revision number of the client's latest choice of closed sessions that this update
+    /// reflects.
     pub revision: u32,
     /// The number of closed sessions that match the filter, whether or not they were sent.
     pub closed_count: usize,
-    /// The sessions that were sent but do not belong in the filtered list, because they do not
-    /// match the filter or are beyond the limit.
+    /// The sessions that were sent but do not belong in the client's filtered list, because they do
+    /// not match the filter or are beyond its limit on closed sessions.
     pub hidden: Vec<SessionId>,
     /// A counter that increases whenever any session's spend has changed.
     pub spend_revision: u64,
@@ -56,7 +61,7 @@ pub struct PagingState {
     reason = "an update is sent and dropped, and never stored"
 )]
 pub enum ConversationUpdate {
-    /// The end of the conversation. A snapshot replaces everything received before it.
+    /// The latest entries of the conversation. A snapshot replaces everything received before it.
     Snapshot {
         entries: Vec<Entry>,
         /// The number of the conversation's entries that come before those in this snapshot.
@@ -87,7 +92,7 @@ pub enum ConversationUpdate {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum ReadingUpdate {
-    /// The end of the conversation. This update replaces everything received before it.
+    /// The latest part of the conversation. This update replaces everything received before it.
     Opened {
         page: Page,
         /// The entries that the agent has reported but not yet written to its transcript.

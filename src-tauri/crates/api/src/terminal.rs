@@ -14,7 +14,7 @@ use ts_rs::TS;
 pub struct Focus {
     /// The id of the agent's process, or null if the process runs on another machine.
     pub pid: Option<u32>,
-    /// The tmux pane that the request selected.
+    /// The tmux pane in which the session runs, and which the `focus` request has selected.
     pub pane: Option<String>,
     /// The terminal device that the process is attached to.
     pub terminal: Option<String>,
@@ -32,7 +32,7 @@ pub struct Focus {
 pub struct Terminal {
     /// The session that the command opens. After a repair, this is the id of the repaired copy.
     pub id: SessionId,
-    /// The notes from the proof of the session's transcript.
+    /// Harmless oddities that the proof found in the session's transcript, to show to the user.
     pub notes: Vec<String>,
     pub program: PathBuf,
     pub arguments: Vec<String>,

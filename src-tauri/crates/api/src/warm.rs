@@ -15,7 +15,7 @@ pub struct Warm {
     pub mode: WarmMode,
     /// Whether `mode` was set for this session, rather than taken from the settings.
     pub is_own_mode: bool,
-    /// Whether a keep-warm period is in progress, so that pings are being sent.
+    /// Whether the session's prompt cache is being kept warm with pings at the moment.
     pub active: bool,
     /// The number of pings over the session's lifetime.
     pub pings: u64,
@@ -35,7 +35,7 @@ pub struct Warm {
     /// When the cache will expire after the last ping that keep-warm's cost and time limits allow.
     #[ts(type = "string | null")]
     pub until: Option<Timestamp>,
-    /// Why the last keep-warm period ended, or did not begin.
+    /// Why keep-warm last stopped pinging the session, or did not start.
     #[serde(default, deserialize_with = "or_fallback")]
     pub last_end: Option<WarmEnd>,
     /// Why keep-warm last stopped, as a clause for the user that can follow "because".

@@ -7,7 +7,8 @@ use smoor_api::{ApiError, Client, ErrorCode, FailureCode, FilesRequest, PROTOCOL
 use smoor_system::socket::Listener;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
-/// The result of one call, and the `type` of each request that the engine received.
+/// The result of one call to a fake engine, and the `type` of each request that the fake engine
+/// received.
 struct Exchange {
     result: Result<Vec<String>, ApiError>,
     received: Vec<String>,

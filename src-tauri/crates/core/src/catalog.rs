@@ -55,8 +55,8 @@ pub enum Payer {
     Provider,
 }
 
-/// What the user chose for the latest new session in a folder. A choice that is `None` follows the
-/// agent's settings.
+/// The agent, model and other options that the user chose for the latest new session in a folder. A
+/// choice that is `None` follows the agent's settings.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[ts(export)]
 pub struct ProjectChoices {

@@ -5,7 +5,7 @@ use ts_rs::TS;
 
 use crate::fallback::or_fallback;
 
-/// One finding of the health check.
+/// One finding of the health check that `smoorctl doctor` and the welcome panel show.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[ts(export)]
 pub struct Check {

@@ -6,9 +6,9 @@ use ts_rs::TS;
 
 use crate::fallback::or_fallback;
 
-/// The most characters of a tool call's input that an entry holds.
+/// The most characters of a tool call's input that are kept in an entry of a conversation.
 pub const CALL_CHARACTERS: usize = 100_000;
-/// The most characters of a tool's result that an entry holds.
+/// The most characters of a tool's result that are kept in an entry of a conversation.
 pub const RESULT_CHARACTERS: usize = 4_000;
 
 /// The most characters of any one text that are sent to the window. More would stall the window.
@@ -24,7 +24,8 @@ pub struct Entry {
     pub text: String,
     #[ts(type = "string | null")]
     pub at: Option<Timestamp>,
-    /// Structured details for display. Only the entries of a page of the conversation have them.
+    /// Structured details for display, such as a tool call's diff. An entry has them only if it was
+    /// read as part of a page of the transcript.
     #[serde(
         default,
         deserialize_with = "or_fallback",
@@ -34,7 +35,8 @@ pub struct Entry {
     pub detail: Option<Detail>,
 }
 
-/// The structured details of an entry. The `url` of an image is a `data:` URL.
+/// The structured details with which the window displays an entry of a conversation, such as a tool
+/// call or an image. The `url` of an image is a `data:` URL.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Detail {
@@ -174,7 +176,7 @@ pub struct ContextUse {
     pub size: Option<u64>,
 }
 
-/// Who or what produced an entry.
+/// Who or what produced an entry of a conversation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
@@ -185,7 +187,7 @@ pub enum Role {
     /// A report from the agent's program rather than the model, such as an error, a compaction or
     /// an interrupt.
     Notice,
-    /// The model's reasoning. Only pages of the conversation include these entries.
+    /// The model's reasoning. Such entries are included only when a transcript is read in pages.
     Thinking,
 }
 
@@ -219,7 +221,8 @@ impl Entry {
 }
 
 impl FileChange {
-    /// Creates a change, and counts the lines that `diff` adds and removes.
+    /// Creates the description of a change to one file, and counts the lines that `diff` adds and
+    /// removes.
     pub fn new(path: &str, remark: Option<String>, diff: String) -> Self {
         let count = |mark| diff.lines().filter(|line| line.starts_with(mark)).count() as u32;
         Self {

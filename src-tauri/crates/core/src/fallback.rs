@@ -26,12 +26,14 @@ use crate::session::{State, WaitsFor};
 use crate::tasks::TaskStatus;
 use crate::warm::WarmMode;
 
-/// A type with a value that stands in for any value that this version does not know.
+/// An API type that has a stand-in for any value that this version of Smoor does not know, so that
+/// a client can read the replies of a newer engine.
 pub trait Fallback {
     const FALLBACK: Self;
 }
 
-/// Deserializes a `T`, or returns its fallback if this version does not know the value.
+/// Deserializes a `T`, or returns its stand-in value if the value comes from a newer version of
+/// Smoor and is unknown to this one.
 pub fn or_fallback<'de, D, T>(deserializer: D) -> Result<T, D::Error>
 where
     D: Deserializer<'de>,
@@ -41,7 +43,8 @@ where
     Ok(T::deserialize(value).unwrap_or(T::FALLBACK))
 }
 
-/// Deserializes a list, leaving out the items that this version does not know.
+/// Deserializes a list, leaving out the items that come from a newer version of Smoor and are
+/// unknown to this one.
 pub fn known_items<'de, D, T>(deserializer: D) -> Result<Vec<T>, D::Error>
 where
     D: Deserializer<'de>,

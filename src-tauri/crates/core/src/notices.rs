@@ -102,7 +102,8 @@ impl Notices {
             .drain(..self.shown.len().saturating_sub(MAX_NOTICES));
     }
 
-    /// Removes the notice of a retry, once the request has succeeded or failed for good.
+    /// Removes the notice that a model request is being retried, once the request has succeeded or
+    /// failed for good.
     pub(crate) fn end_retries(&mut self) {
         self.shown.retain(|notice| notice.kind != NoticeKind::Retry);
     }

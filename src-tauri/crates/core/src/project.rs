@@ -39,7 +39,8 @@ pub struct ProjectScope {
 }
 
 impl ProjectMap {
-    /// Builds the map from the project path of each folder, and names the projects.
+    /// Builds the map from folders to projects out of each folder's project path, and gives each
+    /// project a unique short name.
     pub fn new(project_paths: HashMap<PathBuf, PathBuf>) -> Self {
         let paths: BTreeSet<&Path> = project_paths.values().map(PathBuf::as_path).collect();
         let mut name_counts: HashMap<String, usize> = HashMap::new();
@@ -58,7 +59,8 @@ impl ProjectMap {
         Self { by_folder }
     }
 
-    /// Returns the project of a folder. Until a folder has been looked at, it is its own project.
+    /// Returns the project of a folder. Until the engine has looked for a folder's repository, the
+    /// folder is its own project.
     pub fn project_of(&self, folder: &Path) -> Arc<Project> {
         let known = self.by_folder.get(folder).cloned();
         known.unwrap_or_else(|| Project::named_by(folder, |_| true))
@@ -93,7 +95,8 @@ impl Project {
     }
 }
 
-/// Returns the endings of a path, shortest first, without the `.git` of a bare repository.
+/// Returns the names that a project at this path could have: the path's endings, shortest first,
+/// without the `.git` of a bare repository.
 fn possible_names(path: &Path) -> impl Iterator<Item = String> {
     path.ancestors().skip(1).filter_map(move |ancestor| {
         let ending = path.strip_prefix(ancestor).ok()?;
@@ -112,12 +115,13 @@ impl ProjectScope {
         Self { map, filter }
     }
 
-    /// Whether the scope leaves out some projects.
+    /// Whether the report or search is limited to some of the projects.
     pub fn is_filtered(&self) -> bool {
         self.filter.is_some()
     }
 
-    /// Whether the scope covers work in `folder`. No filter matches a folder that is not known.
+    /// Whether the report or search covers work that was done in `folder`. Work in an unknown
+    /// folder is covered only if there is no filter.
     pub fn includes(&self, folder: Option<&Path>) -> bool {
         let Some(filter) = &self.filter else {
             return true;

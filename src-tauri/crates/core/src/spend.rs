@@ -20,7 +20,7 @@ pub struct Tokens {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
 pub struct Money(pub u128);
 
-/// The sum of some requests to one model.
+/// The tokens and the cost of some requests to one model, added up.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub struct Total {
     pub tokens: Tokens,
@@ -44,7 +44,7 @@ pub struct Spend {
 }
 
 impl Tokens {
-    /// Returns the size of the entire prompt, whether cached or not.
+    /// Returns the number of all input tokens, whether cached or not.
     pub fn prompt(&self) -> u64 {
         self.input + self.cache_read + self.cache_write_5m + self.cache_write_1h
     }

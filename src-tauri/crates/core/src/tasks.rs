@@ -6,14 +6,16 @@ use ts_rs::TS;
 
 use crate::fallback::or_fallback;
 
-/// The size limit for the list of one session's tasks. Even with the longest commands, 448 running
-/// tasks fit.
+/// The size limit for the list of one session's background tasks. Even with the longest commands,
+/// 448 running tasks fit.
 pub(crate) const MAX_BYTES: usize = 256 << 10;
-/// How much of the end of a task's output is kept while the list has room.
+/// How many bytes of the end of a background task's output are kept, as long as the session's task
+/// list is within its size limit.
 pub const OUTPUT_BYTES: usize = 4 << 10;
 /// How much of the start of a task's command is kept.
 const COMMAND_BYTES: usize = 512;
-/// The size that a task is assumed to take in addition to its texts.
+/// The bytes that each background task counts for against the size limit of its session's task
+/// list, in addition to its texts.
 const ENTRY_OVERHEAD_BYTES: usize = 32;
 const ELLIPSIS: &str = "…";
 
@@ -41,7 +43,8 @@ pub enum TaskStatus {
     Completed,
     Failed,
     Stopped,
-    /// A value from a newer engine. Only a client can have it; see [`crate::fallback`].
+    /// A task status that only a newer engine knows. Only a client can have this value; see
+    /// [`crate::fallback`].
     #[serde(skip)]
     Unknown,
 }

@@ -15,14 +15,14 @@ use crate::{AgentId, SessionId, Tokens};
 pub struct UsageBatch {
     pub agent: AgentId,
     pub origin: Option<SessionOrigin>,
-    /// The latest time in the transcript so far. If two transcripts hold the same response, the one
-    /// that ends later is the copy.
+    /// The latest time in the transcript so far. If two transcripts hold the same model response,
+    /// the one that ends later is taken to have copied it, as a fork does.
     pub ends_at: UnixMillis,
     pub groups: Vec<UsageGroup>,
 }
 
-/// The session from which a session descends. This matters for agents whose sessions can repeat the
-/// usage counters of their parent.
+/// When a session began, and which session it is a fork or a subagent of. This keeps usage from
+/// being counted twice where a session repeats the usage counters of its parent.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SessionOrigin {
     pub session: SessionId,
@@ -33,7 +33,8 @@ pub struct SessionOrigin {
     pub is_subagent: bool,
 }
 
-/// Usage records that have the same session, model and attribution.
+/// Usage records that have the same session and model, and the same evidence that this session paid
+/// for them ([`Attribution`]).
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct UsageGroup {
     pub session: SessionId,
@@ -71,7 +72,7 @@ pub struct UnixMillis(i64);
 /// The numbers of tokens and web searches that one request used.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
 pub struct UsageCounts {
-    /// The prompt's tokens that were neither read from the cache nor written to it.
+    /// The input tokens that were neither read from the prompt cache nor written to it.
     pub input: u32,
     pub output: u32,
     pub cache_read: u32,
@@ -88,14 +89,15 @@ pub struct UsageCounts {
 pub enum Attribution {
     /// The record names the session that made the request.
     Explicit,
-    /// The record is part of the session's main conversation.
+    /// The usage record is part of the session's main conversation.
     Main,
     /// The record is outside the main conversation, as the request of a subagent is.
     Side,
-    /// The record was copied from the main conversation of the session that this one was forked
-    /// from.
+    /// The usage record was copied from the main conversation of the session that this one was
+    /// forked from.
     Copy,
-    /// The record was copied in a fork, and is outside the main conversation.
+    /// The usage record was copied when the session was forked, and is outside the main
+    /// conversation, as the request of a subagent is.
     SideCopy,
     /// The usage record has no id, so its key is derived from its token counts. Two such records
     /// describe the same response only if they are in the same session, or if one session was
@@ -184,8 +186,8 @@ impl UsageRecord {
         }
     }
 
-    /// Combines two records of one response. Early lines of a response undercount its usage, so the
-    /// larger of each count is taken.
+    /// Combines two usage records of one model response. The response's early lines in the
+    /// transcript undercount its usage, so the larger of each count is taken.
     pub(crate) fn merged(&self, other: &Self) -> Self {
         let (a, b) = (self.counts, other.counts);
         Self {
@@ -207,12 +209,14 @@ impl UsageRecord {
 }
 
 impl ResponseKey {
-    /// Creates a response's key by hashing the first of the values that identify the response.
+    /// Creates the key by which the usage records of one model response are recognized, by hashing
+    /// a value that identifies the response, such as its id.
     pub fn of(part: impl AsRef<[u8]>) -> Self {
         Self::default().and(part)
     }
 
-    /// Mixes a further identifying value of the response into its key.
+    /// Mixes a further value that identifies a model response into the hash that serves as the
+    /// response's key.
     pub fn and(self, part: impl AsRef<[u8]>) -> Self {
         Self(xxh3_64_with_seed(part.as_ref(), self.0))
     }

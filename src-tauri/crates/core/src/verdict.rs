@@ -50,17 +50,18 @@ pub struct Verdict {
     pub remedies: Vec<Remedy>,
 }
 
-/// A verdict that the board did not ask for.
+/// The verdict of a proof that ran in the background, without a request from the board.
 #[derive(Debug, Clone, PartialEq)]
 pub enum BackgroundVerdict {
-    /// A new proof has had this result.
+    /// A background proof has just run, and had this result.
     Proved(Result<Verified, Refusal>),
     /// An earlier proof reached this verdict, and the session's files have not changed since.
     Stored(Verdict),
 }
 
 impl BackgroundVerdict {
-    /// Whether the transcript is still refused for the reason `refusal`.
+    /// Whether this verdict finds the same fault in the transcript as the earlier `refusal`, so
+    /// that the refusal still applies.
     pub(crate) fn upholds(&self, refusal: &Refusal) -> bool {
         match self {
             Self::Proved(proof) => proof.as_ref().err() == Some(refusal),

@@ -48,7 +48,7 @@ fn microdollars(count: u128) -> Money {
     Money(count * 1_000_000)
 }
 
-/// Creates the record of a request at the given minute, which also serves as its key.
+/// Creates the usage record of a model request at the given minute, which also serves as its key.
 fn request(at: i64, counts: UsageCounts) -> UsageRecord {
     UsageRecord::complete(ResponseKey(at.cast_unsigned()), minute(at).into(), counts)
 }
@@ -61,7 +61,8 @@ fn usage(session: &str, attribution: Attribution, requests: &[UsageRecord]) -> U
     usage
 }
 
-/// Creates a batch that holds only the origin of a session.
+/// Creates a batch without usage records, which says only when a session began and which session it
+/// descends from.
 fn origin(session: &str, parent: Option<&str>, is_subagent: bool) -> UsageBatch {
     let (began, parent) = (minute(0).into(), parent.map(Into::into));
     UsageBatch {

@@ -14,10 +14,10 @@ use smoor_core::{Refusal, SessionId};
 use smoor_history::Excerpt;
 use tokio::sync::broadcast;
 
-/// How many events a subscriber can fall behind before it needs a new snapshot.
+/// How many changes of a conversation a subscriber can fall behind before it needs a new snapshot.
 const CHANNEL_CAPACITY: usize = 1024;
-/// How many of a process's latest entries are kept: enough to cover the delay until the agent has
-/// written them to its transcript.
+/// How many of the conversation entries that an agent last reported are kept in memory: enough to
+/// cover the delay until the agent has written them to its transcript.
 const TAIL_ENTRIES: usize = 32;
 
 /// The live state of all conversations, and their subscribers.

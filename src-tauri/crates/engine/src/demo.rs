@@ -18,7 +18,8 @@ use smoor_system::subprocess::{self, Streams};
 
 pub use smoor_agents::demo::{STAND_IN_VARIABLE, run_stand_in_if_requested};
 
-/// The demo's `config.toml`. Its notifications would be mistaken for those of real sessions.
+/// The demo's `config.toml`. It turns notifications off, because they would be mistaken for those
+/// of real sessions.
 const SETTINGS: &str = "\
 [pool]
 max_processes = 20
@@ -44,8 +45,9 @@ pub fn prepare_home(home: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Brings each of the demo's open sessions into its opening state. This sends messages, so it does
-/// nothing unless the stand-in has taken the agents' place.
+/// Brings each of the demo's sessions into the state in which the demo begins, such as live or
+/// idle. This sends messages, so it does nothing unless a scripted stand-in has replaced the real
+/// agents.
 pub async fn set_up_board(client: Client) {
     if env::var_os(STAND_IN_VARIABLE).is_none() {
         return;

@@ -15,13 +15,13 @@ use crate::settings::expand_home;
 /// How an editor's command line names the line to open.
 #[derive(Clone, Copy)]
 enum LineSyntax {
-    /// `--goto FILE:LINE`
+    /// The editor takes the line to open as `--goto FILE:LINE`.
     Goto,
-    /// `FILE:LINE`
+    /// The editor takes the line to open as `FILE:LINE`.
     Suffix,
-    /// `--line LINE FILE`
+    /// The editor takes the line to open as `--line LINE FILE`.
     Flag,
-    /// `+LINE FILE`
+    /// The editor takes the line to open as `+LINE FILE`.
     Plus,
 }
 
@@ -141,7 +141,8 @@ impl Editor {
         })
     }
 
-    /// Returns the arguments that open the absolute `path`. An unknown editor gets no line.
+    /// Returns the editor's arguments for opening the absolute `path`. The line number is left out
+    /// if the editor's syntax for it is unknown.
     fn arguments_for(&self, path: &Path, line: Option<NonZeroU32>) -> Vec<String> {
         let path = path.display().to_string();
         let syntax = self

@@ -15,7 +15,8 @@ use smoor_history::{History, not_recorded, usable_folder};
 use smoor_store::Store;
 use smoor_system::tasks::run_blocking;
 
-/// Returns the command that runs a hosted session, and the codec that talks to its process.
+/// Returns the command that runs a hosted session, and the codec that translates between Smoor's
+/// commands and events and the agent's protocol.
 pub(crate) async fn host_command(
     history: &History,
     launch: Launch,

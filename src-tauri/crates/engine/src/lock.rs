@@ -19,7 +19,8 @@ pub struct Lock {
     _file: File,
 }
 
-/// The outcome of [`claim`].
+/// The outcome of trying to lock the data folder with [`claim`]: the lock, or a client of the
+/// engine that has it.
 #[derive(Debug)]
 pub enum Claim {
     /// This process holds the lock, and may start an engine.

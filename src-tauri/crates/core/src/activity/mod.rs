@@ -17,9 +17,11 @@ use self::plan::Plan;
 use crate::conversation::{clip, headline};
 use crate::fallback::or_fallback;
 
-/// How much of a detail is kept. A path is shortened further only once it has been made relative.
+/// The most characters that are kept of an action's detail, such as its command or file path. The
+/// detail is shortened further for display, once a path has been made relative.
 const MAX_DETAIL_CHARACTERS: usize = 1_000;
-/// How many open actions are kept, in case an agent never reports the end of some.
+/// The most unfinished actions, such as tool calls, that are tracked for one agent. The limit is
+/// needed because an agent may never report the end of an action.
 const MAX_OPEN_ACTIONS: usize = 64;
 
 /// What a session's agent is doing in its running turn.
@@ -72,25 +74,28 @@ pub enum ActivityEvent {
     TurnEnded,
     /// The agent has begun an action. Older actions may continue in the background.
     Started(AgentAction),
-    /// The model has asked for an action, which the agent gets to after those that are open.
+    /// The model has asked for an action, such as a tool call, which the agent begins only after
+    /// its unfinished actions have ended.
     Requested(AgentAction),
-    /// The agent is waiting for more output of its latest command, in the call that has this id.
+    /// The agent is waiting for more output from its latest shell command. The id is that of the
+    /// tool call which does the waiting.
     AwaitingCommand(String),
     /// The action that has this id has ended.
     Ended(String),
-    /// A request has failed for this reason, and is being repeated.
+    /// A model request has failed for this reason, and the agent is repeating the request.
     Retrying(String),
     /// The model has answered, so any retries are over.
     Responded,
     Plan(PlanChange),
 }
 
-/// Follows the events of one agent's turns.
+/// Works out what an agent is doing at the moment, from the events of its turns.
 #[derive(Debug, Default)]
 pub struct ActivityTracker {
     /// When the turn began or an action last ended. This is `None` between turns.
     thinking_since: Option<Timestamp>,
-    /// The actions that have not ended. The last one is shown.
+    /// The agent's actions, such as tool calls, that have not ended. The last one is shown to the
+    /// user.
     open: Vec<OpenAction>,
     latest_command: Option<OpenAction>,
     retry: Option<OpenAction>,
@@ -106,7 +111,8 @@ struct OpenAction {
 }
 
 impl AgentAction {
-    /// Creates an action. An empty `detail` counts as none.
+    /// Creates a piece of an agent's work, such as a tool call. `detail` is its command, path or
+    /// the like, and can be empty.
     pub fn new(id: &str, kind: ActivityKind, detail: &str) -> Self {
         let detail = detail.trim();
         Self {
@@ -128,7 +134,8 @@ impl OpenAction {
 }
 
 impl CurrentActivity {
-    /// The activity of a turn about which nothing more is known.
+    /// Creates the activity "thinking", which is shown for a turn about which nothing more is
+    /// known.
     pub(crate) fn thinking(since: Timestamp) -> Self {
         Self {
             kind: ActivityKind::Thinking,
@@ -138,7 +145,8 @@ impl CurrentActivity {
         }
     }
 
-    /// Shortens the detail to one line, in which a file's path is relative to `folder`.
+    /// Shortens the activity's detail, such as a command, to one line for display. A file's path is
+    /// made relative to `folder`.
     pub(crate) fn shortened(mut self, folder: Option<&Path>) -> Self {
         let is_path = matches!(self.kind, ActivityKind::Editing | ActivityKind::Reading);
         self.detail = self.detail.map(|detail| {
@@ -150,7 +158,8 @@ impl CurrentActivity {
         self
     }
 
-    /// Leaves out the time before `resumed_at`, during which the agent was waiting for the user.
+    /// Makes the activity begin no earlier than `resumed_at`, so that its duration leaves out the
+    /// time that the agent spent waiting for the user.
     pub(crate) fn not_before(mut self, resumed_at: Option<Timestamp>) -> Self {
         self.since = self.since.max(resumed_at.unwrap_or(self.since));
         self
@@ -162,8 +171,8 @@ impl ActivityTracker {
         self.thinking_since.is_some()
     }
 
-    /// Applies an event that happened at the time `at`. Any work implies a turn, because a
-    /// transcript may be read from the middle of one.
+    /// Updates what the agent is doing from an event that happened at the time `at`. Any work
+    /// implies that a turn is running, because a transcript may be read from the middle of a turn.
     pub fn apply(&mut self, event: ActivityEvent, at: Timestamp) {
         self.thinking_since.get_or_insert(at);
         match event {

@@ -9,9 +9,9 @@ use crate::conversation::{Todo, TodoStatus, headline};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct PlanStep {
     pub text: String,
-    /// The step's place in the list, counted from 1.
+    /// The step's place in the agent's to-do list, counted from 1.
     pub number: usize,
-    /// The number of steps in the list.
+    /// The number of steps in the agent's to-do list.
     pub total: usize,
 }
 
@@ -30,8 +30,8 @@ pub enum PlanChange {
 pub(super) struct Plan {
     /// The steps in order, each with its id if it has one.
     steps: Vec<(Option<String>, Todo)>,
-    /// Whether the running turn has changed the list. A list that an earlier turn has left
-    /// unfinished may have nothing to do with the running turn.
+    /// Whether the running turn has changed the to-do list. A list that an earlier turn has left
+    /// unfinished may have nothing to do with the running turn, and is not shown.
     is_in_use: bool,
 }
 
@@ -66,7 +66,8 @@ impl Plan {
         }
     }
 
-    /// Hides the list until the agent changes it again.
+    /// Hides the to-do list until the agent changes it again, because the list may not apply to the
+    /// next turn.
     pub(super) fn set_aside(&mut self) {
         self.is_in_use = false;
     }

@@ -31,7 +31,8 @@ pub struct AgentInfo {
     /// Whether Smoor can start and restore the agent's sessions, which holds for every registered
     /// agent.
     pub can_host: bool,
-    /// The modes that the user can choose. Without a choice, the agent follows its own settings.
+    /// The agent's permission modes that the user can choose from. Without a choice, the agent
+    /// follows its own settings.
     pub permission_modes: Vec<PermissionMode>,
     /// The prefix of the full names of the agent's models. The agent accepts any name with this
     /// prefix, even a name that its catalog does not list.
@@ -105,7 +106,7 @@ pub struct Launch {
     pub folder: PathBuf,
     pub model: Option<String>,
     pub effort: Option<String>,
-    /// The mode that the user chose in Smoor, or in which the session last ran.
+    /// The permission mode that the user chose in Smoor, or in which the session last ran.
     pub permission_mode: Option<String>,
     /// The permission mode that was chosen before the current one. If an agent's plan mode has no
     /// permissions of its own, the agent is launched with those of this earlier mode.
@@ -114,7 +115,7 @@ pub struct Launch {
     /// Whether the agent needs a new id, because the session is starting over and its first process
     /// may have left files under `id`.
     pub needs_new_id: bool,
-    /// Whether to request the one-hour cache lifetime, if the agent supports it.
+    /// Whether to request a one-hour lifetime for the prompt cache, if the agent supports that.
     pub caches_an_hour: bool,
     /// Whether the user agreed to start even though the agent would ignore a settings file that has
     /// an error.
@@ -160,13 +161,14 @@ pub enum AgentCommand {
     Interrupt,
     /// Stops the background task that has this id.
     StopTask(String),
-    /// Asks what the agent is doing and what its tasks have printed. A probe costs no tokens.
+    /// Asks what the agent is doing and what its background tasks have printed. This also serves as
+    /// a health check, and costs no tokens.
     Probe,
     /// Refreshes the prompt cache without adding to the conversation. The agent answers with
     /// [`AgentEvent::PingFinished`] and the same number.
     Ping(u64),
-    /// Cancels the ping that has this number. If the ping cannot be cancelled, it is answered as
-    /// usual when it ends.
+    /// Cancels the keep-warm ping that has this number. If the ping cannot be cancelled, the agent
+    /// reports its outcome as usual when it ends.
     CancelPing(u64),
 }
 
@@ -219,8 +221,8 @@ pub enum AgentEvent {
     UsageWindow(UsageWindow),
     /// The size of the model's context window, in tokens.
     ContextSize(u64),
-    /// The conversation's next request is about to be sent. The age of that request's cache entry
-    /// is counted from this event.
+    /// The agent is about to send a request to the model. The age of that request's entry in the
+    /// prompt cache is counted from this event.
     Requesting,
     /// The token usage of the current model request so far. The event is repeated with the same key
     /// as the usage grows.

@@ -18,8 +18,8 @@ pub struct Prompt {
     /// The exact action that would be allowed, or the text of the questions.
     pub text: String,
     pub questions: Vec<Question>,
-    /// Whether the agent continues without waiting, and takes the user's next message as the
-    /// answer.
+    /// Whether the agent continues without waiting for this prompt, and takes the user's next
+    /// message as the answer.
     #[serde(default)]
     pub by_message: bool,
     /// The diffs of the file changes that the agent asks permission for.

@@ -20,11 +20,13 @@ pub(super) struct Accounts {
     spent_today: Money,
     /// Whether the spend totals have stopped keeping up with the transcripts.
     is_spend_stale: bool,
-    /// What the pings in flight would cost if they all missed the cache.
+    /// The money that is set aside in the daily budget for unfinished keep-warm pings: what they
+    /// would cost if they all missed the cache.
     reserved_for_pings: Money,
     /// The earliest time for the next scheduled ping of any session, which spaces pings apart.
     next_ping_at: Duration,
-    /// The latest report of each usage window, by agent and label, from any session.
+    /// The latest report that any session has made on each of a subscription's usage limits, by
+    /// agent and by the limit's label.
     usage_windows: BTreeMap<(AgentId, String), UsageWindow>,
     /// The agents whose subscription is billed for extra usage, by the latest report.
     in_overage: BTreeSet<AgentId>,
@@ -100,7 +102,8 @@ impl Accounts {
         self.usage_windows.insert(key, window.clone());
     }
 
-    /// Whether one of the agent's usage windows is nearly used up and has not been reset since.
+    /// Whether one of the usage limits of the agent's subscription is nearly used up, and has not
+    /// been reset since.
     pub(super) fn is_near_usage_limit(&self, agent: &AgentId, now: Timestamp) -> bool {
         self.usage_windows.iter().any(|((owner, _), window)| {
             owner == agent

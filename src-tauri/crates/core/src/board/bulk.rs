@@ -27,7 +27,8 @@ pub(super) fn plan(board: &Board, action: BulkAction) -> Vec<(SessionId, Action)
     }
 }
 
-/// Gives the free slots to the most recently used of the sessions that have no process.
+/// Chooses how to restore each session of a bulk restore. The most recently used sessions get the
+/// pool's free slots, and the others are restored as parked.
 fn plan_restores<'a>(
     sessions: impl Iterator<Item = &'a Session>,
     mut free_slots: usize,

@@ -13,7 +13,7 @@ use crate::project::ProjectMap;
 use crate::session::SessionRecord;
 use crate::{AgentId, Refusal, SessionId};
 
-/// The board's state that belongs to no single session.
+/// The board's state that belongs to no single session, such as the settings and the pool.
 #[derive(Debug)]
 pub(super) struct Shared {
     pub limits: Limits,
@@ -43,10 +43,11 @@ impl Shared {
     }
 }
 
-/// A rule's view of the board while the rule runs on one session.
+/// What a rule can use of the board. A *rule* is a function that updates one session in response to
+/// an input.
 ///
-/// A rule can read the settings, use the pool and the accounts, emit effects and answer callers. A
-/// rule cannot reach another session.
+/// A rule can read the settings, use the pool and the spend totals, emit effects and answer
+/// requests. A rule cannot reach another session.
 pub(super) struct Context<'a> {
     pub now: Now,
     session: &'a SessionId,
@@ -99,8 +100,8 @@ impl<'a> Context<'a> {
         agent.permission_modes.iter().find(|mode| mode.id == id)
     }
 
-    /// Returns a new ticket for a proof, save or erasure. The ticket is higher than all earlier
-    /// tickets.
+    /// Returns a new ticket: the number that matches a proof, save or erasure with the later report
+    /// of its outcome. The ticket is higher than all earlier tickets.
     pub(super) fn new_ticket(&mut self) -> Ticket {
         self.shared.last_ticket += 1;
         Ticket(self.shared.last_ticket)

@@ -26,8 +26,8 @@ pub enum Effect {
         ticket: Ticket,
         record: SessionRecord,
     },
-    /// Save a keep-warm cost or saving, and report with `Input::SaveFinished` once the spend totals
-    /// include the booking.
+    /// Save a record of what a keep-warm ping cost or saved, and report with `Input::SaveFinished`
+    /// once the spend totals include that record.
     SaveBooking { ticket: Ticket, booking: PingRecord },
     /// Delete the record of a session that never began, or that has moved to another id.
     DeleteRecord(SessionId),
@@ -72,7 +72,7 @@ pub enum Effect {
         from: LifecycleStatus,
         to: LifecycleStatus,
     },
-    /// Log that a rule panicked. The board has already recovered.
+    /// Log that the board panicked while it was handling an input. The board has already recovered.
     Panicked,
 }
 
@@ -101,7 +101,8 @@ pub struct ProofRequest {
     pub agent: AgentId,
     /// The folder in which the session would run.
     pub folder: Option<PathBuf>,
-    /// The agent home that the user has chosen, because the session's own home is gone.
+    /// The agent home in which the user has chosen to restore the session, because the session's
+    /// own home is gone.
     pub home: Option<PathBuf>,
     /// The pid of Smoor's own process for the session, which does not count as an external process.
     pub own_pid: Option<u32>,
@@ -133,9 +134,9 @@ impl ProofRequest {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum ProofPurpose {
-    /// A process is about to open the session.
+    /// The proof is needed because an agent's process is about to open the session.
     Run,
-    /// The session returns to the board without a process. Work that the agent would start by
+    /// The proof is needed to restore the session as parked. Work that the agent would start by
     /// itself is not checked until the session is woken.
     RestoreParked,
     /// The session's process is about to stop, or has stopped. Only the agent's own transcript

@@ -48,7 +48,7 @@ pub enum Input {
     /// Proofs that ran in the background, without a request from the board, have reached their
     /// verdicts.
     VerdictsUpdated(Vec<(SessionId, BackgroundVerdict)>),
-    /// These are all the folders of sessions that do not exist at the moment.
+    /// A complete list of the sessions' working folders that do not exist at the moment.
     FoldersMissing(BTreeSet<PathBuf>),
     /// The agent of an external session has turned to other work, or its tmux pane was found.
     ExternalDetailsChanged {
@@ -69,12 +69,13 @@ pub enum Input {
     PricesChanged(BillingTerms),
     /// The total spend of all sessions since midnight.
     SpentToday(Money),
-    /// Says whether the spend totals are keeping up with the transcripts. While they are not, no
-    /// budget is known to hold.
+    /// Says whether the spend totals are keeping up with the transcripts. While they are not, Smoor
+    /// cannot tell whether spend is within a budget.
     SpendIsCurrent(bool),
-    /// The board's [deadline](super::Board::deadline) may have been reached.
+    /// Time has passed, so the board should fire any timers that are due. The engine sends this
+    /// input at the board's [deadline](super::Board::deadline).
     Tick,
-    /// An [`Effect::Prove`](super::Effect::Prove) has finished.
+    /// A proof that the board requested with [`Effect::Prove`](super::Effect::Prove) has finished.
     ProofFinished {
         id: SessionId,
         ticket: Ticket,
@@ -86,7 +87,8 @@ pub enum Input {
         ticket: Ticket,
         outcome: Result<(), Refusal>,
     },
-    /// An [`Effect::Erase`](super::Effect::Erase) has finished.
+    /// The erasure of a forgotten session's data, which the board requested with
+    /// [`Effect::Erase`](super::Effect::Erase), has finished.
     EraseFinished {
         id: SessionId,
         ticket: Ticket,
@@ -203,7 +205,8 @@ pub enum BulkAction {
         /// Restore all of the sessions as parked.
         parked: bool,
     },
-    /// Restores every session that was closed as lost, in the same way.
+    /// Restores every lost session. The most recently used sessions get the free slots, and the
+    /// others come back parked.
     RestoreLost,
 }
 

@@ -85,13 +85,14 @@ impl Board {
         }
     }
 
-    /// Sets the prices and caching rules that apply from the start.
+    /// Sets the model prices and the agents' prompt cache rules with which the board starts.
     pub fn with_terms(mut self, terms: BillingTerms) -> Self {
         self.shared.accounts.set_terms(terms);
         self
     }
 
-    /// Describes the agents, so that the board knows what their permission modes do.
+    /// Gives the board a description of each agent, so that the board knows what their permission
+    /// modes do.
     pub fn with_agents(mut self, agents: Vec<AgentInfo>) -> Self {
         self.shared.agents = agents;
         self

@@ -16,20 +16,25 @@ use super::{Board, Session, SessionFilter};
 use crate::SessionId;
 use crate::session::State;
 
-/// Which closed sessions a client wants to hold.
+/// Which closed sessions a client wants to be sent, so that the client need not load a long history
+/// in full.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, TS)]
 #[serde(default)]
 pub struct Paging {
-    /// How many of the newest closed sessions that match the filter to hold.
+    /// The most closed sessions to send to the client, counting from the newest that matches the
+    /// filter.
     pub closed_limit: usize,
     pub filter: SessionFilter,
-    /// The full ids of sessions to hold whatever their age and the filter.
+    /// The full ids of sessions to send to the client even if they are old or do not match the
+    /// filter.
     pub include: Vec<SessionId>,
-    /// A number that the client increases with each change. An older revision is ignored.
+    /// A number that the client increases each time it changes which sessions it asks for. A
+    /// request with an older revision is ignored.
     pub revision: u32,
 }
 
-/// The sessions that one client holds, kept in step with the board.
+/// Tracks which sessions one client has been sent, when that client has asked for only some of the
+/// closed sessions, and works out what to send as the board changes.
 #[derive(Debug)]
 pub struct PagedView {
     paging: Paging,
@@ -40,13 +45,15 @@ pub struct PagedView {
 /// How a client must change its copy of the board.
 #[derive(Debug, Default)]
 pub struct ViewChanges<'a> {
-    /// The sessions to add or replace.
+    /// The sessions that the client must add to its copy of the board, or replace there.
     pub sessions: Vec<&'a Session>,
-    /// The sessions to drop, because they are gone or are no longer selected.
+    /// The sessions that the client must drop from its copy of the board, because they are gone or
+    /// are no longer among those that it asked for.
     pub removed: Vec<SessionId>,
 }
 
-/// Where a client shows a session that it holds.
+/// How a client lists a session that it has been sent: whether among the closed sessions, and
+/// whether hidden.
 #[derive(Debug, Clone, Copy, PartialEq)]
 struct Placement {
     is_closed: bool,
@@ -54,7 +61,8 @@ struct Placement {
 }
 
 impl PagedView {
-    /// Creates a view that holds nothing until its first [`snapshot`](Self::snapshot).
+    /// Creates the record of which sessions a client has been sent. The record is empty until the
+    /// first [`snapshot`](Self::snapshot).
     pub fn new(paging: Paging) -> Self {
         Self {
             paging,
@@ -63,13 +71,15 @@ impl PagedView {
         }
     }
 
-    /// Returns every selected session, for a client that starts afresh.
+    /// Returns every session that the client should have, for a client that starts with an empty
+    /// copy of the board.
     pub fn snapshot<'a>(&mut self, board: &'a Board) -> ViewChanges<'a> {
         self.held.clear();
         self.reselect(board, &BTreeSet::new())
     }
 
-    /// Replaces the paging, unless its revision is older than the current one.
+    /// Changes which closed sessions the client asks for, and returns the sessions that it must add
+    /// or drop. A `paging` with an older revision than the current one is ignored.
     pub fn set_paging<'a>(&mut self, board: &'a Board, paging: Paging) -> ViewChanges<'a> {
         if paging.revision < self.paging.revision {
             return ViewChanges::default();
@@ -78,7 +88,8 @@ impl PagedView {
         self.reselect(board, &BTreeSet::new())
     }
 
-    /// Follows a change of the sessions in `changed`.
+    /// Returns the sessions that the client must add, replace or drop, now that the sessions in
+    /// `changed` have changed on the board.
     pub fn update<'a>(
         &mut self,
         board: &'a Board,
@@ -99,13 +110,14 @@ impl PagedView {
         self.paging.revision
     }
 
-    /// The number of closed sessions that match the filter, whether or not they are held.
+    /// The number of closed sessions that match the client's filter, whether or not they were sent
+    /// to the client.
     pub fn closed_count(&self) -> usize {
         self.closed_count
     }
 
-    /// The held sessions that a filtered list leaves out: those that do not match the filter, and
-    /// the closed ones that would appear after a gap.
+    /// The sessions that the client has been sent but must leave out of its filtered list: those
+    /// that do not match the filter, and closed sessions that are too old for the client's limit.
     pub fn hidden(&self) -> impl Iterator<Item = &SessionId> {
         self.held
             .iter()
@@ -113,7 +125,8 @@ impl PagedView {
             .map(|(id, _)| id)
     }
 
-    /// Returns a session if it is open, and is already held with the right placement.
+    /// Returns a session if it is not closed, and the client already lists it in the right place. A
+    /// change of such a session cannot affect which other sessions the client needs.
     fn open_in_place<'a>(&self, board: &'a Board, id: &SessionId) -> Option<&'a Session> {
         let session = board.sessions.get(id)?;
         let placement = self.placement_of(session);
@@ -121,7 +134,8 @@ impl PagedView {
         (is_in_place && !placement.is_closed).then_some(session)
     }
 
-    /// Returns the placement that a session has if it is within the limit.
+    /// Returns whether the client should list a session as closed and as hidden, without regard to
+    /// the client's limit on closed sessions.
     fn placement_of(&self, session: &Session) -> Placement {
         Placement {
             is_closed: session.state() == State::Closed,

@@ -6,15 +6,18 @@ use super::Session;
 use crate::SessionId;
 use crate::session::SessionRecord;
 
-/// All sessions, with two indexes: the open sessions, and the provisional ids.
+/// All of the board's sessions by id, with an index of those that are not closed, and an index of
+/// the provisional ids that new sessions had before their agents assigned one.
 #[derive(Debug)]
 pub(super) struct Registry {
-    /// The sessions are boxed, because about half of the slots in a map's nodes are empty.
+    /// Every session, by its id. The sessions are boxed to save memory, because about half of the
+    /// places in a map's nodes are empty.
     sessions: BTreeMap<SessionId, Box<Session>>,
     /// The ids of the sessions that are running, parked or changing state. Only these sessions have
     /// timers or need the pool, so a step never has to visit the whole history.
     open: BTreeSet<SessionId>,
-    /// Maps each provisional id to the id that the agent assigned.
+    /// Maps the provisional id that Smoor gave a new session to the id that its agent then
+    /// assigned.
     aliases: BTreeMap<SessionId, SessionId>,
 }
 
@@ -40,7 +43,8 @@ impl Registry {
         }
     }
 
-    /// Turns a provisional id into the session's own id. Any other id is returned unchanged.
+    /// Turns the provisional id that Smoor gave a new session into the id that its agent assigned.
+    /// Any other id is returned unchanged.
     pub(super) fn resolve<'a>(&'a self, id: &'a SessionId) -> &'a SessionId {
         self.aliases.get(id).unwrap_or(id)
     }
@@ -64,7 +68,8 @@ impl Registry {
         self.sessions.values_mut().map(Box::as_mut)
     }
 
-    /// The sessions for which [`Session::is_open`] holds.
+    /// The sessions that are running, parked or still have work in progress. See
+    /// [`Session::is_open`].
     pub(super) fn open(&self) -> impl Iterator<Item = &Session> {
         self.open.iter().filter_map(|id| self.get(id))
     }

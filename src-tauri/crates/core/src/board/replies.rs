@@ -16,7 +16,8 @@ pub(super) struct PendingReplies {
     bulk: BTreeMap<Caller, Vec<BulkPart>>,
 }
 
-/// One session's part of a bulk action.
+/// One of the sessions that a bulk action applies to, with the action's outcome for that session
+/// once it is known.
 #[derive(Debug)]
 struct BulkPart {
     session: SessionId,
@@ -68,8 +69,9 @@ impl PendingReplies {
         Effect::RemovedReply { caller, record }
     }
 
-    /// Refuses the requests that no session will answer any more because a rule panicked. `held`
-    /// lists the callers that some session still intends to answer, each with that session.
+    /// Refuses the requests that no session will answer any more because the board panicked while
+    /// handling them. `held` lists the callers that some session still intends to answer, each with
+    /// that session.
     pub(super) fn refuse_dropped(&mut self, held: &[(Caller, &SessionId)]) -> Vec<Effect> {
         let is_held = |caller: &Caller| held.iter().any(|(other, _)| other == caller);
         let mut replies: Vec<Effect> = self

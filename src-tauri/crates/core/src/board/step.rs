@@ -146,8 +146,8 @@ impl Step<'_> {
         }
     }
 
-    /// Runs a rule on one session, then runs the rules that follow every change, and saves the
-    /// session if it has changed.
+    /// Runs `rule`, a function that updates one session. Then makes the updates that follow every
+    /// change, such as those of budgets and keep-warm, and saves the session if it has changed.
     fn apply(&mut self, id: &SessionId, rule: impl FnOnce(&mut Session, &mut Context)) {
         let Some(session) = self.board.sessions.get_mut(id) else {
             return;
@@ -362,8 +362,9 @@ impl Step<'_> {
         }
     }
 
-    /// Notes that a process has produced output. Most events are of this kind, and they change the
-    /// card only if the turn was shown as stalled, so the rules are skipped otherwise.
+    /// Notes that an agent's process has produced output. Most events are of this kind, and they
+    /// change the card only if the turn was shown as stalled, so the session's full update is
+    /// skipped otherwise.
     fn progress(&mut self, id: &SessionId) {
         let process = self
             .board
@@ -452,7 +453,7 @@ mod tests {
         board.step(Input::Start { caller, new }, at(second));
     }
 
-    /// Runs a rule that does `damage` to a session and then panics.
+    /// Changes a session with `damage` and then panics, to test how the board recovers.
     fn panic_in_rule(board: &mut Board, id: &str, damage: fn(&mut Session)) -> Vec<Effect> {
         Step::run(board, at(3), |step| {
             step.apply(&id.into(), |session, _| {

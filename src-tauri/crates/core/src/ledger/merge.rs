@@ -5,8 +5,8 @@ use super::responses::ResponseOrigin;
 use super::spenders::Spenders;
 use crate::usage::{Attribution, UsageRecord};
 
-/// Combines two records of one response, and decides which session and model it is charged to. The
-/// result does not depend on which of the records came first.
+/// Combines two usage records of the same model response, and decides which session and model the
+/// response is charged to. The result does not depend on which of the records came first.
 pub(super) fn merge(
     (old, old_source): (UsageRecord, &ResponseOrigin),
     (new, new_source): (UsageRecord, &ResponseOrigin),

@@ -29,7 +29,8 @@ use crate::usage::{Attribution, Completeness, UnixMillis, UsageBatch, UsageGroup
 use crate::warm::{BillingTerms, CacheHistory, PingRecord, PingRecordKind, PingTotal, RequestGap};
 use crate::{AgentId, SessionId, Total};
 
-/// All known usage: the responses that transcripts record, and Smoor's own pings.
+/// All known token usage, from which spend is computed: the model responses that transcripts
+/// record, and Smoor's own keep-warm pings.
 #[derive(Debug)]
 pub struct Ledger {
     spenders: Spenders,
@@ -43,7 +44,8 @@ pub struct Ledger {
 pub struct SpendLine<'a, S> {
     pub agent: &'a AgentId,
     pub session: &'a SessionId,
-    /// The session that started this one as a subagent, or else this session itself.
+    /// The session whose spend includes this usage: the parent if this session is a subagent, or
+    /// else this session itself.
     pub owner: &'a SessionId,
     /// The model's name. On a line for pings, the name ends with " (keep-warm)".
     pub model: &'a str,
@@ -69,7 +71,8 @@ impl Ledger {
     }
 
     /// Returns the name under which to record a model that answered after another model declined.
-    /// The ledger charges the response to that model, whichever model its other lines name.
+    /// The ledger charges the response to that model, even if other transcript lines of the same
+    /// response name another.
     pub fn fallback_label(model: &str) -> String {
         models::fallback_label(model)
     }
@@ -94,7 +97,8 @@ impl Ledger {
         }
     }
 
-    /// Adds a ping, or replaces or removes the ping that has the same key.
+    /// Adds the record of a keep-warm ping to the ledger, or replaces or removes the earlier record
+    /// of the same ping.
     pub fn add_ping(&mut self, ping: &PingRecord) {
         if ping.kind == PingRecordKind::Void {
             self.pings.remove(ping.request.key);
@@ -105,8 +109,8 @@ impl Ledger {
         }
     }
 
-    /// Reduces `batch` to the part that would change the ledger, which is all that has to be
-    /// stored. Returns `None` if nothing is left.
+    /// Reduces a `batch` of token usage to the part that would change the ledger, which is all that
+    /// has to be stored. Returns `None` if nothing is left.
     pub fn retain_new(&self, mut batch: UsageBatch) -> Option<UsageBatch> {
         batch.origin = batch.origin.filter(|origin| !self.spenders.knows(origin));
         for group in &mut batch.groups {
@@ -143,8 +147,9 @@ impl Ledger {
         sessions
     }
 
-    /// Adds up the responses and pings of the `wanted` sessions by session, model and time slot.
-    /// `slot_of` assigns a slot to each time, or returns `None` to leave that time out.
+    /// Adds up the model responses and keep-warm pings of the `wanted` sessions by session, model
+    /// and period, such as a day. `slot_of` assigns a period to each time, or returns `None` to
+    /// leave that time out.
     pub fn lines<S: Hash + Eq + Copy>(
         &self,
         wanted: impl Fn(&SessionId) -> bool,
@@ -222,8 +227,8 @@ impl Ledger {
             .collect()
     }
 
-    /// Returns the ids of a usage group's session and model, or `None` if the ledger has not seen
-    /// one of them.
+    /// Returns the ledger's internal ids for the session and the model of a group of usage records,
+    /// or `None` if the ledger has not seen one of them.
     fn known_source(&self, group: &UsageGroup, file_ends_at: UnixMillis) -> Option<ResponseOrigin> {
         let (name, is_fallback) = parse_label(&group.model);
         Some(ResponseOrigin {
@@ -260,8 +265,8 @@ impl Ledger {
                 .any(|&earlier| self.responses.get((record.key, Some(earlier))).is_some())
     }
 
-    /// Builds the timelines of the `wanted` sessions one at a time, because a copy of every request
-    /// would double the ledger's memory.
+    /// Lists the model requests and pings of each `wanted` session in time order. The lists are
+    /// built one at a time, because a copy of every request would double the ledger's memory.
     fn timelines(
         &self,
         wanted: impl Fn(&SessionId) -> bool,

@@ -15,11 +15,11 @@ const PING_SUFFIX: &str = " (keep-warm)";
 /// stored format of usage has no other place for that fact.
 const FALLBACK_SUFFIX: &str = " (fallback)";
 
-/// The position of a model in [`Models`].
+/// Identifies a model within the ledger, by its position in [`Models`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct ModelId(usize);
 
-/// A table of model labels and their prices. Models are never removed, so ids stay valid.
+/// The ledger's table of model names and their prices. Models are never removed, so ids stay valid.
 #[derive(Debug)]
 pub(super) struct Models {
     terms: BillingTerms,
@@ -85,7 +85,8 @@ pub(super) fn fallback_label(model: &str) -> String {
     format!("{model}{FALLBACK_SUFFIX}")
 }
 
-/// Returns the model that a usage group's label names, and whether that model was a fallback.
+/// Splits a model name as stored with usage into the model's real name, and whether that model
+/// answered because another model had declined.
 pub(super) fn parse_label(label: &str) -> (&str, bool) {
     match label.strip_suffix(FALLBACK_SUFFIX) {
         Some(name) => (name, true),

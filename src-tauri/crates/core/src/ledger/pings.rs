@@ -8,7 +8,8 @@ use super::spenders::SpenderId;
 use crate::usage::{Completeness, ResponseKey, UsageRecord};
 use crate::warm::{PingRecord, PingRecordKind, PingTotal};
 
-/// The latest record of each ping.
+/// The ledger's keep-warm pings. Only the latest record of each ping is kept, so that its actual
+/// cost replaces its estimate.
 #[derive(Debug, Default)]
 pub(super) struct Pings(BTreeMap<ResponseKey, PingEntry>);
 

@@ -15,7 +15,8 @@ use crate::usage::{
     Attribution, Completeness, ResponseKey, Speed, UnixMillis, UsageCounts, UsageRecord,
 };
 
-/// The session, model and file that the responses of one usage group have in common.
+/// The session, model and transcript file of a model response. Many responses share one such
+/// origin.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct ResponseOrigin {
     pub spender: SpenderId,
@@ -23,16 +24,16 @@ pub(super) struct ResponseOrigin {
     /// Whether the model is known to have answered after another model declined.
     pub is_fallback: bool,
     pub attribution: Attribution,
-    /// The latest time in the file that records the responses. If two files hold the same response,
-    /// the file that ends later is the copy.
+    /// The latest time in the transcript that records these model responses. If two transcripts
+    /// hold the same response, the one that ends later is taken to have copied it, as a fork does.
     pub file_ends_at: UnixMillis,
 }
 
-/// Identifies a response. The key of an anonymous response is unique only within its session, so
-/// its id includes that session.
+/// Identifies a model response in the ledger. If the transcript gives a response no id, its key is
+/// unique only within its session, so this id then includes the session.
 pub(super) type ResponseId = (ResponseKey, Option<SpenderId>);
 
-/// All responses, with an index by [`ResponseId`].
+/// All model responses in the ledger, with an index by [`ResponseId`].
 #[derive(Debug, Default)]
 pub(super) struct Responses {
     sources: Vec<ResponseOrigin>,
@@ -76,7 +77,8 @@ impl Responses {
         Some(self.row(self.find(id)?))
     }
 
-    /// Returns the response at this position of [`iter`](Self::iter).
+    /// Returns the model response at this position, counting in the order in which responses were
+    /// first added.
     pub(super) fn row(&self, index: usize) -> (UsageRecord, &ResponseOrigin) {
         let row = &self.rows[index];
         (row.record(), &self.sources[row.source as usize])
@@ -87,9 +89,9 @@ impl Responses {
         (0..self.rows.len()).map(|index| self.row(index))
     }
 
-    /// Adds usage records that have the same session, model and file. If a response has a row
-    /// already, `merge` is called with the old and the new record, and its result replaces that
-    /// row.
+    /// Adds usage records that have the same session, model and file. If the ledger already has one
+    /// of the responses, `merge` is called with the old and the new record, and its result replaces
+    /// the old record.
     pub(super) fn add(
         &mut self,
         source: ResponseOrigin,

@@ -12,11 +12,12 @@ use crate::{AgentId, SessionId};
 /// each other as parents in a cycle.
 const MAX_GENERATIONS: usize = 256;
 
-/// A table of sessions. Sessions are never removed, so ids stay valid.
+/// The ledger's table of sessions, with the parent of each fork or subagent. Sessions are never
+/// removed, so ids stay valid.
 #[derive(Debug, Default)]
 pub(super) struct Spenders(IndexMap<SessionId, Spender>);
 
-/// The position of a session in [`Spenders`].
+/// Identifies a session within the ledger, by its position in [`Spenders`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct SpenderId(usize);
 
@@ -115,9 +116,9 @@ impl Spenders {
             .unwrap_or(id)
     }
 
-    /// Returns the sessions whose history this session may have copied, which are normally its
-    /// ancestors. If the oldest ancestor's transcript is gone, that ancestor's earlier forks are
-    /// returned in its place.
+    /// Returns the sessions whose history this session may have copied by being forked, which are
+    /// normally its ancestors. If the oldest ancestor's transcript is gone, that ancestor's earlier
+    /// forks are returned in its place.
     pub(super) fn predecessors(&self, id: SpenderId) -> Vec<SpenderId> {
         let root = self.root(id);
         if root == id || self.get(root).began.is_some() {

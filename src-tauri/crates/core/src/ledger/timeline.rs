@@ -10,7 +10,8 @@ use super::responses::ResponseOrigin;
 use crate::usage::{Attribution, Completeness, UnixMillis, UsageRecord};
 use crate::warm::{CacheEntry, CacheHistory, Caching, PingRecordKind, RequestGap};
 
-/// The requests of one session's main conversation, oldest first, and the session's pings.
+/// The model requests of one session's main conversation, oldest first, and the session's keep-warm
+/// pings. The ledger works out from them when the prompt cache was warm.
 pub(super) struct Timeline<'a> {
     requests: Vec<TimelineRequest>,
     pings: Vec<&'a PingEntry>,

@@ -40,8 +40,9 @@ pub struct CustomPrice {
     pub rates: Rates,
 }
 
-/// The rates of one model. Without a rate of its own, a one-hour cache write costs as much as a
-/// five-minute write, and any other cached token costs as much as ordinary input.
+/// One model's price for each kind of token. Without a price of its own, a one-hour cache write
+/// costs as much as a five-minute write, and any other cached token costs as much as ordinary
+/// input.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Rates {
     pub input: Rate,
@@ -52,12 +53,13 @@ pub struct Rates {
     pub web_search: Option<Money>,
 }
 
-/// The price of one token, which can depend on the size of the prompt.
+/// The price of one token, which can depend on how many input tokens the request has.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Rate {
     base: Money,
-    /// Prompt sizes with their prices, smallest first. Once a prompt exceeds a size, that tier's
-    /// price applies to all of the request's tokens.
+    /// The prices for large requests, each with its threshold in input tokens, smallest first. Once
+    /// a request's input exceeds a threshold, that tier's price applies to all of the request's
+    /// tokens.
     tiers: Vec<(u64, Money)>,
 }
 

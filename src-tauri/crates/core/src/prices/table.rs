@@ -37,7 +37,8 @@ pub(super) fn tariff(name: &str) -> Tariff {
     tariff_of(&matching)
 }
 
-/// Combines the entries that match one model. The first entry that has rates supplies them.
+/// Combines the price table's entries that match one model into that model's prices. The first
+/// entry that has rates supplies them.
 fn tariff_of(models: &[&ListedModel]) -> Tariff {
     let history = models
         .iter()
@@ -91,8 +92,8 @@ struct Published {
     openai: Vec<ListedModel>,
 }
 
-/// One entry of the table. Every command loads the table, so an entry's prices are parsed only once
-/// a transcript names its model.
+/// One model's entry in the embedded price table. Every `smoorctl` command loads the table, so an
+/// entry's prices are parsed only once a transcript names its model.
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'static"))]
 struct ListedModel {
@@ -104,7 +105,7 @@ struct ListedModel {
     same_in_every_region: bool,
 }
 
-/// The model names to which an entry applies.
+/// The model names to which an entry of the price table applies.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum NameRule {

@@ -38,7 +38,7 @@ pub enum Refusal {
     )]
     Missing {
         searched: PathBuf,
-        /// A clause that says why the vault cannot help.
+        /// A clause for the error message that says why the vault cannot supply the transcript.
         vault: String,
     },
 
@@ -458,7 +458,8 @@ impl Refusal {
     }
 }
 
-/// Completes the message of [`Refusal::NotAHome`].
+/// Returns the advice that ends the message of [`Refusal::NotAHome`], for a folder that is not an
+/// agent home.
 fn home_advice(inner: Option<&Path>) -> String {
     match inner {
         Some(inner) => format!(", but {} is. Choose that folder.", inner.display()),
@@ -468,7 +469,8 @@ fn home_advice(inner: Option<&Path>) -> String {
     }
 }
 
-/// Begins the message of [`Refusal::FolderMissing`].
+/// Returns the cause that begins the message of [`Refusal::FolderMissing`], for a session whose
+/// working folder cannot be used.
 fn missing_folder_cause(path: Option<&Path>) -> String {
     match path {
         Some(path) => format!("{} does not exist, or is not a folder.", path.display()),

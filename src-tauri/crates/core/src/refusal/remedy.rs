@@ -24,16 +24,19 @@ pub enum Remedy {
     StartWork,
     /// Delete the worktree's ignored files too, by repeating the request with `with_ignored`.
     WithIgnored,
-    /// Send `allow_unpriced` for the session, then repeat the request.
+    /// Allow the session to use models that have no price, although it has a budget: send
+    /// `allow_unpriced` for the session, then repeat the request.
     AllowUnpriced,
     /// Start the agent despite an invalid settings file, by repeating the request with
     /// `ignore_invalid_settings`.
     IgnoreInvalidSettings,
-    /// Set `agents.<agent>.pay_with` in the settings, then repeat the request.
+    /// Choose which account pays for the agent: set `agents.<agent>.pay_with` in the settings, then
+    /// repeat the request.
     ChoosePayer,
     /// Confirm a permission mode that skips all checks, by repeating the request with
     /// `skip_checks`.
     SkipChecks,
-    /// Repeat the request with `as_text`.
+    /// Confirm that a message which looks like a shell command is meant for the model, by repeating
+    /// the request with `as_text`.
     AsText,
 }

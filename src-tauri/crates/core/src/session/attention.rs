@@ -26,7 +26,7 @@ pub enum Attention {
     Confirmation,
 }
 
-/// How urgently a session needs the user. The kinds are ordered, and the most urgent is the least.
+/// How urgently a session needs the user. The most urgent kind sorts first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum AttentionKind {
@@ -85,7 +85,7 @@ impl UnseenResult {
         Self { kind, message, at }
     }
 
-    /// The mark of a turn that has finished normally.
+    /// Creates the unseen result of a turn that has finished normally.
     pub fn finished(at: Timestamp) -> Self {
         Self::new(Attention::Finished, None, at)
     }

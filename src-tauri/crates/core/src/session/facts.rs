@@ -38,7 +38,8 @@ pub struct Facts {
     pub is_forgotten: bool,
 }
 
-/// Why a turn in a transcript failed. The agents' readers store this type as part of their state.
+/// Why a turn in a transcript failed. The transcript parsers store this type as part of their saved
+/// state.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TurnFailure {
     /// The beginning of the agent's error message.
@@ -121,8 +122,9 @@ impl Facts {
         }
     }
 
-    /// Adds the facts of one transcript. A session can have several transcripts, which are read in
-    /// any order, so the times in the transcripts decide which facts are the latest.
+    /// Adds what one transcript says about the session, such as its title and folder. A session can
+    /// have several transcripts, which are read in any order, so the times in the transcripts
+    /// decide which facts are the latest.
     fn merge_transcript(&mut self, new: Self) {
         if new.last_activity >= self.last_activity {
             self.last_activity = new.last_activity;

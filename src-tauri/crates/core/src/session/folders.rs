@@ -69,9 +69,9 @@ impl FolderHistory {
             .map(|pair| pair[1].since)
     }
 
-    /// Adds the history of one transcript, whose last activity was at `end`. The new history
-    /// replaces what was known about that period, so transcripts can be read in any order and more
-    /// than once.
+    /// Adds the working folders that one transcript names. `end` is the time of that transcript's
+    /// last activity. The new folders replace what was known about that period, so transcripts can
+    /// be read in any order and more than once.
     pub(super) fn merge(&mut self, transcript: Self, end: Option<Timestamp>) {
         let (Some(first), Some(last)) = (transcript.0.first(), transcript.0.last()) else {
             return;

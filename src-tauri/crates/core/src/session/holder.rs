@@ -17,7 +17,8 @@ pub struct Holder {
     pub activity_source: ActivitySource,
 }
 
-/// How to tell what a [`Holder`] is doing.
+/// How to tell whether a process that has a conversation open is busy: from its own reports, or
+/// from the transcript.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ActivitySource {
     /// The process reports its own activity.
@@ -39,7 +40,8 @@ pub enum Activity {
     Idle,
 }
 
-/// What is known about an external session beyond what its [`Holder`] reports.
+/// What Smoor finds out about an external session beyond its process's own reports: the agent's
+/// current activity and its tmux pane.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct ExternalDetails {
     /// What the agent is doing, if the transcript ends inside a turn.

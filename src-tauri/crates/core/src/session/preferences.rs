@@ -46,8 +46,8 @@ pub enum Preference {
 }
 
 impl Preferences {
-    /// Sets one preference. `unpriced_models` are the models that [`Preference::AllowUnpriced`]
-    /// allows.
+    /// Sets one of a session's preferences. `unpriced_models` are the models without a price that
+    /// the session has used, which [`Preference::AllowUnpriced`] allows despite a budget.
     pub(crate) fn apply(&mut self, preference: Preference, unpriced_models: Vec<String>) {
         match preference {
             Preference::Name(name) => self.name = name,
@@ -61,7 +61,8 @@ impl Preferences {
             Preference::Agent(Choice::Mode(mode)) => self.permission_mode = Some(mode),
         }
     }
-    /// The preferences of a new conversation that continues in this session's process.
+    /// The preferences for the new session that continues in this session's process after the user
+    /// has cleared the conversation.
     pub(crate) fn for_successor(&self) -> Self {
         let Self {
             name: _,
@@ -85,7 +86,8 @@ impl Preferences {
         }
     }
 
-    /// Undoes the change from `before` to `after`, except in fields that have changed again since.
+    /// Undoes a change of the preferences from `before` to `after`, because the change could not be
+    /// saved. Fields that have changed again since are left alone.
     pub(super) fn revert(&mut self, before: &Self, after: &Self) {
         let Self {
             name,

@@ -29,8 +29,8 @@ pub struct SessionRecord {
     /// The messages that wait for a process slot. After a restart of Smoor, they wait for the
     /// user's confirmation instead.
     pub queued: Vec<Message>,
-    /// The first message, until the agent has written it to the transcript. If the agent never
-    /// does, the session can start again from this message.
+    /// The session's first message, which is kept until the agent has written it to the transcript.
+    /// If the agent never does, the session can start again from this message.
     pub first_message: Option<Message>,
     /// The folder in which Smoor runs the session, which need not be where the session began.
     pub folder: Option<PathBuf>,
@@ -78,8 +78,8 @@ impl SessionRecord {
         }
     }
 
-    /// The record of a new conversation that continues in this session's process, and so keeps
-    /// this session's settings.
+    /// Creates the record of the new session that continues in this session's process after the
+    /// user has cleared the conversation. The new session keeps this session's settings.
     pub(crate) fn successor(&self, id: SessionId, inactive_state: InactiveState) -> Self {
         Self {
             preferences: self.preferences.for_successor(),
@@ -130,11 +130,12 @@ pub struct Queued {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum WaitsFor {
-    /// Every slot in the pool is in use.
+    /// The message waits for a process, because every slot in the pool is in use.
     Slot,
     /// Smoor or the agent ended before the message was sent, so the user may no longer want it.
     Confirmation,
-    /// A value from a newer engine. Only a client can have it; see [`crate::fallback`].
+    /// A reason for waiting that only a newer engine knows. Only a client can have this value; see
+    /// [`crate::fallback`].
     #[serde(skip)]
     Unknown,
 }

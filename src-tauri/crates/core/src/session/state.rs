@@ -20,7 +20,8 @@ pub enum State {
     Parked,
     /// The session has no process, and must be restored before it takes a message.
     Closed,
-    /// A value from a newer engine. Only a client can have it; see [`crate::fallback`].
+    /// A state that only a newer engine knows. Only a client can have this value; see
+    /// [`crate::fallback`].
     #[serde(skip)]
     #[strum(disabled)]
     Unknown,
@@ -127,11 +128,11 @@ pub enum ParkCause {
     User,
     /// The session was idle for too long.
     Idle,
-    /// Another session needed the slot.
+    /// The session was parked because another session needed its process slot.
     Evicted,
     /// The session has never started, because it has been waiting for a free process slot.
     Queued,
-    /// Smoor quit.
+    /// The session was parked because Smoor quit.
     Quit,
     /// The process of a pinned session ended, or an external process that also had the session open
     /// ended.

@@ -29,25 +29,28 @@ const MIN_GAIN_USD: f64 = 0.01;
 /// The time from one request of a conversation until the next request, or until now.
 #[derive(Debug, Clone, PartialEq)]
 pub struct RequestGap {
-    /// The cache entry that the request at the start of the gap left.
+    /// The prompt cache entry that was left by the model request before this pause in the
+    /// conversation.
     pub cache: CacheEntry,
     pub length: Duration,
-    /// The number of tokens that the next request wrote again because the entry had expired, or
-    /// would have written without pings. The number is zero if no request followed, or if the next
-    /// request had a different prefix.
+    /// The number of tokens that the request after the pause wrote to the prompt cache again
+    /// because the cache had expired, or would have written without pings. The number is zero if no
+    /// request followed, or if that request began with different tokens.
     pub rebuilt: u32,
-    /// Whether pings kept the entry alive until the next request.
+    /// Whether keep-warm pings kept the prompt cache alive until the next model request.
     pub was_kept_warm: bool,
-    /// Whether the entry could have been written with the one-hour lifetime, but was not.
+    /// Whether the prompt cache entry could have been written with the one-hour lifetime, but was
+    /// not.
     pub could_last_an_hour: bool,
 }
 
-/// What the scheduler would have done during one gap.
+/// What keep-warm would have done during one pause between two model requests.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub struct GapReplay {
     pub pings: u64,
     pub cost: Money,
-    /// Whether the cache would still have been warm at the end of the gap.
+    /// Whether the prompt cache would still have been warm at the end of the pause between two
+    /// model requests.
     pub is_warm: bool,
     pub end: Option<WarmEnd>,
 }
@@ -67,7 +70,8 @@ pub struct PolicyEstimate {
     pub rebuilds_avoided: u64,
 }
 
-/// Runs the scheduler over a gap of this `length`. Every ping hits and costs its estimate.
+/// Simulates keep-warm over a pause of this `length` between two model requests. Every ping is
+/// assumed to hit the cache and to cost its estimate.
 pub fn replay(cache: &CacheEntry, mode: WarmMode, length: Duration) -> GapReplay {
     let clocks_at = |awake| Now {
         wall: Timestamp::UNIX_EPOCH + awake,
@@ -98,8 +102,9 @@ pub fn replay(cache: &CacheEntry, mode: WarmMode, length: Duration) -> GapReplay
     }
 }
 
-/// Estimates each mode. If the one-hour lifetime would have made a difference, each mode is
-/// estimated a second time with that lifetime. Simpler policies come first.
+/// Estimates what each keep-warm mode would have cost and saved over these pauses between model
+/// requests. If the one-hour cache lifetime would have made a difference, each mode is estimated a
+/// second time with that lifetime. Simpler policies come first.
 pub fn advise(gaps: &[RequestGap]) -> Vec<PolicyEstimate> {
     let mut estimates = estimate_modes(gaps, PolicyEstimate::default());
     if gaps.iter().any(|gap| gap.could_last_an_hour) {
@@ -113,7 +118,7 @@ pub fn advise(gaps: &[RequestGap]) -> Vec<PolicyEstimate> {
     estimates
 }
 
-/// Returns the policy to recommend. A later estimate replaces an earlier, simpler one only if it
+/// Returns the keep-warm policy to recommend. A policy is preferred to a simpler one only if it
 /// saves at least a cent more.
 pub fn best(estimates: &[PolicyEstimate]) -> PolicyEstimate {
     let mut best = PolicyEstimate::default();
@@ -125,7 +130,8 @@ pub fn best(estimates: &[PolicyEstimate]) -> PolicyEstimate {
     best
 }
 
-/// Returns one estimate for each mode, with the cache lifetime and premium of `base`.
+/// Estimates what each keep-warm mode would have cost and saved over these pauses between model
+/// requests. `base` gives the cache lifetime to assume, and that lifetime's extra cost.
 fn estimate_modes(gaps: &[RequestGap], base: PolicyEstimate) -> Vec<PolicyEstimate> {
     let mut estimates = MODES.map(|mode| PolicyEstimate { mode, ..base });
     // Most gaps are a few seconds within a turn, and need no replay.
@@ -157,11 +163,12 @@ fn estimate_modes(gaps: &[RequestGap], base: PolicyEstimate) -> Vec<PolicyEstima
 }
 
 impl RequestGap {
-    /// Returns the extra cost of the one-hour lifetime for this gap.
+    /// Returns how much more the cache writes for one pause between model requests would have cost
+    /// with the one-hour cache lifetime.
     ///
-    /// The premium applies to all that the gap's request wrote. The comparison assumes no pings, so
-    /// it also applies to a rebuild that real pings avoided. A policy that avoids a rebuild is
-    /// not charged that rebuild's premium.
+    /// The premium applies to all that the request before the pause wrote. The comparison assumes
+    /// no pings, so it also applies to a cache rebuild that real pings avoided. A policy that
+    /// avoids a rebuild is not charged that rebuild's premium.
     fn one_hour_premium(&self) -> Money {
         if !self.could_last_an_hour {
             return Money(0);
@@ -181,7 +188,8 @@ impl RequestGap {
 }
 
 impl PolicyEstimate {
-    /// Returns the saving less all costs, in US dollars. The result can be negative.
+    /// Returns what a keep-warm policy would have saved less all its costs, in US dollars. The
+    /// result can be negative.
     pub fn net_usd(&self) -> f64 {
         self.saved.usd() - self.ping_cost.usd() - self.premium.usd()
     }

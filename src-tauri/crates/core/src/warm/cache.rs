@@ -13,7 +13,8 @@ use crate::usage::{Completeness, UsageCounts, UsageRecord};
 use crate::{AgentId, Money, Prices};
 
 pub(crate) const HOUR: Duration = Duration::from_hours(1);
-/// The shortest prompt that a vendor caches without being asked to.
+/// The fewest input tokens that a request must have for a vendor to cache it without being asked
+/// to.
 const MIN_IMPLICITLY_CACHED_TOKENS: u32 = 1_024;
 
 /// How the prompt cache of an agent's vendor behaves.
@@ -23,7 +24,7 @@ pub struct Caching {
     pub minutes: u64,
     /// Whether the agent can request a lifetime of one hour instead.
     pub offers_an_hour: bool,
-    /// Whether the entire prompt is cached even if no cache write is reported.
+    /// Whether the vendor caches a request's entire input even if no cache write is reported.
     pub is_implicit: bool,
     /// Whether the agent can send a keep-warm ping while its turn is waiting for the user.
     pub pings_in_turn: bool,
@@ -46,7 +47,7 @@ pub struct CacheEntry {
     pub request: UsageRecord,
     /// The number of tokens that the cache entry holds, counted from the start of the conversation.
     pub prefix: u32,
-    /// The number of the conversation's tokens that follow the prefix and are not cached yet.
+    /// The number of tokens at the end of the conversation that are not in the prompt cache yet.
     pub tail: u32,
     pub lifetime: Duration,
     tariff: Arc<Tariff>,

@@ -32,7 +32,7 @@ pub use self::scheduler::PingScheduler;
 
 /// The message that a ping sends to the model.
 pub const PING_TEXT: &str = "This only keeps the prompt cache warm. Reply with the letter k.";
-/// The time limit of [`WarmMode::Auto`].
+/// For how many hours the keep-warm mode "auto" sends pings at most.
 const AUTO_HOURS: u8 = 24;
 const MAX_HOURS: u8 = 48;
 
@@ -46,7 +46,8 @@ pub enum WarmMode {
     Off,
     Auto,
     Hours(u8),
-    /// A value from a newer engine. Only a client can have it; see [`crate::fallback`].
+    /// A keep-warm mode that only a newer engine knows. Only a client can have this value; see
+    /// [`crate::fallback`].
     #[serde(skip)]
     Unknown,
 }

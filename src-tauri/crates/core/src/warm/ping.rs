@@ -13,8 +13,8 @@ pub struct PingSize {
     pub output: u32,
 }
 
-/// A keep-warm ping whose estimated cost has been counted against the limit on pings. Once the
-/// ping's outcome is known, the ping must be passed to
+/// A keep-warm ping whose estimated cost has been counted against the most that pings may cost.
+/// Once the ping's outcome is known, the ping must be passed to
 /// [`PingScheduler::finish_ping`](super::PingScheduler::finish_ping).
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct ScheduledPing {
@@ -23,7 +23,7 @@ pub struct ScheduledPing {
     pub(super) schedule: ResponseKey,
     /// The number of cached tokens that the ping should read.
     pub(super) prefix: u32,
-    /// How long after that cache entry's model request the ping was sent.
+    /// The time from the model request that wrote the cache entry until the sending of this ping.
     pub(super) sent: Duration,
 }
 

@@ -10,7 +10,8 @@ use crate::Money;
 use crate::board::Now;
 use crate::usage::{ResponseKey, UsageCounts};
 
-/// The longest cache lifetime for which [`SHORT_LEAD`] is used.
+/// The longest prompt cache lifetime that counts as short. A short-lived entry is pinged closer to
+/// its expiry, by [`SHORT_LEAD`].
 const SHORT_LIFETIME: Duration = Duration::from_mins(5);
 /// How long before a short-lived cache entry expires its ping is due.
 const SHORT_LEAD: Duration = Duration::from_secs(30);
@@ -25,7 +26,8 @@ const FIRST_RETRY_DELAY: Duration = Duration::from_secs(4);
 /// request from the transcript's.
 const CLOCK_TOLERANCE: Duration = Duration::from_secs(2);
 
-/// The cache entry of one real request, with the pings that were sent for it.
+/// The prompt cache entry that one real model request left, with the keep-warm pings that were sent
+/// for that entry.
 ///
 /// Points in time are held as *ages*: durations since the request was sent.
 #[derive(Debug)]
@@ -34,13 +36,13 @@ pub(super) struct CacheSchedule {
     /// The reading of the clocks from which the time since the model request is measured.
     anchor: Now,
     age_at_anchor: Duration,
-    /// The latest time at which the transcript can date this model request. A request with a later
-    /// date is a newer one.
+    /// The latest time that the transcript could give for the model request that wrote this cache
+    /// entry. A request with a later time is a newer one.
     known_until: Timestamp,
     /// How long after the model request the last successful ping was sent, or zero if none was.
     refreshed: Duration,
-    /// How long after the model request keep-warm first became active. The time limit counts from
-    /// then.
+    /// How long after the model request keep-warm first became active. Keep-warm's time limit for
+    /// pings counts from then.
     first_period: Option<Duration>,
     /// How long after the model request the next ping can be sent at the earliest.
     not_before: Duration,
@@ -53,7 +55,8 @@ pub(super) struct CacheSchedule {
     spent: Money,
     /// What the last successful ping would cost if it were sent again.
     repeat_cost: Option<Money>,
-    /// The reason why no further ping is worth sending, once there is one.
+    /// The reason why no further keep-warm ping is worth sending for this cache entry, once there
+    /// is one.
     invalidated_by: Option<WarmEnd>,
 }
 
@@ -112,7 +115,8 @@ impl CacheSchedule {
         self.cache.request.key
     }
 
-    /// Whether this schedule's request is known to have come before that of `other`.
+    /// Whether the model request that wrote this cache entry is known to have come before the
+    /// request of `other`.
     pub(super) fn precedes(&self, other: &Self) -> bool {
         self.known_until < other.known_until
     }
@@ -136,8 +140,9 @@ impl CacheSchedule {
         self.first_period.get_or_insert(age);
     }
 
-    /// Measures time from `now` on if the wall clock and the monotonic clock have diverged.
-    /// Otherwise a wall clock that was set back would hide a later sleep of the machine.
+    /// Restarts the measurement of the cache entry's age from `now`, keeping the age so far, if the
+    /// wall clock and the monotonic clock have diverged. Otherwise a wall clock that was set back
+    /// would hide a later sleep of the machine.
     pub(super) fn follow_clocks(&mut self, now: Now) {
         let wall = now.wall.duration_since(self.anchor.wall);
         let awake = now.awake.saturating_sub(self.anchor.awake);
@@ -162,8 +167,9 @@ impl CacheSchedule {
         self.age(now) < self.last_chance()
     }
 
-    /// Begins a ping, and counts its estimated cost against the limit. Returns `None` if a ping is
-    /// in flight already, or if the model has no price.
+    /// Begins a keep-warm ping, and counts its estimated cost against the most that this cache
+    /// entry's pings may cost. Returns `None` if a ping is in flight already, or if the model has
+    /// no price.
     pub(super) fn begin_ping(&mut self, size: PingSize, now: Now) -> Option<ScheduledPing> {
         if self.is_pinging {
             return None;
@@ -256,7 +262,8 @@ impl CacheSchedule {
         })
     }
 
-    /// Returns when the entry expires, or `None` if the session's next request cannot use it.
+    /// Returns when the prompt cache entry expires, or `None` if the session's next request cannot
+    /// use the entry.
     pub(super) fn expires_at(&self) -> Option<Timestamp> {
         match self.invalidated_by {
             Some(WarmEnd::Changed | WarmEnd::Compacted) => None,
@@ -297,8 +304,9 @@ impl CacheSchedule {
         (needed_pings && is_hit).then(|| self.cache.write_counts(counts.cache_read.min(prefix)))
     }
 
-    /// Returns the time since the request, by whichever clock has advanced further: the wall clock
-    /// counts the machine's sleep, and the monotonic clock cannot be set back.
+    /// Returns the time since the model request that wrote the cache entry, by whichever clock has
+    /// advanced further: the wall clock counts the machine's sleep, and the monotonic clock cannot
+    /// be set back.
     fn age(&self, now: Now) -> Duration {
         let wall = now.wall.duration_since(self.anchor.wall);
         let awake = now.awake.saturating_sub(self.anchor.awake);

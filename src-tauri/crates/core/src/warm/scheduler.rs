@@ -19,16 +19,18 @@ use crate::usage::UsageCounts;
 pub struct PingScheduler {
     schedule: Option<CacheSchedule>,
     size: PingSize,
-    /// Whether a keep-warm period may begin. A model request or the user sets this, and parking the
-    /// session during a period clears it.
+    /// Whether keep-warm may begin pinging. A model request or the user sets this, and parking the
+    /// session while its cache is being kept warm clears it.
     is_armed: bool,
-    /// The time limit of the running keep-warm period, or `None` if no period is running.
+    /// For how long the cache may be kept warm, or `None` if the cache is not being kept warm at
+    /// the moment.
     period: Option<Duration>,
     last_end: Option<WarmEnd>,
 }
 
 impl PingScheduler {
-    /// Creates a scheduler that expects pings of this size instead of the default.
+    /// Creates a scheduler that expects each keep-warm ping to use this many tokens instead of the
+    /// default.
     pub fn assuming(size: PingSize) -> Self {
         Self {
             size,

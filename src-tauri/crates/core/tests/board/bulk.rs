@@ -8,7 +8,8 @@ use smoor_core::session::{Activity, ExternalExit, Facts, Preference, State};
 
 use crate::world::{World, conversation, set, summary};
 
-/// Adds a session that was last used at `second`, and whose terminal has ended.
+/// Adds a closed session to the simulated board. The session was last used at `second`, in a
+/// terminal that has since ended.
 fn add_exited(world: &mut World, id: &str, second: i64, was_killed: bool) {
     let facts = Facts {
         folder: Some("/shop".into()),

@@ -29,14 +29,15 @@ enum Occurrence {
     Start,
     Ask(Index, Action),
     AskMany(BulkAction),
-    /// All pending effects succeed. Without this step, few generated scenarios would get as far as
-    /// a full pool.
+    /// A step of a generated scenario in which all of the board's pending effects succeed. Without
+    /// this step, few scenarios would get as far as a full pool.
     Settle,
     /// A scan finds that a session has spent more than any budget.
     Overspend(Index),
     Prove(Result<Verified, Refusal>),
     Erase(bool),
-    /// An input that concerns the whole board.
+    /// A step of a generated scenario that gives the board an input which concerns no single
+    /// session.
     Board(Input),
     Find(Index),
     Verdict(Index),
@@ -44,7 +45,8 @@ enum Occurrence {
     OpenElsewhere(Index, Activity),
     ExternalExit(Index, bool),
     Name(Index),
-    /// Changes the time between the following steps, in milliseconds.
+    /// Sets the simulated time between the following steps of a generated scenario, in
+    /// milliseconds.
     Pace(u64),
     Write(bool),
     Book(bool),
@@ -205,7 +207,8 @@ fn occurrence(writes_can_fail: bool) -> impl Strategy<Value = Occurrence> {
     ]
 }
 
-/// What the user and the terminals have done during one run of Smoor.
+/// What the simulated user and terminals have done during one run of Smoor, for checking the
+/// board's invariants against.
 #[derive(Default)]
 struct Journal {
     /// The sender of each message, by the message's text.
@@ -447,8 +450,9 @@ impl World {
         which.get(&sessions).id().clone()
     }
 
-    /// Checks that whatever waits has an effect in flight or a deadline. The engine asks for the
-    /// deadline some time after a step, so the check is repeated for later times.
+    /// Checks that everything that waits on the board, such as a request or a state change, has an
+    /// effect in flight or a deadline. The engine asks for the deadline some time after a step, so
+    /// the check is repeated for later times.
     fn assert_nothing_waits_in_vain(&self) {
         let is_expected_to_act = |process: &Process| {
             !process.ready || process.stopping || process.probes > 0 || process.unaccepted > 0

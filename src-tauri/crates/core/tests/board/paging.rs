@@ -9,10 +9,11 @@ use smoor_core::session::{AttentionKind, ExternalExit, Facts, Preference};
 
 use crate::world::{World, asked, conversation, restore, set, summary};
 
-/// A client that applies each change of its view, and rejects a change that makes no sense.
+/// A simulated client that applies each change to its partial copy of the board, and fails the test
+/// on a change that makes no sense.
 struct Client {
     view: PagedView,
-    /// The title of each session that the client holds, by id.
+    /// The title of each session in the simulated client's copy of the board, by id.
     titles: BTreeMap<String, String>,
 }
 
@@ -27,13 +28,15 @@ impl Client {
         client
     }
 
-    /// Tells the view that a session has changed, and returns how many sessions were sent.
+    /// Updates the simulated client after a session has changed, and returns how many sessions the
+    /// client was sent.
     fn hear_of(&mut self, world: &World, id: &str) -> usize {
         let changes = self.view.update(&world.board, &BTreeSet::from([id.into()]));
         self.apply(&changes)
     }
 
-    /// Replaces the paging, and returns how many sessions were sent.
+    /// Changes which closed sessions the simulated client asks for, and returns how many sessions
+    /// the client was sent.
     fn ask_for(&mut self, world: &World, paging: Paging) -> usize {
         let changes = self.view.set_paging(&world.board, paging);
         self.apply(&changes)
@@ -63,7 +66,7 @@ impl Client {
     }
 }
 
-/// Returns a world with the closed sessions "1" to "5", of which "5" is the newest.
+/// Creates a simulated board with the closed sessions "1" to "5", of which "5" is the newest.
 fn with_history() -> World {
     let mut world = World::new(4);
     for second in 1..=5 {

@@ -30,7 +30,7 @@ pub(crate) struct World {
     pub step_time: Duration,
     pub proofs: VecDeque<(Ticket, ProofRequest)>,
     pub writes: VecDeque<(Ticket, SessionRecord)>,
-    /// The pending saves whose record has since been deleted.
+    /// The pending writes to the simulated store whose session record has since been deleted.
     pub superseded: Vec<Ticket>,
     pub erasures: VecDeque<(Ticket, SessionId)>,
     pub bookings: VecDeque<(Ticket, PingRecord)>,
@@ -58,7 +58,7 @@ pub(crate) struct Process {
     pub stopping: bool,
     pub commands: Vec<AgentCommand>,
     pub unaccepted: usize,
-    /// The number of probes that the process has not answered yet.
+    /// The number of health probes that the simulated process has not answered yet.
     pub probes: usize,
 }
 

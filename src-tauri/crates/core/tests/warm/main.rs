@@ -44,8 +44,8 @@ const MISS: PingOutcome = PingOutcome::Used(UsageCounts {
     ..NONE
 });
 
-/// A scheduler with its own clocks. The model "usual" has ordinary prices, and the model "odd"
-/// charges more for a cache read than for a write.
+/// A test fixture: a keep-warm scheduler with simulated clocks. The model "usual" has ordinary
+/// prices, and the model "odd" charges more for a cache read than for a write.
 struct Rig {
     scheduler: PingScheduler,
     terms: BillingTerms,
@@ -98,14 +98,15 @@ impl Rig {
         }
     }
 
-    /// Creates a rig in which one request with these counts has just been made.
+    /// Creates a test scheduler that has just seen one model request with these token counts.
     fn after(counts: UsageCounts) -> Self {
         let mut rig = Self::new();
         rig.request("some", "usual", counts);
         rig
     }
 
-    /// Makes a real request now, and returns the cache write that pings saved it.
+    /// Reports a real model request to the scheduler now, and returns the cache write that the
+    /// request avoided thanks to pings.
     fn request(&mut self, agent: &str, model: &str, counts: UsageCounts) -> Option<UsageCounts> {
         self.requests += 1;
         let request =
@@ -145,7 +146,7 @@ impl Rig {
         Some(ping)
     }
 
-    /// Sends pings until the period ends. Returns their number and the reason for the end.
+    /// Sends pings until keep-warm stops. Returns their number and the reason why it stopped.
     fn ping_until_end(&mut self, outcome: PingOutcome) -> (usize, Option<WarmEnd>) {
         (
             std::iter::from_fn(|| self.ping(outcome)).count(),
@@ -153,7 +154,7 @@ impl Rig {
         )
     }
 
-    /// Changes the mode as the user would.
+    /// Changes the keep-warm mode as the user would.
     fn set_mode(&mut self, mode: WarmMode) {
         self.mode = mode;
         self.scheduler.enable();

@@ -43,10 +43,11 @@ fn event() -> impl Strategy<Value = Event> {
     ]
 }
 
-/// Runs events, and checks each ping against an independent account of the keep-warm period.
+/// Runs generated events on a keep-warm scheduler, and checks each ping against the test's own
+/// record of the time and money spent.
 struct Checker {
     rig: Rig,
-    /// The cost of the period's pings, in the unit of [`Money`].
+    /// What pings have cost since keep-warm last began, in the unit of [`Money`].
     spent: u128,
     /// The seconds since the cache was last written or read.
     age: u64,

@@ -18,25 +18,28 @@ use tokio::time::{Instant, sleep_until};
 use super::paged_watch::{EngineSummary, PagedWatch};
 use crate::settings::Settings;
 
-/// How long changes are collected before they are published as one batch.
+/// How long changes of the board are collected before they are sent to clients as one update.
 const BATCH_DELAY: Duration = Duration::from_millis(25);
-/// A watcher that falls behind by more than this many batches gets a new snapshot instead.
+/// The most updates of the board by which a client can fall behind. A client that is further behind
+/// gets a new snapshot instead.
 pub(super) const MAX_BACKLOG: usize = 64;
 
 pub(crate) type UpdateReceiver = broadcast::Receiver<Arc<BoardUpdate>>;
 
-/// Collects changes and broadcasts them as [`BoardUpdate`]s. The feed also holds the parts of the
-/// engine's [`Status`] that do not come from the board.
+/// Collects the board's changes and broadcasts them to clients as [`BoardUpdate`]s. The feed also
+/// holds the parts of the engine's [`Status`] that do not come from the board.
 pub(crate) struct Feed {
-    /// The updates for the watchers that want every session.
+    /// The channel of board updates for the clients that want every session.
     updates: broadcast::Sender<Arc<BoardUpdate>>,
-    /// The watchers that asked for paging, by the id of each one's stream.
+    /// The streams of the clients that asked for only some of the closed sessions, by stream id.
     paged_watches: BTreeMap<String, PagedWatch>,
-    /// Increases each time that a session's spend changes.
+    /// A counter that increases each time that any session's spend changes, so that clients know
+    /// when to reload their spend reports.
     spend_revision: u64,
     /// The sequence number of the last batch of changes that was sent to clients.
     batch_number: u64,
-    /// When the next batch is to be published, or `None` if nothing has changed.
+    /// When the collected changes of the board are to be sent to clients, or `None` if nothing has
+    /// changed.
     batch_due: Option<Instant>,
     changed_sessions: BTreeSet<SessionId>,
     agents: Vec<AgentInfo>,
@@ -57,7 +60,8 @@ struct ScanStatus {
 
 /// The parts of the engine's status that concern the settings file.
 struct SettingsSummary {
-    /// Increases each time the file is read, so that a client knows when to fetch the settings.
+    /// A counter that increases each time the settings file is read, so that a client knows when to
+    /// fetch the settings.
     revision: u64,
     notifications: Notifications,
     theme: Theme,
@@ -138,7 +142,8 @@ impl Feed {
         }
     }
 
-    /// Waits until [`publish`](Self::publish) should be called.
+    /// Waits until it is time to send the collected changes of the board to clients, with
+    /// [`publish`](Self::publish).
     pub(super) async fn batch_due(&self) {
         match self.batch_due {
             Some(time) => sleep_until(time).await,
@@ -146,7 +151,7 @@ impl Feed {
         }
     }
 
-    /// Sends the collected changes to all watchers.
+    /// Sends the collected changes of the board to all clients that watch the board.
     pub(super) fn publish(&mut self, board: &Board) {
         let changed = mem::take(&mut self.changed_sessions);
         self.batch_due = None;
@@ -202,8 +207,9 @@ impl Feed {
         }
     }
 
-    /// Returns a snapshot and a receiver for the paged stream `id`. `paging` applies only if the
-    /// stream is new: a stream that has fallen behind keeps the paging that its client last set.
+    /// Returns a snapshot of the board and a receiver for its updates, for a client that wants only
+    /// the closed sessions that `paging` selects. `paging` applies only if the stream `id` is new:
+    /// a stream that has fallen behind keeps the selection that its client last set.
     pub(super) fn subscribe_paged(
         &mut self,
         id: String,
@@ -217,7 +223,8 @@ impl Feed {
             .subscribe(board, &engine)
     }
 
-    /// Replaces the paging of the stream `id`, and returns whether that stream exists.
+    /// Changes which closed sessions are sent on the `watch` stream `id`, and returns whether that
+    /// stream exists.
     pub(super) fn set_paging(&mut self, id: &str, paging: Paging, board: &Board) -> bool {
         let engine = self.summary(board);
         let Some(watch) = self.paged_watches.get_mut(id) else {

@@ -13,17 +13,19 @@ use super::feed::{self, UpdateReceiver};
 use crate::conversation_feed::{ConversationEvent, LiveTail};
 use crate::settings::Settings;
 
-/// A piece of work that runs on the actor's task, between two steps of the board.
+/// A piece of work that runs on the task which owns the board (the actor), between two of the
+/// board's inputs.
 type ActorMessage = Box<dyn FnOnce(&mut Actor) + Send>;
 
-/// A handle for sending messages to the actor, which handles them in the order they were sent.
+/// A handle for sending messages to the actor, the task that owns the board. The actor handles
+/// messages in the order they were sent.
 ///
 /// After the actor has quit, messages are dropped, and the methods that wait for an answer return
 /// [`Refusal::Quitting`].
 #[derive(Clone)]
 pub(crate) struct Inbox(mpsc::UnboundedSender<ActorMessage>);
 
-/// The actor's end of the inbox.
+/// The receiving end of the channel to the actor, the task that owns the board.
 pub(crate) struct InboxReceiver(mpsc::UnboundedReceiver<ActorMessage>);
 
 impl InboxReceiver {
@@ -58,7 +60,8 @@ impl Inbox {
         self.send(|actor| actor.handle_report(report));
     }
 
-    /// Returns a callback that passes each report to [`report`](Self::report).
+    /// Returns a callback through which background scans and proofs send their reports to the task
+    /// that owns the board.
     pub(crate) fn reporter(&self) -> Reporter {
         let inbox = self.clone();
         Arc::new(move |report| inbox.report(report))
@@ -94,7 +97,7 @@ impl Inbox {
         self.wait_for(reply).await
     }
 
-    /// Runs `read` on the board between two steps, and returns its result.
+    /// Runs `read` on the board while no input is being handled, and returns its result.
     pub(crate) async fn with_board<T: Send + 'static>(
         &self,
         read: impl FnOnce(&Board) -> T + Send + 'static,
@@ -129,7 +132,8 @@ impl Inbox {
     }
 
     /// Returns a snapshot of the board, and a receiver for every update after that snapshot. With
-    /// `paging`, both are limited to what the paging of the stream `watch_id` selects.
+    /// `paging`, both have only the closed sessions that the client of the stream `watch_id` has
+    /// asked for.
     pub(crate) async fn watch_board(
         &self,
         watch_id: String,
@@ -142,7 +146,8 @@ impl Inbox {
         .await
     }
 
-    /// Replaces the paging of the stream `watch_id`, and returns whether that stream exists.
+    /// Changes which closed sessions are sent on the `watch` stream `watch_id`, and returns whether
+    /// that stream exists.
     pub(crate) async fn set_paging(
         &self,
         watch_id: String,

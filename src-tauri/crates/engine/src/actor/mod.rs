@@ -34,7 +34,8 @@ use self::callers::Callers;
 use crate::conversation_feed::ConversationFeed;
 use crate::{Clock, EngineMode};
 
-/// The state of the task that runs the board.
+/// The state of the task that owns the board. This task passes each input to the board, and carries
+/// out the effects that result.
 pub(crate) struct Actor {
     board: Board,
     mode: EngineMode,
@@ -44,7 +45,7 @@ pub(crate) struct Actor {
     callers: Callers,
     workers: Workers,
     observers: Observers,
-    /// How many panics have been caught, in the actor or in the board's rules.
+    /// How many panics have been caught, in the board or in the task that runs it.
     panic_count: u64,
 }
 
@@ -118,7 +119,8 @@ impl Actor {
         }
     }
 
-    /// Logs an input, and updates the state that the actor keeps beside the board.
+    /// Logs an input of the board, and updates the engine's state outside the board that depends on
+    /// that input.
     fn observe(&mut self, input: &Input) {
         trace::log_input(&self.board, input);
         match input {
@@ -232,13 +234,13 @@ fn is_only_for_followers(input: &Input) -> bool {
     )
 }
 
-/// Delays the next tick after a tick has panicked. The timer that caused the panic is still due,
-/// so without a delay the actor would spin.
+/// Delays the board's next check of its timers after such a check has panicked. The timer that
+/// caused the panic is still due, so without a delay the engine would spin.
 #[derive(Default)]
 struct TickBackoff {
     delay: Duration,
-    /// The earliest time for the board's next tick, on the clock that stops while the machine
-    /// sleeps.
+    /// The earliest time at which the board's timers are next checked, on the clock that stops
+    /// while the machine sleeps.
     not_before: Duration,
 }
 

@@ -7,10 +7,12 @@ use smoor_core::board::{Board, Session};
 use smoor_history::{DetailsMonitor, FolderWatch, History, Report, Reporter, RunMode};
 use tokio::time::timeout;
 
-/// How long a request waits for the details. A lost network mount must not hold up a session list.
+/// How long a request waits to learn what external sessions are doing and which folders are
+/// missing. A lost network mount must not hold up a session list.
 const REFRESH_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// The handles on the background work. Its findings come back as reports in the actor's inbox.
+/// The handles on the two background tasks that find out what external sessions are doing, and
+/// which sessions' folders are missing. Their findings come back as reports in the actor's inbox.
 pub(crate) struct Observers {
     details: DetailsMonitor,
     folders: FolderWatch,
@@ -24,7 +26,8 @@ impl Observers {
         }
     }
 
-    /// Passes on what a report from history says about external sessions.
+    /// Tells the task that follows external sessions which sessions are open outside Smoor, or
+    /// which of their transcripts have changed, if `report` says so.
     pub(super) fn note_report(&self, report: &Report, board: &Board) {
         match report {
             Report::OpenElsewhere(holders) => self.details.set_holders(holders.clone()),
@@ -45,7 +48,8 @@ impl Observers {
         }
     }
 
-    /// Returns a future that resolves once the details of this moment have been reported.
+    /// Returns a future that resolves once the current activity of external sessions and the
+    /// missing folders have been reported, or after [`REFRESH_TIMEOUT`].
     pub(super) fn refresh(&self) -> impl Future<Output = ()> + Send + use<> {
         let (details, folders) = (self.details.flush(), self.folders.refresh());
         async move {

@@ -10,13 +10,15 @@ use tokio::sync::broadcast;
 
 use super::feed::{MAX_BACKLOG, UpdateReceiver};
 
-/// What every update says about the engine, whichever sessions it carries.
+/// The engine's status and spend counter, which every update of the board includes, whichever
+/// sessions it carries.
 pub(super) struct EngineSummary {
     pub status: Status,
     pub spend_revision: u64,
 }
 
-/// One paged `watch` stream. Its client gets only the changes to its own [`PagedView`].
+/// The `watch` stream of one client that asked for only some of the closed sessions. The client
+/// gets only the changes to its own [`PagedView`].
 pub(super) struct PagedWatch {
     id: String,
     view: PagedView,
@@ -39,7 +41,8 @@ impl PagedWatch {
         self.updates.receiver_count() > 0
     }
 
-    /// Returns a snapshot of the view, and a receiver for every update after that snapshot.
+    /// Returns a snapshot of the sessions that this client has asked for, and a receiver for every
+    /// update after that snapshot.
     pub(super) fn subscribe(
         &mut self,
         board: &Board,

@@ -15,11 +15,13 @@ use super::recorder::Recorder;
 use crate::host::Host;
 use crate::projects::FolderQueue;
 
-/// Starts background work for the actor. The work's result comes back as an input in the inbox.
+/// Starts the background work that the board asks for, such as proofs and agent processes. Each
+/// result comes back to the board as an input.
 pub(crate) struct Workers {
     history: History,
     scan_worker: ScanWorker,
-    /// Only an engine that serves looks at folders without being asked.
+    /// The queue of folders whose project is to be found in the background. Only a long-running
+    /// engine has this queue; an engine for a single command finds projects on request.
     folder_queue: Option<FolderQueue>,
     store: Store,
     inbox: Inbox,
@@ -109,7 +111,7 @@ impl Workers {
         self.hosts.remove(&generation);
     }
 
-    /// Waits until all queued writes have finished.
+    /// Waits until all queued writes to the store have finished.
     pub(super) async fn finish(self) {
         self.recorder.finish().await;
     }

@@ -169,8 +169,8 @@ impl BoardAccess {
     }
 }
 
-/// Scans the transcripts for new lines, with the fast pass alone or with both passes, and waits
-/// until the scan is done.
+/// Scans the transcripts for new lines, and waits until the scan is done. The scan either collects
+/// only titles and spend, or also updates the search index and the vault.
 pub(super) async fn scan(scan_worker: &ScanWorker, depth: Depth) -> Result<Synced, ApiError> {
     Ok(scan_worker.refresh(depth).await.map_err(Failure::Store)?)
 }

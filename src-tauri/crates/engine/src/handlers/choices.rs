@@ -50,8 +50,8 @@ impl ChoiceValidator {
         }
     }
 
-    /// Fails unless the agent offers every choice. Returns the catalog that the choices were
-    /// checked against, which is empty if they name neither a model nor an effort.
+    /// Fails unless the agent offers the requested model, effort and permission mode. Returns the
+    /// agent's catalog of models, which is empty if neither a model nor an effort was requested.
     pub(super) async fn validate(
         &self,
         agent: &AgentId,

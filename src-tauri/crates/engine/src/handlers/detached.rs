@@ -37,7 +37,8 @@ impl DetachedHandlers {
         .await
     }
 
-    /// Stops one detached process with its descendants, and returns the detached processes left.
+    /// Stops one process that has detached from a session's agent, such as a `nohup` job, with its
+    /// descendants. Returns the session's remaining detached processes.
     pub(super) async fn stop(
         &self,
         request: StopDetachedRequest,
@@ -54,7 +55,8 @@ impl DetachedHandlers {
         self.list(DetachedRequest { id }).await
     }
 
-    /// Finds a session's detached processes and passes them to `work`, on a blocking thread.
+    /// Finds the processes that have detached from a session's agent, such as `nohup` jobs, and
+    /// passes them to `work` on a blocking thread.
     async fn with_detached<T: Send + 'static>(
         &self,
         id: &str,

@@ -9,7 +9,8 @@ use super::message::validate_images;
 use super::{Dependencies, Folders, mentions};
 use crate::store_failed;
 
-/// The key of the draft for the next new session.
+/// The key under which the unsent first message of the next new session is stored. Other drafts are
+/// stored under their session's id.
 pub(super) const NEW_SESSION_DRAFT: &str = "new";
 
 pub(super) struct DraftHandlers {

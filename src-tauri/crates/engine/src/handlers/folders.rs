@@ -37,7 +37,7 @@ impl Folders {
         Ok(path)
     }
 
-    /// Like [`absolute`](Self::absolute), for a path that a request may leave out.
+    /// Expands a leading `~` in a path that a request may leave out. A relative path is an error.
     pub(super) fn optional_absolute(
         &self,
         typed: Option<&Path>,

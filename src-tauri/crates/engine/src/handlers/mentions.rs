@@ -6,8 +6,8 @@ use ignore::{DirEntry, WalkBuilder};
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher};
 
-/// The most directory entries to consider. Suggestions are computed on every keystroke, and the
-/// session's folder may be as large as the user's home.
+/// The most directory entries to consider when suggesting paths for an `@` mention. Suggestions are
+/// computed on every keystroke, and the session's folder may be as large as the user's home.
 const MAX_ENTRIES: usize = 50_000;
 const MAX_SUGGESTIONS: usize = 20;
 

@@ -26,7 +26,8 @@ pub(super) struct ProjectHandlers {
     projects: Projects,
 }
 
-/// Turns the project in a request into the scope of a list, a report or a search.
+/// Turns the project name or path in a request into the set of projects that a list, a report or a
+/// search covers.
 pub(super) struct ProjectScopes {
     folders: Folders,
     projects: Projects,
@@ -82,8 +83,9 @@ impl ProjectScopes {
         }
     }
 
-    /// Returns the scope of a request's `project`, which is a path or a name. With `is_exact`, a
-    /// path selects only the project at that path. Scan first, so that every project is known.
+    /// Returns the projects that a request's `project`, a path or a name, selects. With `is_exact`,
+    /// a path selects only the project at that path. Scan the transcripts first, so that every
+    /// project is known.
     pub(super) async fn scope(
         &self,
         project: Option<&Path>,
@@ -126,7 +128,8 @@ fn path_of_name(map: &ProjectMap, name: &str) -> Result<PathBuf, ApiError> {
     }
 }
 
-/// Counts the listed sessions of each project. The result does not yet say which folders exist.
+/// Builds a summary of each project, with the number of its sessions that have a card. The
+/// summaries do not yet say whether each project's folder exists.
 fn summarize(board: &Board) -> Vec<ProjectSummary> {
     let mut summaries: BTreeMap<&Path, ProjectSummary> = BTreeMap::new();
     for session in board.sessions().filter(|session| session.is_listed()) {

@@ -73,8 +73,9 @@ impl RestoreHandlers {
         Ok(Terminal::new(id, notes.unwrap_or_default(), &command))
     }
 
-    /// Validates the request, and repairs the transcript if the request asks for that. Returns the
-    /// session to continue with, which after a repair is the repaired copy, and how to restore it.
+    /// Validates a restore request, and repairs the transcript if the request asks for that.
+    /// Returns the session to continue with, which after a repair is the repaired copy, and how to
+    /// restore it.
     async fn prepare(
         &self,
         request: &RestoreRequest,

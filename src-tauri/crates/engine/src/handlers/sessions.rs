@@ -201,8 +201,8 @@ impl SessionHandlers {
         Ok(session)
     }
 
-    /// Rolls back the worktree of a session that the board has removed because it never started.
-    /// The board reports such a session as both new and closed.
+    /// Removes the unused git worktree of a session that the board has removed because it never
+    /// started. The board reports such a session as both new and closed.
     async fn roll_back_worktree_if_removed(&self, session: &Session) {
         if session.is_new
             && session.state == State::Closed

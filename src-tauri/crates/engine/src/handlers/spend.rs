@@ -58,7 +58,8 @@ impl SpendHandlers {
         Ok(self.history.usage().advise(days, Timestamp::now()).await)
     }
 
-    /// Builds a report on a blocking thread, because a report walks the entire ledger.
+    /// Builds a spend report on a blocking thread, because a report goes through all recorded
+    /// usage.
     async fn report<T: Send + 'static>(
         &self,
         build: impl FnOnce(&History) -> T + Send + 'static,
@@ -72,7 +73,7 @@ impl SpendHandlers {
     }
 }
 
-/// Checks that the range does not end before it starts, and returns its time zone.
+/// Checks that a range of days does not end before it starts, and returns its time zone.
 fn validate_range(days: &DateRange) -> Result<TimeZone, ApiError> {
     if let (Some(since), Some(until)) = (days.since, days.until)
         && since > until

@@ -81,8 +81,8 @@ impl StartHandler {
         Ok(session)
     }
 
-    /// Validates the request's choices, and saves them as the defaults for the project's next new
-    /// session.
+    /// Validates the model, effort and permission mode of a new session, and saves them as the
+    /// defaults for the project's next new session.
     async fn validate_and_save_choices(
         &self,
         request: &NewRequest,
@@ -125,7 +125,8 @@ impl StartHandler {
         Ok(folder)
     }
 
-    /// Keeps the worktree if its session started, and rolls it back if the start failed.
+    /// Keeps a new git worktree if its session started, and removes the worktree again if the start
+    /// failed.
     async fn finish_worktree(&self, folder: &Path, outcome: &Result<Session, Refusal>) {
         let start = match outcome {
             Ok(_) => StartOutcome::Started,

@@ -23,7 +23,7 @@ use crate::actor::Inbox;
 use crate::conversation_feed::{self, ConversationEvent};
 use crate::server::StreamWriter;
 
-/// The number of entries in a snapshot of the `follow` stream.
+/// How many of a conversation's latest entries a client gets when it opens a `follow` stream.
 const SNAPSHOT_ENTRIES: usize = 500;
 
 pub(crate) struct StreamHandlers {
@@ -226,7 +226,8 @@ impl StreamHandlers {
     }
 }
 
-/// Converts an update of the `follow` stream to its counterpart in the `read` stream, if any.
+/// Converts an update of the `follow` stream, which delivers a conversation entry by entry, to its
+/// counterpart in the `read` stream, which delivers pages. Some updates have no counterpart.
 fn to_reading_update(update: ConversationUpdate) -> Option<ReadingUpdate> {
     match update {
         ConversationUpdate::Text { text } => Some(ReadingUpdate::Text { text }),

@@ -16,7 +16,7 @@ const IDLE_INTERVAL: Duration = Duration::from_mins(5);
 /// Measures an agent's memory after each turn, and rarely while the agent is idle.
 #[derive(Default)]
 pub(super) struct MemorySampler {
-    /// The time of the last measurement, or `None` if that measurement is out of date.
+    /// When the agent's memory was last measured, or `None` if that measurement is out of date.
     measured_at: Option<Instant>,
 }
 
@@ -26,8 +26,8 @@ impl MemorySampler {
         self.measured_at = None;
     }
 
-    /// Measures process `pid` in the background and reports the result, unless the last
-    /// measurement is still current.
+    /// Measures the memory of process `pid` in the background and reports the result, unless the
+    /// last measurement is still current.
     pub(super) fn sample_if_due(&mut self, pid: u32, events: &EventSender) {
         if self
             .measured_at

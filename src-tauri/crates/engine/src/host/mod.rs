@@ -57,7 +57,8 @@ impl Host {
     }
 }
 
-/// Sends the events of one process to the actor, tagged with that process's generation.
+/// Sends the events of one agent process to the board, tagged with the number that tells this
+/// process from the session's earlier and later ones.
 #[derive(Clone)]
 struct EventSender {
     inbox: Inbox,

@@ -16,10 +16,11 @@ const MAX_STRAY_LINES: usize = 100;
 const SAMPLE_BYTES: usize = 400;
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 
-/// Tracks the recent output of one agent process.
+/// Watches one agent process's output, to notice a program that does not speak the agent's
+/// protocol, and to limit how often the board is told of output.
 #[derive(Default)]
 pub(super) struct OutputMonitor {
-    /// The number of consecutive lines that were not JSON objects.
+    /// The number of consecutive lines of the agent's output that were not JSON objects.
     stray_lines: usize,
     progress_reported_at: Option<Instant>,
 }

@@ -79,7 +79,7 @@ impl Pipes {
         }
     }
 
-    /// Queues a line for stdin. A failure to write it is returned by
+    /// Queues a line for the agent's stdin. A failure to write it is returned by
     /// [`next_line`](Self::next_line).
     pub(super) fn write_line(&self, line: String) {
         self.stdin.send(line + "\n").ok();
@@ -139,7 +139,8 @@ impl Pipes {
     }
 }
 
-/// Writes queued lines until a write fails. Returning closes the queue, which signals the failure.
+/// Writes queued lines to the agent's stdin until a write fails. Returning closes the queue, which
+/// signals the failure.
 async fn write_lines(mut stdin: ChildStdin, mut lines: mpsc::UnboundedReceiver<String>) {
     while let Some(line) = lines.recv().await {
         if stdin.write_all(line.as_bytes()).await.is_err() {

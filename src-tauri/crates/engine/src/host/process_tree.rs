@@ -23,14 +23,15 @@ use uuid::Uuid;
 const AGENT_GRACE_PERIOD: Duration = Duration::from_secs(5);
 /// How long an agent's descendant processes have to exit after each signal.
 const DESCENDANT_GRACE_PERIOD: Duration = Duration::from_secs(1);
-/// How often SIGKILL is repeated, because a process can start another while it is being stopped.
+/// How many times SIGKILL is sent to an agent's descendants at most, because a process can start
+/// another while it is being stopped.
 const KILL_ROUNDS: usize = 5;
 
 /// A function that lists the processes below a process.
 type ListDescendants = fn(&Process) -> Vec<Process>;
 
 /// Creates the record by which an agent's processes can be found after a crash of Smoor. The record
-/// has a new marker, which those processes inherit in their environment.
+/// has a new *marker*: a uniquely named environment variable that those processes inherit.
 pub(super) fn new_record(session: &SessionId) -> ChildProcess {
     ChildProcess {
         marker: format!("SMOOR_CHILD_{}", Uuid::new_v4().simple()),
@@ -49,20 +50,20 @@ pub(super) fn identify(process: &Process) -> ProcessId {
     }
 }
 
-/// Returns the pids of the recorded agents that are still running.
+/// Returns the pids of the agents in these stored process records that are still running.
 pub(crate) fn running_agent_pids(records: &[ChildProcess]) -> Vec<u32> {
     let agents = records.iter().filter_map(running_agent);
     agents.map(|agent| agent.pid).collect()
 }
 
-/// Returns the recorded agent's process, if it is still running.
+/// Returns the agent's process that a stored record names, if that process is still running.
 fn running_agent(record: &ChildProcess) -> Option<Process> {
     let id = record.process.filter(|_| is_this_boot(&record.boot))?;
     find_running(&id)
 }
 
-/// Returns the processes to record so that all attached processes can be found after a crash, or
-/// `None` if the agent is not running.
+/// Returns the processes to record so that everything which runs under the agent can be found after
+/// a crash, or `None` if the agent is not running.
 ///
 /// These are the children of the spawned process. If that is a wrapper, the real agent shares its
 /// process group, so the children of any process in that group are included too. Deeper processes
@@ -89,7 +90,8 @@ pub(super) fn attached_roots(record: &ChildProcess) -> Option<Vec<ProcessId>> {
     Some(roots)
 }
 
-/// Returns the topmost of the processes that have detached from the agent, oldest first.
+/// Returns the processes that the agent started and that no longer run under it, such as a tmux
+/// server, oldest first. Their own descendants are left out.
 pub(crate) fn detached_roots(record: &ChildProcess) -> Vec<Process> {
     let Some(agent) = record.process.filter(|_| is_this_boot(&record.boot)) else {
         return Vec::new();
@@ -117,8 +119,8 @@ pub(crate) fn descendants(root: &Process) -> Vec<Process> {
     walk(root, processes::children)
 }
 
-/// Stops the agent and the processes that are attached to it, and waits until they have ended. The
-/// caller must still reap the agent.
+/// Stops the agent and the processes that still run under it, such as MCP servers, and waits until
+/// they have ended. The caller must still reap the agent.
 ///
 /// The agent is stopped first. If it saw its command die, it would tell the model, at a cost.
 pub(super) fn stop_agent(record: &ChildProcess) {
@@ -182,7 +184,8 @@ fn send_signal(
     processes::signal_and_wait(timeout, signal, &handles)
 }
 
-/// Returns all processes that are attached to the agent, or that were when it died.
+/// Returns all processes that run under the agent, such as its commands and MCP servers, or that
+/// did when the agent died.
 fn attached_processes(record: &ChildProcess) -> Vec<Process> {
     let ids = attached_roots(record).unwrap_or_else(|| record.attached.clone());
     let roots: Vec<Process> = ids.iter().filter_map(find_running).collect();
@@ -237,7 +240,8 @@ mod tests {
     const SIGKILL: i32 = 9;
     const SIGTERM: i32 = 15;
 
-    /// A real process that stands in for an agent, and its record.
+    /// A real process that stands in for an agent in tests, and the record by which Smoor would
+    /// find it.
     struct FakeAgent {
         process: process::Child,
         record: ChildProcess,
@@ -255,8 +259,9 @@ mod tests {
             Self { process, record }
         }
 
-        /// Spawns an agent with a detached job, and an attached server that has cleared its
-        /// environment. All three ignore SIGTERM. Also returns the pids of the job and the server.
+        /// Spawns a fake agent with a job that detaches from it, and a server that stays its child
+        /// but has cleared its environment. All three ignore SIGTERM. Also returns the pids of the
+        /// job and the server.
         fn with_job_and_server() -> (Self, [u32; 2]) {
             let script = "trap '' TERM; sh -c 'sleep 600 >/dev/null & echo $!'; \
                           env -i /bin/sleep 600 & echo $!; wait";

@@ -15,7 +15,8 @@ pub(super) struct ReplyMarkers {
     /// The texts that identify the running turn's latest reply. The list is empty before the first
     /// reply.
     current: Vec<String>,
-    /// The markers of the last replies of finished turns, which have yet to be stored.
+    /// For each finished turn, the texts that identify its last reply in the transcript, until they
+    /// have been written to the store.
     unstored: Vec<Vec<String>>,
 }
 
@@ -32,8 +33,9 @@ impl ReplyMarkers {
         self.store(history, session).await;
     }
 
-    /// Stores the reply markers of all finished turns. A full disk can lose both a reply and its
-    /// marker, so a marker that cannot be stored is kept for the next call.
+    /// Stores the texts by which a proof recognizes each finished turn's last reply. A full disk
+    /// can lose both a reply and these texts, so texts that cannot be stored are kept for the next
+    /// call.
     pub(super) async fn store(&mut self, history: &History, session: &SessionId) {
         while let Some(marker) = self.unstored.last() {
             if let Err(error) = history.prover().expect_reply(session, marker.clone()).await {
@@ -44,8 +46,8 @@ impl ReplyMarkers {
         }
     }
 
-    /// Drops the reply markers that are not stored yet, when the process moves on to another
-    /// session.
+    /// Drops the texts that identify the agent's replies and are not stored yet, when the process
+    /// moves on to another session.
     pub(super) fn discard_unstored(&mut self) {
         self.unstored.clear();
     }

@@ -26,12 +26,13 @@ use super::{process_tree, unusable};
 const MIN_SCAN_DELAY: Duration = Duration::from_millis(500);
 const MAX_SCAN_DELAY: Duration = Duration::from_secs(64);
 
-/// Spawns and stops one agent process, and keeps its record in the store up to date.
+/// Spawns and stops one agent process. The supervisor keeps a record of the agent and its children
+/// in the store, so that they can be stopped after a crash of Smoor.
 pub(super) struct ProcessSupervisor {
     store: Store,
     record: ChildProcess,
-    /// The task that saves the agent's record. This is `None` before the spawn and after the agent
-    /// has ended.
+    /// The background task that writes the record of the agent's processes to the store. This is
+    /// `None` before the spawn and after the agent has ended.
     saver: Option<RecordSaver>,
     watchdog: Option<Watchdog>,
     /// The next listing of the agent's child processes, or `None` until the agent has first been
@@ -39,7 +40,8 @@ pub(super) struct ProcessSupervisor {
     next_scan: Option<ScheduledScan>,
 }
 
-/// The next scan of an agent's children.
+/// When an agent's child processes are next listed, so that they can be stopped after a crash, and
+/// the delay before that listing.
 #[derive(Clone, Copy)]
 struct ScheduledScan {
     due: Instant,
@@ -71,7 +73,8 @@ impl ProcessSupervisor {
         self.record.process.map(|process| process.pid)
     }
 
-    /// Saves a record of the agent in the store, starts the agent's watchdog, and spawns the agent.
+    /// Saves a record of the agent's process in the store, starts the watchdog process that stops
+    /// the agent if Smoor is killed, and spawns the agent.
     pub(super) async fn spawn(&mut self, mut command: Command) -> Result<process::Child, Refusal> {
         self.store
             .save_child(&self.record)
@@ -97,8 +100,9 @@ impl ProcessSupervisor {
         Ok(agent)
     }
 
-    /// Takes the pid that the agent reports for itself. If the agent runs behind a wrapper, this
-    /// differs from the spawned pid, and the watchdog must watch both.
+    /// Records the pid that the agent reports for itself. If the agent runs behind a wrapper, this
+    /// differs from the spawned pid, and the watchdog that stops the agent when Smoor is killed
+    /// must know both.
     pub(super) async fn register_agent_pid(&mut self, pid: u32) -> Result<(), Refusal> {
         let is_behind_wrapper =
             processes::ancestors(pid).any(|ancestor| Some(ancestor) == self.pid());
@@ -109,7 +113,8 @@ impl ProcessSupervisor {
         Ok(())
     }
 
-    /// Changes the session under which the agent's detached processes are listed.
+    /// Changes which session this agent's process is recorded for, so that its detached processes,
+    /// such as `nohup` jobs, are listed under that session.
     pub(super) fn set_session(&mut self, session: &SessionId) {
         self.record.session = Some(session.clone());
         self.save_in_background();
@@ -126,8 +131,8 @@ impl ProcessSupervisor {
         }
     }
 
-    /// Waits until [`scan_children`](Self::scan_children) should be called, and schedules the scan
-    /// after that one.
+    /// Waits until it is time to list the agent's child processes with
+    /// [`scan_children`](Self::scan_children), and schedules the listing after that one.
     pub(super) async fn child_scan_due(&mut self) {
         let Some(scan) = self.next_scan else {
             return pending().await;
@@ -136,7 +141,7 @@ impl ProcessSupervisor {
         self.next_scan = Some(ScheduledScan::after((scan.delay * 2).min(MAX_SCAN_DELAY)));
     }
 
-    /// Records the processes that are attached to the agent.
+    /// Records the processes that run under the agent, so that they can be stopped after a crash.
     pub(super) async fn scan_children(&mut self) {
         let record = self.record.clone();
         let scan = spawn_blocking(move || process_tree::attached_roots(&record));
@@ -148,7 +153,8 @@ impl ProcessSupervisor {
         }
     }
 
-    /// Stops the agent and its attached processes. The caller must still reap the agent.
+    /// Stops the agent and the processes that still run under it. The caller must still reap the
+    /// agent.
     pub(super) async fn stop(&mut self) {
         stop_processes(self.record.clone()).await;
         if let Some(watchdog) = self.watchdog.take() {
@@ -156,7 +162,8 @@ impl ProcessSupervisor {
         }
     }
 
-    /// Updates the store after the agent has ended. See [`retire_record`].
+    /// Removes the store's record of the agent's process after the agent has ended, unless
+    /// [`retire_record`] must keep it for finding detached processes.
     pub(super) async fn retire_record(&mut self) {
         if let Some(saver) = self.saver.take() {
             saver.finish().await;
@@ -173,8 +180,8 @@ impl ProcessSupervisor {
     }
 }
 
-/// Stores the latest version of an agent's record in the background, so that a slow database
-/// cannot delay a command such as an interrupt.
+/// Writes the latest record of an agent's processes to the store in the background, so that a slow
+/// database cannot delay a command such as an interrupt.
 struct RecordSaver {
     latest: watch::Sender<ChildProcess>,
     task: JoinHandle<()>,
@@ -205,7 +212,7 @@ impl RecordSaver {
     }
 }
 
-/// Stops the agents and attached processes that a killed engine has left running.
+/// Stops the agents, and the processes under them, that a killed engine has left running.
 pub(crate) async fn stop_orphans(
     records: &[ChildProcess],
     store: &Store,
@@ -224,8 +231,9 @@ async fn stop_processes(record: ChildProcess) {
         .ok();
 }
 
-/// Removes the record of an agent that has ended. If the agent has left detached processes, the
-/// record stays, because its marker is the only way to find them.
+/// Removes the store's record of an agent process that has ended. If the agent has left detached
+/// processes, such as `nohup` jobs, the record stays, because it names the environment variable by
+/// which they are found.
 async fn retire_record(mut record: ChildProcess, store: &Store) -> Result<(), StoreError> {
     record.attached.clear();
     let ended = record.clone();

@@ -25,7 +25,8 @@ use super::supervisor::ProcessSupervisor;
 use super::{EventSender, unusable};
 use crate::launch::{confirm_opened, host_command};
 
-/// The state of the task behind a [`Host`](super::Host).
+/// The state of the background task that runs one hosted agent process, and relays its commands and
+/// events. [`Host`](super::Host) is the handle to that task.
 pub(super) struct HostTask {
     /// The options with which the agent was launched. Their `id` is updated whenever the process
     /// moves on to another session.
@@ -115,8 +116,8 @@ impl HostTask {
         Ok((child, codec))
     }
 
-    /// Passes commands to the agent and its output to the actor. Returns once the agent and its
-    /// attached processes have ended.
+    /// Passes commands to the agent and its output to the board. Returns once the agent and the
+    /// processes under it have ended.
     async fn relay(
         &mut self,
         mut child: Child,
@@ -183,7 +184,8 @@ impl HostTask {
         }
     }
 
-    /// Writes the codec's pending lines to the agent, and sends its pending events to the actor.
+    /// Writes the pending protocol lines to the agent's stdin, and sends the events that were
+    /// decoded from its output to the board.
     async fn flush(&mut self, out: &mut CodecOutput, pipes: &Pipes) {
         for line in out.lines.drain(..) {
             pipes.write_line(line);
@@ -236,7 +238,8 @@ impl HostTask {
         Ok(())
     }
 
-    /// Notes that the process serves session `id` from here on.
+    /// Notes that the agent's process runs the session `id` from here on, for example after
+    /// `/clear`.
     fn switch_session(&mut self, id: &SessionId) {
         tracing::debug!(session = %self.launch.id, successor = %id, "agent switched session");
         self.launch.id = id.clone();
@@ -261,9 +264,9 @@ impl HostTask {
         });
     }
 
-    /// Proves the transcript that the process has left. This records its fingerprint, so that a
-    /// later truncation is detected, and updates the vault. If the proof fails, the last good
-    /// fingerprint stays, and the next proof tells the user the reason.
+    /// Proves the transcript that the agent's process has left. This records the transcript's
+    /// length and hash, so that a later truncation is detected, and updates the vault. If the proof
+    /// fails, the last good length and hash stay, and the next proof tells the user the reason.
     async fn prove_final_transcript(&mut self) {
         let session = &self.launch.id;
         tracing::debug!(%session, "proving the agent's final transcript");

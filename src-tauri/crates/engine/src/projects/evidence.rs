@@ -7,12 +7,13 @@ use smoor_agents::{Agents, WorktreeOrigin};
 
 use super::repository::FolderFacts;
 
-/// Everything besides a folder's own facts that can tell its project.
+/// What Smoor knows, besides a folder's state on disk, that can tell which project the folder
+/// belongs to. This matters above all for deleted folders.
 pub(super) struct Evidence<'a> {
     /// The repository that each folder was last found in.
     pub remembered: &'a HashMap<PathBuf, PathBuf>,
-    /// The folders that the user has trusted, which include the source of each of Smoor's
-    /// worktrees.
+    /// The folders that the user has trusted. These include every folder from which Smoor has
+    /// created a worktree.
     pub trusted: &'a [PathBuf],
     pub agents: &'a Agents,
     /// The folder that holds Smoor's worktrees.
@@ -51,8 +52,9 @@ impl Evidence<'_> {
         }
     }
 
-    /// Returns the checkout that a folder's path names as the source of a worktree, if nothing else
-    /// tells the folder's repository. That checkout was a repository, even if it is gone now.
+    /// Returns the checkout that a worktree was made from, as far as the worktree's path shows it,
+    /// if nothing else tells the folder's repository. That checkout was a repository, even if it is
+    /// gone now.
     pub(super) fn implied_repository(&self, folder: &Path, facts: &FolderFacts) -> Option<PathBuf> {
         match self.origin_of(facts)? {
             WorktreeOrigin::Checkout(checkout) if self.project_of(folder, facts) == checkout => {
@@ -75,8 +77,9 @@ impl Evidence<'_> {
             .find_map(|agent| agent.layout().worktree_origin(folder))
     }
 
-    /// Returns the only repository, or else the only trusted folder, that has the same name as
-    /// `stand_in`.
+    /// Finds the repository of a worktree whose path gives only the repository's name, as the last
+    /// component of `stand_in`. Returns the only known repository with that name, or else the only
+    /// such trusted folder.
     fn namesake(&self, stand_in: &Path) -> Option<PathBuf> {
         let has_name = |path: &&PathBuf| path.file_name() == stand_in.file_name();
         let mut matches: BTreeSet<&PathBuf> = self.remembered.values().filter(has_name).collect();

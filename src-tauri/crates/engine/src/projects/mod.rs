@@ -39,12 +39,14 @@ pub(crate) struct Projects {
     user_home: PathBuf,
     /// The folder that holds Smoor's worktrees, without symlinks.
     worktrees: PathBuf,
-    /// The folders in the stored session records, which no transcript may name yet.
+    /// The working folders from the stored session records, which are needed because a transcript
+    /// may not name them yet.
     recorded_folders: Arc<BTreeSet<PathBuf>>,
     state: Arc<Mutex<State>>,
 }
 
-/// What earlier runs of the engine have stored about folders.
+/// What earlier runs of the engine have stored about folders: the repository of each, and which
+/// ones the user trusts.
 pub(crate) struct StoredFolders {
     repositories: HashMap<PathBuf, PathBuf>,
     trusted: Vec<PathBuf>,
@@ -52,14 +54,14 @@ pub(crate) struct StoredFolders {
 
 struct State {
     stored: StoredFolders,
-    /// The folders that have been looked at in this run.
+    /// What the disk says about each folder that has been examined since the engine started.
     facts: HashMap<PathBuf, FolderFacts>,
-    /// The repositories that could not be stored yet.
+    /// The newly found repository of each folder, until it has been written to the store.
     unsaved: HashMap<PathBuf, PathBuf>,
     map: Arc<ProjectMap>,
 }
 
-/// Asks for folders to be looked at in the background, without waiting.
+/// A queue of folders whose project is to be found in the background.
 pub(crate) struct FolderQueue(mpsc::UnboundedSender<PathBuf>);
 
 impl StoredFolders {
@@ -72,7 +74,8 @@ impl StoredFolders {
 }
 
 impl State {
-    /// Adds the repositories of these folders, and marks those that are new for saving.
+    /// Records the repository of each of these folders, and marks the new findings to be written to
+    /// the store.
     fn remember(&mut self, mut repositories: HashMap<PathBuf, PathBuf>) {
         let known = &mut self.stored.repositories;
         repositories.retain(|folder, repository| known.get(folder) != Some(repository));
@@ -88,7 +91,8 @@ impl FolderQueue {
 }
 
 impl Projects {
-    /// Starts from the remembered repositories, and tells the board about them.
+    /// Creates the project finder from the repositories that earlier runs have stored, and tells
+    /// the board about them.
     pub(crate) fn new(
         stored: StoredFolders,
         records: &[SessionRecord],
@@ -117,8 +121,8 @@ impl Projects {
         }
     }
 
-    /// Starts a task that looks at every known folder, and then at those that are queued. The task
-    /// ends when the queue is dropped.
+    /// Starts a task that finds the project of every known folder, and then of each folder that is
+    /// queued. The task ends when the queue is dropped.
     pub(crate) fn spawn_queue(&self) -> FolderQueue {
         let (sender, mut receiver) = mpsc::unbounded_channel();
         let projects = self.clone();
@@ -136,7 +140,8 @@ impl Projects {
         &self.prober
     }
 
-    /// Looks at the sessions' folders that have not been looked at in this run.
+    /// Finds the projects of those sessions' folders that have not been examined since the engine
+    /// started.
     pub(crate) async fn check_new(&self) -> Arc<ProjectMap> {
         let mut folders = self.session_folders();
         let state = self.state.lock().await;
@@ -145,14 +150,15 @@ impl Projects {
         self.check(folders).await
     }
 
-    /// Looks at the folders of all sessions afresh.
+    /// Finds the projects of all sessions' folders afresh.
     pub(crate) async fn check_all(&self) -> Arc<ProjectMap> {
         let mut folders = self.session_folders();
         folders.extend(self.state.lock().await.facts.keys().cloned());
         self.check(folders).await
     }
 
-    /// Looks at these folders afresh. The board gets any change before any later input.
+    /// Finds the projects of these folders afresh, from the disk. The board gets any change before
+    /// any later input.
     pub(crate) async fn check(&self, folders: BTreeSet<PathBuf>) -> Arc<ProjectMap> {
         let mut answers = self.read_facts(folders).await;
         let mut state = self.state.lock().await;
@@ -215,8 +221,8 @@ impl Projects {
         state.remember(found);
     }
 
-    /// Notes the repositories that only the paths of their worktrees tell of, so that their other
-    /// deleted folders join them.
+    /// Notes the repositories that are known only from the paths of their worktrees, so that their
+    /// other deleted folders are grouped in the same project.
     fn remember_implied_repositories(&self, state: &mut State) {
         let implied = self.with_evidence(state, |evidence| {
             let facts = state.facts.iter();
@@ -238,7 +244,7 @@ impl Projects {
         owners
     }
 
-    /// Rebuilds the map, and sends it to the board if it has changed.
+    /// Rebuilds the map from folders to projects, and sends it to the board if it has changed.
     fn publish(&self, state: &mut State) {
         let mut project_paths = state.stored.repositories.clone();
         self.with_evidence(state, |evidence| {

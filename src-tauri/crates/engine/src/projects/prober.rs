@@ -13,7 +13,8 @@ use tokio::time::timeout;
 /// How long the disk may take to answer about one folder.
 const FOLDER_TIME_LIMIT: Duration = Duration::from_secs(2);
 
-/// The path that a thread is looking at.
+/// The path that a file system thread is accessing, which shows where the thread hangs if it never
+/// returns.
 type Position = Mutex<PathBuf>;
 
 /// Runs file system calls on threads that can be abandoned.
@@ -22,7 +23,8 @@ type Position = Mutex<PathBuf>;
 /// behind, and everything below the path where it hangs is skipped until the call returns.
 #[derive(Debug, Default)]
 pub(crate) struct Prober {
-    /// The positions of the abandoned threads. A position is dropped when its thread ends.
+    /// The paths at which abandoned threads hang, for example on a dead network mount. Folders
+    /// below these paths are skipped until the thread ends.
     stalls: Mutex<Vec<Weak<Position>>>,
 }
 
@@ -53,7 +55,8 @@ impl Prober {
         }
     }
 
-    /// Like [`probe`](Self::probe), for one folder.
+    /// Runs `look` on one folder, on a thread that can be abandoned. Returns `None` if the disk
+    /// does not answer in time.
     pub(crate) async fn probe_one<T: Send + 'static>(
         &self,
         folder: &Path,
@@ -73,7 +76,8 @@ impl Prober {
     }
 }
 
-/// Starts a thread that answers for each folder in order, until the receiver is dropped.
+/// Starts a thread that examines each folder in order and sends the results, until the receiver is
+/// dropped.
 ///
 /// `spawn_blocking` is not used because the runtime waits for its blocking threads when it shuts
 /// down, so a dead mount would prevent quitting.

@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// What the disk says about a folder.
+/// What the disk says about a folder: whether it exists, its real path, and the git repository that
+/// it is in.
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct FolderFacts {
     pub exists: bool,
@@ -14,8 +15,9 @@ pub(super) struct FolderFacts {
 }
 
 impl FolderFacts {
-    /// Looks at `folder` on the disk. A repository at or above `user_home` is ignored, because a
-    /// repository of dotfiles would otherwise swallow every folder that has none of its own.
+    /// Finds out from the disk whether `folder` exists, and which repository it is in. A repository
+    /// at or above `user_home` is ignored, because a repository of dotfiles would otherwise swallow
+    /// every folder that has none of its own.
     pub(super) fn read(folder: &Path, user_home: &Path) -> Self {
         // A transcript from another operating system can have a path that is relative here.
         if !folder.is_absolute() {
@@ -33,7 +35,8 @@ impl FolderFacts {
         }
     }
 
-    /// Returns the facts of a folder that cannot be looked at.
+    /// Returns what is assumed about a folder when the disk does not answer, as on a dead network
+    /// mount.
     pub(super) fn unreachable(folder: &Path) -> Self {
         Self {
             exists: false,

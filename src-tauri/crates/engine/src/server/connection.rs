@@ -49,7 +49,8 @@ pub(super) fn split(
 /// The half of a connection that receives requests.
 pub(super) struct RequestReader {
     input: BufReader<Reader>,
-    /// Whether a line exceeded the size limit. The start of the next request cannot be found then.
+    /// Whether the client has sent a line that exceeds the size limit. The start of its next
+    /// request cannot be found then.
     has_overflowed: bool,
     idle_timeout: Duration,
 }

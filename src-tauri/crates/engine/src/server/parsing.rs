@@ -22,7 +22,8 @@ const MAX_ERROR_CHARACTERS: usize = 1_000;
 /// The `type` of each request that carries a message, as raw JSON.
 const MESSAGE_TYPES: [&str; 3] = [r#""new""#, r#""send""#, r#""save_draft""#];
 
-/// The fields of a request that may be large, borrowed from its line.
+/// The fields of a request that may be large, such as a message's text and images, borrowed from
+/// the request's line of JSON.
 #[derive(Deserialize)]
 struct MessageFields<'a> {
     #[serde(borrow, rename = "type")]
@@ -33,8 +34,8 @@ struct MessageFields<'a> {
     images: Option<&'a RawValue>,
 }
 
-/// Parses one line, on a blocking thread if the line is large. An error is a clause that says what
-/// is wrong with the request.
+/// Parses a client's request from one line of JSON, on a blocking thread if the line is large. An
+/// error is a clause that says what is wrong with the request.
 pub(super) async fn parse(line: Vec<u8>) -> Result<Request, String> {
     if line.len() <= MAX_OTHER_BYTES {
         return check_and_parse(&line);

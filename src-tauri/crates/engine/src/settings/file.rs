@@ -198,7 +198,8 @@ impl From<PriceTable> for CustomPrice {
     }
 }
 
-/// The flaws that a file can have although all of its values are valid.
+/// The problems that a settings file can have although all of its values are valid, such as unknown
+/// keys.
 pub(super) struct Flaws {
     /// The dotted names of the keys that are not settings.
     pub unknown_keys: Vec<String>,
@@ -206,7 +207,7 @@ pub(super) struct Flaws {
     pub repeated_models: Vec<String>,
 }
 
-/// Checks a complete file strictly, stopping at its first invalid value.
+/// Checks a complete settings file strictly, stopping at its first invalid value.
 pub(super) fn validate(text: &str) -> Result<Flaws, ParseError> {
     let mut unknown_keys = Vec::new();
     let file: ConfigFile = toml::Deserializer::parse(text)

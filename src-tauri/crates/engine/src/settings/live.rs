@@ -26,8 +26,8 @@ pub(crate) struct LiveSettings {
     paths: Paths,
     history: History,
     inbox: Inbox,
-    /// The settings for scanning that were applied last. The lock also keeps two changes of the
-    /// settings from being applied at once.
+    /// The last applied values of the settings that affect scans of the history, for noticing when
+    /// they change. The lock also keeps two changes of the settings from being applied at once.
     applied: Arc<Mutex<ScanSettings>>,
     /// Held during an edit of the file, so that concurrent edits cannot overwrite each other.
     edit_lock: Arc<Mutex<()>>,
@@ -125,8 +125,8 @@ impl LiveSettings {
         }
     }
 
-    /// Passes the settings to the board and to history. Any request that is made after this
-    /// returns sees the new settings.
+    /// Passes the settings to the board, the vault and the transcript scanner. Any request that is
+    /// made after this returns sees the new settings.
     fn apply(&self, settings: &Settings) {
         let mut applied = self.applied.lock();
         self.inbox.input(Input::LimitsChanged(settings.limits));

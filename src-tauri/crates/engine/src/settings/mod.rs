@@ -57,8 +57,9 @@ impl Settings {
         Self::reload(paths, &mut LastGood::load(paths))
     }
 
-    /// Like [`load`](Self::load), but takes the last good settings from memory. They then stay
-    /// current even while a full disk prevents storing them.
+    /// Reads the settings file again. Unlike [`load`](Self::load), this takes the last valid
+    /// values, which replace any mistakes, from memory. They then stay current even while a full
+    /// disk prevents storing them.
     fn reload(paths: &Paths, last_good: &mut LastGood) -> Self {
         let source = Source::read(paths);
         let resolution = fallback::resolve(&source, last_good);

@@ -16,15 +16,16 @@ pub(super) const CLOSE_AFTER: &str = "pool.close_after";
 /// What a setting falls back to when the file has an invalid value for it, or misspells its name.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum OnMistake {
-    /// The setting keeps its last good value.
+    /// After a mistake in the file, the setting keeps its last valid value.
     LastGood,
-    /// The setting is a list. It gets the file's valid items and the items of the last good list.
+    /// The setting is a list. After a mistake in the file, it gets the file's valid items and the
+    /// items of the last valid list.
     MergedList,
     /// The setting is a budget, and keeps its last good limit. If it had no limit, the user is
     /// probably adding one, so nothing may be spent until the mistake is corrected.
     Budget,
-    /// The setting gets its most cautious value. The user may be turning something off, so the last
-    /// good value is not safe.
+    /// After a mistake in the file, the setting gets its most cautious value. The user may be
+    /// turning something off, so the last valid value is not safe.
     Unknown,
 }
 

@@ -12,7 +12,8 @@ use toml::{Table, Value};
 
 use super::file::ConfigFile;
 
-/// The number of lines with syntax errors from which the whole settings file counts as unreadable.
+/// The number of lines with syntax errors at which Smoor stops skipping such lines, and treats the
+/// whole settings file as unreadable.
 const MAX_BROKEN_LINES: usize = 30;
 
 /// A syntax error or an invalid value in the settings file.
@@ -24,7 +25,8 @@ pub(super) struct ParseError {
 }
 
 impl ParseError {
-    /// Locates `error` in the `text` that it came from.
+    /// Creates the error for a mistake in the settings file, with the position of `error` in the
+    /// file's `text`.
     pub(super) fn new(text: &str, error: &toml::de::Error) -> Self {
         Self {
             line: line_at(text, error.span().map_or(0, |span| span.start)),
@@ -59,7 +61,8 @@ pub(super) struct Source {
     entries: Vec<SourceEntry>,
     read_error: Option<ReadError>,
     unparsed_words: Vec<String>,
-    /// The text that the entries were read from, with the broken lines replaced.
+    /// The text of the settings file, in which the lines that are not valid TOML have been
+    /// replaced.
     text: String,
 }
 
@@ -144,7 +147,8 @@ impl Source {
         source
     }
 
-    /// Records the words on a broken line, and returns a valid line to take its place.
+    /// Records the words on a line of the settings file that is not valid TOML, since they may name
+    /// a setting. Returns a valid line to take its place.
     fn replace_broken_line(&mut self, line: &str, index: usize) -> String {
         let code = line.split('#').next().unwrap_or_default();
         let mut words: Vec<String> = code

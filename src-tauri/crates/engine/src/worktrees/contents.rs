@@ -51,7 +51,7 @@ impl fmt::Display for LocalItem {
     }
 }
 
-/// The result of inspecting a worktree before its removal.
+/// What exists only in a git worktree, and so would be lost if the worktree were removed.
 #[derive(Default)]
 pub(super) struct LocalContents {
     /// Work that the user must commit, push or discard first.
@@ -62,7 +62,8 @@ pub(super) struct LocalContents {
 }
 
 impl LocalContents {
-    /// Inspects the worktree that `worktree` runs in, including its submodules.
+    /// Finds what would be lost by removing a git worktree, including its submodules. `worktree`
+    /// runs git commands in that worktree.
     pub(super) fn inspect(worktree: &Git) -> Result<Self, GitError> {
         let mut contents = Self::default();
         contents.add_files(worktree, Path::new(""))?;
@@ -81,14 +82,15 @@ impl LocalContents {
         Ok(contents)
     }
 
-    /// Adds the files of one checkout and of its submodules. `prefix` is the checkout's path
-    /// within the worktree.
+    /// Notes the files of one checkout and of its submodules that removing the worktree would lose.
+    /// `prefix` is the checkout's path within the worktree.
     fn add_files(&mut self, checkout: &Git, prefix: &Path) -> Result<(), GitError> {
         self.add_files_from_status(checkout, prefix)?;
         self.add_files_from_index(checkout, prefix)
     }
 
-    /// Adds the changed, untracked and ignored files that `git status` reports.
+    /// Notes the changed, untracked and ignored files that `git status` reports, which removing the
+    /// worktree would lose.
     fn add_files_from_status(&mut self, checkout: &Git, prefix: &Path) -> Result<(), GitError> {
         let status = checkout.run([
             "status",
@@ -112,8 +114,8 @@ impl LocalContents {
         Ok(())
     }
 
-    /// Adds the worktree's contents that `git status` does not report: files marked as skipped,
-    /// submodules and nested repositories.
+    /// Notes what removing the worktree would lose although `git status` does not report it: files
+    /// marked as skipped, submodules and nested repositories.
     fn add_files_from_index(&mut self, checkout: &Git, prefix: &Path) -> Result<(), GitError> {
         let index = checkout.run(["ls-files", "-z", "-v", "--stage"])?;
         let mut tracked_folders = BTreeSet::new();
@@ -147,7 +149,8 @@ impl LocalContents {
         Ok(())
     }
 
-    /// Adds the contents of the submodule in `folder`, whose path within the worktree is `prefix`.
+    /// Notes what removing the worktree would lose of the submodule in `folder`, whose path within
+    /// the worktree is `prefix`.
     fn add_submodule(&mut self, folder: &Path, prefix: &Path) -> Result<(), GitError> {
         if !folder.is_dir() || folder.is_symlink() {
             // `git status` has already reported whatever replaced the folder.
@@ -177,8 +180,9 @@ impl LocalContents {
         Ok(())
     }
 
-    /// Adds the commits of the submodule repositories under `modules`, which remain even after a
-    /// submodule is deinitialised. `main_modules` is the corresponding folder of the main checkout.
+    /// Notes the commits that removing the worktree would lose in the submodule repositories under
+    /// `modules`, which remain even after a submodule is deinitialised. `main_modules` is the
+    /// corresponding folder of the main checkout.
     fn add_submodule_repositories(
         &mut self,
         modules: &Path,
@@ -214,8 +218,9 @@ impl LocalContents {
         Ok(())
     }
 
-    /// Adds the commits that exist only in the worktree's repository of the submodule `name`.
-    /// `main_copy` is the main checkout's repository of the same submodule.
+    /// Notes the commits that exist only in the worktree's repository of the submodule `name`, and
+    /// so would be lost with the worktree. `main_copy` is the main checkout's repository of the
+    /// same submodule.
     fn add_submodule_commits(
         &mut self,
         repository: &Path,

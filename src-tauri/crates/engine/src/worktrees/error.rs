@@ -11,13 +11,15 @@ use thiserror::Error;
 
 use super::contents::LocalItem;
 
-/// How many items a refusal lists by name. The rest are only counted.
+/// How many files or other items are listed by name in the refusal to remove a worktree. The rest
+/// are only counted.
 const MAX_LISTED_ITEMS: usize = 5;
 
 /// A failure of a git command, or of the file operations around it.
 ///
 /// Each message completes a sentence such as "Git could not create the worktree: …". The messages
-/// can contain a worktree's name, which comes from a prompt, so they must not be logged.
+/// can contain a worktree's name, which comes from the user's first message, so they must not be
+/// logged.
 #[derive(Debug, Error)]
 pub(crate) enum GitError {
     #[error("git was not found on the PATH. Install git, then try again.")]

@@ -158,7 +158,8 @@ pub(super) fn find_interrupted(base: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-/// Removes a worktree whose start was interrupted, whether or not its checkout was complete.
+/// Removes a worktree whose session was still starting when the previous engine ended, whether or
+/// not its checkout was complete.
 pub(super) fn roll_back_interrupted(root: &Path) -> Result<(), RemoveError> {
     let git_folder = Git::in_folder(root).git_folder();
     if git_folder.is_ok_and(|folder| folder.join(CHECKOUT_MARKER).exists()) {
@@ -170,7 +171,8 @@ pub(super) fn roll_back_interrupted(root: &Path) -> Result<(), RemoveError> {
     Ok(())
 }
 
-/// Records that the request which created this worktree has been answered, successfully or not.
+/// Deletes the file that marks a worktree's session as still starting, so that the next engine does
+/// not remove the worktree as left over.
 pub(super) fn remove_start_marker(root: &Path) {
     fs::remove_file(start_marker(root)).ok();
 }

@@ -67,8 +67,8 @@ impl Worktrees {
         run_on_thread(move || lifecycle::create(&base, &folder, &name)).await
     }
 
-    /// Records how the start of the session in `folder` ended. After a failed start, the worktree
-    /// is rolled back.
+    /// Records how the start of the session in the worktree `folder` ended. After a failed start,
+    /// the unused worktree is removed.
     pub(crate) async fn finish_start(&self, folder: &Path, outcome: StartOutcome) {
         let Some(root) = self.root_of(folder) else {
             return;
@@ -119,8 +119,9 @@ impl Worktrees {
         }
     }
 
-    /// Rolls back, in the background, the worktrees of starts that the previous engine did not
-    /// finish. Call this before serving requests, or it would mistake a new start for one of them.
+    /// Removes, in the background, the worktrees of sessions that were still starting when the
+    /// previous engine ended. Call this before serving requests, or it would mistake a new
+    /// session's worktree for one of them.
     pub(crate) fn roll_back_interrupted_starts(&self) {
         let roots = lifecycle::find_interrupted(&self.base);
         let worktrees = self.clone();
@@ -168,7 +169,7 @@ impl Worktrees {
 }
 
 /// Logs that an unused worktree could not be removed. The error itself is left out, because it
-/// contains the worktree's name, which comes from the user's prompt.
+/// contains the worktree's name, which comes from the user's first message.
 fn log_kept_worktree(error: &RemoveError) {
     let has_unsaved_work = matches!(error, RemoveError::UnsavedWork { .. });
     tracing::warn!(

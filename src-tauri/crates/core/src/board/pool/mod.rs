@@ -78,9 +78,9 @@ impl Pool {
         self.slots.len()
     }
 
-    /// The time before which no process may start.
+    /// The time before which no agent process may start, which spaces the starts apart.
     ///
-    /// The time stays set, even when it is in the past, until a step calls [`Self::advance_to`].
+    /// The time stays set, even when it is in the past, until the board calls [`Self::advance_to`].
     /// The deadline of a session that waits for its start therefore cannot vanish.
     pub(super) fn next_start(&self) -> Option<Duration> {
         self.next_start

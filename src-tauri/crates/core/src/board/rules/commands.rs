@@ -51,7 +51,7 @@ pub(super) fn stop_task(session: &mut Session, caller: Caller, id: String, cx: &
     }
 }
 
-/// Answers every caller that waits for `command`.
+/// Answers every request that is waiting for the agent to carry out `command`.
 pub(super) fn finish(
     session: &mut Session,
     command: &AwaitedCommand,
@@ -88,8 +88,8 @@ pub(super) fn answer_completed(session: &mut Session, cx: &mut Context) {
 }
 
 /// Settles the commands that an agent had not carried out when its process exited. An interrupt or
-/// a task stop counts as done. A change of model, effort or mode is served again, so that it
-/// applies to the next process.
+/// a task stop counts as done. A request to change the model, effort or permission mode is handled
+/// again, so that it applies to the next process.
 pub(super) fn resolve_after_exit(
     session: &mut Session,
     commands: Vec<(Caller, AwaitedCommand)>,

@@ -79,8 +79,9 @@ fn replace_outdated_process(session: &mut Session, cx: &mut Context) {
     }
 }
 
-/// Notices that an external turn has begun or ended, by comparing the activity with what it was
-/// before a change. The end of a turn asks for the user's attention, as a hosted turn's end does.
+/// Notices that a turn of an external session has begun or ended, by comparing what its process is
+/// doing now with the `former` activity. The end of a turn asks for the user's attention, as it
+/// does in a hosted session.
 pub(super) fn track_turn(session: &mut Session, former: Option<Activity>, cx: &mut Context) {
     let activity = session.external_activity();
     if is_in_turn(activity) {

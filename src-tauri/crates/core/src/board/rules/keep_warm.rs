@@ -97,8 +97,8 @@ pub(super) fn ping_now(session: &mut Session, caller: Caller, cx: &mut Context) 
     cx.refuse(caller, Refusal::NotWarming { cause });
 }
 
-/// Sends the ping whose estimated cost has just been saved, unless the save failed or took too
-/// long.
+/// Sends the keep-warm ping whose estimated cost has just been written to the store, unless that
+/// write failed or took too long.
 pub(super) fn continue_after_save(
     session: &mut Session,
     ticket: Ticket,
@@ -187,7 +187,8 @@ pub(super) fn cancel_pings(session: &mut Session, cx: &mut Context) {
     }
 }
 
-/// Begins a ping by saving its estimated cost. Returns false if the scheduler allows no ping now.
+/// Begins a keep-warm ping by writing its estimated cost to the store. Returns false if the
+/// scheduler allows no ping now.
 fn begin_ping(session: &mut Session, cx: &mut Context) -> bool {
     let owner = booking_owner(session);
     let ping = session.warm_state_mut().begin_ping(owner, cx);

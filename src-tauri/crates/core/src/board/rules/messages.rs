@@ -74,7 +74,8 @@ pub(crate) fn queue_until_slot_is_free(session: &mut Session, cx: &mut Context) 
     saving::save_with_ticket(session, ticket, cx);
 }
 
-/// Answers the senders of the messages that a finished save has added to the stored queue.
+/// Tells the senders of queued messages that their messages are safely stored, now that the
+/// session's record has been saved.
 pub(super) fn continue_after_save(
     session: &mut Session,
     ticket: Ticket,
@@ -165,8 +166,9 @@ pub(super) fn return_message(
     }
 }
 
-/// Returns all messages in the outbox, because something that the user can put right keeps them
-/// from being sent. A stored message then waits for the user's confirmation, which marks the card.
+/// Refuses all of the session's waiting messages, because something that the user can put right
+/// keeps them from being sent. A message that was already stored stays on the card, and waits for
+/// the user's confirmation.
 pub(super) fn hold_all(session: &mut Session, refusal: &Refusal, cx: &mut Context) {
     for pending in session.outbox_mut().take_all() {
         cx.refuse(pending.caller(), refusal.clone());

@@ -39,8 +39,8 @@ pub(super) mod timers;
 
 use super::{Context, Session};
 
-/// Runs the rules that depend on the session's whole state rather than on one event. These rules
-/// run after every other rule, so no rule has to remember to call them.
+/// Makes the updates that depend on the session's whole state rather than on one event. This runs
+/// after every change of a session, so that no handler has to remember to call it.
 pub(super) fn after_every_rule(session: &mut Session, cx: &mut Context) {
     requests::serve_deferred(session, cx);
     scans::update_folder(session, cx);

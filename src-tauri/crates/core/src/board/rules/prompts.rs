@@ -23,7 +23,8 @@ pub(super) fn answer(
     }
 }
 
-/// Handles the prompts that are answered by a message, and returns the action to serve.
+/// Handles the prompts that do not hold up the agent, and take the user's next message as their
+/// answer. Returns the action to carry out in place of `action`.
 ///
 /// An answer to such a prompt becomes a message, and any other message closes all such prompts. If
 /// a budget is going to refuse the message, the prompts stay open.
@@ -63,8 +64,8 @@ pub(super) fn resolve_message_prompts(
     }
 }
 
-/// Returns the text to send as a message for the user's answer, if the prompt is one that is
-/// answered by a message.
+/// Returns the user's answer as the text of a message, if the prompt takes the user's next message
+/// as its answer.
 fn answer_as_message(session: &Session, prompt: Option<&str>, answer: &Answer) -> Option<String> {
     let prompt = session.process()?.prompts().find(prompt).ok()?;
     prompt.message(answer).filter(|_| prompt.by_message)

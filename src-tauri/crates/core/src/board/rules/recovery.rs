@@ -8,9 +8,9 @@ use crate::Refusal;
 use crate::board::session::StopReason;
 use crate::board::{Context, Effect, Session};
 
-/// Puts a session into a safe state after one of its rules has panicked: drops the state change in
-/// progress, gives waiting messages back to their senders, and stops the process. The callers that
-/// this leaves unanswered are refused at the end of the step.
+/// Puts a session into a safe state after a panic while it was being updated: drops the state
+/// change in progress, gives waiting messages back to their senders, and stops the process. The
+/// requests that this leaves unanswered are refused once the board has handled the current input.
 pub(crate) fn reset_after_panic(session: &mut Session, cx: &mut Context) {
     session.transitions_mut().clear();
     session.warm_state_mut().reset();

@@ -28,8 +28,8 @@ pub(super) fn save(session: &mut Session, cx: &mut Context) -> Ticket {
     ticket
 }
 
-/// Saves the session's record under a ticket that a state change or a message is already waiting
-/// for.
+/// Saves the session's record. `ticket` identifies the save to the state change or the message that
+/// is already waiting for its outcome.
 pub(super) fn save_with_ticket(session: &mut Session, ticket: Ticket, cx: &mut Context) {
     let record = record_to_store(session);
     session.saves_mut().save(ticket, record, cx);

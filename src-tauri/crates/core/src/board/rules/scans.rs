@@ -41,8 +41,8 @@ pub(super) fn update_folder(session: &mut Session, cx: &Context) {
     session.checks_mut().set_folder_missing(is_missing);
 }
 
-/// Takes the verdict of a background proof, unless that verdict may be out of date: a process can
-/// be writing to the transcript, and a transition has a proof of its own.
+/// Stores the verdict of a background proof on the session, unless that verdict may be out of date:
+/// a process can be writing to the transcript, and a start, park or close has a proof of its own.
 pub(crate) fn on_verdict(session: &mut Session, verdict: BackgroundVerdict, cx: &mut Context) {
     if !session.has_work_in_flight() && !session.external().is_open() {
         session

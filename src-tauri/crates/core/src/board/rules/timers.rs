@@ -12,10 +12,11 @@ use crate::board::session::{Process, StopReason};
 use crate::board::{Context, Limits, Now, Session};
 use crate::session::{CloseCause, InactiveState, ParkCause};
 
-/// The wall clock can jump ahead, so a wait for a wall-clock time is made in steps of this length.
+/// The longest that the board waits before looking at the wall clock again, when a timer is set for
+/// a calendar time. The wall clock can jump ahead.
 const WALL_CLOCK_POLL_INTERVAL: Duration = Duration::from_mins(10);
-/// A cache also ages while the machine sleeps. The wait for a ping is made in steps of this length,
-/// so that a short sleep does not make the ping late.
+/// The longest that the board waits before checking again whether a keep-warm ping is due. A prompt
+/// cache also ages while the machine sleeps, and a short sleep must not make the ping late.
 const CACHE_POLL_INTERVAL: Duration = Duration::from_secs(10);
 
 /// The timers that a session can have. Each variant names what happens when the timer fires.
@@ -25,25 +26,26 @@ enum Timer {
     BackoffEnd,
     /// A save that failed is tried again.
     SaveRetry,
-    /// An agent that a budget has interrupted is still in its turn.
+    /// The agent's process is stopped, because the agent is still in its turn after a budget has
+    /// interrupted it.
     BudgetStop,
-    /// The agent has not answered a command.
+    /// Smoor gives up on a command, such as an interrupt, that the agent has not answered in time.
     CommandTimeout,
     /// The agent's process is due for its periodic health probe.
     HealthCheck,
     /// The output of background tasks is fetched for a window that shows them.
     OutputFetch,
-    /// The turn has had no output for too long.
+    /// The turn is marked as stalled, because it has had no output for too long.
     Stall,
     /// A keep-warm ping is due.
     Ping,
-    /// A ping has not finished in time.
+    /// Smoor gives up on a keep-warm ping that has not finished in time.
     PingTimeout,
     /// The user is told that a turn of an external session has finished or failed.
     ExternalResult,
-    /// The session has been idle for too long.
+    /// The session is parked, because it has been idle for too long.
     IdlePark,
-    /// The session has been parked for too long.
+    /// The session is closed, because it has been parked for too long.
     Expiry,
 }
 

@@ -24,8 +24,8 @@ pub(crate) struct BudgetState {
     warning: Option<(BudgetSpend, Timestamp)>,
     /// The reason why a budget blocks all spending in the session, if one does.
     block: Option<Refusal>,
-    /// The models that the session's processes have used. A scan finds them in the transcript only
-    /// later.
+    /// The models that the session's processes have reported using. Budgets need these at once, and
+    /// a scan finds them in the transcript only later.
     billed_models: BTreeSet<String>,
     interrupts: Option<Interrupts>,
 }
@@ -35,7 +35,8 @@ pub(crate) struct BudgetState {
 #[derive(Debug, Clone, Copy)]
 struct Interrupts {
     count: u8,
-    /// The time by which an interrupt must have ended the turn.
+    /// The time by which the over-budget agent must have ended its turn, or else its process is
+    /// stopped.
     due: Duration,
 }
 
@@ -44,8 +45,9 @@ impl BudgetState {
         self.spend
     }
 
-    /// Stores the current spend. A running session is warned once each time that the spend reaches
-    /// a higher level, and the warning is withdrawn if the level falls.
+    /// Stores the session's spend against its budget. A running session is warned once when the
+    /// spend nears the budget and once when it passes the budget, and the warning is withdrawn if
+    /// that is no longer so.
     pub(crate) fn update_spend(
         &mut self,
         spend: Option<BudgetSpend>,
@@ -113,7 +115,8 @@ impl BudgetState {
         }
     }
 
-    /// The time by which the interrupts must have ended the turn.
+    /// The time by which an agent that was interrupted for exceeding a budget must have ended its
+    /// turn, or else its process is stopped.
     pub(crate) fn interrupt_due(&self) -> Option<Duration> {
         self.interrupts.map(|interrupts| interrupts.due)
     }

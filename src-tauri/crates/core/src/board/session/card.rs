@@ -263,7 +263,9 @@ impl Session {
         self.attention().map(|(attention, _)| attention.kind())
     }
 
-    /// Since when messages have been waiting for a confirmation that the user is able to give.
+    /// Since when stored messages have been waiting for the user to confirm that they should still
+    /// be sent. This is `None` while an external process has the session open, because nothing can
+    /// be sent then.
     fn unconfirmed_since(&self) -> Option<Timestamp> {
         let since = self.record.unconfirmed_since();
         since.filter(|_| !self.external.is_open())
@@ -289,7 +291,8 @@ impl Session {
         self.checks.refusal()
     }
 
-    /// What the latest process has reported outside the conversation.
+    /// The warnings and other notices that the session's latest process has reported outside the
+    /// conversation.
     pub fn notices(&self) -> &[Notice] {
         self.notices.shown()
     }
@@ -339,7 +342,7 @@ impl Session {
 
 // What the hosted process reports about itself.
 impl Session {
-    /// The permissions that are really in force.
+    /// The permission mode and the sandbox that are really in force in the session's process.
     pub fn permissions(&self) -> Option<&Permissions> {
         self.process()?.reports().permissions()
     }
@@ -403,7 +406,8 @@ impl Session {
         }))
     }
 
-    /// The proof that is needed to run the session in `folder`, or else in its own folder.
+    /// Builds the request for the proof that must succeed before the session runs in `folder`, or
+    /// else in its own folder.
     pub fn proof_request(&self, folder: Option<PathBuf>) -> ProofRequest {
         ProofRequest {
             folder: folder.or_else(|| self.folder().map(Path::to_owned)),

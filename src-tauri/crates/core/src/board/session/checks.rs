@@ -4,7 +4,8 @@ use jiff::Timestamp;
 
 use crate::{BackgroundVerdict, Refusal, RefusalCode, Verdict};
 
-/// The verdict and the refusal that a card shows, each for as long as it still applies.
+/// A session's latest proof verdict and latest refusal, which its card shows for as long as each
+/// still applies.
 #[derive(Debug, Default)]
 pub(crate) struct Checks {
     /// The latest verdict, with the time at which it was reached.
@@ -22,8 +23,8 @@ impl Checks {
         self.verdict = Some((verdict, now));
     }
 
-    /// Stores the verdict of a background proof. A refusal of the transcript is dropped unless the
-    /// verdict upholds that refusal.
+    /// Stores the verdict of a background proof. If the card shows a refusal that blames the
+    /// transcript, that refusal is dropped unless the new verdict finds the same fault.
     pub(crate) fn set_background_verdict(&mut self, verdict: BackgroundVerdict, now: Timestamp) {
         self.refusal
             .take_if(|refusal| refusal.is_about_transcript() && !verdict.upholds(refusal));
@@ -43,7 +44,8 @@ impl Checks {
         self.is_folder_missing = is_missing;
     }
 
-    /// Drops the refusal and the verdict if they have this reason, which no longer applies.
+    /// Drops the refusal and the verdict on the session's card if they give this reason, which no
+    /// longer applies.
     pub(crate) fn drop_outdated(&mut self, reason: RefusalCode) {
         self.refusal.take_if(|refusal| refusal.code() == reason);
         self.verdict

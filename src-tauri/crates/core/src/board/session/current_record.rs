@@ -17,14 +17,17 @@ use crate::{Message, Refusal, SessionId, Verified};
 /// How long after a park or a close the stopped agent may still write to its transcript.
 const LAST_WRITE_DELAY: Duration = Duration::from_secs(60);
 
-/// A [`SessionRecord`] that anyone can read, but that changes only through these methods.
+/// The current version of a session's [`SessionRecord`], which anyone can read, but which changes
+/// only through the methods of this type.
 ///
-/// No method saves the record. After each rule, the board saves it if it has changed.
+/// No method saves the record. After each update of the session, the board saves the record if it
+/// has changed.
 #[derive(Debug)]
 pub(crate) struct CurrentRecord {
     record: SessionRecord,
     is_unsaved: bool,
-    /// When messages began to wait for confirmation, unless they were waiting when Smoor started.
+    /// When stored messages began to wait for the user to confirm that they should still be sent.
+    /// This is `None` if they were already waiting when Smoor started.
     unconfirmed_at: Option<Timestamp>,
 }
 
@@ -77,7 +80,8 @@ impl CurrentRecord {
         self.inactive_state.close_cause() == Some(CloseCause::Found)
     }
 
-    /// Replaces the id with the one that the agent has assigned, and remembers the first id.
+    /// Replaces a new session's provisional id with the id that its agent has assigned, and
+    /// remembers the provisional id.
     pub(crate) fn assign_id(&mut self, id: SessionId) {
         let old_id = mem::replace(&mut self.record.id, id);
         self.record.provisional_id.get_or_insert(old_id);
@@ -126,8 +130,9 @@ impl CurrentRecord {
         }
     }
 
-    /// Drops the model, the permission mode and the folder, because the user can change them in the
-    /// external process that has opened the session. The transcript then has the current values.
+    /// Drops the model, the permission mode and the folder from the session's record, because the
+    /// user can change them in the external process that has opened the session. The transcript
+    /// then has the current values.
     pub(crate) fn defer_to_external_process(&mut self) {
         self.record.preferences.model = None;
         self.record.preferences.permission_mode = None;
@@ -185,7 +190,8 @@ impl CurrentRecord {
 
 // Messages that only Smoor has.
 impl CurrentRecord {
-    /// Whether messages were still queued when Smoor or the agent last ended.
+    /// Whether the session has messages that were still queued when Smoor or the agent last ended,
+    /// and that are sent only if the user confirms them.
     pub(crate) fn awaits_confirmation(&self) -> bool {
         !self.queued.is_empty()
     }
@@ -209,7 +215,8 @@ impl CurrentRecord {
         self.record.unsent.extend(messages);
     }
 
-    /// Shows the unconfirmed messages as not sent, because a closed session cannot send them.
+    /// Marks the messages that wait for the user's confirmation as not sent, because a closed
+    /// session cannot send them.
     pub(crate) fn move_unconfirmed_to_unsent(&mut self) {
         let messages = self.take_unconfirmed();
         self.add_unsent(messages);
@@ -291,7 +298,8 @@ impl CurrentRecord {
         self.record.has_used_model = self.preferences.model.is_some();
     }
 
-    /// Sets the payer, and returns the former payer if the payer has changed.
+    /// Records which account pays for the session, and returns the former account if that was a
+    /// different one.
     pub(crate) fn replace_payer(&mut self, payer: Payer) -> Option<Payer> {
         let former = self.record.payer.replace(payer);
         former.filter(|former| *former != payer)

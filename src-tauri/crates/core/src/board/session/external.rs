@@ -62,7 +62,7 @@ impl External {
         })
     }
 
-    /// When the process's reported activity last changed.
+    /// When the external process last reported a change in its activity.
     pub(super) fn since(&self) -> Option<Timestamp> {
         self.process.as_ref().map(|process| process.since)
     }
@@ -99,7 +99,8 @@ impl External {
         }
     }
 
-    /// What a busy process is doing. Until the transcript shows the turn, that is thinking.
+    /// What the external process is doing while it is busy. Until the transcript shows the turn,
+    /// the process counts as thinking.
     pub(super) fn current_activity(&self) -> Option<CurrentActivity> {
         let process = self.process.as_ref()?;
         let activity = process.details.activity.clone();
@@ -115,7 +116,8 @@ impl External {
         self.process = None;
     }
 
-    /// Notes the end of a turn, and schedules the announcement of its result.
+    /// Notes that a turn of the external process has ended, and schedules telling the user whether
+    /// the turn finished or failed.
     pub(crate) fn note_turn_ended(&mut self, now: Now) {
         let Some(process) = &mut self.process else {
             return;
@@ -128,7 +130,8 @@ impl External {
         process.result_due = Some(now.awake + delay);
     }
 
-    /// When the result of the last turn must be announced, if that is still to be done.
+    /// When to tell the user how the external process's last turn ended, if that is still to be
+    /// done.
     pub(crate) fn result_due(&self) -> Option<Duration> {
         self.process.as_ref()?.result_due
     }
@@ -139,7 +142,7 @@ impl External {
         }
     }
 
-    /// Whether a turn has ended and its result has been announced.
+    /// Whether a turn of the external process has ended, and the user has been told how.
     pub(crate) fn has_announced_result(&self) -> bool {
         self.process
             .as_ref()

@@ -58,8 +58,9 @@ impl LatestTurn {
         *self.outcome.get_or_insert(outcome)
     }
 
-    /// Whether the turn that has ended left work undone which the model knows about. A hook's block
-    /// is a decision about the message, so asking the agent to go on would be wrong.
+    /// Whether the turn that has ended was cut short, so that the agent can be asked to continue
+    /// it. A turn that a hook blocked does not count, because the block was a decision about the
+    /// user's message.
     pub(crate) fn is_unfinished(&self) -> bool {
         match self.outcome {
             None | Some(TurnOutcome::Finished | TurnOutcome::Blocked) => false,

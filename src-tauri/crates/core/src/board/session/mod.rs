@@ -135,8 +135,8 @@ impl Session {
         Self::new(CurrentRecord::new(record))
     }
 
-    /// Creates the session that continues in this session's process after the user has cleared the
-    /// conversation. The process and its background tasks move to the successor.
+    /// Creates the new session that continues in this session's process after the user has cleared
+    /// the conversation. The process and its background tasks move to the new session.
     pub(super) fn split_off_successor(&mut self, id: SessionId, now: Now) -> Self {
         let state = InactiveState::parked(now.wall, ParkCause::Interrupted);
         let record = SessionRecord {
@@ -190,7 +190,8 @@ impl Session {
         self.notices = Notices::default();
     }
 
-    /// Detaches a process that has exited. Its tasks and retries have ended with it.
+    /// Detaches the session's process, which has exited. Its background tasks and its retries of
+    /// model requests have ended with it.
     pub(super) fn take_process(&mut self) -> Option<Process> {
         let process = *self.process.take()?;
         self.tasks.mark_all_stopped();
@@ -227,7 +228,8 @@ impl Session {
         }
     }
 
-    /// The session's process, once its start has completed. The process may be stopping.
+    /// The session's hosted process, once that process has finished starting. The process may be
+    /// stopping.
     pub(super) fn hosting_process(&self) -> Option<&Process> {
         self.process().filter(|process| process.has_started())
     }

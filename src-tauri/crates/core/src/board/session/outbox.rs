@@ -27,7 +27,8 @@ pub(crate) struct Sender {
     pub wait: bool,
 }
 
-/// Whether a pending message is in the stored queue.
+/// Whether a message that waits for a process has been saved in the store, so that it would survive
+/// a restart.
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Storage {
     InMemory,
@@ -52,7 +53,7 @@ impl PendingMessage {
         self.sender.map(|sender| sender.caller)
     }
 
-    /// Whether the message is in the stored queue, or is being saved to it.
+    /// Whether the message is saved in the store as a queued message, or is being saved.
     pub(crate) fn is_queued(&self) -> bool {
         self.storage != Storage::InMemory
     }
@@ -73,7 +74,8 @@ impl Outbox {
         });
     }
 
-    /// Puts stored messages that the user has confirmed in front of all others.
+    /// Puts the stored messages that the user has confirmed for sending in front of the session's
+    /// other waiting messages.
     pub(crate) fn prepend_confirmed(&mut self, messages: Vec<Message>) {
         for message in messages.into_iter().rev() {
             self.messages.push_front(PendingMessage {
@@ -89,7 +91,8 @@ impl Outbox {
         mem::take(&mut self.messages)
     }
 
-    /// Marks all waiting messages as being added to the stored queue by the save with this ticket.
+    /// Notes that all of the session's waiting messages are being written to the store, by the save
+    /// that `ticket` identifies.
     pub(crate) fn begin_saving(&mut self, ticket: Ticket) {
         for pending in &mut self.messages {
             if !pending.is_queued() {
@@ -98,15 +101,16 @@ impl Outbox {
         }
     }
 
-    /// Whether any message depends on the save with this ticket.
+    /// Whether any waiting message is being written to the store by the save that `ticket`
+    /// identifies.
     pub(crate) fn is_saving(&self, ticket: Ticket) -> bool {
         self.messages
             .iter()
             .any(|pending| pending.storage == Storage::Saving(ticket))
     }
 
-    /// Marks the messages that a finished save has stored, and answers those senders that are not
-    /// waiting for the turn to end.
+    /// Marks the waiting messages that have just been written to the store as queued, and answers
+    /// their senders, except those that wait for the turn to end.
     pub(crate) fn confirm_saved(&mut self, ticket: Ticket, cx: &mut Context) {
         for pending in &mut self.messages {
             if pending.storage != Storage::Saving(ticket) {
@@ -119,7 +123,8 @@ impl Outbox {
         }
     }
 
-    /// Drops the messages of a save that has failed, and refuses their senders.
+    /// Drops the waiting messages that could not be written to the store, and sends their senders a
+    /// refusal.
     pub(crate) fn refuse_unsaved(&mut self, ticket: Ticket, refusal: &Refusal, cx: &mut Context) {
         for pending in self.take_all() {
             if pending.storage == Storage::Saving(ticket) {
@@ -142,7 +147,7 @@ impl Outbox {
         self.messages.front().map(PendingMessage::message)
     }
 
-    /// The messages that are in the stored queue.
+    /// The session's waiting messages that are saved in the store.
     pub(crate) fn queued(&self) -> impl Iterator<Item = &Message> {
         self.messages
             .iter()

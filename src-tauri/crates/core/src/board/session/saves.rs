@@ -16,13 +16,14 @@ pub(crate) struct Saves {
     /// Smoor has never acted on.
     last_record: Option<Box<SessionRecord>>,
     last_ticket: Option<Ticket>,
-    /// The callers that are waiting to hear whether a save succeeded.
+    /// The callers that are waiting to hear whether a save of the session's record succeeded.
     waiters: Vec<(Ticket, Caller)>,
     preference_changes: Vec<PreferenceChange>,
     failure: Option<SaveFailure>,
 }
 
-/// A change of a preference that is being saved.
+/// A change of a session's preference that is being saved, with the session's record before and
+/// after, so that the change can be undone if the save fails.
 #[derive(Debug)]
 pub(crate) struct PreferenceChange {
     ticket: Ticket,
@@ -69,12 +70,14 @@ impl Saves {
         }
     }
 
-    /// Arranges for `caller` to be told whether the save with this ticket succeeds.
+    /// Arranges for `caller` to be told whether the save of the session's record that `ticket`
+    /// identifies succeeds.
     pub(crate) fn reply_when_saved(&mut self, ticket: Ticket, caller: Caller) {
         self.waiters.push((ticket, caller));
     }
 
-    /// Answers the callers that wait for the save with this ticket.
+    /// Tells the waiting callers the outcome of the save of the session's record that `ticket`
+    /// identifies.
     pub(crate) fn answer_waiters(
         &mut self,
         ticket: Ticket,
@@ -168,7 +171,8 @@ impl Saves {
         self.failure.as_ref()?.retry_at
     }
 
-    /// Stops the retry timer, and returns whether there is a record to save again.
+    /// Stops the timer for retrying a failed save of the session's record, and returns whether
+    /// there is a record to save again.
     pub(crate) fn begin_retry(&mut self) -> bool {
         if self.last_record.is_none() {
             self.failure = None;

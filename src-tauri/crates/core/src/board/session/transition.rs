@@ -34,7 +34,7 @@ pub(crate) enum Goal {
     Forget,
 }
 
-/// The details of a [`Goal::Run`].
+/// The details of a state change that starts a process for a session.
 #[derive(Debug, Default)]
 pub(crate) struct RunPlan {
     /// The request for the proof that must succeed before the process starts. A new session needs
@@ -47,7 +47,7 @@ pub(crate) struct RunPlan {
     pub place: Option<u64>,
 }
 
-/// The details of a [`Goal::Park`].
+/// The details of a state change that parks a session.
 #[derive(Debug)]
 pub(crate) struct ParkPlan {
     pub cause: ParkCause,
@@ -61,7 +61,7 @@ pub(crate) struct ParkPlan {
 /// The input that a session's change of state is waiting for.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Awaiting {
-    /// The agent's report on whether it has work in progress.
+    /// An automatic park is waiting for the agent to say whether it has work in progress.
     WorkReport {
         due: Duration,
     },
@@ -70,7 +70,7 @@ pub(crate) enum Awaiting {
     Slot {
         proved_at: Duration,
     },
-    /// The new process's report that it has opened the conversation.
+    /// The session is waiting for its new process to report that it has opened the conversation.
     Ready,
     /// The session is waiting for its record to be saved with the new `state`.
     Save {
@@ -84,7 +84,8 @@ pub(crate) enum Awaiting {
 }
 
 impl Goal {
-    /// The folder that the user has chosen for the session, if any.
+    /// The working folder that the user has chosen for the session as part of this state change, if
+    /// any.
     pub(crate) fn folder(&self) -> Option<&Path> {
         match self {
             Self::Run(plan) => plan.folder.as_deref(),
@@ -121,7 +122,8 @@ pub(crate) struct Transitions {
     current: Option<Box<Transition>>,
     deferred: VecDeque<(Caller, Action)>,
     ignores_invalid_settings: bool,
-    /// The session's position among the queued sessions, as of the last step in which it was one.
+    /// The session's position in the queue for a process slot, as last computed while the session
+    /// was queued.
     queue_position: usize,
 }
 
@@ -211,7 +213,8 @@ impl Transitions {
         self.deferred.push_back((caller, action));
     }
 
-    /// Defers a request that was already being served, ahead of all other deferred requests.
+    /// Puts back a request that was already being served, so that it is the first to be served when
+    /// the session's state change has ended.
     pub(crate) fn defer_first(&mut self, caller: Caller, action: Action) {
         self.deferred.push_front((caller, action));
     }
@@ -220,7 +223,8 @@ impl Transitions {
         self.deferred.pop_front()
     }
 
-    /// Whether a deferred request would start the session's process.
+    /// Whether any request that is waiting for the session's state change to end would start the
+    /// session's process.
     pub(crate) fn has_deferred_start(&self) -> bool {
         self.deferred.iter().any(|(_, action)| match action {
             Action::Send { .. } | Action::Continue { .. } | Action::Confirm => true,
@@ -236,7 +240,8 @@ impl Transitions {
             .count()
     }
 
-    /// Drops the transition and the deferred requests without answering their callers.
+    /// Drops the session's state change in progress, and the requests that wait for it to end,
+    /// without answering their callers.
     pub(crate) fn clear(&mut self) {
         self.current = None;
         self.deferred.clear();

@@ -13,13 +13,13 @@ use crate::warm::{
 };
 use crate::{AgentId, SessionId};
 
-/// Drives one session's [`PingScheduler`], and saves the cost of every ping and every cache write
-/// that the pings avoided.
+/// The keep-warm state of one session. This type drives the [`PingScheduler`], and records in the
+/// store what each ping cost and which cache writes the pings avoided.
 #[derive(Debug, Default)]
 pub(crate) struct WarmState {
     scheduler: PingScheduler,
     total: PingTotal,
-    /// The keep-warm mode that applied to the session when the rules last ran.
+    /// The keep-warm mode that applied to the session when the board last updated the session.
     mode: WarmMode,
 }
 
@@ -95,7 +95,7 @@ impl WarmState {
     }
 
     /// Records the cache entry that a real model request has left. If only pings had kept the
-    /// previous entry warm, the cache write that they avoided is saved as a saving.
+    /// previous entry warm, the cache write that they avoided is stored as money saved.
     pub(crate) fn note_request(
         &mut self,
         owner: BookingOwner,
@@ -117,9 +117,9 @@ impl WarmState {
         self.scheduler.postpone(delay, now);
     }
 
-    /// Saves the estimated cost of the next ping, and reserves in the budget what a cache miss
-    /// would cost. Returns `None` if the cache is not being kept warm, or if another ping is in
-    /// flight.
+    /// Stores the estimated cost of the next keep-warm ping, and reserves in the budget what a
+    /// cache miss would cost. Returns `None` if the cache is not being kept warm, or if another
+    /// ping is in flight.
     pub(crate) fn begin_ping(
         &mut self,
         owner: BookingOwner,
@@ -137,7 +137,8 @@ impl WarmState {
         })
     }
 
-    /// Replaces a ping's estimated cost with its actual cost, and returns the ticket of that save.
+    /// Replaces a keep-warm ping's estimated cost in the store with its actual cost, and returns
+    /// the ticket that identifies that write.
     pub(crate) fn finish_ping(
         &mut self,
         pending: PendingPing,
@@ -161,8 +162,8 @@ impl WarmState {
         ticket
     }
 
-    /// Saves a ping's cost or a saving for the current cache entry, and returns the saved record
-    /// with its ticket.
+    /// Stores what a keep-warm ping cost, or what pings have saved, for the current cache entry.
+    /// Returns the stored record, and the ticket that identifies the write.
     fn book(
         &self,
         owner: BookingOwner,

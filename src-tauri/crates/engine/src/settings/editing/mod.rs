@@ -21,13 +21,14 @@ use super::source::{ParseError, read_text};
 /// Changes to the settings, as JSON in the shape of the file. A `null` removes its key.
 pub(super) type Patch = Map<String, Value>;
 
-/// The reason why a patch was rejected. Each message follows "Settings not changed: ".
+/// The reason why a requested change of the settings was rejected. Each message follows "Settings
+/// not changed: ".
 #[derive(Debug, PartialEq, Error)]
 enum PatchError {
-    /// The file already has a mistake, which the patch does not correct.
+    /// The settings file already has a mistake, which the requested change does not correct.
     #[error("config.toml has a mistake at {0}. Correct the file, then try again")]
     ExistingMistake(String),
-    /// The patch has an invalid value. The text says what was expected.
+    /// The requested change of the settings has an invalid value. The text says what was expected.
     #[error("{0}")]
     InvalidValue(String),
     #[error("{0} is not a setting")]
@@ -146,7 +147,7 @@ fn merge(table: &mut dyn TableLike, patch: &Patch) -> Result<(), PatchError> {
     Ok(())
 }
 
-/// Sets a plain value, and keeps the spacing and the comment around the old value.
+/// Sets a value in the settings file, and keeps the spacing and the comment around the old value.
 fn set_value(table: &mut dyn TableLike, key: &str, new: &Value) -> Result<(), PatchError> {
     let mut value = new
         .serialize(ValueSerializer::new())

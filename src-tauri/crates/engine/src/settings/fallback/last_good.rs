@@ -16,8 +16,9 @@ use crate::settings::schema::assemble_file;
 const HEADER: &str = "# Smoor falls back to these values while config.toml has a mistake. \
                       Edit that file, not this one.\n";
 
-/// Valid values of settings, by their dotted names. A setting that is in neither collection is
-/// *unknown*. The field names are part of the stored format.
+/// The last valid value of each setting, by its dotted name, which applies while the settings file
+/// has a mistake. A setting that is in neither collection is *unknown*. The field names are part of
+/// the stored format.
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
 pub(in crate::settings) struct LastGood {
     /// The settings that the user has left at their defaults.
@@ -26,7 +27,8 @@ pub(in crate::settings) struct LastGood {
 }
 
 impl LastGood {
-    /// Reads the stored copy. If the copy is missing or invalid, every setting is unknown.
+    /// Reads the stored copy of the last valid settings. If the copy is missing or invalid, no
+    /// setting has a known last value.
     pub(in crate::settings) fn load(paths: &Paths) -> Self {
         Self::try_load(paths).unwrap_or_else(|error| {
             if error.kind() != io::ErrorKind::NotFound {
@@ -43,7 +45,8 @@ impl LastGood {
         Ok(stored)
     }
 
-    /// Replaces the stored copy atomically, unless it is already up to date.
+    /// Replaces the stored copy of the last valid settings atomically, unless it is already up to
+    /// date.
     pub(in crate::settings) fn save(&self, paths: &Paths) -> io::Result<()> {
         let path = paths.last_good_settings();
         let text = HEADER.to_owned() + &toml::to_string(self).map_err(io::Error::other)?;
@@ -58,12 +61,13 @@ impl LastGood {
         Ok(())
     }
 
-    /// Returns whether the setting has a good value or is known to be at its default.
+    /// Returns whether a setting's last valid value is known, or the setting is known to be at its
+    /// default.
     pub(in crate::settings) fn is_known(&self, name: &str) -> bool {
         self.unset.contains(name) || self.values.contains_key(name)
     }
 
-    /// Builds the settings file that has exactly these values.
+    /// Builds a settings file that has exactly the last valid values.
     pub(in crate::settings) fn to_file(&self) -> Result<ConfigFile, toml::de::Error> {
         let (file, _) = assemble_file(&self.values)?;
         Ok(file)

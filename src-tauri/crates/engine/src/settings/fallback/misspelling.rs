@@ -17,20 +17,22 @@ const SYNONYMS: [(&str, &[&str]); 3] = [
     (SESSION_BUDGET, &["session"]),
     (VAULT_SCOPE, &["enable", "disable"]),
 ];
-/// A name of at least this length is matched with up to two typos, and a shorter name with one.
+/// The length from which a setting's name is still recognized with two typos. A shorter name is
+/// recognized with only one.
 const LONG_NAME_LENGTH: usize = 8;
 
-/// A key that is not a setting, or a word on a line that is not valid TOML.
+/// A key in the settings file that is not a setting, or a word on a line that is not valid TOML.
+/// Either may be a misspelt setting.
 pub(super) struct UnknownKey<'a> {
-    /// The dotted name of the key, or the word.
+    /// The dotted name of the unknown key, or the word from a line that is not valid TOML.
     pub name: &'a str,
-    /// The key's value. A word on a broken line has none.
+    /// The unknown key's value. A word from a line that is not valid TOML has none.
     pub value: Option<&'a Value>,
 }
 
 impl UnknownKey<'_> {
-    /// Returns the settings that the user probably meant. The checks run from the strongest
-    /// evidence to the weakest, and the first check with any match decides.
+    /// Returns the settings that the user probably meant by an unknown key. The checks run from the
+    /// strongest evidence to the weakest, and the first check with any match decides.
     pub(super) fn likely_settings<'s>(
         &self,
         settings: &'s [Setting],
@@ -72,8 +74,8 @@ impl UnknownKey<'_> {
             && (setting.fallback != OnMistake::Budget || self.has_valid_value_for(setting))
     }
 
-    /// Returns whether the key has the setting's last good value, which suggests a renamed key. A
-    /// boolean is no evidence, because it matches by chance.
+    /// Returns whether an unknown key has the setting's last valid value, which suggests that the
+    /// setting's key was mistyped. A boolean is no evidence, because it matches by chance.
     fn has_last_value_of(&self, setting: &Setting, last_good: &LastGood) -> bool {
         self.value
             .is_some_and(|value| !value.is_bool() && last_good.value(&setting.name) == Some(value))

@@ -23,16 +23,19 @@ use super::values::BudgetLimit;
 /// found in the file.
 #[derive(Default)]
 pub(super) struct Resolution {
-    /// The values that take effect. They are also the last good settings for the next load.
+    /// The values of the settings that take effect. They are also what the next load falls back on
+    /// if the file has a mistake.
     pub known: LastGood,
     /// A description of each mistake in the file, without a final full stop.
     pub mistakes: Vec<String>,
-    /// The names of the settings whose values come from the last good settings.
+    /// The names of the settings that keep their last valid value, because of a mistake in the
+    /// file.
     pub kept: Vec<String>,
 }
 
 impl Resolution {
-    /// Returns the known values, with the default for every other setting.
+    /// Returns the settings that take effect: the valid values from the file, the last valid values
+    /// where the file has mistakes, and the default for every other setting.
     pub(super) fn to_settings(&self, user_home: &Path) -> Settings {
         let file = self.known.to_file();
         file.expect("each value was validated when it was read")
@@ -76,7 +79,8 @@ pub(super) fn resolve(source: &Source, last_good: &LastGood) -> Resolution {
     resolver.resolution
 }
 
-/// Builds a [`Resolution`], one setting at a time.
+/// Decides, one setting at a time, whether the file's value or the last valid value takes effect,
+/// and collects the file's mistakes in a [`Resolution`].
 struct Resolver<'a> {
     source: &'a Source,
     last_good: &'a LastGood,
@@ -221,7 +225,8 @@ fn list_items(list: Option<&Value>) -> Vec<Value> {
     list.and_then(Value::as_array).cloned().unwrap_or_default()
 }
 
-/// Returns whether two list items are the same home, or prices for the same model and start date.
+/// Returns whether two items of a list setting name the same agent home, or are prices for the same
+/// model and start date, so that one replaces the other.
 fn replaces(new: &Value, old: &Value) -> bool {
     let has_same = |key: &str| new.get(key) == old.get(key);
     new == old || (new.is_table() && has_same("model") && has_same("since"))

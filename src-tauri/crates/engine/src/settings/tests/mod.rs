@@ -30,7 +30,8 @@ impl Installation {
         }
     }
 
-    /// Creates an installation whose last good settings come from `text`.
+    /// Creates a temporary settings file and data folder, and loads `text` once so that its values
+    /// become the last valid settings.
     fn started_with(text: &str) -> Self {
         let installation = Self::new();
         installation.load(text);
@@ -49,7 +50,8 @@ impl Installation {
     }
 }
 
-/// Loads `text` in a new installation, which has no last good settings.
+/// Loads `text` as the settings file in an empty data folder, which has no earlier valid settings
+/// to fall back on.
 fn load(text: &str) -> Settings {
     Installation::new().load(text)
 }

@@ -83,7 +83,8 @@ pub(crate) fn request_forget(session: &mut Session, caller: Caller, cx: &mut Con
         .wait_for(Awaiting::Erasure(ticket), Some(caller), Goal::Forget);
 }
 
-/// Drops the session's content from the board, once the stored copies have been erased.
+/// Finishes forgetting a session: once its vault copy and search entries have been erased, drops
+/// its title and other texts from the board too.
 pub(crate) fn on_erase_finished(
     session: &mut Session,
     ticket: Ticket,

@@ -163,7 +163,8 @@ pub(super) fn continue_after_save(
     true
 }
 
-/// Stops the process, now that a park or a close has been saved.
+/// Stops the session's process, now that the session has been saved in the store as parked or
+/// closed.
 fn stop_after_save(session: &mut Session, caller: Option<Caller>, goal: Goal, cx: &mut Context) {
     // An unseen result survives an eviction, an idle park and a close after a crash.
     let is_deliberate =
@@ -193,8 +194,9 @@ fn finish_after_exit(session: &mut Session, caller: Option<Caller>, goal: Goal, 
     }
 }
 
-/// Cancels a park or an automatic close that is still being checked, because the session turns out
-/// to be wanted. Once the save has begun, the transition runs to its end.
+/// Cancels a park or an automatic close that is still waiting for its proof or for the agent's
+/// report of its work, because the session turns out to be wanted. Once the new state is being
+/// saved, it is too late to cancel.
 pub(super) fn cancel_check(session: &mut Session, cx: &mut Context) {
     let has_process = session.process().is_some();
     let can_cancel = |transition: &Transition| match (&transition.goal, transition.awaiting) {

@@ -59,7 +59,8 @@ pub(crate) fn begin_automatic(session: &mut Session, cause: ParkCause, cx: &mut 
         .wait_for(awaiting, None, Goal::Park(ParkPlan::new(cause)));
 }
 
-/// Continues an automatic park if `report` is `Ok`, which means that the agent has no work.
+/// Handles the agent's answer to whether it has work in progress. The automatic park goes on only
+/// if `report` is `Ok`, which means that the agent has no work.
 pub(crate) fn on_work_report(session: &mut Session, report: Result<(), Refusal>, cx: &mut Context) {
     let transition = session
         .transitions_mut()
@@ -102,8 +103,8 @@ pub(super) fn finish(
     }
 }
 
-/// Proves that the transcript is complete and has the agent's last reply. An agent can stop writing
-/// its transcript without reporting an error.
+/// Requests a proof, before a park stops the process, that the transcript is complete and has the
+/// agent's last reply. An agent can stop writing its transcript without reporting an error.
 fn prove_before_stop(session: &mut Session, caller: Option<Caller>, goal: Goal, cx: &mut Context) {
     let marker = session
         .process()

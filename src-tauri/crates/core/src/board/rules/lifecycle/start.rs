@@ -198,7 +198,8 @@ pub(crate) fn on_process_ready(session: &mut Session, cx: &mut Context) {
     }
 }
 
-/// Completes a start whose record has been saved, and sends the messages that were waiting.
+/// Completes the start of a session's process, now that the session's record has been saved, and
+/// sends the messages that were waiting.
 pub(super) fn finish(session: &mut Session, caller: Option<Caller>, cx: &mut Context) {
     let first_message = session.outbox().oldest().cloned();
     session.record_mut().mark_started(first_message);
@@ -217,8 +218,8 @@ pub(super) fn finish(session: &mut Session, caller: Option<Caller>, cx: &mut Con
     cx.reply(caller);
 }
 
-/// Cancels a start that could take long, so that it does not hold up a close: an agent that has not
-/// reported being ready, a wait for a slot, or the proof of a wake.
+/// Cancels a session's start if that could take long and so hold up a close: while the agent has
+/// not reported being ready, while the session waits for a slot, or during the proof before a wake.
 pub(crate) fn cancel(session: &mut Session, cx: &mut Context) {
     let Some(transition) = session.transitions().current() else {
         return;

@@ -4,7 +4,8 @@ use jiff::Timestamp;
 
 use crate::activity::{ActivityEvent, ActivityTracker, CurrentActivity};
 
-/// Combines the agent's activity events with what the board knows about the turn and its prompts.
+/// Works out what a hosted agent is doing, from its activity events and from what the board knows
+/// about its turn and prompts.
 #[derive(Debug, Default)]
 pub(super) struct ProcessActivity {
     tracker: ActivityTracker,
@@ -23,7 +24,8 @@ impl ProcessActivity {
         self.tracker.apply(event, now);
     }
 
-    /// Takes the state of the turn after a rule has run.
+    /// Tells the activity tracker whether a turn is running and whether the agent is waiting for
+    /// the user. This is called after every change of the session.
     pub(super) fn update(&mut self, is_in_turn: bool, is_waiting_for_user: bool, now: Timestamp) {
         match (self.tracker.is_in_turn(), is_in_turn) {
             (false, true) => self.tracker.apply(ActivityEvent::TurnStarted, now),

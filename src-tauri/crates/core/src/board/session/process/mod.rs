@@ -93,9 +93,11 @@ pub(crate) struct UnfinishedWork {
     pub stop_reason: Option<StopReason>,
     /// Whether the process had finished starting before it exited.
     pub had_started: bool,
-    /// The messages that were written to the process but not accepted.
+    /// The user's messages that were written to the exited process, and that the agent never
+    /// accepted.
     pub unaccepted: VecDeque<PendingMessage>,
-    /// The messages that the process had accepted but not read.
+    /// The user's messages that the agent had accepted in mid-turn, and had not read when its
+    /// process exited.
     pub held: Vec<Message>,
     /// The callers that were waiting for the turn to end.
     pub turn_waiters: Vec<Caller>,

@@ -13,8 +13,8 @@ const PING_TIMEOUT: Duration = Duration::from_secs(60);
 /// A keep-warm ping whose estimated cost has been recorded, and whose outcome is not known yet.
 #[derive(Debug)]
 pub(crate) struct PendingPing {
-    /// The ticket of the save of the ping's estimated cost. The agent knows the ping by the same
-    /// number.
+    /// The number that identifies the write of the ping's estimated cost to the store. The agent
+    /// knows the ping by the same number.
     pub ticket: Ticket,
     pub ping: ScheduledPing,
     /// The record of the ping's cost. The ping holds the record itself, because after `/clear` its
@@ -33,7 +33,7 @@ pub(crate) enum PingStage {
     Cancelled,
 }
 
-/// A process's pending pings, oldest first. Each has a deadline.
+/// The unfinished keep-warm pings of one agent process, oldest first. Each has a deadline.
 #[derive(Debug, Default)]
 pub(crate) struct PendingPings {
     entries: Vec<TrackedPing>,
@@ -58,7 +58,8 @@ impl PendingPings {
         });
     }
 
-    /// Makes a caller wait for the newest ping. Returns false if no ping is pending.
+    /// Arranges for a request to be answered when the newest keep-warm ping finishes. Returns false
+    /// if no ping is pending.
     pub(crate) fn wait_for_newest(&mut self, caller: Caller) -> bool {
         let Some(newest) = self.entries.last_mut() else {
             return false;
@@ -83,7 +84,8 @@ impl PendingPings {
         self.entries.iter().map(|entry| entry.due).min()
     }
 
-    /// Whether a ping that has not been sent yet is waiting for the save with this ticket.
+    /// Whether a keep-warm ping is waiting to be sent until its estimated cost is stored, by the
+    /// save that `ticket` identifies.
     pub(crate) fn awaits_save(&self, ticket: Ticket) -> bool {
         self.all().contains(&(ticket, PingStage::SavingEstimate))
     }

@@ -20,8 +20,8 @@ impl OpenPrompts {
         &self.prompts
     }
 
-    /// Whether the agent's work is held up by a prompt. A prompt that is answered by a message does
-    /// not stop the agent.
+    /// Whether the agent's work is held up by an open prompt. A prompt that takes the user's next
+    /// message as its answer does not stop the agent.
     pub(super) fn hold_up_work(&self) -> bool {
         self.prompts.iter().any(|prompt| !prompt.by_message)
     }
@@ -60,8 +60,8 @@ impl OpenPrompts {
         Ok(&self.prompts[self.index_of(id)?])
     }
 
-    /// Closes the prompt that [`Self::find`] finds, if the prompt accepts `answer`. Returns the
-    /// prompt's id.
+    /// Closes the prompt with this id, or else the only open prompt, provided that `answer` fits
+    /// the prompt. Returns the prompt's id.
     pub(crate) fn answer(&mut self, id: Option<&str>, answer: &Answer) -> Result<String, Refusal> {
         let index = self.index_of(id)?;
         self.prompts[index].accepts(answer)?;

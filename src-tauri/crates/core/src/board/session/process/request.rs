@@ -23,14 +23,15 @@ impl ModelRequest {
         self.sent_at.take()
     }
 
-    /// Records that the start of the model's prompt has changed. During a turn, a request that was
-    /// sent with the old start may still be in flight.
+    /// Records that the beginning of what is sent to the model has changed, so that the prompt
+    /// cache no longer matches. During a turn, a request with the old beginning may still be in
+    /// flight.
     pub(crate) fn note_prefix_changed(&mut self, is_turn_running: bool) {
         self.is_stale = is_turn_running;
     }
 
-    /// Whether the start of the model's prompt has changed since the request was sent, which makes
-    /// the request's cache entry useless.
+    /// Whether the beginning of what is sent to the model has changed since this request was sent,
+    /// which makes the request's entry in the prompt cache useless.
     pub(crate) fn is_stale(&self) -> bool {
         self.is_stale
     }

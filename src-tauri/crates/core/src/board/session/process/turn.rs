@@ -38,13 +38,15 @@ impl Turn {
         self.unaccepted.push_back(pending);
     }
 
-    /// Notes that the agent has accepted its oldest message, and returns that message.
+    /// Notes that the agent has accepted the oldest of the user's messages that it had not
+    /// acknowledged, and returns that message.
     pub(crate) fn note_accepted(&mut self) -> Option<PendingMessage> {
         self.is_busy = true;
         self.unaccepted.pop_front()
     }
 
-    /// Notes that the agent has rejected its oldest message, and returns that message.
+    /// Notes that the agent has rejected the oldest of the user's messages that it had not
+    /// acknowledged, and returns that message.
     pub(crate) fn note_rejected(&mut self) -> Option<PendingMessage> {
         self.unaccepted.pop_front()
     }
@@ -60,8 +62,8 @@ impl Turn {
         was_busy && !self.is_running()
     }
 
-    /// Returns the messages from the stored queue that the agent has not accepted yet. Those
-    /// messages must stay in the store until it has.
+    /// Returns the formerly queued messages that were written to the agent, and that the agent has
+    /// not accepted yet. Those messages must stay in the store until it has.
     pub(crate) fn queued_messages(&self) -> impl Iterator<Item = &Message> {
         self.unaccepted
             .iter()
@@ -102,7 +104,9 @@ impl Turn {
         senders.chain(self.waiters.iter().copied())
     }
 
-    /// Returns the unaccepted messages, the held messages and the waiting callers.
+    /// Returns what is left of the turn after its process has exited: the messages that the agent
+    /// never accepted, those that it accepted but never read, and the callers that wait for the
+    /// turn to end.
     pub(super) fn into_parts(self) -> (VecDeque<PendingMessage>, Vec<Message>, Vec<Caller>) {
         (self.unaccepted, self.held, self.waiters)
     }
