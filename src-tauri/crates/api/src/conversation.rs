@@ -85,8 +85,8 @@ pub struct Overview {
     pub prompts: Vec<String>,
     /// The git worktree that Smoor created for the session, if it still exists.
     pub worktree: Option<PathBuf>,
-    /// The number of the vault's copies that hold text which the session's files no longer contain,
-    /// for example after a redaction.
+    /// The number of Smoor's copies of the session's files that hold text which those files no
+    /// longer contain, for example after a redaction.
     pub old_copies: usize,
 }
 
