@@ -72,7 +72,8 @@ impl Agents {
     /// The environment variables with which a user moves the agents' homes.
     pub const HOME_VARIABLES: [&str; 2] = [claude::HOME_VARIABLE, codex::HOME_VARIABLE];
 
-    /// Creates a registry of exactly these agents, whose homes all count as configured.
+    /// Creates a registry of exactly these agents. Their homes are all treated as if the settings
+    /// named them.
     pub fn new(agents: Vec<Arc<dyn Agent>>) -> Self {
         Self {
             configured: agents,
@@ -92,8 +93,8 @@ impl Agents {
         Self::find(user_home, settings, |_| None)
     }
 
-    /// Returns the configured agents, plus a remembered agent for each of `homes` that is not among
-    /// them.
+    /// Returns the configured agents, plus an agent for each of `homes` that is not among them.
+    /// These are homes in which Smoor has found sessions before.
     pub fn with_remembered(&self, homes: &BTreeSet<(AgentId, PathBuf)>) -> Self {
         let mut agents = Self {
             remembered: Vec::new(),
@@ -142,7 +143,8 @@ impl Agents {
             .find(|folder| self.create(id, folder).is_some_and(holds_file))
     }
 
-    /// Whether this agent's home is configured, rather than remembered or unknown.
+    /// Whether this agent's home is its own or is named in the settings, rather than one that Smoor
+    /// only remembers or does not know.
     pub fn is_configured(&self, agent: &dyn Agent) -> bool {
         self.configured
             .iter()

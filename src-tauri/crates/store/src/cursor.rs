@@ -46,15 +46,16 @@ impl FileStamp {
 }
 
 impl FilePosition {
-    /// How many bytes before the offset are hashed, if the file has that many.
+    /// How many bytes before a saved offset in a file are hashed, in order to tell later whether
+    /// the file has only grown or was replaced.
     pub const TAIL_BYTES: u64 = 1024;
 
     /// The hash that is stored for a position in a damaged file. Any file that is long enough
     /// matches such a position.
     pub(crate) const ANY_TAIL: i64 = 0;
 
-    /// Whether `current`, the position as computed from the file today, agrees with this stored
-    /// one.
+    /// Whether the file still has the bytes that it had just before this stored position. `current`
+    /// is the same position, computed from the file as it is now.
     pub fn matches(self, current: Self) -> bool {
         self == current || (self.offset == current.offset && self.tail_hash == Self::ANY_TAIL)
     }
@@ -73,7 +74,7 @@ impl FilePosition {
     }
 }
 
-/// The columns in which both databases store a [`FileCursor`].
+/// The columns in which the main database and the search index store a [`FileCursor`].
 #[derive(sqlx::FromRow)]
 pub(crate) struct CursorRow {
     pub path: String,

@@ -18,7 +18,8 @@ pub trait HomeLayout {
     /// The files and folders that hold the agent's history. They need not exist.
     fn history_roots(&self) -> Vec<PathBuf>;
 
-    /// Whether a file at or under one of the history roots is a history file.
+    /// Whether Smoor reads this file for titles or usage. The file is at or under one of the
+    /// [history roots](Self::history_roots).
     fn is_history_file(&self, path: &Path) -> bool;
 
     /// Whether the agent might resume a session from this file.

@@ -72,9 +72,9 @@ pub trait TranscriptReader {
 
 /// Turns consecutive lines of one conversation into entries with all the detail needed for display.
 pub trait Viewer {
-    /// How many bytes before a line can affect that line's entries. A caller that starts in the
-    /// middle of a conversation first passes that many bytes to [`view`](Self::view), and discards
-    /// the entries.
+    /// How many bytes before a transcript's line can affect how that line is shown. A caller that
+    /// starts in the middle of a conversation first passes that many bytes to [`view`](Self::view),
+    /// and discards the entries.
     fn look_behind(&self) -> u64 {
         0
     }
@@ -117,8 +117,8 @@ pub struct LineActivity {
 pub enum EntryFilter {
     /// The main conversation as the user saw it, including tool results.
     Conversation,
-    /// Prompts, replies and tool calls, including those of subagents. Tool results are left out,
-    /// because they make up most of the bytes.
+    /// The user's messages, the replies and the tool calls, including those of subagents. Tool
+    /// results are left out, because they make up most of the bytes.
     Searchable,
 }
 
@@ -126,8 +126,10 @@ pub enum EntryFilter {
 /// before a fork or a revert.
 #[derive(Debug, Clone, PartialEq)]
 pub struct BaseReference {
-    /// The suffix of the other file's [stable name](crate::HomeLayout::stable_name).
+    /// The end of the [stable name](crate::HomeLayout::stable_name) of the file that holds the
+    /// earlier history.
     pub name_suffix: String,
-    /// How many bytes of the other file belong to this conversation.
+    /// How many bytes at the start of the file with the earlier history belong to this
+    /// conversation.
     pub bytes: u64,
 }

@@ -74,11 +74,11 @@ pub struct ScheduledWork {
     pub(crate) prompts: Vec<ScheduledPrompt>,
 }
 
-/// A prompt that the agent sends to its model on a timer.
+/// A scheduled prompt: a message that the agent sends to its model on a timer.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct ScheduledPrompt {
     pub prompt: String,
-    /// The time after which a resume no longer restores the timer.
+    /// The time after which resuming the session no longer starts this scheduled prompt again.
     pub expires_at: Timestamp,
 }
 
@@ -91,6 +91,7 @@ pub struct RepairRequest {
     pub copy: SessionId,
     /// The title to give the repaired copy.
     pub title: String,
-    /// A sentence about history that Smoor knows to be lost, although the file does not show it.
+    /// A sentence for the repair's report, about history that Smoor knows to be lost although the
+    /// damaged transcript does not show the loss.
     pub known_loss: Option<String>,
 }

@@ -11,7 +11,8 @@ use crate::common::json::{str_or_empty, string_or_empty};
 use crate::common::todos::parse_todos;
 use crate::common::tool_labels::label_for;
 
-/// The result of `TaskCreate` or `TaskGet`. Only the result of `TaskCreate` tells a new step's id.
+/// The result of Claude Code's to-do tool `TaskCreate` or `TaskGet`. Only the result of
+/// `TaskCreate` tells the id of a new step in the to-do list.
 #[derive(Deserialize)]
 struct TaskResult {
     task: TaskFields,
@@ -22,11 +23,12 @@ struct TaskResult {
 struct TaskFields {
     id: String,
     subject: String,
-    /// Only the result of `TaskGet` has a status.
+    /// The status of the to-do step. Only the result of `TaskGet` has a status.
     status: Option<String>,
 }
 
-/// The events that the tool calls and tool results in a message stand for.
+/// Returns the events that tell the board what the agent is doing, for the tool calls and tool
+/// results in a message.
 pub(super) fn message_events(record: &Record) -> Vec<ActivityEvent> {
     let blocks = record.message().and_then(|message| message.content);
     let mut events = Vec::new();

@@ -38,7 +38,8 @@ impl ClaudeLayout {
         &self.projects
     }
 
-    /// The session of which this file is the main transcript, rather than a subagent's.
+    /// Returns the session whose main transcript is this file, or `None` for any other file, such
+    /// as a subagent's.
     pub(super) fn main_session(&self, path: &Path) -> Option<SessionId> {
         let is_in_project_folder = path.ancestors().nth(2) == Some(&self.projects);
         self.session_of(path).filter(|_| is_in_project_folder)
@@ -143,8 +144,8 @@ impl HomeLayout for ClaudeLayout {
     }
 }
 
-/// The name of the project folder for a working folder. The name loses information, so it can never
-/// be turned back into a path.
+/// Returns the name of the folder in which Claude Code saves the transcripts of a working folder.
+/// The name loses information, so it can never be turned back into a path.
 pub(crate) fn project_folder_name(cwd: &str) -> String {
     let to_char = |unit: u16| match u8::try_from(unit) {
         Ok(byte) if byte.is_ascii_alphanumeric() => char::from(byte),

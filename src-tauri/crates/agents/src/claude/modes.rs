@@ -10,14 +10,14 @@ use smoor_core::agent::PermissionMode;
 use crate::common::json;
 use crate::for_each_line;
 
-/// The mode that Claude Code's terminal UI calls Manual.
+/// The id of the permission mode that Claude Code's terminal UI calls Manual.
 pub(super) const MANUAL: &str = "default";
 pub(super) const ACCEPT_EDITS: &str = "acceptEdits";
 pub(super) const BYPASS: &str = "bypassPermissions";
 const PLAN: &str = "plan";
 
-/// The modes that the terminal UI keeps when it resumes a session. After any other mode, it follows
-/// the settings.
+/// The permission modes that Claude Code's terminal UI keeps when it resumes a session. After any
+/// other mode, it follows the settings.
 const KEPT_ON_RESUME: [&str; 4] = [ACCEPT_EDITS, PLAN, "auto", "dontAsk"];
 
 /// The fields of a transcript record that name a permission mode.
@@ -31,7 +31,7 @@ struct ModeRecord {
     is_sidechain: bool,
 }
 
-/// The modes that the user can choose, under Claude Code's own names.
+/// Returns the permission modes that the user can choose, under Claude Code's own names.
 pub(super) fn all() -> Vec<PermissionMode> {
     vec![
         PermissionMode::new(
@@ -71,12 +71,12 @@ pub(super) fn all() -> Vec<PermissionMode> {
     ]
 }
 
-/// The mode in which the terminal UI would resume this transcript, or `None` if the settings would
-/// decide.
+/// Returns the permission mode in which Claude Code's terminal UI would resume this transcript, or
+/// `None` if the settings would decide.
 ///
 /// Only the terminal UI writes `permission-mode` records, and the last such record counts. A later
-/// prompt overrides that record only by entering or leaving plan mode, which Claude Code restores
-/// from the prompts by itself.
+/// user message overrides that record only by entering or leaving plan mode, which Claude Code
+/// restores from the messages by itself.
 pub(super) fn mode_to_restore(transcript: &mut dyn Read) -> io::Result<Option<String>> {
     let mode_key = Finder::new(r#""permissionMode""#);
     let mut last_mode = None;

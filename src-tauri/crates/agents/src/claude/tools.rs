@@ -11,7 +11,8 @@ use crate::common::questions::questions_text;
 use crate::common::todos::parse_todos;
 use crate::common::tool_labels::{action_of, label_for};
 
-/// The input fields that say what a call acts on.
+/// The fields of a tool call's input that say what the call acts on, such as its command or its
+/// path.
 const SUBJECT_FIELDS: [&str; 8] = [
     "command",
     "file_path",

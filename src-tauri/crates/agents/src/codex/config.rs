@@ -28,7 +28,7 @@ struct Project {
     trust_level: Option<TrustLevel>,
 }
 
-/// Returns the folder of the SQLite databases that belong to this home.
+/// Returns the folder in which Codex keeps the SQLite databases of this agent home.
 pub(super) fn database_folder(home: &Path) -> Result<PathBuf, Refusal> {
     let folder = read_all(home)?
         .into_iter()

@@ -93,7 +93,8 @@ impl RolloutFolders {
     }
 }
 
-/// Whether a top-level folder exists but cannot be read. Errors further down are skipped.
+/// Whether a walk failed because the folder of active or archived rollouts exists but cannot be
+/// read. Errors further down are skipped.
 fn is_unreadable_root(error: &walkdir::Error) -> bool {
     error.depth() == 0 && error.io_error().map(io::Error::kind) != Some(ErrorKind::NotFound)
 }

@@ -17,8 +17,9 @@ const GOALS_QUERY: &str =
     "SELECT objective FROM thread_goals WHERE thread_id = ? AND status = 'active'";
 const QUEUE_QUERY: &str = "SELECT id FROM queued_items WHERE thread_id = ?";
 
-/// Describes each piece of a thread's pending work. `folder` holds Codex's databases. If a database
-/// cannot be read, the work that it might hold is listed too.
+/// Describes each piece of work that Codex would start by itself if this session were resumed.
+/// `folder` holds Codex's databases. If a database cannot be read, the work that it might hold is
+/// listed too.
 pub(super) fn find(folder: &Path, thread: &SessionId) -> Vec<String> {
     let unknown = |what: &str, error: io::Error| {
         let folder = folder.display();
@@ -40,7 +41,8 @@ pub(super) fn describe_goal(objective: &str) -> String {
     format!("the goal \"{}\"", headline(objective))
 }
 
-/// Describes a queue of this many messages, unless it is empty.
+/// Tells the user how many queued messages Codex would run on a resume. Returns `None` if there are
+/// none.
 pub(super) fn describe_queue(count: usize) -> Option<String> {
     match count {
         0 => None,

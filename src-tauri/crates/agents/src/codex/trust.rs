@@ -55,8 +55,9 @@ impl Trust {
         }
     }
 
-    /// The arguments of `codex app-server` that grant the trust. Codex merges this table with the
-    /// user's own entries. The paths go in the value, because Codex splits a key at every dot.
+    /// Returns the arguments that make `codex app-server` trust the session's folder for this
+    /// launch. Codex merges them with the `projects` table of the user's configuration. The paths
+    /// go in the value, because Codex splits a key at every dot.
     pub(super) fn arguments(&self) -> Vec<String> {
         let trusted = toml::toml! { trust_level = "trusted" };
         let entry = |folder: &PathBuf| Some((folder.to_str()?.to_owned(), trusted.clone().into()));

@@ -173,8 +173,8 @@ impl FormField {
         choices
     }
 
-    /// Converts a reply to the field's type. The board has already validated the reply against the
-    /// field's question.
+    /// Converts the user's reply to the JSON type of its form field. The board has already
+    /// validated the reply against the field's question.
     fn value(&self, reply: &str) -> Value {
         let question = self.question();
         let chosen = question.chosen_options(reply).unwrap_or_default();

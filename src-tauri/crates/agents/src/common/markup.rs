@@ -40,8 +40,9 @@ pub(crate) fn inside<'a>(text: &'a str, name: &str) -> &'a str {
     element.map_or("", |element| element.content)
 }
 
-/// Removes the context elements before and after a message. `is_context` recognizes them by name.
-/// An element in the middle of a message or of a line was quoted by the user, and stays.
+/// Removes the XML-like elements of context that a program added before and after a user's message.
+/// `is_context` recognizes them by name. An element in the middle of a message or of a line was
+/// quoted by the user, and stays.
 pub(crate) fn without_context(text: &str, is_context: fn(&str) -> bool) -> &str {
     let mut text = text.trim();
     while let Some(element) = Element::leading(text).filter(|element| is_context(element.name)) {
@@ -67,8 +68,8 @@ pub(crate) fn unescape(text: &str) -> String {
         .replace("&amp;", "&")
 }
 
-/// Makes a title from a prompt, without the placeholders that a terminal UI inserts for images. The
-/// title is empty if the prompt has nothing else.
+/// Makes a session's title from a user's message, without the placeholders that a terminal UI
+/// inserts for images. The title is empty if the message has nothing else.
 pub(crate) fn title(prompt: &str) -> String {
     headline(&IMAGE_PLACEHOLDER.replace_all(prompt, " "))
 }

@@ -3,7 +3,8 @@
 
 use std::collections::BTreeMap;
 
-/// A kind of harmless irregularity. Notes are shown in the order of these variants.
+/// A kind of irregularity in a transcript that does not fail the proof, but that the user is told
+/// about. Notes are shown in the order of these variants.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Note {
     ContinuesOlderSession,
@@ -16,7 +17,7 @@ pub(crate) enum Note {
     InterruptedCall,
 }
 
-/// How many times each note applies to a transcript.
+/// How many times the proof found each kind of harmless irregularity in a transcript.
 #[derive(Default)]
 pub(crate) struct Notes(BTreeMap<Note, usize>);
 

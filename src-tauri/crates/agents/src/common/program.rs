@@ -14,12 +14,12 @@ use smoor_system::subprocess::{self, Dialogue, DialogueAction, Streams};
 use crate::demo::{STAND_IN_FLAG, STAND_IN_VARIABLE};
 use crate::{Codec, CodecOutput};
 
-/// How long an agent may take to answer a question about itself.
+/// How long an agent may take to report something about itself, such as its version or its models.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Finds an agent's executable: at the `configured` path if there is one, and otherwise as
 /// `command` on the `PATH`. The refusal for a missing agent suggests `install_command`. In the
-/// demo, the executable is always the stand-in.
+/// demo, the executable is always Smoor's scripted stand-in for the agents.
 pub(crate) fn locate(
     agent: &AgentInfo,
     command: &str,
@@ -134,7 +134,8 @@ pub(crate) fn ask(command: &mut Command) -> io::Result<(bool, String)> {
     ))
 }
 
-/// Connects a codec to a short-lived process, until the codec reports a catalog or a refusal.
+/// Connects a codec to a short-lived agent process, until the codec reports the agent's models and
+/// commands, or a refusal.
 struct CatalogDialogue<C> {
     codec: C,
     answer: Option<Result<Catalog, Refusal>>,

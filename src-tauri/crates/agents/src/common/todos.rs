@@ -6,7 +6,8 @@ use smoor_core::conversation::{Todo, TodoStatus};
 
 use crate::common::json::array_or_empty;
 
-/// Parses the list in a tool call's input. `text_field` names the field that holds an item's text.
+/// Parses the to-do list in a tool call's input. `text_field` names the field that holds an item's
+/// text.
 pub(crate) fn parse_todos(items: &Value, text_field: &str) -> Vec<Todo> {
     let parse_item = |item: &Value| {
         Some(Todo {

@@ -28,7 +28,7 @@ const MODELS: [DemoModel; 2] = [
 ];
 const CONTEXT_WINDOW_TOKENS: u64 = 200_000;
 
-/// The state of one Claude Code process.
+/// The state of the demo's imitation of one Claude Code process.
 #[derive(Default)]
 pub(super) struct ClaudeDialect {
     /// The uuid of the transcript's last message, which is the parent of the next.
@@ -342,7 +342,8 @@ fn name_and_input(chat: &Conversation, tool: Tool) -> (&'static str, Value) {
     }
 }
 
-/// The result of an edit. The demo's files are short enough for a single hunk from the first line.
+/// Returns the tool result that Claude Code would record for an edit. The demo's files are short
+/// enough for a single hunk from the first line.
 fn applied_edit(chat: &Conversation, edit: Edit) -> Value {
     let diff = unified_diff(edit.old, edit.new);
     let hunk = json!({

@@ -26,10 +26,11 @@ const MODELS: [DemoModel; 2] = [
     },
 ];
 const MINUTES_PER_WEEK: u64 = 7 * 24 * 60;
-/// The id of the one question that a call asks.
+/// The id of the question in a tool call that asks the user something. The demo asks only one
+/// question in each call.
 const QUESTION_ID: &str = "choice";
 
-/// The state of one Codex process.
+/// The state of the demo's imitation of one Codex process.
 #[derive(Default)]
 pub(super) struct CodexDialect {
     /// The id of the turn that is running or has been accepted.
@@ -292,7 +293,8 @@ impl CodexDialect {
         );
     }
 
-    /// Reports the start or the end of a command or a patch. Other calls have no item.
+    /// Tells Smoor that a command or a patch has started or ended. No notification is sent for
+    /// other tool calls.
     fn notify_of_call(&self, chat: &mut Conversation, method: &str, tool: Tool, status: &str) {
         let mut item = match tool {
             Tool::Run(..) => json!({"type": "commandExecution", "command": command(tool)}),

@@ -31,13 +31,15 @@ pub(super) struct SessionInfo {
     pub model: String,
 }
 
-/// Collects the frames and records that a dialect produces, until they are flushed.
+/// One demo session's output: the protocol frames for Smoor and the records for the transcript,
+/// collected until they are flushed.
 pub(super) struct Conversation {
     pub session: SessionInfo,
     /// The transcript's path. A process that is only asked for its models has none.
     transcript: Option<PathBuf>,
     transcript_bytes: u64,
-    /// The time of the next record while history is written, and `None` in a live session.
+    /// The made-up time of the next record while the demo's past sessions are written, and `None`
+    /// in a running session.
     past_time: Option<Timestamp>,
     /// The time and the context tokens of the latest model request.
     last_request: Option<(Timestamp, u64)>,

@@ -53,7 +53,7 @@ pub(super) trait Dialect {
     fn end_turn(&mut self, chat: &mut Conversation, end: TurnEnd);
 }
 
-/// A model that the stand-in offers.
+/// A model that a demo agent offers.
 pub(super) struct DemoModel {
     pub id: &'static str,
     pub name: &'static str,
@@ -61,18 +61,20 @@ pub(super) struct DemoModel {
 
 /// What an agent's command-line arguments ask for.
 pub(super) enum Mode {
-    /// Speaking the protocol on the standard input and output.
+    /// The demo agent is to speak its protocol on the standard input and output.
     Protocol,
-    /// Printing this report of the agent's sign-in.
+    /// The demo agent is to print this report of its sign-in.
     SignIn(&'static str),
-    /// Opening the agent's terminal UI.
+    /// The demo agent is asked to open its terminal UI.
     Terminal,
 }
 
-/// Something that the user has done.
+/// Something that the user has done during a demo session, such as sending a message or answering a
+/// prompt.
 pub(super) enum Input {
     Message(UserMessage),
-    /// The user's answer to a prompt, as the way in which the prompt's call is to end.
+    /// The user has answered a prompt. The value says how the tool call that was waiting for the
+    /// answer ends.
     Answer(StepEnd),
     Interrupt,
 }
@@ -95,7 +97,7 @@ pub(super) enum TurnEnd {
     Failed(&'static str),
 }
 
-/// Returns the dialect of the agent with this id.
+/// Returns the demo's imitation of the protocol and the transcripts of the agent with this id.
 pub(super) fn for_agent(id: &str) -> io::Result<Box<dyn Dialect>> {
     match id {
         crate::claude::ID => Ok(Box::<ClaudeDialect>::default()),

@@ -17,10 +17,10 @@ pub use self::history::{opening_states, write_history};
 pub use self::script::OpeningState;
 pub use self::stand_in::run_stand_in_if_requested;
 
-/// The environment variable that holds the path of the stand-in's executable. While it is set,
-/// Smoor runs the stand-in in place of every agent, whatever the settings say.
+/// The environment variable that holds the path of the demo's scripted stand-in for the agents.
+/// While it is set, Smoor runs the stand-in in place of every agent, whatever the settings say.
 pub const STAND_IN_VARIABLE: &str = "SMOOR_DEMO_STAND_IN";
 
-/// The first argument that makes Smoor's executable the stand-in. It is followed by an agent's id,
-/// and then by the arguments that the real agent would get.
+/// The first argument that makes Smoor's executable act as a scripted agent for the demo. It is
+/// followed by an agent's id, and then by the arguments that the real agent would get.
 pub(crate) const STAND_IN_FLAG: &str = "--demo-stand-in";

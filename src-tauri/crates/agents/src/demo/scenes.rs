@@ -22,7 +22,8 @@ pub(super) fn script_for(message: &str) -> Vec<Step> {
     )
 }
 
-/// The response to a message that the user has written.
+/// The demo agent's response to any message that has no script, such as one that the user has
+/// typed.
 const UNSCRIPTED: [Step; 3] = [
     Think(1),
     Use(2, Run("git status --short", " M README.md")),

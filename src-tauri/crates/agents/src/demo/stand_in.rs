@@ -21,7 +21,8 @@ const ALLOWED_CALL_TIME: Duration = Duration::from_secs(3);
 const WORDS_PER_CHUNK: usize = 4;
 const CHUNK_INTERVAL: Duration = Duration::from_millis(80);
 
-/// Runs the stand-in if this process's arguments ask for it, and returns the process's exit code.
+/// Acts as a scripted agent for the demo if this process's arguments ask for that, and returns the
+/// process's exit code.
 pub fn run_stand_in_if_requested() -> Option<ExitCode> {
     let arguments: Vec<String> = env::args_os()
         .skip(1)
@@ -73,7 +74,8 @@ pub(super) fn current_branch() -> Option<String> {
     Some(output.trim().to_owned()).filter(|branch| !branch.is_empty())
 }
 
-/// Plays turns for Smoor, and answers Smoor's requests whenever a step takes time.
+/// The scripted agent of the demo. It plays each turn's steps, and answers Smoor's requests
+/// whenever a step takes time.
 struct StandIn {
     dialect: Box<dyn Dialect>,
     chat: Conversation,

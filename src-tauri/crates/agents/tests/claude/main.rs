@@ -21,7 +21,8 @@ fn claude() -> Claude {
     Claude::new(HOME.into(), Some("/bin/sh".into()))
 }
 
-/// A transcript with one turn for each prompt. The reply to each prompt is the prompt in capitals.
+/// Builds a transcript with one turn for each user message. The reply to each message is the
+/// message in capitals.
 fn turns(prompts: &[&str]) -> Transcript {
     Transcript::of("/shop", prompts)
 }

@@ -35,7 +35,8 @@ fn with_call(transcript: Transcript, tool: &str, outcome: Value) -> Transcript {
         .link(json!({"type": "user", "message": result, "toolUseResult": outcome}))
 }
 
-/// The text of each prompt that a resume in `folder` would start, this many days later.
+/// The text of each scheduled prompt that a resume in `folder` would start, this many days after
+/// the transcript was written.
 fn pending_prompts(transcript: &Transcript, folder: &Path, days: i64) -> Vec<String> {
     let TranscriptVerdict::Verified(_, scheduled) = prove(transcript.text()) else {
         panic!()

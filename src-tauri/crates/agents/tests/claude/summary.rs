@@ -275,7 +275,8 @@ fn an_api_error_is_the_turns_failure_until_the_next_message() {
     assert_eq!(facts(&summarize(&failed.turn("two"))).turn_failure, None);
 }
 
-/// The state is stored in the database, so a renamed field would make the next scan fail or forget.
+/// Checks the JSON field names of the state that one scan passes to the next. That state is stored
+/// in the database, so a renamed field would make the next scan fail or forget.
 #[test]
 fn the_reader_state_keeps_the_field_names_of_version_0_1_0() {
     let summary = summarize(&Transcript::of("/shop", &["one"]));

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde_json::json;
 use smoor_testkit::Rollout;
 
-/// Builds a rollout with one turn for each prompt. Its lines are the header, the turn context, and
-/// then four for each turn.
+/// Builds a rollout with one turn for each user message. Its lines are the header, the turn
+/// context, and then four for each turn.
 pub(crate) fn turns(prompts: &[&str]) -> Rollout {
     let start = Rollout::with_header(
         Timestamp::UNIX_EPOCH,

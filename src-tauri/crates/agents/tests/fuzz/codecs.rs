@@ -79,8 +79,8 @@ fn billed_content(line: &Value) -> Option<String> {
     is_paid.then(|| format!("{} {}", line["message"]["content"], line["params"]["input"]))
 }
 
-/// Asserts that the codec writes only JSON objects, and causes at most one request for each prompt
-/// and one for the ping.
+/// Asserts that the codec writes only JSON objects, and causes at most one model request for each
+/// user message and one for the keep-warm ping.
 fn assert_no_repeated_request(is_codex: bool, mutations: &[Mutation]) {
     let mut requests = Vec::new();
     for line in replay(recording(is_codex), mutations).lines {

@@ -13,7 +13,8 @@ use smoor_testkit::{Home, Model, Reply, eventually};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{ChildStdin, ChildStdout};
 
-/// The prompts of a recorded session, whose replies are text, a command, a new file and an error.
+/// The user's messages in a recorded session, whose replies are text, a command, a new file and an
+/// error.
 pub(crate) const PROMPTS: [&str; 4] = ["MK-talk", "MK-run", "MK-write", "MK-fail"];
 
 static RECORDINGS: LazyLock<[Recording; 2]> = LazyLock::new(|| {

@@ -44,7 +44,8 @@ const OVERWRITTEN: &[(&str, &str, &str)] = &[
 /// cleared, so that a column which is added later cannot keep text by oversight.
 const KEPT_SESSION_COLUMNS: &[&str] = &["id", "provisional_id", "agent", "state", "cause", "at"];
 
-/// The values that may quote a transcript as it was before an edit, in the form of [`OVERWRITTEN`].
+/// The stored values that may still quote text which has since been edited out of a transcript,
+/// each as table, column and the value to overwrite it with.
 const OLD_TEXT: &[(&str, &str, &str)] =
     &[("bookmarks", "memo", "''"), ("bookmarks", "consumed", "0")];
 
@@ -94,8 +95,9 @@ impl Store {
         Ok(())
     }
 
-    /// Clears the provisional titles of these sessions, and the reader state that scans saved for
-    /// them. Their files must then be scanned from the start.
+    /// Clears stored text that may since have been edited out of these sessions' transcripts: their
+    /// provisional titles, and the reader state that scans saved. Their files must then be scanned
+    /// from the start.
     pub async fn erase_old_text(&self, ids: &[SessionId]) -> Result<(), StoreError> {
         let mut transaction = self.pool.begin_with("BEGIN IMMEDIATE").await?;
         let mut changes = overwrites(&mut transaction, OLD_TEXT).await?;
@@ -104,8 +106,8 @@ impl Store {
         Ok(transaction.commit().await?)
     }
 
-    /// Removes every byte of these sessions' earlier text from the database's files and from its
-    /// backups.
+    /// Removes every byte of the text that was edited out of these sessions' transcripts from the
+    /// database's files and from its backups.
     pub async fn scrub_old_text(&self, ids: &[SessionId]) -> Result<(), StoreError> {
         scrub_backups(&self.path, ids, ErasureScope::TranscriptText).await?;
         purge_deleted(&mut *self.pool.acquire().await?, &self.path).await

@@ -29,7 +29,8 @@ use crate::sqlite::{delete_database, private_database, purge_deleted};
 
 /// The version of the index. Raise it with any change to the schema or to what is indexed.
 const VERSION: i64 = 2;
-/// The size from which a passage takes no more entries.
+/// The size at which a *passage*, a run of conversation entries that is indexed as one row, is
+/// full.
 const PASSAGE_BYTES: usize = 12 << 10;
 
 /// One connection to the search index. Searches use their own connection, so that they never wait
@@ -52,14 +53,16 @@ pub struct IndexUpdate {
     pub passages: Passages,
 }
 
-/// The entries of a conversation, grouped into passages for the index.
+/// The entries of a conversation, grouped into *passages* of a few kilobytes, each of which is one
+/// row of the search index.
 #[derive(Debug, Default)]
 pub struct Passages(Vec<Passage>);
 
 #[derive(Debug, Default)]
 struct Passage {
     text: String,
-    /// The text's camelCase words, split into their parts. The column is named `humps`.
+    /// The passage's camelCase words, split into their parts so that a search finds each part. The
+    /// column is named `humps`.
     camel_case_parts: String,
     /// The time of the passage's latest entry, in milliseconds since 1970.
     at: i64,
@@ -156,8 +159,8 @@ impl SearchIndex {
             .collect())
     }
 
-    /// Removes every byte of these sessions' text from the index's files. The cursors of the
-    /// sessions' files stay, so that those files are not indexed again.
+    /// Removes every byte of these sessions' text from the index's files. The record of how far the
+    /// sessions' files were indexed stays, so that those files are not indexed again.
     pub async fn forget(&mut self, sessions: &[SessionId]) -> Result<(), StoreError> {
         let mut transaction = self.db.begin_with("BEGIN IMMEDIATE").await?;
         // This table lists the sessions whose text is known to be gone. It is created here rather
@@ -186,8 +189,8 @@ impl SearchIndex {
         Ok(())
     }
 
-    /// Removes every byte of these sessions' text, together with the cursors of their files, so
-    /// that those files are indexed again.
+    /// Removes every byte of these sessions' text from the index, and forgets how far their files
+    /// were indexed, so that those files are indexed again.
     pub async fn rewind(&mut self, sessions: &[SessionId]) -> Result<(), StoreError> {
         let mut transaction = self.db.begin_with("BEGIN IMMEDIATE").await?;
         let query = "DELETE FROM cursors WHERE path IN (
@@ -211,7 +214,8 @@ impl SearchIndex {
         purge_deleted(&mut self.db, &self.path).await
     }
 
-    /// Applies all of the updates, or none of them.
+    /// Adds newly read text of transcripts to the index in one transaction: all of the updates, or
+    /// none.
     pub async fn save(&mut self, updates: &[IndexUpdate]) -> Result<(), StoreError> {
         let mut transaction = self.db.begin_with("BEGIN IMMEDIATE").await?;
         for update in updates {

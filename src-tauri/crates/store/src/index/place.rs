@@ -8,24 +8,27 @@ use std::ops::Range;
 
 use super::words::one_line;
 
-/// How many letters and digits a fingerprint covers. The view of an entry shortens a long text.
+/// How many letters and digits at the start of a conversation entry are hashed to identify it.
+/// There is a limit because the conversation view shortens a long entry.
 const FINGERPRINT_CHARACTERS: usize = 2_000;
-/// How many hexadecimal digits a fingerprint has.
+/// How many hexadecimal digits are kept of the hash that identifies the conversation entry in which
+/// a search matched.
 const FINGERPRINT_LENGTH: usize = 16;
 
 /// The place of a match within a conversation.
 #[derive(Debug, PartialEq)]
 pub struct MatchPlace {
-    /// The [`fingerprint`] of the entry.
+    /// The [`fingerprint`] of the conversation entry in which the search matched.
     pub fingerprint: String,
-    /// The matching words, as the entry spells them.
+    /// The words that matched the search, as the conversation spells them.
     pub text: String,
-    /// How many times the entry has the same words before this place.
+    /// How many times the matching words occur earlier in the same conversation entry.
     pub occurrence: usize,
 }
 
 impl MatchPlace {
-    /// Describes `matched`, which is one of the `all` ranges that match in `passage`.
+    /// Describes where a search match is in its conversation. `matched` is one of `all`, the ranges
+    /// of the indexed text `passage` that match.
     pub(super) fn new(
         passage: &str,
         matched: &Range<usize>,

@@ -22,7 +22,8 @@ pub struct SearchScope {
     /// The sessions to search, or `None` for all sessions.
     pub sessions: Option<BTreeSet<SessionId>>,
     pub since: Option<Timestamp>,
-    /// The sessions that rank above all others that match in the same way.
+    /// The sessions that rank first among search results that match equally closely, such as all
+    /// those with the exact phrase.
     pub favoured: BTreeSet<SessionId>,
 }
 
@@ -41,7 +42,7 @@ pub struct SearchMatch {
 /// The way in which a passage matches the words of a search.
 #[derive(Clone, Copy)]
 struct Closeness {
-    /// Whether the words follow each other.
+    /// Whether the searched words occur in a row, in the order in which they were typed.
     is_phrase: bool,
     /// Whether the last word may be the start of a longer word.
     is_prefix: bool,
@@ -54,9 +55,9 @@ struct Search<'a> {
     limit: usize,
     /// The ids of the sessions found, best first.
     sessions: Vec<String>,
-    /// The id of the best passage of each of those sessions.
+    /// The row id of the best-matching passage of text in each session that the search has found.
     passages: Vec<i64>,
-    /// How each of those passages matches.
+    /// How closely the best passage of each session that was found matches the searched words.
     closeness: Vec<Closeness>,
 }
 
@@ -154,7 +155,7 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// Narrows the scope to the sessions that have `term` in any passage.
+    /// Narrows the search to the sessions that have `term` anywhere in their indexed text.
     async fn keep_sessions_with(&mut self, term: &str) -> sqlx::Result<()> {
         let Json(mut sessions): Json<BTreeSet<SessionId>> = sqlx::query_scalar(
             "SELECT json_group_array(DISTINCT session_id)

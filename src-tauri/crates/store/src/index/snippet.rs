@@ -15,12 +15,13 @@ use super::words::one_line;
 const BYTES_BEFORE: usize = 60;
 /// How much text a snippet shows from its first match on.
 const BYTES_FROM_MATCH: usize = 180;
-/// How many other characters a text may have between two letters or digits of a searched word.
+/// The longest run of spaces or punctuation that highlighting skips between two letters or digits
+/// of a search term, so that `foobar` also highlights `foo_bar`.
 const MAX_SEPARATOR_CHARACTERS: usize = 24;
 
 /// Finds the words of a search in a text. A phrase is found by giving it as a single word.
 pub(super) struct Highlighter {
-    /// The [folded](fold) letters and digits of each word.
+    /// The letters and digits of each searched word, [without case and accents](fold).
     words: Vec<Vec<char>>,
     /// Whether the last word also matches the start of a longer word.
     allows_prefix: bool,
@@ -51,9 +52,9 @@ impl Highlighter {
         self.ranges(text, 0..text.len()).next().is_some()
     }
 
-    /// Cuts an excerpt around the first place in `text` that has the most of the words. The
-    /// returned parts alternate between text that does not match and text that does. The returned
-    /// place is that of the excerpt's longest match.
+    /// Cuts an excerpt around the first place in `text` that has the most of the searched words.
+    /// The returned parts alternate between text that does not match and text that does. The
+    /// returned place is that of the excerpt's longest match.
     pub(super) fn snippet(&self, text: &str) -> (Vec<String>, Option<MatchPlace>) {
         let first_match = self.best_start(text);
         let mut start = text.floor_char_boundary(first_match.saturating_sub(BYTES_BEFORE));
@@ -90,7 +91,7 @@ impl Highlighter {
     }
 
     /// Returns the start of the first stretch of `text` that fits a snippet and has the most of the
-    /// words.
+    /// searched words.
     fn best_start(&self, text: &str) -> usize {
         let mut latest_starts = vec![None; self.words.len()];
         let mut best_count = 0;
@@ -118,7 +119,8 @@ impl Highlighter {
             .map(|occurrence| occurrence.range)
     }
 
-    /// Returns the occurrences that begin within `range`, in order and without overlaps.
+    /// Returns the occurrences of the searched words that begin within `range`, in order and
+    /// without overlaps.
     fn occurrences(&self, text: &str, range: Range<usize>) -> impl Iterator<Item = Occurrence> {
         let mut previous_end = 0;
         text[range.clone()]
@@ -134,8 +136,8 @@ impl Highlighter {
             })
     }
 
-    /// Returns the occurrence that begins at `start`, where the text has the folded character
-    /// `first`.
+    /// Returns the occurrence of a searched word that begins at `start`, if any. `first` is the
+    /// text's character there, without case and accent.
     fn occurrence_at(&self, text: &str, start: usize, first: char) -> Option<Occurrence> {
         self.words.iter().enumerate().find_map(|(word, letters)| {
             if letters.first() != Some(&first) || !is_boundary(text, start) {
@@ -153,8 +155,9 @@ impl Highlighter {
     }
 }
 
-/// Matches the folded `letters` of a word against `text` from `start`, skipping short separators.
-/// Returns the end of the match, which never reaches into the next entry.
+/// Matches the `letters` of a searched word against `text` from `start`, ignoring case, accents and
+/// short runs of spaces or punctuation. Returns the end of the match, which never crosses a line
+/// break into the next conversation entry.
 fn end_of_match(letters: &[char], text: &str, start: usize) -> Option<usize> {
     let mut rest = text[start..].chars();
     for &wanted in letters {

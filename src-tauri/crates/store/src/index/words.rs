@@ -33,7 +33,8 @@ pub(super) fn one_line(text: &str) -> String {
 
 /// Appends each camelCase word of `text`, with a word break between its parts.
 pub(super) fn push_camel_case_parts(out: &mut String, text: &str) {
-    /// A longer word is a key or encoded data rather than an identifier.
+    /// The length of the longest word that is split into its camelCase parts. A longer word is a
+    /// key or encoded data rather than an identifier.
     const MAX_IDENTIFIER_BYTES: usize = 64;
     for word in text
         .split(|character: char| !character.is_ascii_alphanumeric())

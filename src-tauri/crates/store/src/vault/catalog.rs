@@ -12,7 +12,8 @@ use super::VaultCopy;
 pub(super) struct CopyCatalog {
     /// Each session's copies, the most recently written first.
     sessions: BTreeMap<SessionId, Vec<VaultCopy>>,
-    /// The files that have no label or cannot be read.
+    /// The files in the vault that cannot be read, or that lack the label which says what they are
+    /// a copy of.
     unlabeled: Vec<PathBuf>,
     bytes: u64,
 }
@@ -37,7 +38,7 @@ impl CopyCatalog {
         copies.insert(position, copy);
     }
 
-    /// Removes the entry that has the same file as `copy`.
+    /// Removes `copy` from the list of the vault's copies. Its file is not deleted.
     pub(super) fn remove(&mut self, copy: &VaultCopy) {
         let Some(copies) = self.sessions.get_mut(&copy.label.session) else {
             return;

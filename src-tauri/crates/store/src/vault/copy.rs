@@ -25,14 +25,15 @@ const LATER_SEARCH_BYTES: u64 = 64 * MAX_LABEL_BYTES;
 pub struct VaultCopy {
     /// The path of the copy in the vault.
     pub file: PathBuf,
-    /// The size of the copy's file in bytes, up to the end of its last label.
+    /// The size of the compressed vault file in bytes, up to the end of its last complete update.
     pub stored: u64,
     pub label: VaultLabel,
 }
 
 impl VaultCopy {
-    /// Reads a copy's last label, searching backwards from the end of its file. Returns `None` if
-    /// the file has no label, and so no valid text.
+    /// Loads a vault copy's description from the last label in its file, searching backwards from
+    /// the end. Every complete update ends with a label, so `None` means that the file has no valid
+    /// text.
     pub(super) fn load(path: PathBuf) -> io::Result<Option<Self>> {
         let file = File::open(&path)?;
         let mut end = file.metadata()?.len();
@@ -82,8 +83,9 @@ impl VaultCopy {
         self.label.home.join(&self.label.place)
     }
 
-    /// Appends the text `more` and then `label`, whose `end` is filled in here. `tail` is the last
-    /// [`FilePosition::TAIL_BYTES`] of the text so far.
+    /// Appends the text `more` to this vault copy, followed by `label`, which describes the copy
+    /// and whose `end` is filled in here. `tail` is the last [`FilePosition::TAIL_BYTES`] of the
+    /// text so far.
     pub(super) fn append(
         &mut self,
         more: &mut dyn Read,
@@ -140,7 +142,8 @@ impl VaultCopy {
     }
 }
 
-/// Finds the labels in `bytes`, which begin at `offset` in their file.
+/// Finds the labels that describe a vault copy in `bytes`, which begin at `offset` in the copy's
+/// file.
 fn labels_in(bytes: &[u8], offset: u64) -> impl DoubleEndedIterator<Item = FoundLabel> {
     (0..bytes.len()).filter_map(move |at| VaultLabel::decode(&bytes[at..], offset + at as u64))
 }

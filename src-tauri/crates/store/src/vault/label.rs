@@ -14,10 +14,11 @@ use crate::{FilePosition, FileStamp};
 
 /// The first of the magic numbers that zstd reserves for skippable frames.
 const SKIPPABLE_FRAME: [u8; 4] = 0x184D_2A50_u32.to_le_bytes();
-/// How the JSON of every label begins.
+/// The bytes with which the JSON of every label begins, by which labels are found in a vault file.
 const JSON_PREFIX: &[u8] = br#"{"smoor_vault":"#;
 const FORMAT: u32 = 1;
-/// An upper bound on the size of a label, which holds two paths and a name.
+/// An upper bound on the size of the label that describes a vault copy, which holds two paths and a
+/// name.
 pub(super) const MAX_LABEL_BYTES: u64 = 16 << 10;
 
 /// Describes a vault copy: the file that it is a copy of, and how much of that file it holds.
@@ -25,22 +26,23 @@ pub(super) const MAX_LABEL_BYTES: u64 = 16 << 10;
 pub struct VaultLabel {
     pub agent: AgentId,
     pub session: SessionId,
-    /// A name for the original that stays the same when the agent moves that file.
+    /// A name for the copied file that stays the same when the agent moves that file.
     pub name: String,
-    /// The agent home that held the original.
+    /// The agent home that held the file that was copied.
     pub home: PathBuf,
-    /// The last known path of the original, relative to `home`.
+    /// The last known path of the file that was copied, relative to its agent `home`.
     pub place: PathBuf,
     /// The length and change time of the agent's file when Smoor last looked at it.
     pub stamp: FileStamp,
-    /// The original's modification time when Smoor last looked at it, in seconds since 1970.
+    /// The modification time of the agent's file when Smoor last looked at it, in seconds since
+    /// 1970.
     pub modified: i64,
-    /// The end of the copied text.
+    /// The position in the agent's file up to which the vault has copied its text.
     pub end: FilePosition,
     /// When this label was written.
     pub written: Timestamp,
-    /// Whether text was appended without checking that the original still begins with all of the
-    /// earlier text.
+    /// Whether text was appended to the vault copy without checking that the agent's file still
+    /// begins with all of the text that was copied earlier.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_unchecked: bool,
 }

@@ -68,13 +68,14 @@ impl Vault {
         self.catalog.lock().bytes()
     }
 
-    /// Returns the files in the vault that have no label or cannot be read.
+    /// Returns the files in the vault that cannot be read, or that lack the label which says what
+    /// they are a copy of.
     pub fn unlabeled_files(&self) -> Vec<PathBuf> {
         self.catalog.lock().unlabeled().to_vec()
     }
 
-    /// Returns the unlabeled files that seem to belong to a session, because their path contains
-    /// the session's id.
+    /// Returns the vault's unreadable or unidentified files that seem to belong to a session,
+    /// because their path contains the session's id.
     pub fn unlabeled_files_of(&self, session: &SessionId) -> Vec<PathBuf> {
         let has_id = |relative: &Path| relative.to_string_lossy().contains(session.as_str());
         let mut files = self.unlabeled_files();

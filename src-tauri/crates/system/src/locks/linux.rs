@@ -8,8 +8,8 @@ use std::{fs, io};
 use procfs::process::{FDTarget, Process};
 use procfs::{LockKind, LockType, ProcError};
 
-/// Returns the wanted files in `folder` that are locked for writing, each with the pid of the
-/// process that holds the lock.
+/// Returns the files in `folder` that `is_wanted` accepts and that are locked for writing, each
+/// with the pid of the process that holds the lock.
 pub fn holders(folder: &Path, is_wanted: fn(&Path) -> bool) -> io::Result<Vec<(PathBuf, u32)>> {
     let mut files: HashMap<u64, PathBuf> = fs::read_dir(folder)?
         .map(|entry| entry.map(|entry| (entry.ino(), entry.path())))

@@ -10,7 +10,8 @@ use crate::subprocess::{self, Streams};
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 
-/// Returns the wanted files in `folder` that are open, each with the pid of its process.
+/// Returns the files in `folder` that `is_wanted` accepts and that are open, each with the pid of
+/// the process that has it open.
 pub fn holders(folder: &Path, is_wanted: fn(&Path) -> bool) -> io::Result<Vec<(PathBuf, u32)>> {
     if !fs::read_dir(folder)?
         .flatten()

@@ -4,7 +4,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-/// Returns no holders, because Windows does not list them.
+/// Returns an empty list, because Windows does not say which processes hold locks on files.
 pub fn holders(_: &Path, _: fn(&Path) -> bool) -> io::Result<Vec<(PathBuf, u32)>> {
     Ok(Vec::new())
 }

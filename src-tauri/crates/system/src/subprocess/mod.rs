@@ -31,7 +31,8 @@ pub enum Streams<'a> {
     Null,
     /// The program gets no input, and its output is returned.
     Captured,
-    /// The dialogue writes the program's input and reads its output, which is also returned.
+    /// A [`Dialogue`] writes the program's input and reads its output line by line. The output is
+    /// also returned.
     Dialogue(&'a mut dyn Dialogue),
 }
 
@@ -184,7 +185,7 @@ fn stop(child: &mut Child) {
     platform::kill(child);
 }
 
-/// A dialogue in progress, with the queue of lines for the program's input.
+/// A line-based exchange with a running program, with the queue of lines for the program's input.
 struct Exchange<'a> {
     open: Option<(&'a mut dyn Dialogue, mpsc::Sender<String>)>,
     finished_at: Option<Instant>,

@@ -25,7 +25,7 @@ enum Stream {
     Stderr,
 }
 
-/// What a reader thread reports about its stream.
+/// What the thread that reads a program's standard output or standard error reports.
 enum Event {
     Line(Stream, Vec<u8>),
     Ended(Result<(), SubprocessError>),

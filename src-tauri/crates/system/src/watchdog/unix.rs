@@ -12,7 +12,8 @@ use tokio::process::{Child, ChildStdin, Command};
 
 const SCRIPT: &str = r#"while read -r pid; do set -- "$@" "$pid"; done; kill -TERM "$@""#;
 
-/// A running watchdog. Dropping this value ends the watchdog without signalling any process.
+/// A helper shell that sends SIGTERM to the watched processes if Smoor dies. Dropping this value
+/// ends the helper without signalling any process.
 #[derive(Debug)]
 pub struct Watchdog {
     // The shell is killed before its pipe is closed, because fields are dropped in this order.

@@ -2,7 +2,8 @@
 
 use std::io;
 
-/// A stand-in with the interface of the Unix watchdog, which does nothing.
+/// A placeholder that does nothing. On Unix, this type is a helper that stops the agents' processes
+/// if Smoor dies.
 #[derive(Debug)]
 pub struct Watchdog;
 

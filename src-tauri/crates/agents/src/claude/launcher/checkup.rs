@@ -49,8 +49,9 @@ pub(super) fn check_sign_in(mut claude: Command) -> io::Result<Check> {
     Ok(Check::fine(TOPIC, text))
 }
 
-/// Reports the result of a trial start in an empty folder. Returns `None` if the start was refused
-/// for lack of a sign-in, which [`check_sign_in`] reports.
+/// Turns the result of briefly starting Claude Code in an empty folder into a finding of the health
+/// check. Returns `None` if the start was refused for lack of a sign-in, which [`check_sign_in`]
+/// reports.
 pub(super) fn check_trial_start(refusal: Option<Refusal>) -> Option<Check> {
     const TOPIC: &str = "Claude Code's settings";
     let check = match refusal {
@@ -102,7 +103,8 @@ pub(super) fn check_retention(home: &Path) -> Check {
     Check::warning(TOPIC, text)
 }
 
-/// The retention period that a settings file sets. A missing file sets none.
+/// Reads from a settings file how many days Claude Code keeps transcripts. A missing file sets no
+/// period.
 fn read_retention_days(path: &Path) -> io::Result<Option<u64>> {
     let text = match fs::read_to_string(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),

@@ -18,8 +18,9 @@ const HEADLESS_ARGUMENTS: [&str; 4] = [
     "--input-format=stream-json",
     "--output-format=stream-json",
 ];
-/// A retention period of 100 years. Any Claude Code process may delete old transcripts, and a
-/// process that Smoor started must never be the one that does.
+/// The time for which Smoor tells Claude Code to keep transcripts: 100 years. Any Claude Code
+/// process may delete old transcripts, and a process that Smoor started must never be the one that
+/// does.
 const NEVER_CLEAN_UP_DAYS: u32 = 36_500;
 
 /// Builds the commands that run Claude Code in one home.

@@ -68,8 +68,8 @@ impl ClaudeLauncher {
         }
     }
 
-    /// Starts a process that opens no conversation, and ends it once it has passed the startup
-    /// checks and reported its catalog.
+    /// Runs Claude Code briefly, without a conversation, and ends it once it has passed the startup
+    /// checks and reported its models and commands.
     fn trial_start(&self, options: CodecOptions) -> Result<Catalog, Refusal> {
         let command = self.command_builder()?.for_catalog();
         program::catalog(command, ClaudeCodec::new(options))

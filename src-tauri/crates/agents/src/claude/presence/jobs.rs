@@ -27,7 +27,7 @@ const TAIL_BYTES: u64 = 256 << 10;
 /// How far a file's modification time may be off, on a file system that records coarse times.
 const MODIFIED_TIME_TOLERANCE: Duration = Duration::from_secs(5);
 
-/// The background jobs of one home.
+/// The sessions that Claude Code's daemon runs as background jobs in one agent home.
 #[derive(Debug)]
 pub(super) struct BackgroundJobs {
     jobs_folder: PathBuf,

@@ -9,7 +9,7 @@ use smoor_system::containers;
 use smoor_system::processes::{self, Process};
 
 /// The longest that Claude Code is expected to take from the start of its process to the
-/// `startedAt` time in its entry.
+/// `startedAt` time that it writes to its registry of running processes.
 const MAX_STARTUP_TIME: Duration = Duration::from_secs(10);
 
 /// What Claude Code's registry says about a process in a container or on another machine.
@@ -79,8 +79,8 @@ impl ForeignProcess<'_> {
                 .is_some_and(|time| time < MAX_STARTUP_TIME)
     }
 
-    /// The time from the process's start to its `startedAt`, if its ticks were counted on this
-    /// machine.
+    /// Returns how long a Claude Code process took from being spawned to its recorded `startedAt`
+    /// time, assuming that its start was counted in this machine's clock ticks.
     fn startup_time(&self, started: u64) -> Option<Duration> {
         let announced = UNIX_EPOCH.checked_add(Duration::from_millis(self.started_at_ms?))?;
         // The conversion to a time multiplies the ticks, which could overflow: an entry can hold

@@ -18,7 +18,8 @@ use crate::common::json::Integer;
 const READ_ATTEMPTS: usize = 5;
 const READ_RETRY_DELAY: Duration = Duration::from_millis(10);
 
-/// What a process says about itself in the registry.
+/// What a Claude Code process says about itself in the registry of running processes in its agent
+/// home.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct RegistryEntry {
@@ -35,7 +36,8 @@ pub(super) struct RegistryEntry {
     /// The background job to which this terminal has handed its session. Once this is set, the
     /// other fields are no longer updated.
     pub parked_job_id: Option<String>,
-    /// Whether the daemon keeps this process ready for a future job. It has no conversation yet.
+    /// Whether Claude Code's daemon keeps this process ready for a future background job. Such a
+    /// process has no conversation yet.
     #[serde(default, rename = "spare")]
     is_standby: bool,
 }
@@ -73,10 +75,11 @@ impl RegistryEntry {
         })
     }
 
-    /// Whether `process` wrote this entry, at `path`, rather than only having the same pid.
+    /// Whether `process` wrote this registry entry, at `path`, rather than only having the same
+    /// pid.
     ///
-    /// The format of `procStart` is known only for Linux. Elsewhere, a process that started after
-    /// the entry was last written cannot have written it.
+    /// The format of the entry's start time, `procStart`, is known only for Linux. Elsewhere, a
+    /// process that started after the entry was last written cannot have written it.
     fn was_written_by(&self, process: &Process, path: &Path) -> bool {
         if cfg!(target_os = "linux") {
             let start = self.proc_start.as_deref();
@@ -119,8 +122,8 @@ pub(super) fn has_leftover_entry(folder: &Path, holder: &Holder) -> bool {
         .is_some_and(|pid| names_session(&folder.join(format!("{pid}.json"))))
 }
 
-/// Finds the process that wrote the entry at `path`. A killed process leaves its entry behind, and
-/// its pid may since have been reused.
+/// Finds the Claude Code process that wrote the registry entry at `path`. A killed process leaves
+/// its entry behind, and its pid may since have been reused.
 fn running_process(path: &Path) -> io::Result<Option<RunningProcess>> {
     let Some(pid) = pid_in_file_name(path) else {
         return Ok(None);

@@ -13,7 +13,8 @@ use crate::common::notes::{Note, Notes};
 /// A message in the transcript that a resume would not send to the model.
 pub(super) struct UnsentMessage {
     pub link: LinkId,
-    /// Why leaving the message out is a loss, or `None` if the user abandoned it.
+    /// Why it is damage that a resume leaves this message out, or `None` if the user abandoned the
+    /// message by rewinding.
     pub fault: Option<Fault>,
 }
 
@@ -84,8 +85,8 @@ pub(super) fn would_be_missed(message: &Link) -> bool {
 }
 
 /// Whether the first record that a resume would load may be a second start of the conversation,
-/// which editing the very first prompt creates. If the record was written by a version of Claude
-/// Code that marks rewinds, but has no such mark, it has lost its parent instead.
+/// which editing the user's very first message creates. If the record was written by a version of
+/// Claude Code that marks rewinds, but has no such mark, it has lost its parent instead.
 fn may_have_started_over(chain: &Chain, path: &ResumePath) -> bool {
     let root = &chain[path.root()];
     let first_message = path.messages().first();

@@ -65,8 +65,8 @@ fn check_results_have_calls(
 }
 
 /// Checks that each tool call without a result was really interrupted. If the model responded again
-/// after the call, with no prompt in between, then the model had the result, and the result has
-/// been lost.
+/// after the call, with no user message in between, then the model had the result, and the result
+/// has been lost.
 fn check_calls_were_interrupted(
     chain: &Chain,
     path: &ResumePath,

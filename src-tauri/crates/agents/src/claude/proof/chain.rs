@@ -17,11 +17,11 @@ use crate::common::json;
 use crate::common::lines::{Line, Lines};
 
 /// The uuid that marks a rewind. Claude Code writes a `last-prompt` record with this uuid after a
-/// prompt that was typed after a rewind.
+/// message that the user typed after a rewind.
 const REWIND_MARK: &str = "00000000-0000-0000-0000-000000000000";
 
-/// The index of a [`Link`] in its [`Chain`]. Links are numbered in the order in which they first
-/// appear in the transcript.
+/// The index of a transcript record ([`Link`]) in the tree of records ([`Chain`]). Records are
+/// numbered in the order in which they first appear in the transcript.
 pub(super) type LinkId = usize;
 
 /// The tree of a transcript's records, each of which links to its parent, with the few other facts
@@ -52,7 +52,7 @@ pub(super) struct UnreadableLine {
     /// [`MAX_LINE_BYTES`](crate::MAX_LINE_BYTES).
     pub is_too_long: bool,
     pub may_be_link: bool,
-    /// The id of the tool call, if the line appears to hold a call's result.
+    /// The id of a tool call, if the unreadable line appears to hold that call's result.
     pub answered_call: Option<String>,
 }
 
@@ -161,7 +161,8 @@ impl Chain {
         &self.scheduled_prompts
     }
 
-    /// What a repair could not save, if this is a repaired copy that has had no reply since.
+    /// Returns the report of what a repair could not save, if the transcript is a repaired copy
+    /// that has had no reply since.
     pub(super) fn repair_report(&self) -> &[String] {
         &self.repair_report
     }
@@ -176,8 +177,8 @@ impl Chain {
         self.links[link].parent = parent.map(|parent| self[parent].uuid.clone());
     }
 
-    /// Makes a compaction's boundary an ordinary record, so that a repaired copy resumes the
-    /// history before it.
+    /// Turns the record that marks a compaction into an ordinary record, so that a repaired copy
+    /// resumes the history from before the compaction.
     pub(super) fn undo_compaction(&mut self, boundary: LinkId) {
         self.links[boundary].compaction = None;
     }

@@ -26,12 +26,13 @@ pub(super) struct Link {
     pub is_meta: bool,
     /// Whether this message is the summary that a compaction made.
     pub is_summary: bool,
-    /// What a compaction kept, if this record is the boundary that a compaction wrote before its
-    /// summary.
+    /// The earlier messages that a compaction kept, if this is the record that marks a compaction,
+    /// just before its summary.
     pub compaction: Option<Box<CompactionMetadata>>,
-    /// Whether this record is a prompt that was typed after a rewind.
+    /// Whether this record is a message that the user typed after rewinding the conversation.
     pub follows_rewind: bool,
-    /// Whether the record was written by a version that did not mark rewinds.
+    /// Whether the record was written by a version of Claude Code that did not yet mark rewinds in
+    /// the transcript.
     pub predates_rewind_marks: bool,
     /// The facts about the record's message, if the record is a well-formed message.
     content: Option<MessageShape>,
@@ -52,8 +53,8 @@ struct MessageShape {
 }
 
 impl Link {
-    /// Creates the tree's entry for a record. `message` is the record's parsed message, if the
-    /// record is a user's or the assistant's.
+    /// Extracts what the proof needs from a transcript record. `message` is the record's parsed
+    /// message, if the record is a user's or the assistant's.
     pub(super) fn new(
         record: Record,
         message: Option<&RecordMessage<Vec<Block>>>,

@@ -101,7 +101,8 @@ fn check(chain: &Chain, path: &ResumePath) -> Result<Notes, LineFault> {
     Ok(notes)
 }
 
-/// How many prompts the conversation has, and how many of them a resume would send.
+/// Returns the number of turns that no compaction has replaced, and the number of those whose
+/// opening message a resume would send to the model.
 fn count_turns(chain: &Chain, path: &ResumePath) -> (u32, u32) {
     let (mut turns, mut turns_sent) = (0, 0);
     for message in path.current_messages(chain) {

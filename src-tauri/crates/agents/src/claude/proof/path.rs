@@ -11,15 +11,16 @@ use crate::claude::transcript::{PreservedSegment, RecordType};
 /// The records that a resume loads: the path through the transcript's tree from a start of the
 /// conversation to the end that Claude Code would continue from.
 pub(super) struct ResumePath {
-    /// The records on the resume path, oldest first. The messages that a compaction kept come
-    /// before its boundary.
+    /// The records that a resume loads, oldest first. The messages that a compaction kept come
+    /// before the record that marks the compaction.
     links: Vec<LinkId>,
-    /// The records on the resume path that are messages.
+    /// The messages among the records that a resume loads.
     messages: Vec<LinkId>,
     root: LinkId,
     compaction_line: u64,
     has_all_kept_messages: bool,
-    /// Whether each of the transcript's records is on the resume path, indexed by [`LinkId`].
+    /// Whether each of the transcript's records is on the path of parents that a resume follows,
+    /// indexed by [`LinkId`].
     is_on_path: Vec<bool>,
     /// Whether a resume sends each of the transcript's records to the model, indexed by [`LinkId`].
     is_sent: Vec<bool>,
@@ -27,9 +28,9 @@ pub(super) struct ResumePath {
 
 /// The messages from before a compaction that the compaction kept.
 pub(super) struct KeptMessages {
-    /// The kept messages that are in the file, oldest first.
+    /// The messages that the compaction kept and that the transcript still has, oldest first.
     pub links: Vec<LinkId>,
-    /// Whether every kept message is in the file.
+    /// Whether the transcript still has every message that the compaction kept.
     pub is_complete: bool,
 }
 
@@ -169,8 +170,8 @@ impl ResumePath {
         }
     }
 
-    /// Whether a record is on the resume path, or on a side branch that only a parallel tool call
-    /// made.
+    /// Whether a record is on the path of parents that a resume follows, or on a side branch that
+    /// only a parallel tool call made.
     fn passes_through(&self, chain: &Chain, link: LinkId) -> bool {
         if self.is_on_path[link] {
             return chain[link].line >= self.compaction_line;

@@ -30,7 +30,8 @@ const CARRY_OVER_TYPE: &str = "session_cron_carry";
 /// Every creation and deletion of a scheduled prompt in a transcript.
 #[derive(Default)]
 pub(super) struct ScheduleLog {
-    /// The scheduling calls whose result has not been seen yet, by call id.
+    /// The tool calls that create or delete a scheduled prompt and whose result has not been seen
+    /// yet, by call id.
     pending_calls: HashMap<String, ScheduleCall>,
     changes: Vec<ScheduleChange>,
 }
@@ -57,14 +58,16 @@ struct JobFields {
     id: String,
     prompt: String,
     recurring: bool,
-    /// Whether the prompt is saved in the project's file, and so does not belong to the session.
+    /// Whether the scheduled prompt is saved in a file of the project, and so does not belong to
+    /// the session.
     durable: bool,
     created_at: Option<i64>,
     max_age_ms: Option<i64>,
     next_fire_at: Option<i64>,
 }
 
-/// A compaction's carry-over attachment, or the contents of a project's file.
+/// A list of scheduled prompts, as a compaction carries them over or as a project's file stores
+/// them.
 #[derive(Deserialize)]
 struct JobList {
     #[serde(rename = "type")]
@@ -97,7 +100,8 @@ impl ScheduleLog {
         }
     }
 
-    /// The prompts that a resume along `path` would restore, unless they have expired by then.
+    /// Returns the scheduled prompts that a resume along `path` would start again, unless they have
+    /// expired by then.
     pub(super) fn still_scheduled(&self, path: &ResumePath) -> Vec<ScheduledPrompt> {
         let mut latest = BTreeMap::new();
         for change in &self.changes {

@@ -9,7 +9,7 @@ use crate::common::json::{array_or_empty, str_or_empty, string_or_empty};
 /// The prefix of commands that are for Claude Code's internal use.
 const INTERNAL_COMMAND_PREFIX: &str = "/__";
 
-/// Reads the catalog from the reply to a status request.
+/// Reads the models and commands that Claude Code offers from its reply to a status request.
 pub(super) fn from_status(status: &Value) -> Catalog {
     let models = array_or_empty(&status["models"]).iter().map(model);
     let commands = array_or_empty(&status["commands"])

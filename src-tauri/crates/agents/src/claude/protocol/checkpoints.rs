@@ -21,7 +21,8 @@ pub(super) struct Checkpoints {
 }
 
 impl Checkpoints {
-    /// Turns checkpoints on or off to match `settings`, the reply to a settings request.
+    /// Turns Claude Code's file checkpoints for `/rewind` on or off to match `settings`, the reply
+    /// to a settings request.
     pub(super) fn follow(
         &mut self,
         settings: &Value,

@@ -19,7 +19,8 @@ use crate::claude::CHECKPOINTS_VARIABLE;
 pub(super) enum ControlRequest {
     /// Asks for the process's status. The first such request also initializes the session.
     Status,
-    /// Asks for the status in order to answer a probe from the board.
+    /// Asks for the process's status, because the board wants to know that the process still
+    /// responds.
     Probe,
     /// Asks which settings are in effect, and which files have errors.
     Settings,
@@ -46,7 +47,8 @@ pub(super) enum ControlRequest {
 pub(super) struct ControlRequests {
     /// The requests that await a reply, by request id.
     pending: HashMap<String, ControlRequest>,
-    /// The folder that Smoor declares to Claude Code as trusted, until the process is ready.
+    /// The folder that Smoor tells Claude Code the user has trusted. It is named in each status
+    /// request until the process is ready.
     trusted_folder: Option<PathBuf>,
 }
 
@@ -91,7 +93,8 @@ impl ControlRequests {
         })
     }
 
-    /// Leaves the folder's trust out of later status requests, once Claude Code has recorded it.
+    /// Stops naming the working folder as trusted in status requests, once Claude Code has recorded
+    /// that the user trusts it.
     pub(super) fn stop_declaring_trust(&mut self) {
         self.trusted_folder = None;
     }

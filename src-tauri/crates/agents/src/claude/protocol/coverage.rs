@@ -16,7 +16,8 @@ const PINNED_PACKAGES: &str = concat!(
     "/../../../tests/agents/node_modules/@anthropic-ai"
 );
 
-/// Each reason for ignoring a frame, with the kinds of frame that are ignored for that reason.
+/// Each reason for which Smoor ignores a frame of Claude Code's output, with the kinds of frame
+/// that are ignored for that reason.
 const IGNORED: &[(&str, &[&str])] = &[
     ("The frame only keeps the pipe open.", &["keep_alive"]),
     (
@@ -105,7 +106,7 @@ const IGNORED: &[(&str, &[&str])] = &[
     ),
 ];
 
-/// The body of each type that the SDK declares, by the type's name.
+/// The body of each TypeScript type that Claude Code's SDK declares, by the type's name.
 struct SdkTypes(HashMap<String, String>);
 
 impl SdkTypes {
@@ -143,7 +144,8 @@ impl SdkTypes {
         vec![(tag("type"), tag("subtype"))]
     }
 
-    /// Every kind of frame and of control request, as `type` or `type/subtype`.
+    /// Returns every kind of frame and of control request that Claude Code's SDK declares, as
+    /// `type` or `type/subtype`.
     fn kinds(&self) -> BTreeSet<String> {
         let lines = self
             .tags("StdoutMessage")

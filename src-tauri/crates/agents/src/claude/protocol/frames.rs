@@ -42,7 +42,7 @@ pub(super) enum Frame {
     },
     /// The user has run `/clear`.
     ConversationReset,
-    /// A cloud provider's sign-in is being renewed.
+    /// Claude Code is renewing its sign-in to a cloud provider.
     AuthStatus {
         #[serde(default)]
         output: Vec<String>,
@@ -134,7 +134,7 @@ pub(super) enum SystemFrame {
         task_id: String,
         tool_use_id: Option<String>,
     },
-    /// A task has ended.
+    /// A task of Claude Code's, such as a background command or a subagent, has ended.
     TaskNotification {
         task_id: String,
         status: String,
@@ -152,7 +152,7 @@ pub(super) enum SystemFrame {
     Other,
 }
 
-/// A `system` frame whose main purpose is to be shown to the user.
+/// A `system` frame from Claude Code whose main purpose is to be shown to the user.
 #[derive(Deserialize)]
 #[serde(tag = "subtype", rename_all = "snake_case")]
 pub(super) enum SystemReport {
@@ -203,14 +203,15 @@ pub(super) enum SystemReport {
 /// A message from Claude Code itself to the user.
 #[derive(Deserialize)]
 pub(super) struct Informational {
-    /// The uuid of the matching record in the transcript.
+    /// The uuid under which the transcript records this notice.
     pub uuid: Option<String>,
     pub content: String,
     pub level: Option<String>,
-    /// Whether the message says that a hook has stopped the turn.
+    /// Whether this notice says that a hook has stopped the turn.
     #[serde(default)]
     pub prevent_continuation: bool,
-    /// What became of the user's message, if the hook ran when that message was submitted.
+    /// What became of the user's message, if this notice comes from a hook that ran when that
+    /// message was submitted.
     pub prompt_submit_outcome: Option<PromptSubmitOutcome>,
     /// Describes a hook's response to the user's message, or to the expansion of a slash command.
     #[serde(default)]
@@ -371,7 +372,8 @@ pub(super) struct Account {
     api_provider: Option<String>,
 }
 
-/// The work that the process has besides its turn. A *cron* is a scheduled prompt.
+/// The work that a Claude Code process has besides its turn, such as scheduled prompts, which
+/// Claude Code calls *crons*.
 #[derive(Deserialize)]
 pub(super) struct WorkInFlight {
     pub background_tasks: u32,

@@ -7,7 +7,8 @@ use smoor_core::catalog::UsageWindow;
 
 use crate::CodecOutput;
 
-/// Reports how much of a limit is used, and whether requests are being billed as extra usage.
+/// Reports how much of a subscription's usage limit is used, and whether requests are being billed
+/// as extra usage.
 pub(super) fn report(limit: &Value, out: &mut CodecOutput) {
     if let Some(window) = usage_window(limit) {
         out.events.push(AgentEvent::UsageWindow(window));
@@ -40,7 +41,8 @@ fn usage_window(limit: &Value) -> Option<UsageWindow> {
     })
 }
 
-/// The name under which a limit is shown. An unknown limit keeps Claude Code's own name for it.
+/// Returns the name under which a subscription's usage limit is shown. An unknown limit keeps
+/// Claude Code's own name for it.
 fn label(limit_type: &str) -> String {
     let label = match limit_type {
         "five_hour" => "5 hours",

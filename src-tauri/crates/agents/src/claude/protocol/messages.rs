@@ -30,7 +30,8 @@ pub(super) struct SentMessages {
 struct SentMessage {
     uuid: String,
     content: Message,
-    /// The state that Claude Code last reported, or `None` before it has accepted the message.
+    /// How far Claude Code has got with the user's message, or `None` before it has accepted the
+    /// message.
     state: Option<MessageState>,
     /// Whether the transcript has the message, or the notice that a hook blocked it.
     is_recorded: bool,
@@ -102,8 +103,9 @@ impl SentMessages {
         self.report_held(out);
     }
 
-    /// Reports every started message as part of the conversation. A message that has started is
-    /// only known to be in the transcript once Claude Code makes its next model request.
+    /// Reports every user message that Claude Code has started on as part of the conversation. Such
+    /// a message is only known to be in the transcript once Claude Code makes its next model
+    /// request.
     pub(super) fn report_started(&mut self, out: &mut CodecOutput) {
         self.report_started_where(|_| true, out);
     }
@@ -185,7 +187,8 @@ impl SentMessage {
             .is_some_and(|command| !CACHE_SAFE_COMMANDS.contains(&command))
     }
 
-    /// The request that finds out what a `/model` or `/effort` command has changed.
+    /// Returns the control request that finds out what changed, if the user's message is a `/model`
+    /// or `/effort` command.
     fn follow_up_request(&self) -> Option<ControlRequest> {
         let command = self.command()?;
         if command.starts_with("/model") {

@@ -62,9 +62,10 @@ use crate::common::ansi::strip_ansi;
 use crate::common::json;
 use crate::{Codec, CodecOutput};
 
-/// The id under which the writing of a reply is reported as an action.
+/// The id of the action that tells the board that the model is writing a reply. Other actions have
+/// the id of their tool call.
 const REPLY_ACTION: &str = "reply";
-/// The id under which a compaction is reported as an action.
+/// The id of the action that tells the board that Claude Code is compacting the conversation.
 const COMPACTION_ACTION: &str = "compaction";
 
 /// What a codec needs to know about how its process was launched.
@@ -84,9 +85,11 @@ pub(super) struct CodecOptions {
     pub trusts_folder: bool,
     /// Whether the user chose in Smoor to bypass the permission checks.
     pub was_bypass_chosen: bool,
-    /// Which credential the user wants to pay when there is both an API key and a subscription.
+    /// Which credential should be billed, by the user's choice, when there is both an API key and a
+    /// subscription.
     pub pay_with: Option<Payer>,
-    /// The permission mode that the process was given because a terminal left its transcript in it.
+    /// The permission mode in which Claude Code's terminal UI left the session, if the process was
+    /// started in that mode for this reason.
     pub restored_mode: Option<String>,
 }
 

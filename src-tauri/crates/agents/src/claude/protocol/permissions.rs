@@ -15,7 +15,8 @@ pub(super) struct PermissionTracker {
     reported: Option<Permissions>,
     has_sandbox: bool,
     was_bypass_chosen: bool,
-    /// The mode that the process was given because a terminal left its transcript in that mode.
+    /// The permission mode in which Claude Code's terminal UI left the session, if the process was
+    /// started in that mode for this reason.
     restored_mode: Option<String>,
 }
 
@@ -35,8 +36,8 @@ impl PermissionTracker {
         Some(&permissions.mode)
     }
 
-    /// Handles the status with which the process became ready. A mode that was restored from the
-    /// transcript counts as chosen if it has taken effect.
+    /// Handles the status with which the Claude Code process became ready. A permission mode that
+    /// was restored from the transcript counts as the session's own choice if it has taken effect.
     pub(super) fn note_first_status(&mut self, status: &ProcessStatus, out: &mut CodecOutput) {
         self.note_status(status, out);
         if let Some(mode) = self.restored_mode.take()
@@ -54,11 +55,13 @@ impl PermissionTracker {
         }
     }
 
-    /// Handles a mode that Claude Code reports by itself, as it does after a plan is approved.
+    /// Handles a permission mode that Claude Code reports by itself, as it does after a plan is
+    /// approved.
     ///
-    /// The mode that a process starts in is not a choice, but a change of mode is. The exception is
-    /// a return to a bypass that came from the settings: as a choice, the bypass would outlast
-    /// those settings without the user's confirmation.
+    /// A change of mode counts as a choice, which the session's next process keeps, whereas the
+    /// mode that a process starts in does not. The exception is a return to a bypass that came from
+    /// the settings: as a choice, the bypass would outlast those settings without the user's
+    /// confirmation.
     pub(super) fn note_reported_mode(&mut self, mode: String, out: &mut CodecOutput) {
         if self.mode().is_none_or(|current| current == mode) {
             return;

@@ -54,7 +54,8 @@ enum QuestionState {
     Failed,
 }
 
-/// What follows the reply to one stage of a ping.
+/// What a keep-warm ping does next, after Claude Code has replied to one of the ping's control
+/// requests.
 enum AfterStage {
     Continue(PingRequestStep),
     Finish(PingOutcome),
@@ -104,8 +105,8 @@ impl Pinger {
         }
     }
 
-    /// Notes that something other than the ping has used the model, so that the increase in the
-    /// totals is not the ping's alone.
+    /// Notes that a turn or a subagent has used the model during a ping, so that the increase in
+    /// the process's token totals is not the ping's alone.
     pub(super) fn note_other_usage(&mut self) {
         if let Some(ping) = &mut self.current {
             ping.has_other_usage = true;

@@ -14,7 +14,8 @@ use crate::common::elicitation::names_a_secret;
 use crate::common::files::read_small_file;
 use crate::common::json::{array_or_empty, str_or_empty, strip_byte_order_mark};
 
-/// The longest value or rule that a message quotes in full.
+/// The length of the longest setting value or permission rule that a warning about a settings file
+/// quotes in full.
 const MAX_QUOTED_CHARACTERS: usize = 80;
 /// The words that mark a setting as sensitive. Such a setting may hold a credential, or a command
 /// or address that contains one, so messages never quote its value.
@@ -31,8 +32,8 @@ pub(super) struct SettingsProblems {
     pub warnings: Vec<String>,
 }
 
-/// Compares the settings that Claude Code has loaded with the files in its `home` and in the
-/// session's `folder`.
+/// Finds the errors in the user's settings, by comparing what Claude Code has loaded with the files
+/// in its `home` and in the session's `folder`.
 pub(super) fn find_problems(reply: &Value, home: &Path, folder: &Path) -> SettingsProblems {
     let loaded_source = |name: &str| {
         let sources = array_or_empty(&reply["sources"]);

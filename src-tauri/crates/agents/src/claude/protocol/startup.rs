@@ -12,7 +12,8 @@ use super::{CodecOptions, notices, settings};
 use crate::CodecOutput;
 use crate::claude::{API_KEY_VARIABLE, NAME};
 
-/// Decides whether a new process is ready or must be refused.
+/// Decides whether a new Claude Code process is ready for messages, or must be stopped with a
+/// refusal.
 pub(super) struct Startup {
     options: CodecOptions,
     phase: StartupPhase,
@@ -34,7 +35,8 @@ enum StartupPhase {
 
 /// The result of [`Startup::check_status`].
 pub(super) enum StartupProgress {
-    /// The settings have yet to be checked, or the process has been refused.
+    /// The process is not ready: its settings have yet to be checked, or its start has been
+    /// refused.
     Incomplete,
     /// The last startup check has passed, and the process is ready for messages.
     BecameReady,
@@ -57,7 +59,8 @@ impl Startup {
     }
 
     /// Checks the reply to a settings request, which is `None` if Claude Code is too old to answer.
-    /// An ignored settings file refuses a process that is starting, and is only a warning later.
+    /// If Claude Code ignores an invalid settings file, Smoor refuses a process that is starting,
+    /// and only warns about one that is already ready.
     pub(super) fn check_settings(
         &mut self,
         reply: Option<&Value>,

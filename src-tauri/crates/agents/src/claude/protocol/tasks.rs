@@ -15,7 +15,8 @@ use super::frames::{BackgroundTask, CronJob};
 use crate::CodecOutput;
 use crate::common::json::array_or_empty;
 
-/// How many recent tool calls are kept. A task starts a moment after its call, so few are needed.
+/// How many recent tool calls are remembered, in order to find the command line of a background
+/// task. A task starts a moment after its call, so few are needed.
 const MAX_RECENT_CALLS: usize = 64;
 
 /// Combines the frames about background tasks into task events.
@@ -23,7 +24,8 @@ const MAX_RECENT_CALLS: usize = 64;
 pub(super) struct TaskTracker {
     /// The id and the command line of each recent tool call that has a command, oldest first.
     recent_calls: VecDeque<(String, String)>,
-    /// The command line of each started task, by task id. A subagent has none.
+    /// The command line of each background task that has started, by task id. A subagent has no
+    /// command line.
     started: HashMap<String, Option<String>>,
     /// The description of each task in the latest list of background tasks, by task id.
     running: BTreeMap<String, String>,
@@ -62,8 +64,8 @@ impl TaskTracker {
         self.report_start_if_known(&task_id, out);
     }
 
-    /// Replaces the list of running tasks, and returns whether it has changed. Claude Code repeats
-    /// the list with every status.
+    /// Replaces the list of running background tasks, and returns whether it has changed. Claude
+    /// Code repeats the list with every status.
     pub(super) fn update_running(
         &mut self,
         tasks: Vec<BackgroundTask>,
@@ -108,7 +110,8 @@ impl TaskTracker {
         report(task_id, TaskEvent::Ended(status), out);
     }
 
-    /// Reports a task's start, if the task has both started and been listed as running.
+    /// Reports the start of a background task, once Claude Code has both announced the start and
+    /// listed the task as running.
     fn report_start_if_known(&self, task_id: &str, out: &mut CodecOutput) {
         if let Some(command) = self.started.get(task_id)
             && let Some(description) = self.running.get(task_id)

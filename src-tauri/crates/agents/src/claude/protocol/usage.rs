@@ -9,8 +9,8 @@ use super::frames::StreamEvent;
 use crate::CodecOutput;
 use crate::common::json::{str_or_empty, string_or_empty, token_count};
 
-/// Reports a request's usage twice under the same key: the input tokens when its response starts,
-/// and the totals when the response ends.
+/// Reports each model request's token usage twice under the same key: the input tokens when its
+/// response starts, and the totals when the response ends.
 #[derive(Default)]
 pub(super) struct UsageTracker {
     /// The model and the usage of the latest request.

@@ -26,8 +26,8 @@ pub(super) fn line_activity(line: &[u8]) -> Option<LineActivity> {
     })
 }
 
-/// Whether a `user` record ends whatever was going on, as a prompt or an interrupt does. A message
-/// that is sent during a turn is recorded as an attachment instead.
+/// Whether a `user` record ends whatever the agent was doing, as a new message or an interrupt
+/// does. A message that is sent during a turn is recorded as an attachment instead.
 fn begins_turn(record: &Record) -> bool {
     let blocks = record.message().and_then(|message| message.content);
     let is_result = blocks

@@ -7,7 +7,7 @@ use smoor_core::conversation::ContextUse;
 use super::SYNTHETIC_MODEL;
 use crate::common::json;
 
-/// The counters of a response whose sum is the size of the next request.
+/// The token counters of a model response whose sum is the size of the context in the next request.
 const CONTEXT_COUNTERS: [&str; 4] = [
     "input_tokens",
     "cache_read_input_tokens",

@@ -10,7 +10,7 @@ use super::user_text::UserText;
 use super::{Block, Record, RecordType};
 use crate::claude::tools;
 
-/// What an entry shows: everything but its id and its time.
+/// What one entry of the conversation view shows: everything but its id and its time.
 pub(super) struct EntryContent {
     pub role: Role,
     pub text: String,
@@ -60,13 +60,13 @@ pub(crate) fn entry_id(uuid: &str, block: usize) -> String {
     format!("{uuid}:{block}")
 }
 
-/// The entries of a record, as plain text.
+/// Returns the conversation entries for a transcript record, as plain text.
 pub(crate) fn entries(record: &Record) -> Vec<Entry> {
     entries_with(record, plain_content)
 }
 
-/// The entries of a record. `content_of` is given each block and the role of the record's author,
-/// and decides what the block's entry shows.
+/// Returns the conversation entries for a transcript record. `content_of` is given each content
+/// block and the role of the record's author, and decides what the block's entry shows.
 pub(super) fn entries_with(
     record: &Record,
     content_of: impl Fn(&Block, Role) -> Option<EntryContent>,

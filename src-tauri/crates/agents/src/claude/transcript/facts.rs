@@ -15,14 +15,15 @@ use super::user_text::UserText;
 use super::{Record, RecordType};
 use crate::common::{json, markup};
 
-/// What the records so far say about their session. This is stored between scans, so the serialized
-/// names must not change.
+/// Collects a session's title, folder, times and other facts from the records of its transcript.
+/// This is stored between scans, so the serialized names must not change.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct FactsCollector {
     /// The best title so far, and where it came from.
     title: Option<(TitleSource, String)>,
-    /// The summary records whose subject has not been read yet, by the uuid of the record that each
-    /// one sums up. If that record never comes, the summary is about another session.
+    /// The summaries that could become the session's title, by the uuid of the record that each
+    /// sums up and that has not been read yet. If that record never comes, the summary is about
+    /// another session.
     summaries: BTreeMap<String, String>,
     folders: FolderTracker,
     branch: Option<String>,
@@ -48,7 +49,7 @@ pub(super) struct FactsCollector {
 #[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
 enum TitleSource {
     FirstCommand,
-    /// The user has sent only images so far.
+    /// The title is only an image's label, because the user has sent only images so far.
     Image,
     FirstPrompt,
     Summary,
@@ -80,7 +81,8 @@ impl FactsCollector {
         self.branch = branch;
     }
 
-    /// Collects the folder from a record. Records must be passed to this in the order of the file.
+    /// Collects the session's working folder from a record. Records must be passed to this in the
+    /// order of the file.
     pub(super) fn add_folder(&mut self, record: &RecordOutline, line: &[u8], project_folder: &str) {
         self.folders
             .add(record, line, project_folder, self.last_message);
@@ -92,7 +94,7 @@ impl FactsCollector {
         self.has_begun = true;
     }
 
-    /// Whether a record names another folder than the latest message did.
+    /// Whether a record names a different working folder than the session's latest message did.
     pub(super) fn is_in_another_folder(&self, record: &RecordOutline) -> bool {
         self.folders.is_in_another_folder(record)
     }
@@ -108,8 +110,9 @@ impl FactsCollector {
         self.ends_at
     }
 
-    /// What the file says, and about which session. `main_session` is the session of which the file
-    /// is the main transcript, or `None` for any other file, such as a subagent's.
+    /// Returns the facts collected from the file, and the session that they are about.
+    /// `main_session` is the session of which the file is the main transcript, or `None` for any
+    /// other file, such as a subagent's.
     pub(super) fn to_update(
         &self,
         main_session: Option<SessionId>,
@@ -138,7 +141,8 @@ impl FactsCollector {
         Some((id, FactsUpdate::Transcript(facts)))
     }
 
-    /// Handles a record that sets a title, is a summary, or is the record that a summary waits for.
+    /// Takes a possible session title from a record: one that sets a title, a summary, or the
+    /// record that an earlier summary refers to.
     fn add_title_record(&mut self, record: &RecordOutline) {
         match record.kind {
             RecordType::CustomTitle => {
@@ -212,8 +216,9 @@ impl FactsCollector {
         self.title.as_ref().map(|(source, _)| *source)
     }
 
-    /// Makes `text` the title if its source is preferred to the current title's. Among titles from
-    /// the same source, the first prompt or command wins, but the latest summary or name does.
+    /// Makes `text` the session's title if its source is preferred to the current title's. Among
+    /// titles from the same source, the first user message or command wins, but the latest summary
+    /// or name does.
     fn offer_title(&mut self, source: TitleSource, text: &str) {
         let latest_wins = source >= TitleSource::Summary;
         let is_preferred = self

@@ -22,7 +22,8 @@ pub(super) struct FolderTracker {
     history: FolderHistory,
     /// The `cwd` of the latest message.
     shell_folder: Option<String>,
-    /// Whether a record has named the folder that the transcript is filed under.
+    /// Whether any record has named the working folder after which the transcript's own folder is
+    /// named.
     has_seen_project: bool,
 }
 
@@ -31,13 +32,14 @@ impl FolderTracker {
         &self.history
     }
 
-    /// Whether a record names another folder than the latest message did.
+    /// Whether a record names a different working folder than the session's latest message did.
     pub(super) fn is_in_another_folder(&self, record: &RecordOutline) -> bool {
         record.cwd.is_some() && record.cwd.as_deref() != self.shell_folder.as_deref()
     }
 
-    /// Follows a record's folder. `project_folder` is the name of the folder that holds the
-    /// transcript, and `last_message` is the time of the newest message before this record.
+    /// Updates the history of the session's working folders from one record. `project_folder` is
+    /// the name of the folder that holds the transcript, and `last_message` is the time of the
+    /// newest message before this record.
     pub(super) fn add(
         &mut self,
         record: &RecordOutline,

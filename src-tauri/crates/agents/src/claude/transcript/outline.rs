@@ -8,7 +8,8 @@ use serde::de::IgnoredAny;
 use super::RecordType;
 use crate::common::json::{self, Integer, Text};
 
-/// A record without its content.
+/// A transcript record without its message's content, which a scan for titles and usage can do
+/// without.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub(super) struct RecordOutline<'a> {
@@ -38,7 +39,8 @@ pub(super) struct RecordOutline<'a> {
     pub ai_title: Option<Text<'a>>,
 }
 
-/// A message without its content.
+/// The `message` field of a transcript record without its content, which a scan for usage does not
+/// need.
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
 pub(super) struct MessageOutline<'a> {

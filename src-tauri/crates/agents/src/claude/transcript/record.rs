@@ -74,8 +74,8 @@ pub(crate) struct Record<'a> {
     pub repair_report: Option<Vec<String>>,
 }
 
-/// The messages that a compaction kept. Claude Code records them as a list, as a segment, or as
-/// both.
+/// The messages that a compaction kept. Claude Code records them as a list of uuids, as a first and
+/// a last uuid, or as both.
 #[derive(Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct CompactionMetadata {

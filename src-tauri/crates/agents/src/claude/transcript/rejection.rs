@@ -26,8 +26,8 @@ struct PermissionDecision {
     source: String,
 }
 
-/// Why a call was not carried out, or `None` if it ran. `line` is the record of a result that is an
-/// error, and `text` is that result's text.
+/// Returns why a tool call was not carried out, or `None` if it ran. `line` is the record of a tool
+/// result that is an error, and `text` is that result's text.
 pub(super) fn classify(line: &str, text: &str) -> Option<Rejection> {
     let fields: CallEndFields = serde_json::from_str(line).unwrap_or_default();
     // An interrupt is recorded as a rejection even if the call had started, and so may have changed
@@ -64,8 +64,9 @@ pub(super) fn classify(line: &str, text: &str) -> Option<Rejection> {
     }
 }
 
-/// Classifies an error by Claude Code's wording, for records whose fields do not settle the matter.
-/// Only the start of the text counts, because a failed command can print anything.
+/// Tells from Claude Code's wording whether a tool call was denied or blocked, for results whose
+/// fields do not say. Only the start of the text counts, because a failed command can print
+/// anything.
 fn classify_by_text(text: &str) -> Option<Rejection> {
     const DENIED_PREFIXES: [&str; 4] = [
         "The user doesn't want to proceed with this tool use",

@@ -42,14 +42,16 @@ struct TranscriptScan<'a> {
     usage: UsageBatch,
     /// Whether a line that has usage could not be parsed.
     has_lost_usage: bool,
-    /// The latest tool result, unparsed. It is empty if there has been none.
+    /// The transcript line of the latest tool result, kept unparsed in case its working folder is
+    /// needed. It is empty if there has been no result.
     latest_result: Vec<u8>,
     /// Whether the working folder that the latest tool result names has yet to be read, and may
     /// still affect the session's folder.
     is_result_folder_pending: bool,
 }
 
-/// Scans the file at `path`. `main_session` is the session of which it is the main transcript.
+/// Scans the file at `path` for its session's title, usage and other details. `main_session` is the
+/// session of which the file is the main transcript.
 pub(super) fn summarize(
     path: &Path,
     main_session: Option<SessionId>,

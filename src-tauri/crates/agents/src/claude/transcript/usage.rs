@@ -16,19 +16,20 @@ use super::RecordType;
 use super::outline::{MessageOutline, RecordOutline, UsageFields};
 use crate::common::json::saturating_count;
 
-/// How many of the latest responses are remembered between scans. The lines of one response are
-/// close together, so few are needed. A response whose key is not just its id is always remembered.
+/// How many of the latest model responses are remembered between scans, so that a response that
+/// spans several lines is counted once. Those lines are close together, so few are needed. A
+/// response whose usage key is not just its id is always remembered.
 const REMEMBERED_RESPONSES: u64 = 16;
 const UNKNOWN_MODEL: &str = "unknown";
 
-/// Turns records into usage records. This is stored between scans, so the serialized names must not
-/// change.
+/// Collects the token usage in a transcript's records. This is stored between scans, so the
+/// serialized names must not change.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct UsageCollector {
     /// The usage key and the position in the file of each recent model response, by the response's
     /// message id.
     keys: HashMap<ResponseKey, (ResponseKey, u64)>,
-    /// How many responses the file has had.
+    /// How many model responses have been read from the transcript so far.
     responses: u64,
     /// The model of the latest call that Claude Code made for itself. The record of the call's
     /// reply does not name the model.
@@ -140,7 +141,7 @@ impl UsageCollector {
         }
     }
 
-    /// The key of the response with this message id.
+    /// Returns the key under which the usage of the response with this message id is counted once.
     ///
     /// A gateway that sends no request id may reuse a message id for another response, whereas a
     /// true copy of a line keeps its uuid. So without a request id, the first line's uuid joins the
@@ -185,9 +186,9 @@ fn attribution(record: &RecordOutline, is_subagent: bool) -> Attribution {
     }
 }
 
-/// Returns the attribution for a request that one model declined before another answered. The
-/// conversation does not continue from such a request, so keep-warm must not take it for the
-/// latest.
+/// Marks a request's usage as not part of the main conversation, for a request that one model
+/// declined before another answered. The conversation does not continue from such a request, so
+/// keep-warm must not take it for the latest.
 fn outside_conversation(attribution: Attribution) -> Attribution {
     match attribution {
         Attribution::Main => Attribution::Side,

@@ -69,7 +69,8 @@ fn is_context(element: &str) -> bool {
     element.starts_with("ide_") || CONTEXT.contains(&element)
 }
 
-/// Removes the tags that the terminal UI puts around a long paste, anywhere in a prompt.
+/// Removes the tags that Claude Code's terminal UI puts around a long paste, anywhere in a user's
+/// message.
 fn without_paste_tags(text: &str) -> String {
     static TAG: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"<pasted_content id="\w+">\n?|\n?</pasted_content id="\w+">"#)

@@ -57,7 +57,8 @@ impl Fault {
 pub(super) struct FaultLog {
     fatal: Option<LocatedFault>,
     silent: Option<LocatedFault>,
-    /// The index of the file that is being read, among the thread's parts.
+    /// The index of the rollout that is being read, among the files that make up the session's
+    /// history.
     part: usize,
 }
 

@@ -76,7 +76,8 @@ struct UnreadableRun {
     first_non_event: Option<u64>,
 }
 
-/// Reads one file of a thread, and adds its faults, notes and items to `state`.
+/// Checks one of the rollouts that make up a Codex session, and adds the damage, irregularities and
+/// conversation items that it finds to `state`.
 pub(super) fn check(part: &mut TranscriptPart, state: &mut ProofState) -> io::Result<FileBounds> {
     let mut lines = Lines::new(part.input);
     let mut bounds = FileBounds::default();

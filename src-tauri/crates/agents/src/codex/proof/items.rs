@@ -16,7 +16,7 @@ use crate::{ScheduledWork, TranscriptVerdict};
 
 /// The values that Codex accepts for a message's `phase`.
 const PHASES: [&str; 3] = ["commentary", "partial_answer", "final_answer"];
-/// The types of item that make up the conversation.
+/// The types of rollout item, such as messages and tool calls, that make up the conversation.
 pub(super) const CONVERSATION_ITEMS: [&str; 10] = [
     "message",
     "agent_message",
@@ -35,8 +35,8 @@ pub(super) const CONVERSATION_ITEMS: [&str; 10] = [
 pub(super) struct ItemChecker {
     has_conversation: bool,
     prompts: u32,
-    /// The number of `user_message` events. Such an event is only displayed, but shows that a
-    /// prompt existed even if the prompt's own record is lost.
+    /// The number of `user_message` events. Such an event is only displayed, but shows that the
+    /// user sent a message even if the message's own record is lost.
     prompt_events: u32,
     /// The number of turns that were rolled back.
     rolled_back: u32,
@@ -48,12 +48,13 @@ pub(super) struct ItemChecker {
 struct SinceCompaction {
     calls: HashSet<String>,
     outputs: HashSet<String>,
-    /// The calls since the last prompt that have no output yet.
+    /// The tool calls since the user's last message that have no output yet.
     unanswered: HashSet<String>,
     rolled_back: u32,
 }
 
-/// The fields that Codex checks when it loads an item. Each kind of item has only some of them.
+/// The fields that Codex checks when it loads a rollout item, such as a message or a tool call.
+/// Each kind of item has only some of them.
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
 struct Item<'a> {
@@ -107,7 +108,8 @@ struct TypedPayload {
 }
 
 impl ItemChecker {
-    /// Checks the payload of a record of this `kind`. `line` is the whole record.
+    /// Checks that the payload of a rollout record of this `kind` is well formed and fits the
+    /// conversation so far. `line` is the whole record.
     pub(super) fn add(&mut self, kind: &str, payload: &RawValue, line: &[u8]) -> Result<(), Fault> {
         match kind {
             "response_item" => {
@@ -141,8 +143,8 @@ impl ItemChecker {
         self.has_conversation
     }
 
-    /// Returns how many turns a resume would silently lose, judging by the prompts that the
-    /// rollout's events mention.
+    /// Returns how many turns a resume would silently lose, judging by the user messages that the
+    /// rollout's display events mention.
     pub(super) fn loss(&self) -> ResumeLoss {
         let turns = self.prompts.max(self.prompt_events);
         ResumeLoss::Silent {
@@ -151,7 +153,7 @@ impl ItemChecker {
         }
     }
 
-    /// The number of prompts so far, including those that were rolled back.
+    /// Returns the number of user messages so far, including those of turns that were rolled back.
     pub(super) fn prompts(&self) -> u32 {
         self.prompts
     }

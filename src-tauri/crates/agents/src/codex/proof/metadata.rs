@@ -4,7 +4,7 @@
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-/// The known fields of an object, each with the check for its type.
+/// The known fields of a metadata object in a rollout, each with the function that checks its type.
 type Shape = &'static [(&'static str, fn(&Value) -> bool)];
 
 /// Checks an item's `internal_chat_message_metadata_passthrough` field.

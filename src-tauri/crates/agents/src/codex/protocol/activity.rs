@@ -5,7 +5,8 @@ use smoor_core::activity::{ActivityKind, AgentAction};
 
 use crate::common::json::{array_or_empty, str_or_empty, string_or_empty};
 
-/// The action that begins with an item, or `None` if the item is not a piece of the agent's work.
+/// Returns the action to show on the board when Codex starts an item, such as a command or a patch,
+/// or `None` if the item is not a piece of the agent's work.
 pub(super) fn action_of(item: &Value) -> Option<AgentAction> {
     let field = |name: &str| string_or_empty(&item[name]);
     let (kind, detail) = match str_or_empty(&item["type"]) {
@@ -30,7 +31,8 @@ pub(super) fn action_of(item: &Value) -> Option<AgentAction> {
     Some(AgentAction::new(str_or_empty(&item["id"]), kind, &detail))
 }
 
-/// Codex reads and searches with shell commands, and says so if it recognizes the command.
+/// Describes a shell command as an action for the board. Codex also reads and searches with shell
+/// commands, and says so if it recognizes the command.
 fn describe_command(item: &Value) -> (ActivityKind, String) {
     match array_or_empty(&item["commandActions"]) {
         [action] if action["type"] == "read" => {

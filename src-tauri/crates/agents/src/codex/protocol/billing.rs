@@ -10,7 +10,7 @@ use crate::common::json::string_or_empty;
 
 const MINUTES_PER_DAY: u64 = 24 * 60;
 
-/// Reads the payer from the reply to `account/read`.
+/// Reads who is billed for Codex's requests from the reply to `account/read`.
 pub(super) fn payer(reply: &Value) -> Payer {
     let uses_openai = reply["requiresOpenaiAuth"] == true;
     match reply["account"]["type"].as_str() {

@@ -40,7 +40,8 @@ pub(super) struct UsageTracker {
     /// turn.
     model: String,
     speed: Speed,
-    /// The total that Codex last reported. Codex repeats it after a resume and after an interrupt.
+    /// The running token total that Codex last reported, kept because Codex repeats it after a
+    /// resume and after an interrupt.
     last_total: Value,
 }
 

@@ -11,7 +11,8 @@ use super::client::{RequestPurpose, ThreadClient};
 use crate::CodecOutput;
 use crate::common::json::{str_or_empty, string_or_empty};
 
-/// The commands that have started and not ended, by the id of their item.
+/// The shell commands that Codex has started and that have not ended, by the id that Codex gave
+/// each command's item.
 #[derive(Default)]
 pub(super) struct RunningCommands(HashMap<String, RunningCommand>);
 
@@ -19,18 +20,19 @@ pub(super) struct RunningCommands(HashMap<String, RunningCommand>);
 struct RunningCommand {
     /// The thread that runs the command. This is empty if only the command's output has been seen.
     thread: String,
-    /// The most recent output.
+    /// The most recent output of the running command.
     output: String,
     /// The id by which Codex can terminate the command, which is not a pid. Only a background
     /// command has this id.
     handle: Option<Value>,
-    /// Whether the latest list of the thread's commands included this command.
+    /// Whether Codex's latest list of the thread's running commands included this command.
     is_listed: bool,
     is_stopping: bool,
 }
 
 impl RunningCommands {
-    /// The threads that may be running a command.
+    /// Returns the ids of the Codex threads, the session's or its subagents', that may be running a
+    /// command.
     pub(super) fn threads(&self) -> BTreeSet<String> {
         self.0
             .values()

@@ -149,8 +149,9 @@ fn notification_handler(method: &str) -> Option<NotificationHandler> {
 }
 
 impl Protocol {
-    /// Creates the codec for a launch. For a resume, `rollout` is the file that Codex must open.
-    /// Fails if the launch names a permission mode that Codex does not have.
+    /// Creates the codec for a Codex process that is being launched. For a resume, `rollout` is the
+    /// file that Codex must open. Fails if the launch names a permission mode that Codex does not
+    /// have.
     pub(super) fn new(
         launch: &Launch,
         rollout: Option<VerifiedRollout>,

@@ -20,7 +20,8 @@ pub(crate) struct VerifiedRollout {
     path: PathBuf,
     /// The folder into which Codex will unarchive the rollout, or `None` if it is not archived.
     unarchive_folder: Option<PathBuf>,
-    /// The folder of Codex's databases, which the advice for a mismatch names.
+    /// The folder of Codex's databases. The refusal names it if Codex would open another file than
+    /// the verified rollout.
     database_folder: PathBuf,
 }
 
@@ -45,7 +46,8 @@ impl VerifiedRollout {
         self.unarchive_folder.is_some()
     }
 
-    /// Fails unless the thread in Codex's `reply` has this rollout's path.
+    /// Fails unless Codex's `reply` says that the session's file is the rollout that Smoor
+    /// verified.
     pub(super) fn check_path(&self, reply: &Value) -> Result<(), Refusal> {
         let recorded = Path::new(str_or_empty(&reply["thread"]["path"]));
         if real_path(recorded) == real_path(&self.path) {
@@ -55,8 +57,8 @@ impl VerifiedRollout {
         }
     }
 
-    /// Updates the path from Codex's `reply` to `thread/unarchive`. Fails if the rollout got
-    /// another name or left the home.
+    /// Updates the verified rollout's path from Codex's `reply` to `thread/unarchive`. Fails if the
+    /// rollout got another name or left the agent home.
     pub(super) fn follow_unarchive(&mut self, reply: &Value) -> Result<(), Refusal> {
         let moved = Path::new(str_or_empty(&reply["thread"]["path"]));
         let folder = self
@@ -105,11 +107,11 @@ fn real_path(rollout: &Path) -> PathBuf {
         .map_or(rollout, |(folder, name)| folder.join(name))
 }
 
-/// The codec of a short-lived Codex process that checks a thread's path, and unarchives the thread
-/// if necessary, without opening it.
+/// The codec of a short-lived Codex process that checks that a session's id stands for the rollout
+/// that Smoor verified. It unarchives the session if necessary, without opening it.
 ///
-/// Success is reported as an empty catalog, because that is the event that ends a short-lived
-/// process.
+/// Success is reported as an empty list of models and commands, because that is the event that ends
+/// a short-lived process.
 pub(crate) struct PathCheck {
     thread: SessionId,
     rollout: VerifiedRollout,

@@ -43,8 +43,8 @@ impl ModelSettings {
         &self.model
     }
 
-    /// Whether the effort came from the opened `thread` although the model did not. The model may
-    /// then not support that effort.
+    /// Whether the effort level was taken from the `thread` that Codex opened, although the session
+    /// now uses another model. That model may not support the effort level.
     pub(super) fn has_effort_of_other_model(&self, launch: &Launch, thread: &Value) -> bool {
         self.model != str_or_empty(&thread["model"]) && self.effort != launch.effort
     }

@@ -45,7 +45,7 @@ pub(super) enum StartupProgress {
     Continuing,
     /// The thread is open. The value is Codex's reply, which has the thread's settings.
     ThreadOpened(Value),
-    /// The list that [`Startup::list_models`] asked for has arrived.
+    /// The list of models that [`Startup::list_models`] asked Codex for has arrived.
     ModelsListed(Value),
 }
 
@@ -88,7 +88,8 @@ impl Startup {
         self.send(StartupStep::Initialize, client, out);
     }
 
-    /// Adds a last step to the handshake, which ends in [`StartupProgress::ModelsListed`].
+    /// Asks Codex for its models as a last step of the handshake, which then ends in
+    /// [`StartupProgress::ModelsListed`].
     pub(super) fn list_models(&self, client: &mut ThreadClient, out: &mut CodecOutput) {
         self.send(StartupStep::ListModels, client, out);
     }
@@ -192,8 +193,9 @@ impl Startup {
         Ok(StartupProgress::Continuing)
     }
 
-    /// Returns the handshake's first step that checks for a goal or queued input, or the step after
-    /// those checks if they are not needed.
+    /// Returns the handshake's first step that checks whether a goal or a queued message would make
+    /// a resumed session start working by itself, or the step after those checks if they are not
+    /// needed.
     fn first_check(&self) -> StartupStep {
         match self.launch.opening {
             Opening::Resume {
@@ -313,7 +315,8 @@ impl Startup {
     }
 }
 
-/// Whether an error means that this Codex has no goals or no queue, and so cannot start such work.
+/// Whether an error means that this version of Codex lacks goals or queued messages, so that
+/// neither can make a resumed session start working by itself.
 fn is_missing_feature(cause: &str) -> bool {
     cause.contains("unknown variant") || cause.contains("feature is disabled")
 }

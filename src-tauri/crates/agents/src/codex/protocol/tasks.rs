@@ -30,7 +30,8 @@ pub(super) struct BackgroundTasks {
 }
 
 impl BackgroundTasks {
-    /// Begins a probe, which is answered when the running commands have been listed.
+    /// Begins a check that the Codex process still responds. The check succeeds when Codex has
+    /// listed its running commands.
     pub(super) fn probe(&mut self, client: &mut ThreadClient, out: &mut CodecOutput) {
         self.is_probing = true;
         self.list_commands(client, out);
@@ -48,8 +49,8 @@ impl BackgroundTasks {
         }
     }
 
-    /// Handles one thread's list of commands. After the last list, reports whether the session is
-    /// idle and answers any probe.
+    /// Handles Codex's list of the commands that one thread is running. After the last list,
+    /// reports whether the session is idle, and that any pending health probe was answered.
     pub(super) fn on_commands_listed(
         &mut self,
         thread: &str,

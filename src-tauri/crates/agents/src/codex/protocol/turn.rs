@@ -26,7 +26,8 @@ pub(super) struct TurnState {
     unanswered_messages: usize,
     /// Whether a compaction was requested and has not ended. Codex's reply names no turn for it.
     is_compacting: bool,
-    /// Whether the user interrupted a message before its turn had an id.
+    /// Whether the user asked for an interrupt before Codex had given the turn an id, so that the
+    /// interrupt has yet to be sent.
     has_deferred_interrupt: bool,
     /// The messages that were sent during the running turn, and that the model has not read yet.
     unread_messages: Vec<Message>,
@@ -58,7 +59,8 @@ impl TurnState {
         self.has_deferred_interrupt
     }
 
-    /// Records that a message is being sent, and returns the purpose to give its request.
+    /// Records that a user's message is being sent to Codex, and returns the tag by which the reply
+    /// to that request is recognized.
     pub(super) fn begin_send(&mut self, message: &Message, kind: &MessageKind) -> RequestPurpose {
         let steering = (!self.is_idle()).then(|| message.clone());
         self.unanswered_messages += 1;

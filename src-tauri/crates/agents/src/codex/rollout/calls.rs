@@ -16,9 +16,11 @@ use crate::common::ansi::strip_ansi;
 use crate::common::json::{array_or_empty, str_or_empty, string_or_empty};
 use crate::common::sandbox::is_sandbox_error;
 
-/// How many calls are remembered. Events follow their call closely, so older calls are not needed.
+/// How many tool calls are remembered while a rollout is read. The events that say how a call ended
+/// follow it closely, so older calls are not needed.
 const MAX_TRACKED_CALLS: usize = 64;
-/// The text that is shown in place of a secret answer.
+/// The text that is shown in place of the user's answer to a question, if that answer may be
+/// secret.
 const MASK: &str = "••••••";
 const QUESTION_TOOL: &str = "request_user_input";
 const ACCESS_TOOL: &str = "request_permissions";
@@ -60,7 +62,8 @@ struct TrackedCall {
     /// Whether the tool call has run a command. Codex records no event for a command that its
     /// sandbox stops at once.
     has_run_command: bool,
-    /// How to label the call if it is a request for more access and Codex grants nothing.
+    /// Whether to show the tool call as denied or as blocked, if it is a request for access beyond
+    /// the sandbox and nothing is granted.
     empty_grant_rejection: Option<Rejection>,
     rejection: Option<Rejection>,
 }
@@ -76,13 +79,14 @@ enum CallStage {
     /// The call has no output yet.
     #[default]
     Open,
-    /// The script has produced an output, but is still running.
+    /// The tool call is JavaScript that has produced an output, but is still running.
     Yielded,
     Ended,
 }
 
 impl CallTracker {
-    /// Reads the payload of the next line, and returns the result that the line reports, if any.
+    /// Reads the payload of the rollout's next line, and returns the tool result that the line
+    /// reports, if any.
     pub(super) fn add(&mut self, payload: &Value) -> Option<CallResult> {
         match str_or_empty(&payload["type"]) {
             "turn_context" => {
@@ -116,8 +120,8 @@ impl CallTracker {
         self.calls.push_back(call);
     }
 
-    /// Marks the latest script as denied, if the user interrupted the turn while that script was
-    /// waiting at a permission prompt.
+    /// Marks the latest JavaScript tool call as denied, if the user interrupted the turn while that
+    /// call was waiting at a permission prompt.
     fn add_interrupt(&mut self) -> Option<CallResult> {
         let call = self.calls.iter_mut().rfind(|call| call.is_script)?;
         let was_waiting = call.stage == CallStage::Yielded
@@ -164,8 +168,8 @@ impl CallTracker {
         None
     }
 
-    /// Returns the result for a call's output item. If the call was not seen, only the output
-    /// counts.
+    /// Returns the result to show for a tool call, given the rollout item with its output. If the
+    /// call itself was not seen, the result is judged from the output alone.
     fn add_output(&mut self, item: &Value) -> CallResult {
         let mut unknown = TrackedCall {
             id: string_or_empty(&item["call_id"]),
@@ -278,8 +282,8 @@ impl TrackedCall {
         }
     }
 
-    /// Returns the user's answers, one question's on each line. `replies` is keyed by question id.
-    /// Every answer that is not known to be public is masked.
+    /// Formats the user's answers to the agent's questions, one line for each question. `replies`
+    /// is keyed by question id. Every answer that is not known to be public is masked.
     fn answers_text(&self, replies: &Map<String, Value>) -> String {
         let line = |(id, reply): (&String, &Value)| {
             let Some(question) = self.questions.iter().find(|question| question.id == *id) else {

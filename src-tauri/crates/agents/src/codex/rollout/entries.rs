@@ -16,7 +16,7 @@ use super::user_text::{self, is_abort, is_injected};
 use crate::common::json::{self, str_or_empty};
 use crate::common::questions::questions_text;
 
-/// The content of one entry: everything but its id and its time.
+/// What one entry of the conversation view shows: everything but its id and its time.
 pub(super) struct EntryText {
     pub(super) role: Role,
     pub(super) text: String,
@@ -136,7 +136,8 @@ pub(super) fn time(record: &Value) -> Option<Timestamp> {
     record["timestamp"].as_str()?.parse().ok()
 }
 
-/// Returns the content of each entry that an item stands for.
+/// Returns the content of each conversation entry for a rollout item, such as a message or a tool
+/// call.
 pub(super) fn item_texts(item: &Value) -> Vec<EntryText> {
     let name = item["name"].as_str().unwrap_or("shell");
     let shown = |text| user_text::display_form(text).map(|(role, text)| EntryText::new(role, text));

@@ -14,16 +14,16 @@ use super::entries::EntryText;
 use super::record::{Header, Record, RecordKind};
 use crate::common::markup;
 
-/// The facts that a rollout has shown so far. This is stored as part of the reader's state, so the
-/// serialized field names must not change.
+/// Collects a session's title, folder, times and other facts from its rollout. This is stored
+/// between scans, so the serialized field names must not change.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct FactsCollector {
     title: Option<String>,
     /// Whether the title is only the label of an image, because the user has written no text yet.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_title_an_image: bool,
-    /// Whether a revert started this file, in which case the thread's first prompt is in an earlier
-    /// file.
+    /// Whether Codex started this file when the session was reverted to an earlier turn, in which
+    /// case the user's first message is in an earlier file.
     #[serde(rename = "is_sequel")]
     continues_earlier_file: bool,
     folders: FolderHistory,

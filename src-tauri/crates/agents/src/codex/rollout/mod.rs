@@ -43,8 +43,8 @@ use crate::common::json;
 use crate::common::lines::Lines;
 use crate::{BaseReference, EntryFilter, FileSummary};
 
-/// The types of line that the fast scan skips. They hold most of a rollout's bytes, and none of its
-/// token usage.
+/// The types of line that the scan for titles and usage skips. They hold most of a rollout's bytes,
+/// and none of its token usage.
 static SKIPPED_BY_SUMMARY: LazyLock<LineTypes> =
     LazyLock::new(|| LineTypes::new(&["response_item", "item_completed", "exec_command_end"]));
 

@@ -9,11 +9,11 @@ use smoor_core::conversation::{FileChange, Todo};
 
 use crate::common::todos::parse_todos;
 
-/// The remark on a change that adds a file.
+/// The remark that is shown beside a diff that creates a file.
 const NEW_FILE: &str = "new";
 
-/// Returns the commands that the input runs and the files that it patches, one per line. If there
-/// are none, returns the whole input.
+/// Returns the commands that a tool call's JavaScript or patch runs and the files that it changes,
+/// one per line. If there are none, returns the call's whole input.
 pub(super) fn subjects(input: &str) -> String {
     static SUBJECT: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r#"(?sx)
@@ -33,7 +33,7 @@ pub(super) fn subjects(input: &str) -> String {
     }
 }
 
-/// Returns the names of the tools that a script calls.
+/// Returns the names of the tools that the model's JavaScript calls.
 pub(super) fn tools(script: &str) -> Vec<&str> {
     static TOOL: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\btools\.(\w+)\s*\(").expect("the pattern is tested"));
@@ -42,7 +42,8 @@ pub(super) fn tools(script: &str) -> Vec<&str> {
         .collect()
 }
 
-/// Returns the to-do list that a script passes to `update_plan`, which is empty if there is none.
+/// Returns the to-do list that the model's JavaScript passes to `update_plan`, which is empty if
+/// there is none.
 pub(super) fn plan(script: &str) -> Vec<Todo> {
     static ITEM: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r#"\{[^{}]*\bstep["']?\s*:\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)')[^{}]*\}"#;
@@ -62,7 +63,7 @@ pub(super) fn plan(script: &str) -> Vec<Todo> {
     parse_todos(&items.collect(), "step")
 }
 
-/// Returns the changes that the patches in the input would make.
+/// Returns the file changes that the patches in a tool call's input would make.
 pub(super) fn changes(input: &str) -> Vec<FileChange> {
     // The path, the remark and the diff of each file.
     let mut files: Vec<(String, Option<String>, String)> = Vec::new();

@@ -29,7 +29,8 @@ pub(super) struct UsageCollector {
     first_own_ordinal: u64,
     /// The running total in the latest `token_count` event.
     total: TokenNumbers,
-    /// The requests that usage records have reported since the running total last changed.
+    /// The model requests that usage records have reported since Codex's running token total last
+    /// changed. They are kept so that the next total does not count them again.
     reported: Vec<TokenNumbers>,
 }
 

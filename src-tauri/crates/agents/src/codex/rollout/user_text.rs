@@ -18,7 +18,7 @@ const INJECTED_PREFIXES: [&str; 8] = [
     "</image>",
 ];
 
-/// The headings under which an editor puts the user's prompt, after the sections for open files,
+/// The headings under which an editor puts the user's message, after the sections for open files,
 /// selections and attachments.
 const REQUEST_HEADINGS: [&str; 2] = ["\n## My request for Codex:", "\n## My request:"];
 
@@ -55,8 +55,9 @@ pub(super) fn display_form(text: &str) -> Option<(Role, String)> {
     }
 }
 
-/// Returns the prompt in a message from an editor. The last heading is the real one, because a
-/// selection can contain such a heading too.
+/// Returns what the user typed in a message from an editor, which is the text under the heading
+/// that follows the editor's context. The last such heading is the real one, because a selection
+/// can contain one too.
 fn without_editor_context(text: &str) -> &str {
     let request = REQUEST_HEADINGS
         .iter()

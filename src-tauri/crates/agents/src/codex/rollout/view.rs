@@ -23,7 +23,8 @@ pub(crate) struct RolloutViewer {
 
 /// An entry that does not have its time and its final id yet.
 struct PartialEntry {
-    /// The id under which a hosted process reports the same entry, if it does.
+    /// The id under which a running Codex process reports the same conversation entry, if it
+    /// reports that entry.
     id: Option<String>,
     role: Role,
     text: String,
@@ -225,8 +226,8 @@ pub(super) fn describe_call(item: &Value) -> Call {
     }
 }
 
-/// Describes a script as a call of the first tool that it uses. A script that only applies patches
-/// is shown as its diffs, without its source.
+/// Describes a tool call that runs JavaScript as a call of the first tool that the script uses. A
+/// script that only applies patches is shown as its diffs, without its source.
 fn describe_script(script: &str, call: Call) -> Call {
     let tools = scripts::tools(script);
     let changes = scripts::changes(script);

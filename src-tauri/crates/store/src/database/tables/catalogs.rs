@@ -36,7 +36,7 @@ impl Store {
         }))
     }
 
-    /// Stores what the agent offers in this folder.
+    /// Stores the models and commands that the agent offers in this folder.
     pub async fn save_catalog(
         &self,
         agent: &AgentId,

@@ -8,7 +8,7 @@ use sqlx::types::Json;
 use crate::{Store, StoreError};
 
 impl Store {
-    /// Returns the draft that is stored under `key`, or an empty message.
+    /// Returns the unsent message that is stored under `key`, or an empty message if there is none.
     pub async fn draft(&self, key: &str) -> Result<Message, StoreError> {
         let query = sqlx::query_as(
             "SELECT coalesce((SELECT text FROM drafts WHERE key = ?1), ''),

@@ -32,7 +32,8 @@ struct Row {
 }
 
 impl Store {
-    /// Returns the agent and the facts of every known session.
+    /// Returns every known session's agent, and what scans have read from the session's files, such
+    /// as its title and folder.
     pub async fn facts(&self) -> Result<HashMap<SessionId, (AgentId, Facts)>, StoreError> {
         let query = "SELECT json_group_array(json_array(
                          session_id, agent, title, name, folder, branch, model, works_for,

@@ -13,12 +13,12 @@ use crate::{FileStamp, Store, StoreError};
 pub struct SessionHome {
     pub agent: AgentId,
     pub folder: PathBuf,
-    /// The session's outdated transcripts in other homes. Each is ignored for as long as its stamp
-    /// stays the same.
+    /// The session's outdated transcripts in other agent homes. Each is ignored for as long as its
+    /// length and change time stay the same.
     pub left_behind: Vec<(PathBuf, FileStamp)>,
 }
 
-/// What to do when a session already has a home.
+/// Whether storing a session's agent home replaces a home that is already stored for that session.
 #[derive(Clone, Copy)]
 pub(super) enum OnConflict {
     Keep,

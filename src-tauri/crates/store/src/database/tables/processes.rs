@@ -13,7 +13,8 @@ pub struct ChildProcess {
     /// The name of the environment variable that marks the agent and its descendants.
     pub marker: String,
     pub session: Option<SessionId>,
-    /// The id of the boot in which the process started.
+    /// The id of the system boot during which the process started. After a reboot, the stored pids
+    /// mean nothing.
     pub boot: String,
     /// The agent's own process, once it has been spawned.
     pub process: Option<ProcessId>,

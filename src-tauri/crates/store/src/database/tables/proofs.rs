@@ -16,7 +16,7 @@ use crate::{ExpectedReply, FilePosition, FileStamp, FileVersion, SessionHome, St
 /// What Smoor has seen of a session before, against which a proof checks that nothing was lost.
 #[derive(Debug, Clone, Default)]
 pub struct ProofBaseline {
-    /// The transcript's contents at its last successful proof.
+    /// The fingerprint of the transcript's contents at its last successful proof.
     pub fingerprint: Option<Fingerprint>,
     /// The furthest position that scans have reached in each of the session's files.
     pub furthest: Vec<(PathBuf, FilePosition)>,
@@ -29,7 +29,8 @@ pub struct ProofBaseline {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct StoredVerdict {
     pub verdict: Verdict,
-    /// The files on which the verdict depends, each with its stamp, or `None` if it did not exist.
+    /// The files on which the verdict depends, each with its length and change time, or `None` if
+    /// the file did not exist.
     pub basis: Vec<(PathBuf, Option<FileStamp>)>,
     /// The version of Smoor that reached the verdict. Another version may have different rules.
     pub version: String,
@@ -46,14 +47,17 @@ pub struct ProofRecord {
     pub furthest: FurthestUpdate,
     /// The session's new home, if the proof found that the home has changed.
     pub home: Option<SessionHome>,
-    /// The transcript's new version, if the proof found that the transcript was rewritten.
+    /// The hash and other details of the transcript's new contents, if the proof found that the
+    /// transcript was rewritten.
     pub version: Option<FileVersion>,
-    /// The expected replies that the proof found, or whose loss the user accepted.
+    /// The agent's replies that later proofs need not look for, because this proof found them in
+    /// the transcript or the user accepted their loss.
     pub settled_replies: Vec<ExpectedReply>,
 }
 
 impl ProofRecord {
-    /// Creates a record that changes nothing, except that it removes the session's cached verdict.
+    /// Creates a proof's update for the database that changes nothing, except that it removes the
+    /// session's cached verdict.
     pub fn new(id: SessionId) -> Self {
         Self {
             id,
@@ -72,15 +76,17 @@ impl ProofRecord {
 pub enum FurthestUpdate {
     /// The furthest scanned positions in the session's files stay as they are.
     Keep,
-    /// This file is damaged, so the bytes that a scan saw at its end may be wrong. A replacement
-    /// only has to be as long.
+    /// Forgets which bytes a scan saw at the end of this damaged file, since they may be wrong. A
+    /// file that replaces it is accepted if it is at least as long.
     IgnoreTail(PathBuf),
-    /// The positions are dropped, so the session's files are accepted as they are now.
+    /// Forgets how far scans have read in the session's files, so that a file that is now shorter
+    /// or rewritten is accepted as it is.
     Reset,
 }
 
 impl Store {
-    /// Returns the baselines of those of the sessions that have any.
+    /// Returns what Smoor has seen of each of these sessions before, against which a proof checks
+    /// that nothing was lost. A session of which nothing is stored is left out.
     pub async fn proof_baselines(
         &self,
         ids: &[SessionId],

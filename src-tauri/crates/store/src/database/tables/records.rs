@@ -47,7 +47,8 @@ struct Row {
     at: i64,
 }
 
-/// An item of the `unsent` column. Version 0.1.0 stored only a message's text.
+/// A message that the user sent but the agent has not received, as stored in the `unsent` column.
+/// Version 0.1.0 stored only a message's text.
 #[derive(serde::Deserialize)]
 #[serde(untagged)]
 enum UnsentMessage {
@@ -73,8 +74,9 @@ impl Store {
         rows.into_iter().map(Row::into_record).collect()
     }
 
-    /// Stores a session's record. Its provisional title is left out once a scan has found a title,
-    /// because the provisional title would keep text that is later edited out of the transcript.
+    /// Stores a session's record. Its provisional title, which is shown until a scan finds one in
+    /// the transcript, is left out from then on, because it would keep text that is later edited
+    /// out of the transcript.
     pub async fn save_record(&self, record: &SessionRecord) -> Result<(), StoreError> {
         let Preferences {
             name,

@@ -16,8 +16,9 @@ pub struct ExpectedReply {
 }
 
 impl Store {
-    /// Stores a session's latest reply in place of its earlier replies, except for those known to
-    /// be missing. The session's cached verdict is removed.
+    /// Stores a session's latest reply, so that the next proof checks that the transcript has it.
+    /// It replaces the session's earlier replies, except for those known to be missing. The
+    /// session's cached verdict is removed.
     pub async fn expect_reply(
         &self,
         id: &SessionId,

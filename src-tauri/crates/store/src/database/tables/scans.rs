@@ -21,17 +21,20 @@ use crate::{FileVersion, SessionHome, Store, StoreError};
 #[derive(Debug, Clone, PartialEq)]
 pub struct ScanCheckpoint {
     pub cursor: FileCursor,
-    /// The furthest position that was ever reached. This is the cursor's position, unless the file
-    /// has since been shortened or replaced.
+    /// The furthest position in the file that any scan has reached, by which a proof notices lost
+    /// lines. It is where the latest scan stopped, unless the file has since been shortened or
+    /// replaced.
     pub furthest: FilePosition,
     pub session: Option<SessionId>,
     /// Whether a line could not be read, which makes the session's spend a lower bound.
     pub skipped_line: bool,
-    /// The state of the agent's reader at the cursor, which only that reader can interpret.
+    /// The state that the agent's transcript reader needs to continue where the scan stopped. Only
+    /// that reader can interpret it.
     pub memo: String,
 }
 
-/// The part of a checkpoint that is loaded for every file, whether or not the file has changed.
+/// The part of a file's stored scan progress that is loaded for every file, whether or not the file
+/// has changed.
 #[derive(Debug, Clone, PartialEq)]
 pub struct KnownFile {
     pub stamp: FileStamp,
@@ -47,7 +50,7 @@ pub struct ScanBatch {
     pub usage: Vec<UsageBatch>,
     /// The homes of the sessions that were found for the first time.
     pub homes: HashMap<SessionId, SessionHome>,
-    /// The new versions of the files that were rewritten.
+    /// The hash and other details of the new contents of each file that was rewritten.
     pub versions: Vec<FileVersion>,
 }
 
@@ -86,7 +89,8 @@ impl Store {
             .collect())
     }
 
-    /// Returns the checkpoint of a file, or `None` if the file has never been scanned.
+    /// Returns what is needed to continue scanning a file, or `None` if the file has never been
+    /// scanned.
     pub async fn checkpoint(&self, path: &Path) -> Result<Option<ScanCheckpoint>, StoreError> {
         let query = sqlx::query_as("SELECT * FROM bookmarks WHERE path = ?").bind(path_key(path));
         Ok(query
@@ -104,7 +108,7 @@ impl Store {
             }))
     }
 
-    /// Stores all of the batch, or none of it.
+    /// Stores the results of scanning some files in one transaction: all of them, or none.
     pub async fn save_scan_batch(&self, batch: &ScanBatch) -> Result<(), StoreError> {
         let mut transaction = self.pool.begin().await?;
         facts::save(&mut transaction, &batch.facts).await?;

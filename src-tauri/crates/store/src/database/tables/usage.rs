@@ -6,24 +6,27 @@ use sqlx::SqliteConnection;
 
 use crate::{Store, StoreError};
 
-/// The format number of a stored page of usage records. A new format also needs a migration,
-/// because an older Smoor would otherwise mistake the new pages for damage.
+/// The format number of a *page*, which is a database row that holds many usage records. A new
+/// format also needs a migration, because an older Smoor would otherwise mistake the new pages for
+/// damage.
 const FORMAT: i64 = 1;
-/// The size at which a stored page of usage records is full. A smaller last page is appended to, so
-/// that a live session does not create a row for each reply.
+/// The size at which a database row of packed usage records is full. A smaller last row is appended
+/// to, so that a live session does not create a row for each reply.
 const FULL_PAGE_BYTES: i64 = 16 << 10;
 const PAGES_PER_QUERY: i64 = 4;
 const TYPICAL_RECORD_BYTES: u64 = 24;
 
 impl Store {
-    /// Estimates the number of stored responses, so that the ledger can allocate its memory once.
+    /// Estimates the number of model responses whose usage is stored, so that the memory for
+    /// loading them can be allocated once.
     pub async fn estimated_response_count(&self) -> Result<usize, StoreError> {
         let query = sqlx::query_scalar("SELECT coalesce(sum(length(page)), 0) FROM usage_pages");
         let bytes: u64 = query.fetch_one(&self.pool).await?;
         Ok((bytes / TYPICAL_RECORD_BYTES) as usize)
     }
 
-    /// Calls `visit` with every stored batch, in the order in which the batches were stored.
+    /// Calls `visit` with every stored batch of token usage records, in the order in which the
+    /// batches were stored.
     pub async fn read_usage(&self, mut visit: impl FnMut(UsageBatch)) -> Result<(), StoreError> {
         let mut last = 0;
         loop {

@@ -19,8 +19,8 @@ pub struct FileVersion {
     pub hash: String,
     /// The file's change time, in nanoseconds since 1970.
     pub changed: i64,
-    /// Whether the contents are damaged or empty, in which case an older copy may be the only
-    /// complete one.
+    /// Whether the file's new contents are damaged or empty, in which case an older copy in the
+    /// vault may be the only complete one.
     pub is_damaged: bool,
 }
 

@@ -16,16 +16,19 @@ pub(super) struct RepairPlan {
     links: Vec<LinkId>,
     /// The last compaction that the repaired copy keeps.
     compaction: Option<LastCompaction>,
-    /// The ids of the resumed tool calls that have no result.
+    /// The ids of the tool calls that a resume would send to the model, but whose result is
+    /// missing.
     unanswered_calls: HashSet<String>,
-    /// The call ids of the resumed tool results that have no call.
+    /// The call ids of the tool results that a resume would send to the model, but whose tool call
+    /// is missing.
     orphaned_results: HashSet<String>,
     losses: RepairLosses,
 }
 
 struct LastCompaction {
     boundary: LinkId,
-    /// The messages that the compaction kept and that the copy still has.
+    /// The earlier messages that the compaction kept and that the repaired copy of the transcript
+    /// still has.
     kept: Vec<LinkId>,
 }
 
@@ -42,7 +45,8 @@ pub(super) struct RepairLosses {
     pub calls_without_result: Vec<LinkId>,
     /// The last compaction, if some of the messages that it kept are lost.
     pub incomplete_compaction: Option<LinkId>,
-    /// The compactions that have lost their summary. The messages that they replaced are resumed.
+    /// The compactions that have lost their summary. The repaired copy resumes with the messages
+    /// that the summary had replaced.
     pub undone_compactions: Vec<LinkId>,
 }
 

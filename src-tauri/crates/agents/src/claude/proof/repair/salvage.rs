@@ -23,7 +23,7 @@ pub(super) struct Salvage {
     unreadable_lines: Vec<u64>,
 }
 
-/// A recovered record. One damaged line can yield several.
+/// A record recovered from a damaged transcript. One damaged line can yield several.
 pub(super) struct SalvagedRecord {
     /// The number of the line that the record was on.
     pub line: u64,
@@ -40,12 +40,13 @@ impl Salvage {
         Ok(salvage)
     }
 
-    /// The text of each record, in the order of the file.
+    /// Returns the text of each record recovered from the damaged transcript, in the order of the
+    /// file.
     pub(super) fn texts(&self) -> impl Iterator<Item = &str> {
         self.records.iter().map(|record| record.text.as_str())
     }
 
-    /// The record at this position in [`texts`](Self::texts), counting from 1.
+    /// Returns the recovered record at this position in [`texts`](Self::texts), counting from 1.
     pub(super) fn record(&self, position: u64) -> &SalvagedRecord {
         &self.records[position as usize - 1]
     }

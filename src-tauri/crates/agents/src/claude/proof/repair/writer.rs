@@ -16,9 +16,10 @@ use crate::common::json::str_or_empty;
 
 /// The text that the model reads in place of a lost tool result.
 const LOST_RESULT: &str = "This result is not in the transcript. The tool may or may not have run.";
-/// The text that the model reads in place of a lost first prompt.
+/// The text that the model reads in a repaired transcript if the user's first message was lost.
 const LOST_OPENING: &str = "The beginning of this conversation was lost.";
-/// The fields that a placeholder message copies from the record next to it.
+/// The fields that a placeholder, which stands in for a lost message, copies from the record next
+/// to it.
 const PLACEHOLDER_FIELDS: [&str; 6] = [
     "parentUuid",
     "isSidechain",
@@ -103,7 +104,8 @@ impl<'a> CopyWriter<'a> {
         Ok(())
     }
 
-    /// Adds the copy's title and the report of the repair, and returns the whole transcript.
+    /// Adds the title and the report of the repair to the repaired copy, and returns the whole
+    /// transcript.
     pub(super) fn finish(mut self, report: &[String]) -> io::Result<Vec<u8>> {
         let RepairRequest { title, copy, .. } = self.request;
         self.write_line(&json!({"type": "custom-title", "customTitle": title, "sessionId": copy}))?;
@@ -111,8 +113,9 @@ impl<'a> CopyWriter<'a> {
         Ok(self.output)
     }
 
-    /// Writes a user message with the time and the folder of the record `neighbour`. Plain text is
-    /// marked as a note for the model, so that it does not count as a turn.
+    /// Writes a user message that stands in for lost content, with the time and the folder of the
+    /// record `neighbour`. Plain text is marked as a note for the model, so that it does not count
+    /// as a turn.
     fn write_placeholder(&mut self, neighbour: &RecordFields, content: &Value) -> io::Result<()> {
         let mut fields = neighbour.clone();
         fields.retain(|key, _| PLACEHOLDER_FIELDS.contains(&key.as_str()));

@@ -8,8 +8,8 @@ use smoor_core::agent::{Answer, Prompt};
 
 use crate::common::json::str_or_empty;
 
-/// The kind of dialog that asks for consent. Unless the host declares that it supports this dialog,
-/// Claude Code bills extra usage without asking.
+/// The kind of dialog in which Claude Code asks for consent to bill extra usage. Unless Smoor
+/// declares that it supports this dialog, Claude Code bills extra usage without asking.
 pub(crate) const EXTRA_USAGE_DIALOG: &str = "fable_overage_consent_prompt";
 
 pub(super) fn prompt(id: String, payload: &Value) -> Prompt {
@@ -43,8 +43,9 @@ pub(super) fn prompt(id: String, payload: &Value) -> Prompt {
     }
 }
 
-/// The reply to the dialog. A denial cancels the dialog, because the dialog's own "no" could also
-/// change the default model in the user's settings.
+/// Returns the reply to Claude Code's dialog about billing extra usage. A denial cancels the
+/// dialog, because the dialog's own "no" could also change the default model in the user's
+/// settings.
 pub(super) fn response(answer: &Answer) -> Value {
     match answer {
         Answer::Allow | Answer::Always => json!({"behavior": "completed", "result": "consent"}),

@@ -20,8 +20,9 @@ pub(super) struct Grant {
     pub description: String,
 }
 
-/// Turns Claude Code's suggestions into grants. A suggestion is left out if it would change nothing
-/// in the current permission `mode` and working `folder`.
+/// Turns the permission changes that Claude Code suggests into what "Allow for this session" would
+/// grant. A suggestion is left out if it would change nothing in the current permission `mode` and
+/// working `folder`.
 pub(super) fn from_suggestions(
     suggestions: &[Value],
     mode: Option<&str>,

@@ -13,7 +13,8 @@ use crate::claude::protocol::frames::ToolRequest;
 use crate::common::ansi::strip_ansi;
 use crate::common::json::str_or_empty;
 
-/// The reason that Claude Code gives when it has no particular one. It is not worth showing.
+/// The reason that Claude Code gives for asking permission when it has no particular one. It is not
+/// worth showing.
 const GENERIC_REASON: &str = "This command requires approval";
 
 /// A tool call that awaits the user's answer.
@@ -67,7 +68,8 @@ impl ToolPrompt {
         }
     }
 
-    /// The reply to Claude Code's request.
+    /// Converts the user's answer into the reply to Claude Code's request for permission to run a
+    /// tool.
     pub(super) fn response(self, answer: Answer) -> Value {
         match answer {
             Answer::Always if !self.grants.is_empty() => {
@@ -112,7 +114,8 @@ fn session_grants(request: &ToolRequest, mode: Option<&str>, folder: &Path) -> V
     grants::from_suggestions(suggestions.unwrap_or_default(), mode, folder)
 }
 
-/// Explains why Claude Code has stopped to ask.
+/// Returns the warnings that a permission prompt shows, which explain why Claude Code has stopped
+/// to ask.
 fn warnings(request: &ToolRequest, folder: &Path) -> Vec<String> {
     let reason_type = request.decision_reason_type.as_deref();
     let reason = request

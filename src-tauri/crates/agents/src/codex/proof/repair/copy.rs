@@ -17,7 +17,8 @@ use crate::RepairRequest;
 use crate::common::json::{array_or_empty, str_or_empty};
 
 const PASSTHROUGH: &str = "internal_chat_message_metadata_passthrough";
-/// The prompt that is inserted if the copy would otherwise have replies but no prompt.
+/// The user message that is inserted if a repaired rollout would otherwise have replies but no
+/// message from the user.
 const LOST_PROMPT_TEXT: &str = "The beginning of this conversation was lost.";
 /// How many records can lie between a message and the event that repeats its text for display.
 const MAX_EVENT_DISTANCE: usize = 4;
@@ -47,7 +48,8 @@ struct OutputRecord {
     metadata: Option<Box<RawValue>>,
 }
 
-/// A record that goes into the copy, with its line number in the damaged file.
+/// A record that goes into the repaired copy of a rollout, with its line number in the damaged
+/// file.
 struct KeptRecord {
     line: OutputRecord,
     number: u64,
@@ -55,7 +57,8 @@ struct KeptRecord {
 }
 
 impl CopyBuilder {
-    /// Adds the usable records of one file, and logs what was left out or rebuilt.
+    /// Adds the usable records of one damaged rollout to the repaired copy, and logs what was left
+    /// out or rebuilt.
     pub(super) fn add_file(
         &mut self,
         records: Vec<SalvagedRecord>,
@@ -124,8 +127,8 @@ impl CopyBuilder {
         Ok(())
     }
 
-    /// Returns the record as it goes into the copy, or `None` if the copy does not need it.
-    /// `unanswered` has the line number of each call that has no output yet.
+    /// Returns a recovered record as it goes into the repaired rollout, or `None` if that rollout
+    /// does not need it. `unanswered` has the line number of each tool call that has no output yet.
     fn accept(
         &mut self,
         record: SalvagedRecord,
@@ -204,8 +207,8 @@ impl CopyBuilder {
         }))
     }
 
-    /// Inserts a placeholder prompt if every prompt was lost, since replies alone cannot be
-    /// resumed.
+    /// Inserts a placeholder user message if all of the user's messages were lost, since replies
+    /// alone cannot be resumed.
     fn ensure_prompt(&mut self) -> io::Result<()> {
         if self.checker.has_conversation() || self.has_rebuilt_prompt {
             return Ok(());

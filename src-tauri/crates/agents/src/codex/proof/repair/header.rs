@@ -8,7 +8,8 @@ use super::salvage::SalvagedRecord;
 use super::{RepairIssue, RepairLog, RepairNote};
 use crate::RepairRequest;
 
-/// What is known about a thread's header after reading some of its files.
+/// Collects what a session's damaged rollouts still say about it, in order to write the header of
+/// the repaired copy.
 #[derive(Default)]
 pub(super) struct HeaderBuilder {
     /// The fields of the newest header that could be read.
@@ -22,7 +23,8 @@ pub(super) struct HeaderBuilder {
 }
 
 impl HeaderBuilder {
-    /// Reads the records of one file. Files must be added oldest first.
+    /// Collects the header's fields from the records of one damaged rollout. Files must be added
+    /// oldest first.
     pub(super) fn add_file(&mut self, records: &[SalvagedRecord], log: &mut RepairLog) {
         let payload = |kind: &str| {
             let record = records.iter().find(|record| record.kind() == Some(kind))?;

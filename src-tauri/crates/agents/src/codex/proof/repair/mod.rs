@@ -27,8 +27,8 @@ pub(crate) struct RepairNote {
     /// The sentences that say what the repair could not save.
     #[serde(rename = "account")]
     pub report: Vec<String>,
-    /// The number of prompts in the copy when it was written. The report is shown until there are
-    /// more.
+    /// The number of user messages in the repaired copy when it was written. The repair's report is
+    /// shown until the user has sent another.
     #[serde(default)]
     pub prompts: u32,
 }
@@ -123,7 +123,8 @@ impl RepairLog {
 }
 
 impl RepairIssue {
-    /// The start of the issue's sentence, to which the line numbers are appended.
+    /// Returns the start of the sentence that describes this kind of loss in a repair's report. The
+    /// line numbers are appended to it.
     fn text(self) -> &'static str {
         match self {
             Self::Unreadable => "Not recovered: unreadable text",

@@ -32,7 +32,7 @@ pub(super) struct PermissionState {
     is_planning: bool,
     /// The permissions that Codex will apply to the thread's next turn.
     thread: ThreadPermissions,
-    /// Whether the running turn has a sandbox, or else whether the next turn will.
+    /// Whether the running turn has a sandbox. Between turns, whether the next turn will have one.
     is_sandboxed: bool,
     trust: Option<TrustLevel>,
 }

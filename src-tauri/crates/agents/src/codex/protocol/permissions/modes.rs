@@ -13,7 +13,8 @@ pub(super) const ON_REQUEST: &str = "on-request";
 pub(super) const UNTRUSTED: &str = "untrusted";
 /// The approval policy under which Codex never asks.
 pub(super) const NEVER: &str = "never";
-/// The reviewer setting that sends approvals to the user.
+/// The value of Codex's reviewer setting with which the user, and not an automatic reviewer,
+/// decides requests for approval.
 pub(super) const USER: &str = "user";
 
 /// A permission mode. A setting that the mode leaves as `None` comes from the user's configuration.
@@ -32,8 +33,9 @@ pub(crate) struct Mode {
 enum SandboxChoice {
     /// The sandbox in the user's configuration.
     Configured,
-    /// The configured sandbox, or the workspace if the user has turned the sandbox off. Without a
-    /// sandbox, Codex would have nothing to ask about.
+    /// The sandbox in the user's configuration, or the sandbox that can write to the workspace if
+    /// the user has turned sandboxing off. Without a sandbox, Codex would have nothing to ask
+    /// about.
     ConfiguredOrWorkspace,
     ReadOnly,
     Workspace,

@@ -25,7 +25,8 @@ impl Sandbox {
         Self::Policy(json!({"type": policy_type}))
     }
 
-    /// The workspace sandbox with the settings of the `sandbox_workspace_write` table.
+    /// Returns the sandbox that can write to the workspace, with the settings of the
+    /// `sandbox_workspace_write` table in Codex's configuration.
     fn workspace(settings: &Value) -> Self {
         Self::Policy(json!({
             "type": WORKSPACE_SANDBOX,

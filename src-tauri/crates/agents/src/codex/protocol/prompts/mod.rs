@@ -28,7 +28,7 @@ pub(super) struct OpenPrompts {
     pid: u32,
     /// Codex's open requests, by the id of their prompt.
     requests: HashMap<String, PromptRequest>,
-    /// The id of the prompt for the latest plan.
+    /// The id of the prompt that asks the user to approve Codex's latest plan.
     plan: Option<String>,
     /// The changes of each unfinished patch, by the id of its item. Codex sends a patch's changes
     /// when the item starts, and does not repeat them when it asks for approval.

@@ -19,7 +19,7 @@ const MAX_SHOWN_BYTES: u64 = 1 << 20;
 pub(super) struct PatchPreview {
     pub changes: Vec<FileChange>,
     pub warnings: Vec<String>,
-    /// The files that an approval for the session covers.
+    /// The files that the user would allow Codex to change by answering "Allow for this session".
     pub paths: Vec<String>,
 }
 
@@ -34,7 +34,7 @@ impl PatchPreview {
         patch
     }
 
-    /// Returns the preview as plain text.
+    /// Returns what the patch would change, as plain text.
     pub(super) fn text(&self) -> String {
         let describe = |change: &FileChange| {
             format!(
@@ -48,7 +48,8 @@ impl PatchPreview {
         files.join("\n")
     }
 
-    /// Adds one file's change. If the file is added or deleted, Codex's `diff` is the file's text.
+    /// Adds one file's change to the preview of a patch. If the file is added or deleted, Codex's
+    /// `diff` is the file's text.
     fn add(&mut self, change: &Value, folder: &Path) {
         let path = str_or_empty(&change["path"]);
         let diff = str_or_empty(&change["diff"]);
@@ -86,8 +87,8 @@ impl PatchPreview {
         }
     }
 
-    /// If a file exists at `path`, adds a warning and returns the file's text. That text is empty
-    /// if it cannot be shown.
+    /// If a patch would overwrite a file at `path`, adds a warning to the preview and returns the
+    /// file's text. That text is empty if it cannot be shown.
     fn overwritten_text(&mut self, path: &str, folder: &Path) -> Option<String> {
         let file = folder.join(path);
         let text = match fs::metadata(&file) {

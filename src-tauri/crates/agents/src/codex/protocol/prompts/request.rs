@@ -35,7 +35,7 @@ pub(super) enum RequestKind {
     Elicitation,
 }
 
-/// What a prompt depends on besides its request.
+/// What Smoor needs, besides Codex's request, to build the prompt that the user sees.
 pub(super) struct PromptContext<'a> {
     pub folder: &'a Path,
     pub is_sandboxed: bool,
@@ -151,7 +151,8 @@ impl PromptRequest {
         }
     }
 
-    /// Whether Codex would remember an approval for the session.
+    /// Whether the prompt can offer "Allow for this session", because Codex would remember such an
+    /// approval.
     fn offers_always(&self) -> bool {
         let params = &self.params;
         match self.kind {
