@@ -41,8 +41,7 @@ pub(super) fn describe_goal(objective: &str) -> String {
     format!("the goal \"{}\"", headline(objective))
 }
 
-/// Tells the user how many queued messages Codex would run on a resume. Returns `None` if there are
-/// none.
+/// Describes the messages that Codex has queued, as in "2 queued messages", unless there are none.
 pub(super) fn describe_queue(count: usize) -> Option<String> {
     match count {
         0 => None,

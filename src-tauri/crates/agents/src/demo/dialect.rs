@@ -1,4 +1,4 @@
-//! What the stand-in needs in order to pass for one agent.
+//! What the demo's scripted stand-in needs in order to pass for Claude Code or for Codex.
 
 use std::cmp::Ordering;
 use std::io;

@@ -1,7 +1,7 @@
 //! Each rule of the proof, with the damage that it must catch and the irregularity that it must
 //! allow.
 //!
-//! A transcript's helpers find a record by a piece of its text: `"ONE"` is the reply to the prompt
+//! A transcript's helpers find a record by a piece of its text: `"ONE"` is the reply to the message
 //! "one".
 
 use pretty_assertions::assert_eq;

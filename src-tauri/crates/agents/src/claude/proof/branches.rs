@@ -1,7 +1,8 @@
 //! Checks the messages that a resume would not send.
 //!
-//! Editing a prompt or rewinding starts a new branch of the tree and abandons the old one. Leaving
-//! out an abandoned branch is correct. Leaving out any other message is a loss.
+//! Editing an earlier message or rewinding starts a new branch of the transcript's tree of records,
+//! and abandons the old branch. Leaving out an abandoned branch is correct. Leaving out any other
+//! message is a loss.
 
 use super::chain::{Chain, LinkId};
 use super::faults::{Fault, LineFault};

@@ -1,4 +1,5 @@
-//! Checks that the resume path is unbroken, and that its messages are intact.
+//! Checks that the chain of records which a resume would load is unbroken, and that its messages
+//! are intact.
 
 use super::chain::Chain;
 use super::faults::{Fault, LineFault};

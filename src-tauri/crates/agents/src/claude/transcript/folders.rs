@@ -2,7 +2,7 @@
 //!
 //! Each record has the `cwd` of the agent's shell. A `cd` changes that while a command runs, so the
 //! change first shows in a tool result or in the reply around it. A move (a resume in another
-//! folder, or `/cd`) changes it between two turns, so the change first shows in a prompt.
+//! folder, or `/cd`) changes it between two turns, so the change first shows in a user's message.
 
 use std::path::Path;
 

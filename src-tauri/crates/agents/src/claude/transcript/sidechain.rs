@@ -1,7 +1,7 @@
 //! Finds the subagents that Claude Code 1 wrote into the session's own transcript.
 //!
-//! The records of such a subagent form a *sidechain*. They do not name the call that started the
-//! subagent, but the first record repeats that call's prompt.
+//! The records of such a subagent form a *sidechain*. They do not name the tool call that started
+//! the subagent, but the first record repeats the instructions that the call gave the subagent.
 
 use std::collections::{BTreeSet, HashSet};
 use std::io::{self, Read};

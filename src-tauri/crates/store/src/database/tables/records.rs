@@ -47,8 +47,8 @@ struct Row {
     at: i64,
 }
 
-/// A message that the user sent but the agent has not received, as stored in the `unsent` column.
-/// Version 0.1.0 stored only a message's text.
+/// A message from the user that never reached the model, as stored in the `unsent` column. Version
+/// 0.1.0 stored only a message's text.
 #[derive(serde::Deserialize)]
 #[serde(untagged)]
 enum UnsentMessage {

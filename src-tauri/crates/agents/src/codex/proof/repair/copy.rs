@@ -1,4 +1,5 @@
-//! Selects the records of a repaired copy, and writes them with new ordinals.
+//! Selects the records for the repaired copy of a rollout, and writes them with new sequence
+//! numbers.
 
 use std::collections::{HashMap, HashSet};
 use std::io;
