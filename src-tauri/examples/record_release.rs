@@ -148,7 +148,8 @@ async fn store_ping(home: &Home, session: &str) {
     store.close().await;
 }
 
-/// Returns the commands whose answers are recorded, in the order in which they run.
+/// Returns the commands whose output is recorded, in the order in which they run. Tests check that
+/// later versions of Smoor still give the same output.
 fn commands(sessions: &Sessions) -> Value {
     let Sessions {
         parked,

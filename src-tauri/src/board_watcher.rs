@@ -20,8 +20,8 @@ const ENGINE_POLL_INTERVAL: Duration = Duration::from_secs(2);
 /// The pause before reconnecting. An engine that is quitting accepts connections for a moment.
 const RECONNECT_DELAY: Duration = Duration::from_millis(200);
 
-/// The shell's copy of the board, which has only the newest of the closed sessions that need
-/// nothing from the user. The copy is empty while no engine is connected.
+/// The copy of the board that the tray and the notifications use. Of the closed sessions that need
+/// nothing from the user, it has only the newest. It is empty while no engine is connected.
 #[derive(Default)]
 pub(crate) struct SharedBoard(Mutex<BoardMirror>);
 

@@ -8,7 +8,7 @@ use smoor_engine::{Claim, Clock, Engine, claim};
 use tokio::runtime::Runtime;
 use tokio::sync::{Mutex, watch};
 
-/// Connects the shell to the engine, and owns the engine if the shell had to start one.
+/// Connects the desktop app to the engine, and owns the engine if the app had to start one.
 ///
 /// Requests go through the socket even when the engine runs in this process, so the app behaves the
 /// same either way.

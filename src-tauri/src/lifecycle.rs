@@ -12,7 +12,7 @@ use crate::engine_link::EngineLink;
 use crate::window::{self, Page};
 use crate::{Arguments, board_watcher, demo, tray};
 
-/// Creates the tray icon and the window, and starts the shell's background tasks.
+/// Creates the tray icon and the window, and starts the app's background tasks.
 pub(crate) fn set_up(app: AppHandle) -> Result<(), Box<dyn Error>> {
     if let Err(error) = tray::create(&app) {
         tracing::warn!(%error, "could not create the tray icon; closing the window will quit");

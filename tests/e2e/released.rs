@@ -30,8 +30,9 @@ const VARYING: [&str; 12] = [
     "attention_since",
 ];
 
-/// Reduces the answer `now` to what can be compared with the answer `then`. New fields are dropped,
-/// and `VARYING` fields take their old values if their types still match.
+/// Reduces a command's output `now` to what can be compared with its output `then`, from an earlier
+/// release. New fields are dropped, and `VARYING` fields take their old values if their types still
+/// match.
 fn comparable_part(then: &Value, now: &Value) -> Value {
     match (then, now) {
         (Value::Object(then), Value::Object(now)) => {
@@ -59,7 +60,8 @@ fn comparable_part(then: &Value, now: &Value) -> Value {
     }
 }
 
-/// Applies the deliberate changes to an answer. Each has its upgrade step in `CHANGELOG.md`.
+/// Updates an earlier release's recorded output with the changes that were made on purpose since.
+/// Each has its upgrade step in `CHANGELOG.md`.
 fn with_deliberate_changes(mut answer: Value) -> Value {
     if answer["command"] == json!(["new", "--agent", "nobody", "hello"]) {
         (answer["exit"], answer["printed"]["error"]["code"]) = (2.into(), "usage".into());
@@ -90,7 +92,8 @@ fn take_modes(answer: &mut Value) -> BTreeSet<String> {
     ids
 }
 
-/// Gives each session that 0.1.0 hosted without a mode the mode that asks, as the migration does.
+/// Gives each session that 0.1.0 hosted without a permission mode the mode that asks for
+/// permission, as the database migration does.
 fn pin_modes(printed: &mut Value) {
     const HOSTED_BY_0_1_0: &str = "00094cb4-4a67-43ca-a2a6-9e87af78e8fc";
     if printed.get("permission_mode") == Some(&Value::Null) && printed["id"] == HOSTED_BY_0_1_0 {

@@ -69,7 +69,7 @@
     if (store.status) theme.apply(store.status.theme);
   });
 
-  /** Keeps the keys that are pressed in a dialog or a menu from the shortcuts of the screen. */
+  /** Stops a key that is pressed in a dialog or a menu from triggering the screen's shortcuts. */
   function keepKeysInPopup(event: KeyboardEvent): void {
     const { target } = event;
     if (target instanceof Element && target.closest("dialog, [role=menu]")) event.stopPropagation();

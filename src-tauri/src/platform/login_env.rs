@@ -13,7 +13,8 @@ use std::{env, fs, io};
 use smoor_system::current_process::exec;
 use smoor_system::subprocess::{self, Streams};
 
-/// The variable that marks the restarted process, so that it does not restart again.
+/// The environment variable that marks a Smoor that has restarted with the login shell's
+/// environment, so that it does not restart again.
 const RESTARTED_VARIABLE: &str = "SMOOR_HAS_LOGIN_ENVIRONMENT";
 /// The variable that names the file to which the shell writes its environment.
 const OUTPUT_FILE_VARIABLE: &str = "SMOOR_ENVIRONMENT_FILE";

@@ -76,7 +76,8 @@ fn headline(status: Option<&Status>) -> String {
     }
 }
 
-/// Returns the sessions that need the user, the most urgent first, each with its kind of attention.
+/// Returns the sessions that need the user, the most urgent first, each with whether it is blocked,
+/// stopped or finished.
 fn waiting_sessions(board: &BoardMirror) -> Vec<(AttentionKind, &Session)> {
     let mut waiting: Vec<_> = board
         .sessions
@@ -87,8 +88,8 @@ fn waiting_sessions(board: &BoardMirror) -> Vec<(AttentionKind, &Session)> {
     waiting
 }
 
-/// Returns a section for each kind of attention. The most urgent sessions are listed, and each
-/// section ends with the number of its sessions that are not.
+/// Returns a menu section each for the blocked, stopped and finished sessions. The most urgent
+/// sessions are listed, and each section ends with the number of its sessions that are not.
 fn waiting_sections(board: &BoardMirror) -> Vec<MenuEntry> {
     let mut entries = Vec::new();
     let mut room = MAX_WAITING_SESSIONS;

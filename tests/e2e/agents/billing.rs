@@ -97,7 +97,8 @@ impl Relay {
         }
     }
 
-    /// Returns the payers whose credentials have been sent.
+    /// Returns who would be billed, going by the credentials that Claude Code has sent to the
+    /// proxy.
     fn payers(&self) -> Vec<Payer> {
         let sent = self.sent.lock();
         let credentials = [

@@ -9,8 +9,8 @@ use smoor_testkit::{Reply, Tmux, poll_until};
 
 use crate::rig::{AGENTS, Rig, assert_says};
 
-/// Returns the label of each tool call that has a result. As in the window, a later rejection
-/// overrides an earlier result.
+/// Returns the outcome, such as failed or rejected, of each tool call that has a result. As in the
+/// window, a later rejection overrides an earlier result.
 fn labels(entries: &[Entry]) -> Vec<&'static str> {
     let mut calls: Vec<(&str, &str)> = Vec::new();
     for entry in entries {

@@ -9,7 +9,8 @@ use smoor_testkit::poll_until;
 use crate::rig::{AGENTS, Rig};
 
 const LOG: &str = ".local/share/smoor/smoor.log";
-/// The simulated model repeats the prompt, so this text is in its reply too.
+/// The message that the test sends. The simulated model repeats it, so this text is in the reply
+/// too.
 const PROMPT: &str = "confidential-zebra";
 
 fn read_log(rig: &Rig) -> String {

@@ -97,8 +97,8 @@ impl Board {
     }
 }
 
-/// Returns what the user has chosen for each session. It reads the pushed board, which starts no
-/// scan.
+/// Returns what the user has set for each session. It reads the board that the engine pushes, so
+/// that it starts no scan.
 async fn choices(rig: &Rig) -> Vec<Value> {
     let of = |session: &smoor_api::Session| {
         json!([

@@ -32,7 +32,7 @@ struct User {
     taken: Vec<String>,
     title: PossibleValues<String>,
     is_closed: PossibleValues<bool>,
-    /// The action that was under way at the kill.
+    /// The simulated user's action that was under way when the engine was killed.
     last_step: String,
 }
 

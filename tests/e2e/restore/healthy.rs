@@ -15,7 +15,8 @@ const DECISIONS: [&[&str]; 4] = [
     &["deny", "--reason", "Not today"],
 ];
 
-/// Sends `prompt`, to which the model gives `reply`, and waits until the agent asks the user.
+/// Sends the message `prompt`, to which the model gives `reply`, and waits until the agent asks the
+/// user something.
 async fn send_and_wait_for_prompt(rig: &Rig, id: &str, prompt: &str, reply: Reply) {
     rig.model.on(prompt, reply);
     rig.send(id, prompt).await;

@@ -8,8 +8,8 @@ use smoor_testkit::{TestProcess, Transcript};
 
 use crate::rig::Rig;
 
-/// A script that runs the engine, and mounts the mirror in the engine's namespace when a line
-/// arrives on its input.
+/// A script that runs the engine and, when a line arrives on its input, mounts the test's stand-in
+/// for a network folder in the engine's mount namespace.
 const SERVE_THEN_MOUNT: &str =
     r#""$1" serve </dev/null & read line; exec bindfs -f --no-allow-other server laptop"#;
 

@@ -11,7 +11,8 @@ use smoor_testkit::{Reply, Transcript, poll_until};
 
 use crate::rig::{AGENTS, Rig, assert_says};
 
-/// The prompts of the model's last request, without the agent's own notes about an interrupt.
+/// Returns the user's messages in the model's last request, without the agent's own notes about an
+/// interrupt.
 fn typed_prompts(rig: &Rig) -> Vec<String> {
     let mut prompts = rig.model.last_request().prompts();
     prompts.retain(|prompt| !prompt.starts_with(['[', '<']));

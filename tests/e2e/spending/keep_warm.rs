@@ -17,7 +17,7 @@ struct Warm {
     rig: Rig,
     engine: TestProcess,
     id: String,
-    /// The time from a request until its ping is due, in seconds.
+    /// Returns the seconds from a model request until the next keep-warm ping is due.
     interval: u64,
 }
 

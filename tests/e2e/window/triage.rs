@@ -7,7 +7,8 @@ use smoor_testkit::{Reply, Window, poll_until};
 use super::{CONTROL, ENTER, ESCAPE, TAB, card, open_session, wait_until_true};
 use crate::rig::Rig;
 
-/// Presses Ctrl+J, and waits until the prompt inside `scope` has the keys.
+/// Presses Ctrl+J, and waits until the answer keys, such as Y and N, act on the prompt inside
+/// `scope`.
 async fn go_to_prompt(window: &Window, scope: &str) {
     window.press(&format!("{CONTROL}j")).await;
     window

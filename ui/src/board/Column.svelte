@@ -56,7 +56,10 @@
     if (left < LOAD_AHEAD * CARD_HEIGHT_PX) store.loadMoreClosed();
   }
 
-  /** Returns the date heading above a closed card, or null if the previous card has the same. */
+  /**
+   * Returns the date heading above a closed card, or null if the previous card has the same
+   * heading.
+   */
   function heading(index: number): string | null {
     const [current, previous] = [sessions[index], sessions[index - 1]].map(
       (session) => session && dateHeading(session, clock.now),

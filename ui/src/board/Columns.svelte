@@ -13,7 +13,10 @@
 
   const { status }: { status: Status } = $props();
 
-  /** A command that is longer than this many characters is easier to read in a wide column. */
+  /**
+   * The length in characters above which a command that awaits approval is easier to read in a wide
+   * column.
+   */
   const LONG_COMMAND = 240;
 
   const agents = $derived(status.agents.map((agent) => agent.name).join(" and "));

@@ -25,7 +25,10 @@ let current = $state.raw<Drag | null>(null);
 const draggedId = $derived(current?.session.id ?? null);
 
 export const drag = {
-  /** The id of the dragged session. Unlike `current`, it does not change as the pointer moves. */
+  /**
+   * The id of the dragged session. It stays the same as the pointer moves, so what reads it is not
+   * redrawn.
+   */
   get id(): string | null {
     return draggedId;
   },

@@ -10,7 +10,7 @@ import { store } from "../lib/store.svelte";
 class BoardFilter {
   text = $state("");
   agent = $state<string | null>(null);
-  /** The path of a project. */
+  /** The path of the project that the board is limited to, if any. */
   project = $state<string | null>(null);
   attentionKind = $state<AttentionKind | null>(null);
   readonly isOn = $derived(
@@ -34,7 +34,7 @@ class BoardFilter {
     return store.matching(sessions);
   }
 
-  /** Resolves once the lists follow the filters' current values. */
+  /** Resolves once the board's lists of sessions reflect the filters' current values. */
   async settled(): Promise<void> {
     await tick();
     await store.settled();

@@ -15,7 +15,8 @@ import { filter } from "./filter.svelte";
 
 const ids = new SvelteSet<string>();
 /**
- * Limits the moves in flight, because each holds one of the engine's 64 connections until it ends.
+ * Limits how many sessions are being moved to another column at once, because each request holds
+ * one of the engine's 64 connections until it ends.
  */
 const limitMoves = pLimit(8);
 let anchor: string | null = null;

@@ -34,7 +34,10 @@
     ...sessions.slice(0, SESSIONS_LISTED).map(openCommand),
   ]);
   const firstKey = $derived(listed[0]?.key ?? "");
-  /** The highlighted choice. It returns to the top whenever another choice comes first. */
+  /**
+   * The key of the highlighted command. The highlight returns to the top whenever another command
+   * comes first.
+   */
   let selectedKey = $derived(firstKey);
 
   $effect(() => board.setPaging({ filter: { ...NO_FILTER, text: text.trim() } }));

@@ -23,7 +23,9 @@
   const isOnSessions = $derived(
     ![SPEND, SEARCH, SETTINGS, SHORTCUTS, DIAGNOSTICS].includes(route.page),
   );
-  /** The board counts the sessions that need the user in its own toolbar. */
+  /**
+   * Whether the board is on screen. Its own toolbar then counts the sessions that need the user.
+   */
   const isOnBoard = $derived(isOnSessions && route.sessionId === null);
 </script>
 

@@ -18,11 +18,13 @@ export class Draft {
   #sending = $state.raw<Message | null>(null);
   #imageError = $state<string | null>(null);
   #saveError = $state<string | null>(null);
-  /** Whether the engine's copy has been loaded. Until then, that copy is never overwritten. */
+  /**
+   * Whether the draft that the engine stores has been loaded. Until then, it is never overwritten.
+   */
   #isLoaded = false;
-  /** The parts that have changed since the engine last stored them. */
+  /** The parts of the draft, its text or its images, that the engine has yet to store. */
   readonly #unsaved = { text: false, images: false };
-  /** The exchange with the engine that is in progress. There is at most one. */
+  /** The load or save of the draft that is in progress. There is at most one. */
   #syncing: Promise<void> | null = null;
 
   constructor(readonly key: string) {
@@ -135,7 +137,9 @@ export class Draft {
     if (added.length > 0) this.images = [...this.#images, ...added];
   }
 
-  /** Loads the engine's copy if that has not been done, and then saves every change. */
+  /**
+   * Loads the draft that the engine stores if that has not been done, and then saves every change.
+   */
   sync(): Promise<void> {
     return (this.#syncing ??= this.#syncUntilSaved());
   }

@@ -5,7 +5,10 @@ import type { Message } from "../bindings/Message";
 const PREFIX = "draft:";
 
 export interface Backup extends Message {
-  /** Whether the backup includes the engine's copy. If not, it is added to that copy. */
+  /**
+   * Whether this backup of an unsent message includes the draft that the engine stores. If not, the
+   * backup is added to that draft.
+   */
   isComplete: boolean;
 }
 
@@ -14,7 +17,10 @@ export function readBackup(key: string): Backup | null {
   return stored === null ? null : (JSON.parse(stored) as Backup);
 }
 
-/** Writes a backup, without its images if they do not fit. Returns whether it all fitted. */
+/**
+ * Backs up an unsent message in local storage, without its images if they do not fit. Returns
+ * whether it all fitted.
+ */
 export function writeBackup(key: string, backup: Backup): boolean {
   const write = (value: Backup): boolean => {
     try {

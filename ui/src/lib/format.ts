@@ -30,7 +30,7 @@ const PHASES: Labels<Phase> = {
   stopping: "Stopping…",
 };
 
-/** Each label completes the phrase "Parked 5 minutes ago". */
+/** The label for each reason why a session was parked. It completes "Parked 5 minutes ago". */
 const PARK_CAUSES: Labels<ParkCause> = {
   budget: "for exceeding a budget",
   user: "by you",
@@ -43,7 +43,7 @@ const PARK_CAUSES: Labels<ParkCause> = {
   interrupted: "after Smoor stopped unexpectedly",
 };
 
-/** Each label is followed by a time, such as "5 minutes ago". */
+/** The label for each way in which a session was closed. A time such as "5 minutes ago" follows. */
 const CLOSE_CAUSES: Labels<CloseCause> = {
   user: "Closed",
   exited: "Exited",
@@ -54,7 +54,7 @@ const CLOSE_CAUSES: Labels<CloseCause> = {
   found: "Last used",
 };
 
-/** Each label is followed by the activity's detail, if it has one. */
+/** The label for each kind of agent activity. Any detail, such as the command, follows it. */
 const ACTIVITIES: Labels<ActivityKind> = {
   thinking: "Thinking",
   writing: "Writing",

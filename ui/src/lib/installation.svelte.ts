@@ -20,7 +20,7 @@ interface InstallationInfo {
 let info = $state.raw<InstallationInfo | null>(null);
 
 export const installation = {
-  /** The shell's latest answer, or null until `load` has finished. */
+  /** The facts about this installation, such as its paths, or null until `load` has finished. */
   get info(): InstallationInfo | null {
     return info;
   },
@@ -37,7 +37,7 @@ export const installation = {
   openLog: (): Promise<void> => runCommand("open_log"),
 };
 
-/** Runs a shell command, shows its error in a banner, and reloads the installation's facts. */
+/** Runs a Tauri command, shows its error in a banner, and reloads the installation's facts. */
 async function runCommand(command: string, parameters = {}): Promise<void> {
   store.commandError = errorMessage(await toOutcome(invoke(command, parameters)));
   await installation.load();

@@ -6,7 +6,7 @@ export function modeName(mode: string): string {
   return { off: "Off", auto: "Auto" }[mode] ?? mode.replace("h", " h");
 }
 
-/** Returns the standard modes, plus the current `mode` if that is a custom duration. */
+/** Returns the standard keep-warm modes, plus the current `mode` if that is a custom duration. */
 export function modesWith(mode: string): string[] {
   return [...new Set([...MODES, mode])];
 }

@@ -14,8 +14,8 @@ export type RestoreFlag = Extract<Remedy, keyof RestoreRequest>;
 const NO_TRANSCRIPT_REMEDY = { accept: false, from_vault: false, repair: false };
 
 /**
- * The effect of a card's button, or of dragging the card. Only the engine decides whether the move
- * is allowed.
+ * A request that takes a session to another column, made by a card's button or by dragging the
+ * card. Only the engine decides whether the move is allowed.
  */
 export interface Move {
   verb: "Restore" | "Wake" | "Park" | "Close";
@@ -32,7 +32,10 @@ export function moveTo({ id, state, external }: Session, target: State): Move | 
   return state === "parked" ? { verb: "Wake", request: restore(id) } : null;
 }
 
-/** Explains why a session has no move to another column. Returns null if it has, or is there. */
+/**
+ * Explains why a session cannot be moved to a column. Returns null if it can be, or is there
+ * already.
+ */
 export function whyImmovable(session: Session, target: State): string | null {
   if (target === session.state || moveTo(session, target)) return null;
   if (session.external) return "This session runs outside Smoor. Exit it there first.";

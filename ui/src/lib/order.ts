@@ -8,7 +8,7 @@ import type { State } from "../bindings/State";
 /** The board's columns, from left to right. */
 export const STATES: State[] = ["live", "idle", "parked", "closed"];
 
-/** The kinds of attention, from the most urgent to the least. */
+/** The ways in which a session can need the user, from the most urgent to the least. */
 export const URGENCY: AttentionKind[] = ["blocked", "stopped", "finished"];
 /** The value of a sort key's field that does not apply to a session. It sorts after all others. */
 const LAST = Number.MAX_SAFE_INTEGER;

@@ -24,19 +24,25 @@ export class PagedBoard {
   readonly sessions = new SvelteMap<string, Session>();
   /** The live, idle and parked sessions, in board order, whatever the filter. */
   open = $state.raw<Session[]>([]);
-  /** The closed sessions that the copy holds, in board order, whatever the filter. */
+  /** The closed sessions that have been loaded, in board order, whatever the filter. */
   closed = $state.raw<Session[]>([]);
   #state = $state.raw<PagingState | null>(null);
-  /** The number of closed sessions that match the filter, whether or not the copy holds them. */
+  /** The number of closed sessions that match the filter, whether or not they are loaded. */
   readonly closedCount = $derived(this.#state?.closed_count ?? 0);
-  /** A value that changes whenever a cost may have changed. Each engine counts for itself. */
+  /**
+   * A value that changes whenever a cost may have changed, including when another engine takes
+   * over.
+   */
   readonly spendRevision = $derived(`${this.#state?.watch} ${this.#state?.spend_revision}`);
-  /** The revision of the paging that the copy follows. */
+  /** The number of the latest change of filter or page size that the engine has applied. */
   readonly #revision = $derived(this.#state?.revision);
-  /** The ids of the sessions that the copy holds, but that a filtered list leaves out. */
+  /** The ids of the sessions that are loaded, but that a filtered list leaves out. */
   readonly #hidden = new SvelteSet<string>();
   #paging: Paging;
-  /** The sessions that the engine has been asked to include, and has sent if they exist. */
+  /**
+   * The sessions that were asked for by id, whatever the filter, and that the engine has since sent
+   * if they exist.
+   */
   #included = $state.raw<string[]>([]);
   /** The id of the engine's stream, from its first update until the stream ends. */
   #watch: string | null = null;
@@ -48,8 +54,8 @@ export class PagedBoard {
   }
 
   /**
-   * Follows the board with the current paging, until the returned function is called. `listener`
-   * sees each update before the update is applied.
+   * Subscribes to the board with the current filter and page size, until the returned function is
+   * called. `listener` sees each update before the update is applied.
    */
   follow(listener?: (outcome: Outcome<BoardUpdate>) => void): () => void {
     this.#isFollowing = true;
@@ -64,7 +70,7 @@ export class PagedBoard {
     };
   }
 
-  /** Changes which sessions the copy holds. The change shows once the engine has applied it. */
+  /** Changes which sessions are loaded. The change shows once the engine has applied it. */
   setPaging(changes: Partial<Omit<Paging, "revision">>): void {
     const changed = { ...this.#paging, ...changes };
     if (JSON.stringify(changed) === JSON.stringify(this.#paging)) return;
@@ -78,12 +84,18 @@ export class PagedBoard {
       this.setPaging({ closed_limit: this.#paging.closed_limit + count });
   }
 
-  /** Returns whether the copy follows the latest paging, or no engine is there to answer. */
+  /**
+   * Returns whether the loaded sessions reflect the latest filter and page size, or no engine is
+   * there to answer.
+   */
   isSettled(): boolean {
     return this.#revision === this.#paging.revision || !this.#isFollowing;
   }
 
-  /** Resolves once `isSettled` is true. */
+  /**
+   * Resolves once the loaded sessions reflect the latest filter and page size, or no engine is
+   * there to answer.
+   */
   async settled(): Promise<void> {
     if (!this.isSettled()) await new Promise<void>((resolve) => this.#onSettled.push(resolve));
   }
@@ -93,7 +105,9 @@ export class PagedBoard {
     return this.#included.includes(id);
   }
 
-  /** Returns the sessions that belong in a filtered list. They must be sessions of this copy. */
+  /**
+   * Returns those of the given sessions that pass the filter. They must have come from this board.
+   */
   matching(sessions: Session[]): Session[] {
     return this.#hidden.size === 0 ? sessions : sessions.filter(({ id }) => !this.#hidden.has(id));
   }

@@ -2,7 +2,10 @@
 // the route that describes it.
 
 export interface Panes {
-  /** The session that receives the keys, and that a link to another session replaces. */
+  /**
+   * Of the sessions on screen, the one that receives key presses, and that a link to another
+   * session replaces.
+   */
   active: string;
   /** The second session, and the side of the screen that it is on. */
   other: { id: string; side: "left" | "right" } | null;

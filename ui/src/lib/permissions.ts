@@ -7,7 +7,7 @@ import type { Session } from "../bindings/Session";
 export const AGENT_DEFAULT = "Agent default";
 
 export interface PermissionsInForce {
-  /** The mode's id, or null while no process runs and the user has chosen no mode. */
+  /** The permission mode's id, or null while no process runs and the user has chosen no mode. */
   modeId: string | null;
   label: string;
   sandbox: string | null;

@@ -11,7 +11,10 @@ export function isErrorOutdated(error: ApiError, before: Session, after: Session
   return isRecordedOn(after, error) || circumstancesOf(before) !== circumstancesOf(after);
 }
 
-/** Returns whether the engine shows `error` on the session, and so also decides when it goes. */
+/**
+ * Returns whether the engine has recorded `error` on the session, and so also decides when to clear
+ * it.
+ */
 export function isRecordedOn(session: Session | undefined, error: ApiError): boolean {
   return session?.refusal?.code === error.code;
 }

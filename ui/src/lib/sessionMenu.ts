@@ -137,7 +137,10 @@ function removal(session: Session): Offer[] {
   ];
 }
 
-/** Offers the move to another column. While a move is in progress, only Close can overtake it. */
+/**
+ * Returns the menu item that moves a session to another column. While a move is in progress, only
+ * Close is available.
+ */
 function moveItem(session: Session, target: State): Offer {
   const move = moveTo(session, target);
   const { phase } = session;

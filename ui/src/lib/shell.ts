@@ -10,7 +10,7 @@ import type { SpendRow } from "../bindings/SpendRow";
 import type { Theme } from "../bindings/Theme";
 import { toOutcome } from "./api";
 
-/** Attaches to the running engine, or starts an engine in the shell's process. */
+/** Attaches to the running engine, or starts an engine in the app's own process. */
 export function connectToEngine(): Promise<Outcome<null>> {
   return toOutcome(invoke("connect"));
 }

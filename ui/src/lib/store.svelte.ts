@@ -85,7 +85,10 @@ class Store {
     return this.#board.matching(sessions);
   }
 
-  /** Resolves once the lists follow the latest filter and the latest request for a page. */
+  /**
+   * Resolves once the lists of sessions reflect the latest filter and the latest request for a
+   * page.
+   */
   settled(): Promise<void> {
     return this.#board.settled();
   }
@@ -170,7 +173,9 @@ class Store {
     return this.agentOf(session)?.name ?? session.agent;
   }
 
-  /** Takes what the store needs from an update, while `sessions` is still as before the update. */
+  /**
+   * Updates the store's own state from a board update, before that update is applied to `sessions`.
+   */
   #observe(update: BoardUpdate): void {
     // When a session is closed before it starts, the engine moves its message to the New session
     // draft.

@@ -8,7 +8,10 @@ import { store } from "./store.svelte";
 /** The sessions whose messages are being withdrawn. A second click must not return them twice. */
 const inProgress = new Set<string>();
 
-/** Returns the messages, with their images, to the field where they were typed. */
+/**
+ * Takes back a session's unsent messages, and puts them with their images in the field where they
+ * were typed.
+ */
 export async function withdrawMessages({ id, is_new }: Session): Promise<void> {
   if (inProgress.has(id)) return;
   inProgress.add(id);

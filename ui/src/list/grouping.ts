@@ -43,7 +43,7 @@ const byState = byNumber((session: Session) => STATES.indexOf(columnOf(session))
 const byUrgency = byNumber(urgencyRank);
 const byName: Compare<Group> = (left, right) => compareText(left.name, right.name);
 
-/** The ascending order of each column. */
+/** The comparison that sorts the list's rows by each column, in ascending order. */
 const ROW_ORDERS: Record<Column, Compare<Session>> = {
   session: (left, right) => compareText(left.title, right.title),
   state: byState,

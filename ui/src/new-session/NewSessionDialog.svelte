@@ -9,7 +9,10 @@
     effort: null as string | null,
     mode: null as string | null,
   });
-  /** Whether the user has changed a choice. After that, a folder's last choices are not applied. */
+  /**
+   * Whether the user has changed an option in the dialog. After that, picking a folder no longer
+   * fills in the options that were last used there.
+   */
   let hasUserChosen = false;
 </script>
 

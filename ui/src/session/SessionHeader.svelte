@@ -27,7 +27,7 @@
   interface Props {
     session: Session;
     isSplit: boolean;
-    /** The session list, if this header has the button for it. */
+    /** The side panel that lists the sessions, or null if this header has no button to open it. */
     list: SidePanel | null;
     details: SidePanel;
     onfind: () => void;

@@ -50,7 +50,10 @@
     if (closedLimit > store.closed.length) void store.loadMoreClosed();
   }
 
-  /** Moves the focus into a drawer when it opens, so that the arrow keys choose a session. */
+  /**
+   * Moves the focus into the session list when it opens over the conversation, so that the arrow
+   * keys choose a session.
+   */
   function focusDrawer(list: HTMLElement): void {
     if (untrack(() => panel.isDrawer)) list.querySelector<HTMLElement>("[aria-current]")?.focus();
   }

@@ -99,7 +99,10 @@
     if (cursor.promptOf(id) === null) composer.focus();
   }
 
-  /** Activates this pane, and closes the drawers unless the pointer is on one or on its button. */
+  /**
+   * Activates this pane, and closes the side panels that lie over the conversation, unless the
+   * pointer is on one or on its button.
+   */
   function onpointerdown({ target }: PointerEvent): void {
     activatePane(id);
     if (target instanceof Element && target.closest("aside, [data-panel-button]")) return;

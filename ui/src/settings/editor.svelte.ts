@@ -30,7 +30,7 @@ class SettingsEditor {
     return this.#loadError;
   }
 
-  /** The fields whose text is not in effect. */
+  /** The settings fields whose typed text was refused, and so is not in effect. */
   get refusedFields(): Field[] {
     return [...this.#fields.values()].filter((field) => field.problem !== null);
   }

@@ -10,7 +10,10 @@ export interface RowFormat {
   missingIn(cells: string[]): string | null;
 }
 
-/** One row of a list. Its `ListField` saves it, and sets its fields. */
+/**
+ * One row of a setting that is a list. The `ListField` that owns the row saves it, and sets its
+ * fields.
+ */
 export class Row {
   cells: string[];
   /** The cells as they were last saved. They stay in force while the typed cells are refused. */
@@ -83,7 +86,10 @@ export class ListField implements Field {
     return row;
   }
 
-  /** Hides the row at once, so that nothing moves later, in the middle of the next click. */
+  /**
+   * Removes a row from the list setting. The row is hidden before the save ends, so that the other
+   * rows do not move during the user's next click.
+   */
   remove(row: Row): Promise<void> {
     row.isRemoved = true;
     return this.#enqueue(async (saveValue) => {

@@ -43,7 +43,10 @@ export const steadyClicks: Attachment<HTMLElement> = (view) => {
     aim();
   }
 
-  /** Accepts the session under the pointer as the user's choice, after a move or a scroll. */
+  /**
+   * Records which session is under the pointer after the user has moved the pointer or scrolled, so
+   * that a click on that session counts as intended.
+   */
   function aim(): void {
     const id = idUnderPointer();
     if (id !== aimedId) slidAt = -Infinity;

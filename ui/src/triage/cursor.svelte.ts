@@ -22,17 +22,23 @@ class Cursor {
     return this.#reveal;
   }
 
-  /** Returns whether a session has the cursor and shows its details. */
+  /** Returns whether a session has the keyboard cursor and shows its details. */
   isOpen(id: string): boolean {
     return this.#id === id && this.#isOpen;
   }
 
-  /** Returns the id of the prompt that the answer keys are aimed at, if it is session `id`'s. */
+  /**
+   * Returns the id of the prompt that Y, N and the digit keys answer, if it belongs to session
+   * `id`.
+   */
   promptOf(id: string): string | null {
     return this.#id === id ? this.#promptId : null;
   }
 
-  /** Moves to a session, opens its details, and aims the answer keys at its first prompt. */
+  /**
+   * Moves the keyboard cursor to a session, opens its details, and makes Y, N and the digit keys
+   * answer its first prompt.
+   */
   open({ id, prompts }: Session): void {
     this.#id = id;
     this.#isOpen = true;
@@ -40,14 +46,20 @@ class Cursor {
     this.#reveal = { id };
   }
 
-  /** Moves to a session without opening it or scrolling, as a click on its button does. */
+  /**
+   * Moves the keyboard cursor to a session without opening it or scrolling, as a click on its
+   * button does.
+   */
   restOn(id: string): void {
     if (id === this.#id) return;
     this.clear();
     this.#id = id;
   }
 
-  /** Opens the session that has the cursor, without aiming the answer keys. */
+  /**
+   * Opens the details of the session that has the keyboard cursor, without making Y, N and the
+   * digit keys answer its prompt.
+   */
   showDetails(): void {
     this.#isOpen = true;
   }
@@ -57,7 +69,9 @@ class Cursor {
     this.#promptId = promptId;
   }
 
-  /** Turns the answer keys off until the user aims them again. */
+  /**
+   * Stops Y, N and the digit keys from answering a prompt, until the user goes to a prompt again.
+   */
   disarm(): void {
     this.#promptId = null;
   }

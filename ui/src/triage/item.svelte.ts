@@ -10,7 +10,10 @@ import { cursor } from "./cursor.svelte";
 import { isField } from "./keys";
 import { extendSelection, isFocusByKey } from "./view.svelte";
 
-/** A new row of a virtual list cannot take the focus until it has been measured. */
+/**
+ * For how many frames to keep trying to focus a session. A new row of a virtual list cannot take
+ * the focus until it has been measured.
+ */
 const FOCUS_ATTEMPT_FRAMES = 30;
 
 /**

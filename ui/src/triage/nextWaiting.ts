@@ -12,8 +12,8 @@ import { activeView, moveCursor } from "./view.svelte";
 const round = new Round();
 
 /**
- * Moves the cursor to the next waiting session that the filters of the board or the list let
- * through. On any other screen, it opens that session's page.
+ * Moves the keyboard cursor to the next session that needs the user and passes the filters of the
+ * board or the list. On any other screen, it opens that session's page.
  */
 export function goToNextWaiting(): void {
   const view = activeView();
@@ -36,7 +36,10 @@ export function goToNextWaiting(): void {
   if (!view?.has(next.id)) go(sessionPage(next.id));
 }
 
-/** Returns whether going to the current session again would change nothing for the keys. */
+/**
+ * Returns whether a session has no prompt, or Y, N and the digit keys already answer its prompt.
+ * Going to that session again would then change nothing.
+ */
 function isReached({ id, prompts }: Session): boolean {
   return prompts.length === 0 || cursor.promptOf(id) !== null;
 }

@@ -4,7 +4,10 @@ import type { Session } from "../bindings/Session";
 
 const KINDS: Session["attention_kind"][] = ["blocked", "stopped", "finished"];
 
-/** A position in the round. It stays valid after the session that it was taken from has gone. */
+/**
+ * A position in the order in which Ctrl+J visits the sessions that need the user. It stays valid
+ * after the session that it was taken from has gone.
+ */
 interface Place {
   rank: number;
   since: number;
@@ -19,7 +22,10 @@ function compare(a: Place, b: Place): number {
   return a.rank - b.rank || a.since - b.since || a.id.localeCompare(b.id);
 }
 
-/** Goes through the waiting sessions, longest wait first, and remembers how far it has come. */
+/**
+ * Goes through the sessions that need the user, longest wait first, and remembers how far it has
+ * come.
+ */
 export class Round {
   #last: { place: Place; visitedAt: number } | null = null;
 
@@ -38,7 +44,10 @@ export class Round {
     return next?.session;
   }
 
-  /** Returns whether a place comes later in the round, or began to wait since the last visit. */
+  /**
+   * Returns whether a session is still to be visited: it comes after the last visited one in the
+   * order, or began to wait since that visit.
+   */
   #isAhead(place: Place): boolean {
     const last = this.#last;
     return last === null || compare(place, last.place) > 0 || place.since > last.visitedAt;

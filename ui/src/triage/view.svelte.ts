@@ -22,7 +22,10 @@ const STEPS: Partial<Record<string, [number, number]>> = {
   End: [0, Infinity],
 };
 
-/** The sessions that a view shows, as columns in the order of the screen. A list is one column. */
+/**
+ * The sessions that the board or the list shows, as columns in the order of the screen, for
+ * keyboard navigation. The list is one column.
+ */
 class View {
   constructor(
     private readonly columns: () => Session[][],
@@ -97,12 +100,15 @@ class View {
 
 let active: View | null = null;
 
-/** Returns the view that is on the screen, if any. */
+/** Returns the board or the list, whichever is on the screen, for keyboard navigation. */
 export function activeView(): View | null {
   return active;
 }
 
-/** Moves the cursor to a session by key. The focus is given up, so that the session can take it. */
+/**
+ * Moves the keyboard cursor to a session after a key press. The focused element is blurred, so that
+ * the session can take the focus.
+ */
 export function moveCursor(session: Session | undefined): void {
   if (!session) return;
   if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
@@ -122,8 +128,9 @@ function clearCursorOutside(event: Event): void {
 }
 
 /**
- * Gives the element that contains a view's sessions its keys and its protection from stray clicks.
- * The arrow keys pass over the `folded` sessions, which the view shows once the cursor is on them.
+ * Adds keyboard shortcuts and protection from stray clicks to the element that contains the
+ * sessions of the board or the list. The arrow keys skip the `folded` sessions, which are shown
+ * only once the cursor is on them.
  */
 export function sessionView(
   columns: () => Session[][],

@@ -70,7 +70,8 @@ use self::state::ScanState;
 use self::transcript::Locator;
 use self::vault::{LazyVault, RecheckQueue, VaultCopies};
 
-/// The entry point of this crate. Clones share the same parts.
+/// The entry point for reading the agents' transcripts: scanning, search, spend, proofs and the
+/// vault. Clones share the same state.
 #[derive(Debug, Clone)]
 pub struct History {
     parts: Arc<Parts>,
@@ -170,7 +171,8 @@ impl History {
         homes.reconfigure(&agents);
     }
 
-    /// Returns the agents in the configured homes, and in the remembered homes that still exist.
+    /// Returns the agents in the configured homes, and in the other existing homes in which Smoor
+    /// has found sessions before.
     pub fn agents(&self) -> Agents {
         self.parts.homes.agents()
     }

@@ -26,11 +26,11 @@ impl RunMode {
 /// How thoroughly history is read. Each depth includes the depths before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Depth {
-    /// The fast pass, which collects titles and spend.
+    /// History is read only for titles and spend. This is the *fast pass*.
     Fast,
-    /// The half of the deep pass that fills the search index.
+    /// History is also added to the search index.
     Search,
-    /// The half of the deep pass that updates the vault and proves sessions.
+    /// History is also copied to the vault, and its sessions are proved.
     Vault,
 }
 
@@ -39,14 +39,14 @@ pub enum Depth {
 pub enum Report {
     /// The latest summaries of sessions that are new or have changed.
     Sessions(Vec<SessionSummary>),
-    /// The verdicts of sessions that the deep pass has proved.
+    /// The verdicts of sessions that the vault worker has proved in the background.
     Verdicts(Vec<(SessionId, BackgroundVerdict)>),
     /// The progress of one kind of scan, or `None` once that scan has caught up.
     Progress(Depth, Option<Progress>),
     /// The problems that keep one kind of scan from being complete. They replace the earlier
     /// problems of that kind of scan.
     Notices(Depth, Vec<String>),
-    /// Today's total spend. The first such report follows the first fast pass.
+    /// Today's total spend. It is first reported after the first scan for titles and spend.
     Today(Spend),
     /// Whether the spend totals are up to date. They are not while new usage cannot be stored.
     SpendIsCurrent(bool),
@@ -56,7 +56,7 @@ pub enum Report {
     OpenElsewhere(Vec<Holder>),
     /// What an external session is doing, and where.
     ExternalDetails(SessionId, ExternalDetails),
-    /// Every folder of a session that does not exist at the moment.
+    /// All of the sessions' working folders that do not exist at the moment.
     FoldersMissing(BTreeSet<PathBuf>),
 }
 

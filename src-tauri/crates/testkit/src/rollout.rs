@@ -140,8 +140,8 @@ impl Rollout {
         Self { time, ..self }
     }
 
-    /// Appends a prompt, a reply that is the prompt in capitals, and one request's usage in both of
-    /// Codex's formats.
+    /// Appends a user message, a reply that is the message in capitals, and one request's usage in
+    /// both of Codex's formats.
     pub fn turn(self, prompt: &str) -> Self {
         self.message("user", prompt)
             .message("assistant", &prompt.to_uppercase())

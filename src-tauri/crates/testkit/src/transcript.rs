@@ -38,7 +38,7 @@ impl Transcript {
         }
     }
 
-    /// Builds a transcript with one turn for each prompt.
+    /// Builds a transcript with one turn for each of these user messages.
     pub fn of(folder: impl AsRef<Path>, prompts: &[&str]) -> Self {
         prompts
             .iter()
@@ -92,8 +92,8 @@ impl Transcript {
         }
     }
 
-    /// Appends a prompt and its reply. The reply is the prompt in capitals, so that each text names
-    /// one line.
+    /// Appends a user message and its reply. The reply is the message in capitals, so that a test
+    /// can identify either line by its text.
     pub fn turn(self, prompt: &str) -> Self {
         self.prompt(prompt).reply(&prompt.to_uppercase())
     }

@@ -8,7 +8,7 @@ use super::{config, configure};
 use crate::agents::transcript_labels::assert_labels;
 use crate::rig::Rig;
 
-/// Creates a rig whose model answers each of these prompts by requesting network access.
+/// Creates a test rig whose model answers each of these user messages by requesting network access.
 async fn requesting_access(prompts: &[&str]) -> Rig {
     let rig = Rig::with_codex().await;
     let features = "features = { request_permissions_tool = true,";

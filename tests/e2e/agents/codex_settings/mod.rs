@@ -31,7 +31,7 @@ fn project_entry(folder: &Path, level: &str) -> String {
     format!("[projects.{}]\ntrust_level = \"{level}\"\n", json!(folder))
 }
 
-/// Returns the session's mode, its sandbox, and whether its checks are off.
+/// Returns the session's permission mode, its sandbox, and whether its permission checks are off.
 fn in_force(session: &Session) -> (&str, &str, bool) {
     let permissions = session.permissions.as_ref().unwrap();
     (

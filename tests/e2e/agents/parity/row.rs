@@ -41,8 +41,8 @@ pub(super) struct Observation {
 }
 
 impl Observation {
-    /// Describes a finished turn whose tool calls had these outcomes, and that changed no files but
-    /// those of the calls that ran.
+    /// Builds the expected result of a finished turn whose tool calls had these outcomes, and that
+    /// changed no files but those of the calls that ran.
     pub(super) fn of(steps: &[(Step, Outcome)]) -> Self {
         let ran = steps
             .iter()

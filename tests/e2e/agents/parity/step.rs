@@ -37,7 +37,7 @@ impl Step {
         rig.home.folder("outside");
     }
 
-    /// The file that the step creates, relative to the home.
+    /// Returns the file that this step's tool call creates, relative to the home.
     pub(super) fn file(self) -> Option<&'static str> {
         match self {
             Self::Edit => Some("shop/edited"),

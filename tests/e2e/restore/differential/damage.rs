@@ -50,9 +50,9 @@ const ALL: [Damage; 18] = [
     SavedOnWindows,
 ];
 
-/// Applies one or two random kinds of damage. Returns the damaged bytes, and each damage with its
-/// line. A line's length does not affect its chance of being picked, but lines with a marker are
-/// picked more often.
+/// Applies one or two random kinds of damage to a transcript. Returns the damaged bytes, and each
+/// damage with its line. A line's length does not affect its chance of being picked, but lines with
+/// one of the test's message markers are picked more often.
 pub(super) fn at_random(text: &str, rng: &mut Rng) -> (Vec<u8>, Vec<(Damage, usize)>) {
     let mut lines: Vec<Vec<u8>> = text.split_inclusive('\n').map(Vec::from).collect();
     let mut done = Vec::new();

@@ -319,8 +319,8 @@ impl Case {
             .collect()
     }
 
-    /// Returns a copy with new session ids. The ids keep their length, because a fork's offsets
-    /// depend on it.
+    /// Returns a copy of a conversation's files with new session ids. The ids keep their length,
+    /// because a fork's byte offsets depend on it.
     fn renamed(&self, seed: u64) -> Self {
         let rename = |text: &str| {
             let new = |id: &str| format!("{}{seed:08}{}", &id[..24], &id[32..]);
@@ -428,8 +428,8 @@ fn markers(bytes: &[u8]) -> BTreeSet<String> {
         .collect()
 }
 
-/// Returns, for each line, the markers in the text that is meant for the model. An unreadable line
-/// has none.
+/// Returns, for each transcript line, the markers that identify the test's messages in the text
+/// that is meant for the model. An unreadable line has none.
 fn by_line(bytes: &[u8]) -> impl Iterator<Item = BTreeSet<String>> {
     bytes.split(|&byte| byte == b'\n').map(|line| {
         let record: Value = String::from_utf8_lossy(line).parse().unwrap_or_default();

@@ -14,7 +14,7 @@
     label: string;
     placeholder: string;
     value: string;
-    /** The folders that are also suggested by name, wherever they are. */
+    /** Folders to suggest when the user types part of a name instead of a full path. */
     known?: FolderSuggestion[];
   }
 
@@ -68,7 +68,10 @@
     highlightedPath = suggestions.at(index)?.path ?? null;
   }
 
-  /** Fixes the list below the field, where a small dialog neither clips it nor scrolls for it. */
+  /**
+   * Positions the suggestions below the field, so that a small dialog neither clips them nor
+   * scrolls for them.
+   */
   function placeBelowField(list: HTMLElement): void {
     if (!field) return;
     const { left, bottom, width } = field.getBoundingClientRect();

@@ -23,7 +23,10 @@
     onsubmit();
   }
 
-  /** After the first click of a double click, the same button may ask to confirm a risk. */
+  /**
+   * Ignores the second click of a double click, because after the first click the same button may
+   * be asking the user to confirm a risk.
+   */
   function ignoreDoubleClick(event: MouseEvent): void {
     if (event.detail > 1) event.preventDefault();
   }

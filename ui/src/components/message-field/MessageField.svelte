@@ -26,7 +26,7 @@
     disabled?: boolean;
     /** Whether the files that are dropped on the window go to this field. */
     acceptsDrops?: boolean;
-    /** The earlier prompts that the up arrow recalls, oldest first. */
+    /** The user's earlier messages, which the up arrow recalls, oldest first. */
     history?: string[];
     /** The controls to show under the text. */
     children?: Snippet;
@@ -104,8 +104,8 @@
   }
 
   /**
-   * Recalls an earlier or later prompt, and returns whether the key was used. Text that the user
-   * has typed or edited is never replaced.
+   * Recalls an earlier or later message of the user's, and returns whether the key was used. Text
+   * that the user has typed or edited is never replaced.
    */
   function handleHistoryKey(key: string): boolean {
     const earlier = [...new Set(history.toReversed())];

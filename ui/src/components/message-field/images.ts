@@ -1,6 +1,6 @@
 // Receives images that are pasted into a message or dropped on the window.
 
-/** The files that were dropped on the window, as the shell has read them. */
+/** The files that were dropped on the window, as the app's Rust side has read them. */
 export interface DroppedFiles {
   /** The images, as `data:` URLs. */
   images: string[];

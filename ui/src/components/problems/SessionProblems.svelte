@@ -10,7 +10,10 @@
 
   interface Props {
     session: Session;
-    /** Whether this is the session's screen. A card leaves the daily budget to the banner. */
+    /**
+     * Whether the problems are on the session's own screen rather than on its card. A card omits
+     * the daily budget's warning, which a banner shows.
+     */
     expanded?: boolean;
     /** Whether to leave out the session's error, because the conversation already ends with it. */
     hidesError?: boolean;
@@ -26,8 +29,8 @@
   const payer = $derived(payerWarning(session));
 
   /**
-   * Retries after the user has chosen a payer. A session that never started cannot be restored, so
-   * its refusal is dismissed and its message waits to be sent again.
+   * Retries after the user has chosen which account is billed. A session that never started cannot
+   * be restored, so its refusal is dismissed and its message waits to be sent again.
    */
   function tryAgain(): void {
     void store.runAction(

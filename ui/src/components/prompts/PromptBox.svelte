@@ -21,7 +21,10 @@
   interface Props {
     session: Session;
     prompt: Prompt;
-    /** Whether the prompt is inside a card or a row, which leaves out the lasting permissions. */
+    /**
+     * Whether the prompt is inside a card or a row, where the choices that allow something for
+     * longer than once are left out.
+     */
     isCompact?: boolean;
   }
 
@@ -66,7 +69,9 @@
     void draft.send(reason ? { deny_because: reason } : "deny");
   }
 
-  /** Returns what a key does while the cursor is aimed at this prompt. */
+  /**
+   * Returns what a key does while the keyboard's answer keys, such as Y and N, act on this prompt.
+   */
   function actionOf(key: string, target: EventTarget | null): (() => unknown) | undefined {
     if (key === " ") return target instanceof HTMLButtonElement ? undefined : showMore;
     if (key === "n") return () => draft.send("deny");
@@ -109,7 +114,10 @@
     cursor.aimAt(session.id, prompt.id);
   }
 
-  /** Aims the answer keys when the keyboard enters the prompt, and turns them off when it leaves. */
+  /**
+   * Makes the answer keys, such as Y and N, act on this prompt when the keyboard focus enters it,
+   * and turns them off when the focus leaves.
+   */
   function onWindowFocus(event: FocusEvent): void {
     const host = box.closest("[data-session]") ?? box;
     const target = event.target instanceof Node ? event.target : null;

@@ -20,7 +20,7 @@
     number: "A number",
   };
 
-  /** The index of the question whose options the digits pick. */
+  /** The index of the question whose options the digit keys pick. */
   let current = $state(withOptionsFrom(0));
 
   /** Returns the index of the first question from `start` on that has options, or -1. */
@@ -29,8 +29,9 @@
   }
 
   /**
-   * Picks an option of the current question by its number. That answers a lone question that takes
-   * one option. Among several questions, the digits then go on to the next.
+   * Picks an option of the current question by its number. If that is the only question and it
+   * takes one option, the answer is sent. If there are several questions, the digit keys move on to
+   * the next.
    */
   export function pick(number: number): void {
     const question = questions[current];
@@ -41,7 +42,7 @@
     else advance();
   }
 
-  /** Moves the digits on to the next question that has options, and from the last to the first. */
+  /** Makes the digit keys act on the next question that has options, wrapping around at the end. */
   export function advance(): void {
     const next = withOptionsFrom(current + 1);
     current = next >= 0 ? next : withOptionsFrom(0);

@@ -19,13 +19,16 @@
   const MIN_HEIGHT_PX = 72;
   /** The room left for the padding of the scrolling area and for a sticky heading. */
   const MARGIN_PX = 44;
-  /** The part of the pane that a page down keeps in view. */
+  /** How many pixels of the previous page stay in view when the pane scrolls down by a page. */
   const OVERLAP_PX = 24;
 
   let pane: HTMLElement;
   let visibility = $state<Visibility>("hidden");
   let overflows = $state(false);
-  /** The distance from the top of the content to the lowest point that has been in the pane. */
+  /**
+   * How far down the content the user has scrolled: the distance from its top to the lowest point
+   * that has been visible.
+   */
   let shownHeight = $state(0);
   let contentHeight = $state(Infinity);
   const hasReachedEnd = $derived(shownHeight >= contentHeight - 2);

@@ -75,7 +75,10 @@ export class AnswerDraft {
     if (this.isComplete) void this.send({ replies: this.replies });
   }
 
-  /** Closes the card that showed the prompt, and moves text that was never sent to the message box. */
+  /**
+   * Runs when the prompt is no longer open. It collapses the card that showed the prompt, and moves
+   * text that was never sent to the message box.
+   */
   #end(): void {
     const aimedAt = cursor.promptOf(this.#sessionId) ?? this.#prompt.id;
     if (cursor.id === this.#sessionId && aimedAt === this.#prompt.id) cursor.close();

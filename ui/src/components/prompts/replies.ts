@@ -2,7 +2,10 @@
 
 import type { Question } from "../../bindings/Question";
 
-/** The user's input for one question. Options are held by position, since one can contain another. */
+/**
+ * The user's input for one question. Chosen options are stored by position, since one option's
+ * label can contain another's.
+ */
 export interface Entry {
   chosen: number[];
   typed: string;
@@ -16,7 +19,10 @@ export function choose({ takes_several }: Question, chosen: number[], position: 
     : [...chosen, position];
 }
 
-/** Returns the reply. Typed text is added to several options, and gives way to a single option. */
+/**
+ * Returns the reply to one question. If the question takes several options, typed text is added to
+ * the chosen ones. If it takes one, a chosen option wins over typed text.
+ */
 export function replyTo({ options, takes_several }: Question, { chosen, typed }: Entry): string {
   const picked = options.filter((_, position) => chosen.includes(position));
   if (!takes_several) return picked[0] ?? typed;

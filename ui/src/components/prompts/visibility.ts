@@ -2,7 +2,10 @@
 
 import type { Attachment } from "svelte/attachments";
 
-/** An element at a fractional position can report a little less than its whole area. */
+/**
+ * The visible share of an element that counts as all of it. An element at a fractional position can
+ * report a little less than its whole area.
+ */
 const WHOLE_RATIO = 0.99;
 
 export type Visibility = "hidden" | "partial" | "whole";

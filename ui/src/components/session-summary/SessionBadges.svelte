@@ -22,7 +22,10 @@
 
   const isOpen = $derived(cursor.isOpen(session.id));
   const cache = $derived(cacheLineOf(session));
-  /** The most important thing that the details hold, or null if they are empty. */
+  /**
+   * The badge for the most important thing in the session's details, such as a warning. Its `kind`
+   * is null if there are no details.
+   */
   const { Icon, title, kind } = $derived.by(() => {
     const warnings = [budgetWarningOf(session), overageWarning(session), payerWarning(session)]
       .concat(agentWarnings(session))

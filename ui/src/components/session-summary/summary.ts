@@ -18,23 +18,26 @@ import {
 } from "../../lib/format";
 import type { Refusal } from "../problems/problems";
 
-/** The parts of the line, in the order in which they are drawn. */
+/** The parts of a session's one-line summary, in the order in which they are drawn. */
 export interface Summary {
-  /** The words that open the line, in the colour of `tone`. */
+  /** The words that open a session's summary line, in the colour of `tone`. */
   label?: string;
   tone?: AttentionKind;
-  /** Whether the line reports that a closed session can be restored. */
+  /** Whether the summary line shows a tick, which says that a closed session can be restored. */
   hasTick?: boolean;
   text?: string;
-  /** A command, a path or a pattern. */
+  /** The part of the summary line that is shown as code: a command, a path or a pattern. */
   code?: string;
   /** The numbers of lines that an edit adds and removes. */
   lines?: { added: number; removed: number };
-  /** What the line is about. A problem is drawn in red, and a status or the cache in grey. */
+  /**
+   * What the summary line is about. A problem is drawn in red, and a status or the prompt cache in
+   * grey.
+   */
   topic: "request" | "problem" | "message" | "cache" | "status";
 }
 
-/** What a summary depends on besides the session. */
+/** What a session's one-line summary depends on besides the session itself. */
 export interface Circumstances {
   refusal: Refusal | null;
   budgetWarning: string | null;
@@ -167,7 +170,10 @@ export function cacheLine(session: Session, until: (time: string) => number): st
   return warm.pings > 0 ? `${expiry} · ${pings}` : expiry;
 }
 
-/** Returns what `cacheLine` leaves out: the next ping, the cost of a rebuild, and why pings ended. */
+/**
+ * Returns further facts about a session's prompt cache: the next ping, the cost of rebuilding the
+ * cache, and why pings ended.
+ */
 export function cacheFacts({ warm, hosted }: Session, now: number): string {
   const hasStopped = hosted && warm.mode !== "off" && !warm.active && warm.last_end !== "turn";
   return [
@@ -188,7 +194,10 @@ function firstLine(text: string, marksCut = false): string {
   return marksCut ? `${line} …` : line;
 }
 
-/** Returns when a session began to wait, to do what it is doing, or to rest. */
+/**
+ * Returns the time that a session's elapsed time counts from: when it began to wait for the user,
+ * began its current activity, or stopped working.
+ */
 export function elapsedSince(session: Session): string {
   return (
     session.attention_since ??

@@ -41,12 +41,15 @@
   let target = $state.raw<Target | null>(null);
   let currentMatch: Range | null = null;
 
-  /** Whether this conversation gets the keys. Two conversations can be side by side. */
+  /** Whether this conversation receives key presses. Two conversations can be side by side. */
   const isActive = $derived(route.sessionId === loaded.id);
   const isLoaded = $derived(loaded.generation > 0);
   const costByEntry = $derived(new Map(costs.map((cost) => [cost.entry, cost])));
   const blocks = $derived(blocksOf(loaded.rows));
-  /** The target's block is drawn even while it is out of view, so that it can be scrolled to. */
+  /**
+   * The index of the list item that holds the row to scroll to, such as a match of Find. That item
+   * is drawn even while it is out of view, so that it can be scrolled to.
+   */
   const targetIndexes = $derived.by(() => {
     const id = target?.route[0]?.entry;
     const index = id
@@ -113,7 +116,10 @@
     return (selector && scroller.viewport?.querySelector(selector)) || null;
   }
 
-  /** An attachment that marks the matches, and marks them again whenever rows are drawn. */
+  /**
+   * A Svelte attachment that highlights the matches of Find, and does so again whenever rows are
+   * drawn.
+   */
   function marking(content: HTMLElement): (() => void) | undefined {
     const { pattern } = finder;
     if (!pattern) return undefined;

@@ -17,7 +17,10 @@
     block: Block;
     session: Session;
     folds: Folds;
-    /** The key of the call whose subagent the block belongs to, or `ROOT_KEY`. */
+    /**
+     * The key of the tool call that started the subagent whose rows these are, or `ROOT_KEY` in the
+     * session's own conversation.
+     */
     parentKey: string;
     /** Whether this is the last block of its conversation, whose calls may still be running. */
     isLast: boolean;
@@ -32,7 +35,10 @@
 
   const { rows } = $derived(block);
   const isRun = $derived(rows.length > 1);
-  /** A run grows at both ends, so the user's choice is stored with each of its rows. */
+  /**
+   * The keys that record whether the user unfolded this run of tool calls. A run can grow at both
+   * ends, so each of its rows has a key.
+   */
   const runKeys = $derived(rows.map((row) => `run:${keyOf(row)}`));
   const isOpen = $derived(
     runKeys.map((key) => folds.choiceFor(key)).find((choice) => choice !== undefined) ??

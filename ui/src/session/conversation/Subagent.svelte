@@ -25,7 +25,10 @@
 
   let pages = $state.raw<Page[]>([]);
   let problem = $state<string | null>(null);
-  /** The latest load. Each load waits for the previous one, so that no page is loaded twice. */
+  /**
+   * The latest load of the subagent's conversation. Each load waits for the previous one, so that
+   * no page is loaded twice.
+   */
   let loading = Promise.resolve();
   const start = $derived(pages[0]?.start ?? 0);
   const blocks = $derived(blocksOf(rowsOf(pages.flatMap((page) => page.entries))));

@@ -40,7 +40,10 @@
   const isFailure = $derived(hasFailed(row));
   const rejection = $derived(rejectionOf(row));
   const changes = $derived(changesOf(row));
-  /** The change of a call that changes one file. The heading then names the file. */
+  /**
+   * The file change that the tool call makes, if it changes exactly one file. The heading then
+   * names the file.
+   */
   const onlyChange = $derived(changes.length === 1 ? changes[0] : undefined);
   const file = $derived(onlyChange?.path ?? call.file);
   const line = $derived(onlyChange && firstChangedLine(onlyChange));
@@ -65,8 +68,8 @@
   );
   const isOpen = $derived(folds.isOpen(key, isOpenByDefault));
   /**
-   * The output of a successful plan, edit or to-do update says nothing new. It is left out, unless
-   * Find shows the row, since the output may have a match.
+   * Whether the tool call's output is shown. That of a successful plan, edit or to-do update says
+   * nothing new, so it is shown only when Find goes to this row.
    */
   const showsOutput = $derived(
     isFailure ||

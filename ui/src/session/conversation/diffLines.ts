@@ -3,7 +3,10 @@
 import type { FileChange } from "../../bindings/FileChange";
 
 export interface DiffLine {
-  /** A gap stands for omitted lines. A note is about the diff, and is not a line of the file. */
+  /**
+   * The kind of a diff's line. A `gap` stands for omitted lines. A `note` is about the diff, and is
+   * not a line of the file.
+   */
   kind: "added" | "removed" | "unchanged" | "gap" | "note";
   text: string;
   /** The line's number in the new file, or in the old file if the line is removed. */

@@ -3,15 +3,18 @@ import type { EntryPosition } from "../../bindings/EntryPosition";
 import { routeKey } from "./target";
 
 /**
- * Remembers which calls and runs of one conversation are unfolded. The rows cannot do that
- * themselves, because they are destroyed when they leave the viewport.
+ * Remembers which tool calls, and runs of tool calls, are unfolded in one conversation. The rows
+ * cannot do that themselves, because they are destroyed when they leave the viewport.
  */
 export class Folds {
   /** Whether the user unfolded or folded something, by its key. */
   readonly #choices = new SvelteMap<string, boolean>();
-  /** The route to the row that is being shown, such as the row of the current match. */
+  /**
+   * The row that is being revealed, such as that of Find's current match, preceded by the calls
+   * that started its enclosing subagents.
+   */
   #route = $state.raw<EntryPosition[]>([]);
-  /** The key of each row on that route. */
+  /** The keys of the row that is being revealed and of the subagent calls that enclose it. */
   readonly #routeKeys = $derived(
     this.#route.map((_, depth) => routeKey(this.#route.slice(0, depth + 1))),
   );

@@ -17,7 +17,10 @@ const MAX_LOADED_MESSAGES = 300;
 /** A streaming reply is redrawn at most this often, and less often the longer it is. */
 const MIN_REDRAW_INTERVAL_MS = 50;
 const CHARACTERS_PER_EXTRA_MS = 100;
-/** A redraw would delay a key, so it waits for a pause in the user's typing, but only this long. */
+/**
+ * The longest that a streaming reply's redraw waits for a pause in the user's typing. It waits
+ * because a redraw would delay a key press.
+ */
 const MAX_WAIT_FOR_TYPING_MS = 1_000;
 
 /**
@@ -34,13 +37,16 @@ export class LoadedConversation {
   context = $state.raw<ContextUse | null>(null);
   /** A counter that increases whenever the pages are replaced by pages that do not adjoin them. */
   generation = $state(0);
-  /** Whether the last change to the rows was at their start. */
+  /** Whether rows were last added or removed at the start of the list rather than at its end. */
   hasShifted = $state(false);
   /** The entries that the agent has reported and not yet written to its transcript. */
   #unwritten = $state.raw<Entry[]>([]);
   /** The offset of the end of the transcript, as far as the engine has reported it. */
   #end = $state(0);
-  /** All of the streamed text, which `partialReply` catches up with at each redraw. */
+  /**
+   * All of the reply that has been streamed so far. The displayed `partialReply` catches up with it
+   * at each redraw.
+   */
   #streamed = "";
   #redrawTimer: number | undefined;
   #isLoading = false;

@@ -3,17 +3,20 @@
 import type { Call } from "../../bindings/Call";
 import { changesOf, hasFailed, type Row } from "./rows";
 
-/** The number of consecutive calls from which they are folded into one line. */
+/** The least number of consecutive tool calls that are folded into one line. */
 const MIN_RUN_CALLS = 4;
 
-/** What the list draws as one item: a single row, or the rows of a run of calls. */
+/** One item of the conversation's list: a single row, or a run of consecutive tool calls. */
 export interface Block {
   /** The id of the first row's entry. */
   id: string;
   rows: Row[];
 }
 
-/** Groups rows into blocks. A run includes the thinking between its calls. */
+/**
+ * Groups rows into the list's items: single rows, and runs of consecutive tool calls. A run
+ * includes the model's thinking between its calls.
+ */
 export function blocksOf(rows: Row[]): Block[] {
   const groups: Row[][] = [];
   for (const row of rows) {
@@ -28,7 +31,10 @@ export function blocksOf(rows: Row[]): Block[] {
     .map((group) => ({ id: group[0]?.entry.id ?? "", rows: group }));
 }
 
-/** A plan and a question are addressed to the user, so they end a run, as a message does. */
+/**
+ * Returns whether a row can be folded into a run of tool calls. A plan and a question cannot,
+ * because they are addressed to the user.
+ */
 function canFold({ entry, call }: Row): boolean {
   return call ? call.kind !== "plan" && call.action !== "question" : entry.role === "thinking";
 }

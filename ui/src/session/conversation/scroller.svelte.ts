@@ -11,7 +11,10 @@ const LOAD_WITHIN_PX = 1500;
  */
 const USER_SCROLL_WINDOW_MS = 1000;
 
-/** What the viewport stays at, or null once the user has scrolled elsewhere. */
+/**
+ * The place in the conversation that the viewport is held at, or null once the user has scrolled
+ * elsewhere.
+ */
 type Anchor = "start" | "end" | "target" | null;
 
 /**
@@ -26,7 +29,10 @@ export class Scroller {
   #anchor = $state<Anchor>("end");
   #lastUserInputAt = -Infinity;
   #lastTop = 0;
-  /** The latest move. Each move waits for the previous one, so that the last one prevails. */
+  /**
+   * The latest scroll to a new place. Each waits for the previous one, so that the last one
+   * prevails.
+   */
   #move = Promise.resolve();
 
   /** `locateTarget` returns the range or the row to keep in view, if it has been drawn. */
@@ -48,13 +54,18 @@ export class Scroller {
     return this.#moveTo("end", () => (this.loaded.hasEnd ? null : "end"));
   }
 
-  /** Scrolls to the target, which is in the row at this position. */
+  /**
+   * Scrolls to the row at this position, or to the match of Find in that row, and holds it in view.
+   */
   toTarget({ offset, entry }: EntryPosition): Promise<void> {
     const isLoaded = (): boolean => this.loaded.rows.some((row) => row.entry.id === entry);
     return this.#moveTo("target", () => (isLoaded() ? null : offset));
   }
 
-  /** Returns to the anchor after a change of size or content, and loads the pages that are near. */
+  /**
+   * Scrolls back to the place that the viewport is held at after a change of size or content, and
+   * loads the pages that are near.
+   */
   keepPosition(): void {
     const { viewport } = this;
     if (!viewport) return;
@@ -73,7 +84,7 @@ export class Scroller {
     });
   }
 
-  /** Stops holding the viewport at its start or at the target. */
+  /** Stops holding the viewport at the conversation's start, or at a row that was scrolled to. */
   release(): void {
     if (!this.isFollowing) this.#anchor = null;
   }
@@ -99,7 +110,10 @@ export class Scroller {
     else this.keepPosition();
   }
 
-  /** `missingPage` returns where to load pages for the new anchor, or null if they are loaded. */
+  /**
+   * Scrolls to a new place and holds the viewport there. `missingPage` returns where to load pages
+   * for that place, or null if they are loaded.
+   */
   #moveTo(anchor: Anchor, missingPage: () => number | "end" | null): Promise<void> {
     this.#anchor = anchor;
     this.#lastUserInputAt = -Infinity;

@@ -36,7 +36,10 @@
     /** Whether the panel lies over the conversation rather than beside it. */
     isDrawer: boolean;
     onshow: (place: EntryPosition) => void;
-    /** Called when the overview is out of date. */
+    /**
+     * Called when the session's overview (tokens, edited files and turn costs) must be loaded
+     * again.
+     */
     onchange: () => void;
   }
 

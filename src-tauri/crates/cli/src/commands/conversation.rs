@@ -30,7 +30,8 @@ pub(crate) enum ConversationCommand {
         /// Wait until the turn ends or needs your input
         #[arg(long)]
         wait: bool,
-        /// Send a message that begins with `!` to the model. Smoor never runs it in a shell
+        /// Send the message as plain text even if it begins with `!`. Smoor never runs it in a
+        /// shell
         #[arg(long)]
         as_text: bool,
         /// The message, or `-` to read it from stdin
@@ -45,8 +46,8 @@ pub(crate) enum ConversationCommand {
     },
     /// Ask the agent to resume an interrupted or failed turn
     ///
-    /// Smoor sends one short message, and never repeats your last prompt. A parked
-    /// or closed session is started first.
+    /// Smoor sends one short message, and never repeats your last message. A parked or closed
+    /// session is started first.
     #[command(verbatim_doc_comment)]
     Continue {
         #[arg(help = ID_HELP)]

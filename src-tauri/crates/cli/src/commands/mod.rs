@@ -35,7 +35,8 @@ use crate::text;
 /// The outcome of a command. The caller prints an error.
 type CommandResult = Result<CommandStatus, ApiError>;
 
-/// Any command of `smoorctl`. A new topic also needs a heading in `arguments/help.rs`.
+/// Any command of `smoorctl`. Each variant is a group of commands, and a new group also needs a
+/// heading in `arguments/help.rs`.
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
     #[command(flatten)]
@@ -85,8 +86,8 @@ fn print_turn(session: &Verbatim<Session>, has_waited: bool, output: Output) -> 
     }
 }
 
-/// Prints the sessions of a bulk action, or `if_empty` if there were none. The command counts as
-/// refused if any session refused.
+/// Prints the outcome of an action on several sessions, or `if_empty` if there were none. The
+/// command counts as refused if the action was refused for any session.
 fn print_bulk(sessions: &Verbatim<Vec<Session>>, if_empty: &str, output: Output) -> CommandStatus {
     let status = output.print(sessions, || {
         if sessions.is_empty() {

@@ -83,7 +83,8 @@ pub(crate) struct RestoreArguments {
     /// Accept a transcript that was truncated or edited, if what remains is valid
     #[arg(long)]
     accept: bool,
-    /// Allow the agent to continue its goal, queued input or scheduled prompts
+    /// Start even if the agent would begin working, and spending, by itself, for example on a goal,
+    /// queued input or a scheduled prompt
     #[arg(long)]
     start_work: bool,
 }

@@ -153,7 +153,7 @@ pub(crate) struct NewArguments {
     /// Wait until the turn ends or needs your input
     #[arg(long)]
     wait: bool,
-    /// Send a message that begins with `!` to the model. Smoor never runs it in a shell
+    /// Send the message as plain text even if it begins with `!`. Smoor never runs it in a shell
     #[arg(long)]
     as_text: bool,
     /// The first message, or `-` to read it from stdin
@@ -172,7 +172,7 @@ pub(crate) struct AgentOptions {
     /// One of the agent's permission modes, to use instead of its configured mode
     #[arg(long, value_name = "MODE")]
     permission_mode: Option<String>,
-    /// Confirm a permission mode that has neither prompts nor a sandbox
+    /// Confirm a permission mode in which the agent never asks for permission and has no sandbox
     #[arg(long, requires = "permission_mode")]
     skip_checks: bool,
 }

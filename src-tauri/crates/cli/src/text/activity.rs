@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use smoor_core::activity::{ActivityKind, CurrentActivity, PlanStep};
 use smoor_core::conversation::clip;
 
-/// How much of a detail fits in a column of the session list.
+/// How many characters of an activity's detail, such as a command, fit in a column of the session
+/// list.
 const MAX_BRIEF_CHARACTERS: usize = 40;
 
 /// Renders an activity for the session list, as in "[3/7] Running: cargo test (2m)".

@@ -36,7 +36,8 @@ impl FileEdits {
         }
     }
 
-    /// Returns each changed file, sorted by path, with the place of the last call that changed it.
+    /// Returns each changed file, sorted by path, with the position in the conversation of the last
+    /// tool call that changed it.
     pub(super) fn into_files(self) -> Vec<EditedFile> {
         let mut files: BTreeMap<String, EditedFile> = BTreeMap::new();
         for call in self.calls {

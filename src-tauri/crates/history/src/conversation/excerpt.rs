@@ -12,7 +12,7 @@ use crate::transcript::Lineage;
 #[derive(Debug, Default, PartialEq)]
 pub struct Excerpt {
     pub entries: Vec<Entry>,
-    /// The number of entries that come before these.
+    /// The number of the conversation's entries that come before the excerpt.
     pub earlier: usize,
 }
 

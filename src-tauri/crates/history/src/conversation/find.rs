@@ -19,11 +19,13 @@ pub(super) struct MatchFinder {
     pattern: Pattern,
     /// The session's folder. The view shows the paths inside this folder as relative paths.
     folder: Option<PathBuf>,
-    /// The request's `near`, in lower case.
+    /// The search snippet that the user came from, in lower case. The row that shares the most
+    /// words with the snippet is the best match.
     near: String,
     /// The fingerprint of the entry that a search hit refers to.
     wanted_fingerprint: Option<String>,
-    /// The route of the entry that has this fingerprint.
+    /// Where the conversation view shows the search hit's entry: the calls that started the
+    /// enclosing subagents, and then the entry's row.
     hit: Option<Vec<EntryPosition>>,
     rows: HashMap<Vec<EntryPosition>, Row>,
 }
@@ -35,10 +37,10 @@ struct Row {
     order: Vec<usize>,
     in_texts: usize,
     in_requested_changes: usize,
-    /// The matches in the changes that a result reports. The view shows those changes in place of
-    /// the requested ones.
+    /// The number of matches in the file changes that a tool's result reports. The conversation
+    /// view shows those changes in place of the ones that the call requested.
     in_applied_changes: Option<usize>,
-    /// The number of the words of `near` that the row contains.
+    /// How many words of the search snippet the row contains, which decides the best match.
     nearness: usize,
 }
 
@@ -54,7 +56,8 @@ impl MatchFinder {
         }
     }
 
-    /// Adds an entry that the view shows in the row at `route`.
+    /// Counts the matches in an entry towards the row that shows it. `route` lists the calls that
+    /// started the enclosing subagents, and then that row.
     pub(super) fn add(&mut self, route: &[EntryPosition], entry: &Entry) {
         let mut row = self
             .rows
@@ -122,8 +125,8 @@ impl MatchFinder {
         }
     }
 
-    /// Whether this is the entry of the search hit. Of several entries with the same text, the last
-    /// one that is nested least is chosen.
+    /// Whether a search hit refers to this entry. Of several entries with the same text, the last
+    /// one that is nested least in subagents is chosen.
     fn is_hit(&self, route: &[EntryPosition], entry: &Entry) -> bool {
         self.hit.as_ref().is_none_or(|hit| route.len() <= hit.len())
             && self
@@ -153,7 +156,8 @@ impl MatchFinder {
         }
     }
 
-    /// Counts the matches in a call. A call's subject repeats its input, except for a subagent.
+    /// Counts the matches in a tool call. The call's one-line subject repeats its input, and so
+    /// counts only if the call starts a subagent.
     fn count_in_call(&self, call: &Call) -> usize {
         let in_input = match call.kind {
             CallKind::Tool => self.pattern.count_in(&call.input),

@@ -112,8 +112,8 @@ impl ConversationReader {
         .await
     }
 
-    /// Returns a session's recent prompts, edited files, tokens and cost per turn. If the
-    /// transcript cannot be read, the overview still has the tokens.
+    /// Returns the user's recent messages in a session, and its edited files, tokens and cost per
+    /// turn. If the transcript cannot be read, the overview still has the tokens.
     pub async fn overview(&self, agent: AgentId, id: SessionId) -> Overview {
         let this = self.clone();
         run_blocking(move || {

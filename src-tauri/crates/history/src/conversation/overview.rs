@@ -10,7 +10,7 @@ use smoor_core::{SessionId, Spend, Total};
 use super::edits::FileEdits;
 use crate::state::ScanState;
 
-/// How many of the latest prompts an overview has.
+/// How many of the user's latest messages a session's overview has.
 const MAX_PROMPTS: usize = 100;
 
 /// Builds an [`Overview`] from the entries of a conversation.
@@ -42,7 +42,7 @@ impl OverviewBuilder {
         }
     }
 
-    /// Adds the usage of session `id` and its subagents, apart from pings.
+    /// Completes the overview with the usage of session `id` and its subagents, apart from pings.
     pub(super) fn finish(self, state: &ScanState, id: &SessionId) -> Overview {
         let (total, turns) = self.usage(state, id);
         let mut prompts = self.prompts;
@@ -58,7 +58,7 @@ impl OverviewBuilder {
     }
 
     /// Returns the total usage and the cost of each turn. A turn's cost is everything that was
-    /// spent from its prompt until the next prompt.
+    /// spent from the user's message until the user's next message.
     fn usage(&self, state: &ScanState, id: &SessionId) -> (Total, Vec<TurnCost>) {
         let ids = state.with_subagents(id);
         let turn_at = |time: UnixMillis| {

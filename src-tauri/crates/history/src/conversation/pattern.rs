@@ -3,12 +3,13 @@
 //! The window marks the matches that are counted here, so `matchesIn` in
 //! `ui/src/session/conversation/find/pattern.ts` follows the same rules.
 
-/// A text to find, in any case. Each gap between its words matches any other gap.
+/// A text to find in a conversation, ignoring case. Any spacing between its words matches any other
+/// spacing.
 pub(super) struct Pattern {
     /// The words of the text, [folded](fold_case).
     words: Vec<String>,
-    /// Whether a match must begin and end with a word. Punctuation is then part of a gap, as it is
-    /// for the search index.
+    /// Whether a match must begin and end at a word boundary. Punctuation between words then counts
+    /// as spacing, as it does for the search index.
     whole_words: bool,
 }
 
@@ -95,7 +96,8 @@ fn fold_case(text: &str) -> String {
 mod tests {
     use super::Pattern;
 
-    /// The window's tests read the same cases.
+    /// Examples of patterns and their matches. The UI's tests read the same file, so that the
+    /// engine and the UI find the same matches.
     const CASES: &str = include_str!("../../../../../tests/find_cases.json");
 
     #[test]

@@ -2,7 +2,8 @@
 
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 
-/// The window shows a link to anything but these schemes as it was written.
+/// The URL schemes that the window shows as links. Any other Markdown link is shown as it was
+/// written.
 const OPENABLE_SCHEMES: [&str; 3] = ["http:", "https:", "mailto:"];
 
 /// Returns the visible text of `markdown`, with a line break after each block.

@@ -13,10 +13,10 @@ use smoor_core::conversation::Entry;
 use crate::transcript::{Lineage, SessionFile, unreadable};
 use crate::vault::VaultCopies;
 
-/// The number of entries at which a page is full.
+/// The number of entries at which a page of a conversation is full.
 const PAGE_ENTRIES: usize = 60;
-/// The number of transcript bytes at which a page with fewer entries is full, as happens when the
-/// entries hold images.
+/// The number of transcript bytes at which a page of a conversation is full even with few entries,
+/// as happens when the entries hold images.
 const PAGE_BYTES: u64 = 4 << 20;
 /// How many bytes the first step goes back when a page of a conversation is read backwards.
 const FIRST_STEP_BYTES: u64 = 32 << 10;

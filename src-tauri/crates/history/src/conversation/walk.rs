@@ -13,7 +13,8 @@ use crate::vault::VaultCopies;
 /// A subagent that a conversation started.
 struct Subagent {
     name: String,
-    /// The route of the call that started the subagent.
+    /// Where the call that started the subagent is: the calls that started any enclosing subagents,
+    /// outermost first, and then that call.
     route: Vec<EntryPosition>,
 }
 
@@ -39,8 +40,8 @@ pub(super) fn walk(
     Ok(())
 }
 
-/// Visits the entries of the one conversation that is shown at `outer_route`, and returns the
-/// subagents that it started.
+/// Visits the entries of one conversation without descending into its subagents, and returns those
+/// subagents. `outer_route` lists the calls that lead to this conversation.
 fn walk_one(
     text: &ConversationText,
     outer_route: &[EntryPosition],

@@ -15,7 +15,8 @@ use crate::remedies::SetAsideFolder;
 use crate::state::SharedScanState;
 use crate::vault::VaultWriter;
 
-/// Completes the erasures that the store lists as pending.
+/// Finishes erasing the text of the sessions that the user has told Smoor to forget. The database
+/// lists the erasures that are pending.
 #[derive(Debug, Clone)]
 pub(crate) struct Eraser {
     store: Store,
@@ -46,7 +47,7 @@ impl Eraser {
         }
     }
 
-    /// Finishes every pending erasure, including one that a kill interrupted.
+    /// Finishes erasing the text of every forgotten session, even if Smoor was killed midway.
     pub(crate) async fn finish_pending(&self) -> Result<(), StoreError> {
         let _erasing = self.erasing.lock().await;
         let mut pending = self.store.pending_erasures().await?;

@@ -52,7 +52,8 @@ impl OldCopies {
         }
     }
 
-    /// Returns the number of a session's old copies, or zero if deleting them would be refused.
+    /// Returns how many of Smoor's copies hold text that was edited out of a session's files, or
+    /// zero if deleting them would be refused.
     pub async fn count(&self, id: &SessionId) -> usize {
         let count = self.count_by(id, Comparison::Quick).await;
         let Some(request) = self.proof_request(id).filter(|_| count > 0) else {
@@ -65,8 +66,8 @@ impl OldCopies {
         if is_deletable { count } else { 0 }
     }
 
-    /// Prepares to delete a session's old copies, by accepting the edit to its transcript. Refuses
-    /// while the transcript is damaged or its home is gone.
+    /// Prepares to delete the copies that predate an edit of a session's transcript, by accepting
+    /// that edit. Refuses while the transcript is damaged or its agent home is gone.
     pub(crate) async fn prepare_deletion(&self, id: &SessionId) -> Result<(), Refusal> {
         let Some(request) = self.proof_request(id) else {
             return Ok(());
@@ -83,8 +84,9 @@ impl OldCopies {
         Ok(())
     }
 
-    /// Scrubs the old text from the database's files, and then deletes the old copies. Call it
-    /// after both passes have read the session's files again.
+    /// Scrubs the text that was edited out of a session from the database's files, and then deletes
+    /// the copies that hold it. Call it after the session's files have been scanned, indexed and
+    /// copied again.
     pub(crate) async fn finish_deletion(&self, id: &SessionId) -> Result<(), Refusal> {
         let ids: Vec<SessionId> = self.state.lock().with_subagents(id).into_iter().collect();
         self.store
@@ -126,7 +128,8 @@ impl OldCopies {
         old.in_vault.len() + old.set_aside.len()
     }
 
-    /// Decides whether old copies may be deleted although the session's proof ended in `refusal`.
+    /// Decides whether the copies that predate an edit of a session may be deleted, although the
+    /// session's proof ended in `refusal`.
     async fn allow_despite(&self, id: &SessionId, refusal: Refusal) -> Result<(), Refusal> {
         let (this, id) = (self.clone(), id.clone());
         run_blocking(move || {

@@ -20,19 +20,20 @@ pub(super) struct OldCopyFinder<'a> {
     pub set_aside: &'a SetAsideFolder,
 }
 
-/// The old copies of one session and its subagents.
+/// Smoor's copies that hold text which was edited out of one session or its subagents.
 pub(super) struct OldFiles {
     pub in_vault: Vec<SessionFile>,
     pub set_aside: Vec<PathBuf>,
 }
 
-/// How closely a file's only copy is compared with the file.
+/// How closely a file is compared with its only vault copy, to find out whether it was edited.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Comparison {
     /// Only the file's length and change time and the copy's last bytes are compared, unless the
     /// file is known to be edited.
     Quick,
-    /// The whole text is compared if the file's length or change time has changed.
+    /// The file's whole text is compared with its vault copy if the file's length or change time
+    /// has changed.
     Full,
 }
 
@@ -66,7 +67,8 @@ impl OldCopyFinder<'_> {
         }
     }
 
-    /// Whether a session has a transcript in its home, or a copy that is not among the `old` ones.
+    /// Whether a session has a transcript in its agent home, or a vault copy other than the `old`
+    /// ones, which predate an edit.
     fn has_current_transcript(&self, id: &SessionId, old: &[SessionFile]) -> bool {
         let is_current =
             |copy: &SessionFile| old.iter().all(|old| old.read_path() != copy.read_path());

@@ -15,7 +15,7 @@ use smoor_system::files::read_exact_at;
 /// The result of [`read_appended`].
 pub(crate) struct IncrementalRead<T> {
     pub value: T,
-    /// Whether the read began at the start of the file, and not at the earlier cursor.
+    /// Whether the file was read from its start, and not from where the previous read ended.
     pub is_from_start: bool,
     /// Where the next read continues.
     pub cursor: FileCursor,

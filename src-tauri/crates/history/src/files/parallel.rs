@@ -14,10 +14,11 @@ use tokio::time::sleep;
 
 use super::ListedFile;
 
-/// How long results are collected for one batch. A batch is stored in one transaction, and is one
-/// step in which the board fills.
+/// How long the results of reading files are collected into one batch. Each batch is stored in one
+/// transaction, so this sets how often the board can grow during a scan.
 const BATCH_INTERVAL: Duration = Duration::from_millis(100);
-/// The most files in one batch. Threads wait when they are this far ahead, which bounds memory.
+/// The most files in one batch of results. The reading threads wait when they are this far ahead of
+/// the consumer, which bounds memory.
 const MAX_BATCH_FILES: usize = 512;
 
 /// A set of files that threads are reading. Dropping it stops each thread after its current file.
@@ -70,7 +71,8 @@ impl<T: Send + 'static> ParallelReader<T> {
         }
     }
 
-    /// Waits for the next batch of results. Returns `None` once every file has been handed over.
+    /// Waits for the next batch of results from the reading threads. Returns `None` once every
+    /// file's result has been returned.
     pub(crate) async fn next_batch(&mut self) -> Option<Vec<(ListedFile, T)>> {
         if self.results.len() < MAX_BATCH_FILES / 2 {
             tokio::select! {
@@ -84,7 +86,7 @@ impl<T: Send + 'static> ParallelReader<T> {
         (!batch.is_empty()).then_some(batch)
     }
 
-    /// Returns the progress so far, or `None` once every file has been handed over.
+    /// Returns how far the reading has come, or `None` once every file's result has been returned.
     pub(crate) fn progress(&self) -> Option<Progress> {
         (self.progress.bytes_done < self.progress.bytes).then_some(self.progress)
     }

@@ -50,7 +50,8 @@ impl Homes {
         Ok(homes)
     }
 
-    /// Returns the agents in the configured homes, and in the remembered homes that still exist.
+    /// Returns the agents in the configured homes, and in the other existing homes in which Smoor
+    /// has found sessions before.
     pub(crate) fn agents(&self) -> Agents {
         self.agents.borrow().clone()
     }
@@ -110,7 +111,8 @@ impl Homes {
         self.agents.send_replace(agents);
     }
 
-    /// Updates the remembered homes to those that have sessions and that exist.
+    /// Updates the list of agent homes that Smoor remembers besides the configured ones. A home is
+    /// on the list if it exists and has sessions.
     pub(crate) fn refresh(&self) {
         run_in_place(|| {
             let in_use = self.in_use();
@@ -122,8 +124,8 @@ impl Homes {
         });
     }
 
-    /// Records the homes that the vault's copies were taken from, which a new database lacks.
-    /// Returns the history roots that this adds.
+    /// Records the agent homes that the vault's copies were taken from, which a new database lacks.
+    /// Returns the paths in those homes that must now be scanned too.
     pub(crate) async fn recover_from_vault(&self) -> Result<Vec<PathBuf>, StoreError> {
         let roots_before = self.agents().history_roots();
         let vault = self.vault.clone();

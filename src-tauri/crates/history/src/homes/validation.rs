@@ -9,10 +9,10 @@ use walkdir::WalkDir;
 
 use super::Homes;
 
-/// How many levels below a history root a transcript can be.
+/// How many folder levels deep to look for a transcript in an agent's history folder.
 const MAX_TRANSCRIPT_DEPTH: usize = 4;
 
-/// Returns the home that the user chose in `request`, if they chose one. Refuses a home that
+/// Returns the agent home that the user chose to restore a session in, if any. Refuses a home that
 /// cannot be used, and any other home while the session's own home exists.
 pub(crate) fn chosen_home(
     homes: &Homes,

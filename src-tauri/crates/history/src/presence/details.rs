@@ -24,8 +24,8 @@ use crate::{History, Report, Reporter};
 /// How much of a transcript's end is read when its session is first seen.
 const TAIL_BYTES: u64 = 2 << 20;
 
-/// A handle on the task that reports [`Report::ExternalDetails`]. The task ends when the handle is
-/// dropped.
+/// A handle on the background task that reports each external session's activity and tmux pane. The
+/// task ends when the handle is dropped.
 pub struct DetailsMonitor {
     jobs: mpsc::UnboundedSender<DetailsJob>,
 }
@@ -33,11 +33,12 @@ pub struct DetailsMonitor {
 enum DetailsJob {
     Holders(Vec<Holder>),
     TranscriptChanged(SessionId),
-    /// Reply once the earlier jobs are done.
+    /// Asks the task that follows external sessions to reply once its earlier jobs are done.
     Flush(oneshot::Sender<()>),
 }
 
-/// The state of the task.
+/// The state of the background task that follows external sessions' transcripts and reports each
+/// one's activity and tmux pane.
 struct DetailsLoop {
     locator: Locator,
     report: Reporter,
@@ -47,11 +48,12 @@ struct DetailsLoop {
 struct FollowedSession {
     holder: Holder,
     transcript: Option<SessionFile>,
-    /// The offset at which reading continues.
+    /// The byte offset in the external session's transcript at which reading continues.
     offset: u64,
     tracker: ActivityTracker,
     tmux_pane: Option<String>,
-    /// The details that were last reported for this holder. Without any, the pane is looked up.
+    /// The activity and tmux pane that were last reported for the external session. While this is
+    /// `None`, an update looks up the pane.
     reported: Option<ExternalDetails>,
 }
 
@@ -73,7 +75,8 @@ impl DetailsMonitor {
         Self { jobs }
     }
 
-    /// Follows the sessions of exactly these holders from now on.
+    /// Sets the external processes whose sessions' transcripts are followed, in place of the
+    /// previous ones.
     pub fn set_holders(&self, holders: Vec<Holder>) {
         self.jobs.send(DetailsJob::Holders(holders)).ok();
     }
@@ -83,7 +86,8 @@ impl DetailsMonitor {
         self.jobs.send(DetailsJob::TranscriptChanged(id)).ok();
     }
 
-    /// The receiver resolves once everything that the monitor has been told of is reported.
+    /// Returns a receiver that resolves once all changes to external sessions that were queued so
+    /// far have been reported.
     pub fn flush(&self) -> oneshot::Receiver<()> {
         let (reply, done) = oneshot::channel();
         self.jobs.send(DetailsJob::Flush(reply)).ok();
@@ -140,7 +144,8 @@ impl FollowedSession {
         }
     }
 
-    /// Brings the details up to date, and returns them if they have changed.
+    /// Reads what is new in an external session's transcript, and returns the session's activity
+    /// and tmux pane if they have changed.
     fn update(&mut self, locator: &Locator) -> Option<ExternalDetails> {
         if self.reported.is_none() {
             self.tmux_pane = self.holder.pid.and_then(tmux::pane_name);
@@ -168,8 +173,8 @@ impl FollowedSession {
         stamp.is_some_and(|stamp| stamp.length >= self.offset)
     }
 
-    /// Finds the session's transcript, and turns to its end if it is not the one being followed. A
-    /// session that has had no message yet has no transcript.
+    /// Finds the external session's transcript. If that is not the file being followed, reading
+    /// restarts near its end. A session that has had no message yet has no transcript.
     fn locate(&mut self, locator: &Locator) {
         let Holder { agent, session, .. } = &self.holder;
         let Ok(current) = locator.current_transcript(agent, session) else {
@@ -187,7 +192,8 @@ impl FollowedSession {
         }
     }
 
-    /// Applies the complete lines that follow the offset.
+    /// Updates the external session's activity from the complete lines that were added to its
+    /// transcript since the last read.
     fn read(&mut self) -> io::Result<()> {
         let Some(transcript) = &self.transcript else {
             return Ok(());

@@ -115,9 +115,9 @@ impl Holders {
     }
 }
 
-/// Whether a process is running and descends neither from Smoor nor from one of its orphans.
-/// Ancestry decides, because a child announces itself before Smoor knows its pid, and can run
-/// behind a wrapper script.
+/// Whether a process is running and descends neither from Smoor nor from an agent that an earlier
+/// Smoor left behind. Ancestry decides, because a child announces itself before Smoor knows its
+/// pid, and can run behind a wrapper script.
 fn is_external(pid: u32, orphans: &[u32]) -> bool {
     let mut ancestors = ancestors(pid).peekable();
     let is_running = ancestors.peek().is_some();

@@ -51,8 +51,9 @@ pub(super) fn furthest_scanned(
         .max_by_key(|position| position.offset)
 }
 
-/// Returns the baseline for a session that has moved to another home. A transcript in the new home
-/// must reach as far as scans have read the same transcript in the old home.
+/// Returns what Smoor has seen of a session's transcripts, adapted to the agent home that the
+/// session has moved to. A transcript in the new home must reach as far as scans have read the same
+/// transcript in the old home.
 pub(super) fn after_move(
     baseline: &ProofBaseline,
     from: &SessionHome,
@@ -82,8 +83,8 @@ pub(crate) fn missing_bytes(
     longest.checked_sub(length).filter(|&missing| missing > 0)
 }
 
-/// Tells the user that a damaged transcript has also become shorter, which the file cannot show by
-/// itself. The sentence has no final full stop.
+/// Returns a sentence, without a final full stop, that tells the user how much shorter a damaged
+/// transcript is than Smoor once saw it. Returns `None` if it is not shorter.
 pub(crate) fn describe_missing_text(
     baseline: &ProofBaseline,
     transcript: &SessionFile,
@@ -100,7 +101,8 @@ pub(crate) fn describe_missing_text(
     Some(sentence)
 }
 
-/// Returns the fingerprint from the session's last proof, unless that proof was of another file.
+/// Returns the length and hash of the text that the session's last proof verified, unless that
+/// proof was of another file.
 fn last_fingerprint<'a>(
     baseline: &'a ProofBaseline,
     transcript: &SessionFile,

@@ -19,7 +19,7 @@ pub(crate) struct Examination {
     /// The conversation that the session would be restored from, or the reason why there is none.
     pub result: Result<VerifiedTranscript, Refusal>,
     pub findings: Findings,
-    /// The home that the session is in, if that differs from the stored home.
+    /// The agent home in which the proof found the session, if the database records another one.
     pub new_home: Option<SessionHome>,
     /// The agent's recent replies, which the proof required the transcript to contain.
     pub replies: Vec<ExpectedReply>,
@@ -33,8 +33,8 @@ pub(crate) struct Findings {
     /// Every file that the proof's result depends on, with the file's length and change time from
     /// before it was read.
     pub basis: Vec<(PathBuf, Option<FileStamp>)>,
-    /// The original transcript in the stored home, if it passes the agent's rules but was refused
-    /// because it has been cut or edited.
+    /// The agent's own transcript in the session's recorded home, if it passes the agent's rules
+    /// but was refused because it has been cut or edited.
     pub edited_original: Option<VerifiedTranscript>,
     /// The length and hash of the transcript in the session's home, if the proof found that the
     /// transcript has been rewritten or is no longer damaged.
@@ -58,12 +58,12 @@ impl Examination {
             .or(self.findings.edited_original.as_ref())
     }
 
-    /// Whether the files that the result depends on are still unchanged.
+    /// Whether the files that the proof's result depends on are still unchanged.
     pub(crate) fn is_current(&self) -> bool {
         first_changed(&self.findings.basis).is_none()
     }
 
-    /// Returns what to store of the examination of session `id`.
+    /// Returns the record of this proof of session `id`, for the database.
     pub(crate) fn to_record(&self, id: SessionId) -> ProofRecord {
         let mut record = ProofRecord {
             verdict: Some(StoredVerdict {
@@ -89,7 +89,8 @@ impl Examination {
         record
     }
 
-    /// Returns the result as the board takes it.
+    /// Returns the proof's result for the board: the verified conversation's details, such as its
+    /// number of turns, or the refusal.
     pub(crate) fn outcome(&self) -> Result<Verified, Refusal> {
         match &self.result {
             Ok(verified) => Ok(verified.details.clone()),

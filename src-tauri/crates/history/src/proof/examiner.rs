@@ -69,8 +69,8 @@ impl Examiner {
         run_blocking(move || this.find_and_examine(&request, &baseline)).await
     }
 
-    /// Examines the transcripts that were `found` for a session in all homes, including the home
-    /// that the user has chosen.
+    /// Decides which of the transcripts `found` in all agent homes are current, and examines those.
+    /// If the user picked a home for the restore, only the transcripts in that home count.
     pub(crate) fn examine_files(
         &self,
         request: &ProofRequest,

@@ -6,8 +6,9 @@ use std::io::{self, Read};
 use blake3::{Hash, Hasher};
 use smoor_store::FilePosition;
 
-/// A reader that hashes everything that passes through it. It also notes the hash of a prefix, and
-/// the bytes just before one offset.
+/// A reader that hashes everything that passes through it. It also notes the hash of a prefix and
+/// the bytes just before one offset, so that a proof can compare a transcript with what Smoor saw
+/// earlier without reading it twice.
 pub(super) struct HashingReader<R> {
     inner: R,
     hasher: Hasher,
@@ -48,12 +49,14 @@ impl<R: Read> HashingReader<R> {
         self.hasher.finalize().to_string()
     }
 
-    /// Returns the hash of the prefix in hexadecimal, or `None` if the input was shorter.
+    /// Returns the hexadecimal hash of the input's first `prefix_length` bytes, or `None` if the
+    /// input was shorter.
     pub(super) fn prefix_hash(&self) -> Option<String> {
         self.prefix_hash.map(|hash| hash.to_string())
     }
 
-    /// Returns the position at the requested offset, or at the end if the input was shorter.
+    /// Returns the offset that the caller asked to have noted, with the bytes just before it that
+    /// identify the text there. The offset is the input's end if the input was shorter.
     pub(super) fn position(&self) -> FilePosition {
         FilePosition::after(&self.position_tail, self.position_offset.min(self.length()))
     }

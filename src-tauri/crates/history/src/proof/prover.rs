@@ -32,7 +32,8 @@ pub struct Prover {
     proved_files: Arc<Mutex<HashMap<SessionId, SessionFile>>>,
 }
 
-/// The transcript that an agent may open for a session.
+/// The transcript that a restore has proved, and so the only one that the agent may open for the
+/// session.
 #[derive(Debug)]
 pub struct ProvedTranscript {
     /// The agent in the home that has the transcript.
@@ -328,8 +329,8 @@ async fn current_version(original: &SessionFile) -> Option<FileVersion> {
     run_blocking(move || original.version()).await
 }
 
-/// Copies an examined session into the vault. A failure does not fail the proof, and the deep pass
-/// reports it to the user.
+/// Copies a session into the vault after its proof. A failure does not fail the proof: the
+/// background vault worker reports it to the user.
 fn copy_to_vault(vault: &VaultWriter, id: &SessionId, examination: &Examination) {
     let transcripts = examination
         .attempted_original()

@@ -34,7 +34,8 @@ pub(super) struct SelectionInput<'a> {
     pub request: &'a ProofRequest,
     pub baseline: &'a ProofBaseline,
     pub location: &'a SessionLocation,
-    /// The stored home, if the session's transcript was found in another home.
+    /// The agent home that the database records for the session, if the transcript was found in
+    /// another home.
     pub former_home: Option<&'a Path>,
 }
 
@@ -47,8 +48,8 @@ struct Selector<'a> {
     refused_length: Option<u64>,
 }
 
-/// Selects and verifies the conversation to restore. `basis` has the files that are already known
-/// to affect the result.
+/// Chooses between the agent's transcript and the vault's copies, and verifies the chosen
+/// conversation. `basis` has the files that are already known to affect the result.
 pub(super) fn select(
     input: &SelectionInput,
     basis: Vec<(PathBuf, Option<FileStamp>)>,
@@ -219,8 +220,8 @@ impl Selector<'_> {
         Ok(())
     }
 
-    /// Returns the copy that replaces the session's latest transcript, if that transcript is gone.
-    /// A copy with the text that Smoor last saw is preferred.
+    /// Returns the vault copy to use in place of the session's latest transcript, if that
+    /// transcript is gone. A copy with the text that Smoor last saw is preferred.
     fn substitute<'c>(
         &self,
         original: Option<&SessionFile>,
@@ -373,8 +374,8 @@ impl Selector<'_> {
         })
     }
 
-    /// Returns the reason why no vault copy may be used, if a copy would be put into another home
-    /// than the stored one although the user has not chosen that home.
+    /// Returns the reason why no vault copy may be used, if the copy would be restored into an
+    /// agent home that is neither the session's recorded home nor one that the user has chosen.
     fn wrong_home_refusal(&mut self) -> Option<Refusal> {
         let stored_home = self.input.former_home?;
         if self.input.request.home.is_some() {

@@ -12,7 +12,8 @@ use super::examination::{RULES_VERSION, first_changed};
 use crate::homes::Homes;
 use crate::state::SharedScanState;
 
-/// The stored results of proofs. Saving a result also updates the scan state and the homes.
+/// The stored results of proofs. Saving a result also updates what Smoor holds in memory about the
+/// session's transcript and agent home.
 #[derive(Debug, Clone)]
 pub(crate) struct ProofStore {
     store: Store,

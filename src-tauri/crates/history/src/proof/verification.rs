@@ -50,8 +50,8 @@ impl VerifiedTranscript {
     }
 }
 
-/// The agent's verdict on a transcript and the earlier files that it continues, with the hashes of
-/// those files.
+/// The result of checking a transcript, and the earlier files that it continues, against the
+/// agent's rules for resuming. It includes the hashes of those files.
 struct HashedVerdict {
     verdict: TranscriptVerdict,
     /// The hashing reader through which the transcript itself was read.
@@ -176,8 +176,8 @@ fn read_and_hash(
 }
 
 /// Whether the `current` conversation continues the one that was `proved`: it is either a later
-/// transcript of the session, or the same transcript with the same beginning and the same bases.
-/// `prefix_hash` is the hash of as many of its bytes as were proved.
+/// transcript of the session, or the same transcript with the same beginning and the same inherited
+/// files. `prefix_hash` is the hash of as many of its bytes as were proved.
 fn continues(current: &Fingerprint, prefix_hash: Option<String>, proved: &Fingerprint) -> bool {
     let order = match &proved.name {
         Some(_) => current.name.cmp(&proved.name),

@@ -15,8 +15,8 @@ use crate::presence::Holders;
 use crate::transcript::{Lineage, SessionFile};
 use crate::vault::VaultCopies;
 
-/// Puts a session's files back for a restore. Each method returns notes that tell the user what was
-/// done.
+/// Copies a session's files from the vault back to its agent home for a restore. Each method
+/// returns notes that tell the user what was done.
 #[derive(Debug, Clone)]
 pub(crate) struct PutBack {
     holders: Holders,
@@ -149,8 +149,8 @@ impl PutBack {
         notes
     }
 
-    /// Writes every copy to disk before any of them takes its place, and then moves them into place
-    /// in order. Returns a note for each file that had to be set aside.
+    /// Writes the vault copies to temporary files, and only then moves them into the agent home, in
+    /// order. Returns a note for each existing file that had to be moved out of the way.
     fn write_all(&self, copies: &[SessionFile]) -> Result<Vec<String>, Refusal> {
         let staged: Vec<StagedFile> = copies
             .iter()
@@ -192,7 +192,8 @@ fn is_original_missing(copy: &SessionFile) -> bool {
         .all(|path| layout.stable_name(path).as_ref() != Some(&copy.name))
 }
 
-/// Returns the path to write a copy to. A transcript that was compressed comes back uncompressed.
+/// Returns the path in the agent home to restore a vault copy to. A transcript that was compressed
+/// comes back uncompressed.
 fn uncompressed_path(copy: &SessionFile) -> PathBuf {
     if is_compressed(&copy.path) && copy.is_transcript() {
         copy.path.with_extension("")

@@ -187,8 +187,8 @@ impl Repairs {
             .collect()
     }
 
-    /// Derives the copy's id from the damaged session's id and text. If the user has forgotten an
-    /// earlier copy with that id, the next id in the sequence is used.
+    /// Derives the repaired copy's session id from the damaged session's id and text. If the user
+    /// has told Smoor to forget an earlier copy with that id, another id is derived.
     fn copy_id(&self, original: &SessionId, files: &[SalvagedFile]) -> SessionId {
         let mut hasher = blake3::Hasher::new();
         for file in files {

@@ -12,7 +12,8 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::staged_file::{create_parent_folder, not_written};
 
-/// The `set-aside` folder in Smoor's data folder. It has a dated subfolder for each restore.
+/// The `set-aside` folder in Smoor's data folder, which keeps the transcripts that a restore
+/// replaced with vault copies. It has a dated subfolder for each restore.
 #[derive(Debug, Clone)]
 pub(crate) struct SetAsideFolder {
     path: PathBuf,
@@ -35,7 +36,8 @@ impl SetAsideFolder {
         Ok(Some(destination))
     }
 
-    /// Lists the set-aside transcripts of these sessions.
+    /// Lists the transcripts of these sessions that a restore replaced and moved to the `set-aside`
+    /// folder.
     pub(crate) fn files_of(&self, ids: &BTreeSet<SessionId>) -> Vec<PathBuf> {
         let belongs_to_sessions = |entry: &DirEntry| {
             let name = entry.file_name().to_string_lossy();

@@ -24,11 +24,12 @@ const SESSION_EXISTS: FactsUpdate = FactsUpdate::Subagent {
     last_activity: None,
 };
 
-/// The changes that one transaction of the fast pass commits.
+/// What a scan for titles and spend has found in a batch of files. It is stored in one transaction.
 #[derive(Default)]
 pub(super) struct ScanChanges {
     pub batch: ScanBatch,
-    /// The new problem of each path, or `None` if the path has no problem any more.
+    /// What a scan found wrong with each path, such as a read error, or `None` if an earlier
+    /// problem is gone.
     pub problems: BTreeMap<PathBuf, Option<FileProblem>>,
     /// The sessions whose files were written or removed, each with the time of that change.
     pub changed_at: HashMap<SessionId, Timestamp>,
@@ -63,8 +64,8 @@ impl ScanChanges {
         changes
     }
 
-    /// Adds the usage in a vault copy. Its facts are added only if it is its file's current copy,
-    /// or if the session would otherwise be unknown.
+    /// Adds the token usage in a vault copy. Its other facts, such as the title, are added only if
+    /// it is its file's current copy, or if the session would otherwise be unknown.
     fn add_vault_copy(
         &mut self,
         state: &SharedScanState,

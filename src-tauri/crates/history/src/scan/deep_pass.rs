@@ -15,7 +15,8 @@ use crate::search::IndexWorker;
 use crate::vault::VaultWorker;
 use crate::{Depth, Parts, Reporter, RunMode};
 
-/// How long the deep pass collects further changes before it starts work, unless a caller waits.
+/// How long the search index and vault workers collect further changes before they start work,
+/// unless a caller waits.
 pub(crate) const DEEP_PASS_DEBOUNCE: Duration = Duration::from_secs(1);
 
 /// A caller who waits until the history has been scanned, indexed or copied, as far as the caller
@@ -32,7 +33,8 @@ impl Waiter {
     }
 }
 
-/// The two workers of the deep pass. Each is started when it is first needed.
+/// The slow background work that follows a scan: one worker updates the search index, and the other
+/// copies and proves sessions. Each is started when it is first needed.
 pub(super) struct DeepPass {
     parts: Arc<Parts>,
     report: Reporter,

@@ -9,7 +9,7 @@ use smoor_store::{FileVersion, ScanCheckpoint};
 use crate::files::{ListedFile, read_appended, still_reaches};
 use crate::transcript::SessionFile;
 
-/// What the fast pass read from one file.
+/// What a scan for titles and spend read from one history file.
 pub(super) struct FileScan {
     pub summary: FileSummary,
     /// Where the next scan of the file continues.

@@ -55,7 +55,7 @@ pub(super) struct ScanResult {
     pub counts: Synced,
     /// Every file that was listed, changed or not, with the top-level session that it belongs to.
     pub files: Vec<(ListedFile, Option<SessionId>)>,
-    /// The sessions whose files appeared, changed or disappeared, with their relatives.
+    /// The sessions whose files appeared, changed or disappeared, with their parents and subagents.
     pub changed: BTreeSet<SessionId>,
 }
 
@@ -63,7 +63,8 @@ pub(super) struct ScanResult {
 struct ChangedSessions<'a> {
     state: SharedScanState,
     report: &'a Reporter,
-    /// The sessions whose changes are stored but not yet reported.
+    /// The sessions whose changes are in the database, but have not yet been reported to the
+    /// engine.
     unreported: BTreeSet<SessionId>,
     /// When the files of the unreported sessions were written or removed.
     changed_at: HashMap<SessionId, Timestamp>,
@@ -175,8 +176,8 @@ impl Scanner {
         Ok(())
     }
 
-    /// Erases the text that was stored from a session's files, and makes both passes read those
-    /// files again from the start.
+    /// Erases the text that was stored from a session's files, and has those files scanned and
+    /// indexed again from the start.
     pub(super) async fn erase_old_text(&mut self, id: &SessionId) -> Result<(), StoreError> {
         let ids: Vec<SessionId> = self.state.lock().with_subagents(id).into_iter().collect();
         self.store.erase_old_text(&ids).await?;
@@ -304,7 +305,8 @@ impl Scanner {
         Ok(files)
     }
 
-    /// Stores `changes`, and then applies them to the scan state.
+    /// Stores a batch of scan results in the database, and then applies them to the state in
+    /// memory.
     async fn commit(
         &mut self,
         changes: ScanChanges,
@@ -366,7 +368,8 @@ impl<'a> ChangedSessions<'a> {
         self.unreported.len() >= self.reported.len() / 4
     }
 
-    /// Reports the summaries of the unreported sessions and of their relatives.
+    /// Sends the engine the summaries of the sessions that have changed since the last report, and
+    /// of their parents and subagents.
     fn flush(&mut self) {
         let unreported = mem::take(&mut self.unreported);
         let changed_at = mem::take(&mut self.changed_at);

@@ -28,7 +28,8 @@ const TICK_INTERVAL: Duration = Duration::from_secs(10);
 /// How soon to retry a scan that could not be stored. Budgets block all work until it succeeds.
 const RETRY_DELAY: Duration = Duration::from_secs(1);
 
-/// A handle on the task that runs both passes. The task ends when the last handle is dropped.
+/// A handle on the background task that scans the history for titles and spend, and then passes it
+/// on to the search index and the vault. The task ends when the last handle is dropped.
 #[derive(Debug, Clone)]
 pub struct ScanWorker {
     requests: mpsc::UnboundedSender<ScanRequest>,
@@ -42,11 +43,12 @@ struct ScanRequest {
     waiter: Waiter,
 }
 
-/// Text to erase before a scan.
+/// The text that the user has asked Smoor to erase from its own files, which is done before the
+/// next scan.
 enum Erasure {
-    /// All text of a session.
+    /// Erases all text of a session that the user has told Smoor to forget.
     Session(SessionId),
-    /// The text that was edited out of a session's files.
+    /// Erases only the text that was edited out of a session's files.
     OldText(SessionId),
 }
 
@@ -111,7 +113,7 @@ impl ScanWorker {
     }
 
     /// Permanently removes all of a session's text from Smoor's files. If Smoor is killed after the
-    /// title is erased, the next deep pass removes the rest.
+    /// title is erased, the next update of the search index and the vault removes the rest.
     pub async fn forget(&self, id: SessionId) -> Result<(), String> {
         self.request(Some(Erasure::Session(id)), Depth::Search)
             .await?;
@@ -225,7 +227,8 @@ impl ScanLoop {
         self.scan(self.roots(), Vec::new()).await;
     }
 
-    /// Runs the fast pass on `paths`, reports its outcome, and hands the files to the deep pass.
+    /// Scans `paths` for titles and spend, reports the outcome, and hands the files on to the
+    /// search index and the vault.
     async fn scan(&mut self, paths: BTreeSet<PathBuf>, waiters: Vec<Waiter>) {
         // The files that a failed scan left unread can be anywhere.
         let paths = if self.last_scan_failed {

@@ -20,7 +20,8 @@ pub(crate) struct IndexFile {
     /// because a search could otherwise pair the old file with the new write-ahead log. The worker
     /// also holds it exclusively to erase text, because a search would keep that text in the log.
     access: Arc<RwLock<()>>,
-    /// Set when a search meets damage. Searches read pages that the worker never reads.
+    /// Set when a search finds the index file corrupt, so that the index worker rebuilds it.
+    /// Searches read database pages that the worker never reads.
     is_damaged: Arc<AtomicBool>,
     /// The sessions whose text must be erased from the index and then indexed again.
     to_reindex: Arc<Mutex<Vec<SessionId>>>,
@@ -99,7 +100,7 @@ impl ExclusiveAccess<'_> {
         SearchIndex::open(&self.file.path).await
     }
 
-    /// Deletes the file. The worker's own connection must be closed.
+    /// Deletes the search index's file. The index worker's own connection must be closed.
     pub(super) fn delete(&self) {
         SearchIndex::delete(&self.file.path);
         self.file.is_damaged.store(false, Ordering::SeqCst);

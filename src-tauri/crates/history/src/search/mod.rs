@@ -41,7 +41,7 @@ impl Search {
 
     /// Searches what has been indexed so far. The sessions with the exact phrase in their title
     /// come first, then those with the phrase in their text, and then those with all of the words
-    /// in their title. If the index turns out to be damaged, the next deep pass rebuilds it.
+    /// in their title. If the index turns out to be damaged, its next update rebuilds it.
     pub async fn query(
         &self,
         request: &SearchRequest,
@@ -85,7 +85,8 @@ impl Search {
     }
 }
 
-/// Turns a match into a hit on its top-level session, unless that session is unknown or forgotten.
+/// Turns a match in the search index into a search result. A match in a subagent counts for its
+/// top-level session. Returns `None` if that session is unknown or forgotten.
 fn to_hit(
     state: &ScanState,
     projects: &ProjectScope,

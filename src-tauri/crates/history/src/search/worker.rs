@@ -21,7 +21,7 @@ use crate::state::SharedScanState;
 use crate::threads::spawn_low_priority;
 use crate::{Depth, Parts, Report, Reporter};
 
-/// A file to index, with the top-level session that its text is a hit on.
+/// A file to index, with the top-level session that a search lists when the file's text matches.
 type FileToIndex = (ListedFile, SessionId);
 
 /// A handle on the thread that updates the search index. The thread ends when the handle is
@@ -48,7 +48,7 @@ struct IndexLoop {
     purged: Vec<SessionId>,
 }
 
-/// The worker's open index.
+/// The index worker's open connection to the search index.
 struct IndexConnection {
     index: SearchIndex,
     /// How far each file has been indexed.
@@ -199,7 +199,8 @@ impl IndexConnection {
         }
     }
 
-    /// Erases the text and the cursors of the sessions that must be indexed again.
+    /// Removes the text of the sessions that must be indexed again from the search index, and
+    /// forgets how far their files were read.
     async fn erase_for_reindex(&mut self, index_file: &IndexFile) -> Result<(), StoreError> {
         let mut ids = index_file.reindex_requests().await;
         if ids.is_empty() {
@@ -215,8 +216,9 @@ impl IndexConnection {
     }
 }
 
-/// Returns the updates in a batch, and records each file's new stamp in `files`. A file that could
-/// not be read is removed: the fast pass reports it, and lists it again once it is readable.
+/// Returns the index updates of the files in a batch that could be read, and records their new
+/// lengths and change times in `files`. An unreadable file is removed from `files`: the scanner
+/// reports it, and lists it again once it is readable.
 fn successful_reads(
     files: &mut HashMap<OsString, FileToIndex>,
     batch: Vec<(ListedFile, io::Result<IndexUpdate>)>,

@@ -22,7 +22,8 @@ use smoor_store::{FileVersion, ProofRecord, ScanBatch, SessionHome, Store, Store
 pub(crate) use self::problems::{FileProblem, ProblemCause};
 pub use self::shared::SharedScanState;
 
-/// Everything that scans have found.
+/// Everything that scans of the agents' history have found, held in memory: the sessions, their
+/// spend and the problems with their files.
 #[derive(Debug)]
 pub(crate) struct ScanState {
     ledger: Ledger,
@@ -31,7 +32,8 @@ pub(crate) struct ScanState {
     names: HashMap<SessionId, String>,
     problems: BTreeMap<PathBuf, FileProblem>,
     homes: HashMap<SessionId, SessionHome>,
-    /// The text that Smoor last saw in each file that was rewritten, by the file's stable name.
+    /// The length and hash of the text that Smoor last saw in each file that was rewritten. The key
+    /// is a name that stays the same when the file is moved or compressed.
     versions: HashMap<String, FileVersion>,
 }
 
@@ -85,7 +87,8 @@ impl ScanState {
         }
     }
 
-    /// Sets or clears the problem of each path, and returns the sessions whose cost that affects.
+    /// Records or clears the problem, such as a read error, that a scan found at each path. Returns
+    /// the sessions whose cost that affects.
     pub(crate) fn update_problems(
         &mut self,
         updates: impl IntoIterator<Item = (PathBuf, Option<FileProblem>)>,
@@ -212,7 +215,8 @@ impl ScanState {
         self.homes.iter()
     }
 
-    /// Returns the text that Smoor last saw in a file, if the file was ever rewritten.
+    /// Returns the length and hash of the text that Smoor last saw in a file, if the file was ever
+    /// rewritten.
     pub(crate) fn version_of(&self, file_name: &str) -> Option<&FileVersion> {
         self.versions.get(file_name)
     }

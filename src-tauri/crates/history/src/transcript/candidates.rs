@@ -22,7 +22,8 @@ pub(crate) fn single_transcript(
     }
 }
 
-/// Returns the distinct transcripts that have the latest name, sorted by path.
+/// Returns the files that could be a session's current transcript, sorted by path. They are the
+/// distinct files whose name marks them as the session's latest.
 ///
 /// A link to another candidate does not count, nor does a compressed file beside its uncompressed
 /// twin. Agents skip an empty file, so it counts only if every candidate is empty.

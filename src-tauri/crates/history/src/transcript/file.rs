@@ -23,9 +23,9 @@ pub(crate) struct SessionFile {
     /// The name that identifies the file even after its agent has moved or compressed it. Among a
     /// session's transcripts, a later transcript has a greater name.
     pub name: String,
-    /// The path of the original, which need not exist if there is a `vault_copy`.
+    /// The path of the agent's own file, which need not exist if there is a `vault_copy`.
     pub path: PathBuf,
-    /// The copy to read instead of the original.
+    /// The vault copy to read instead of the agent's own file.
     pub vault_copy: Option<VaultCopy>,
     /// How many bytes of the text [`open`](Self::open) yields, if not all of them.
     limit: Option<u64>,
@@ -33,7 +33,8 @@ pub(crate) struct SessionFile {
 
 /// The constructors of a session's file.
 impl SessionFile {
-    /// Returns the original at `path`, or `None` if the agent has no name for such a file.
+    /// Returns the agent's own file at `path`, or `None` if the agent does not recognise the path
+    /// as one of a session's files.
     pub(crate) fn at(agent: &Arc<dyn Agent>, path: PathBuf) -> Option<Self> {
         Some(Self {
             agent: agent.clone(),
@@ -73,7 +74,8 @@ impl SessionFile {
         }
     }
 
-    /// Returns a vault copy as it would be put back into `home`. An original stays where it is.
+    /// Returns this vault copy with the path that it would be restored to in `home`. The agent's
+    /// own file is returned unchanged.
     pub(crate) fn placed_in(self, home: &Arc<dyn Agent>) -> Self {
         match &self.vault_copy {
             Some(copy) => Self {
@@ -153,7 +155,7 @@ impl SessionFile {
         Ok(Box::new(file))
     }
 
-    /// Reads the facts and the usage in the whole text.
+    /// Reads the whole file for its token usage and the session's facts, such as the title.
     pub(crate) fn summarize(&self) -> io::Result<FileSummary> {
         self.agent
             .reader()

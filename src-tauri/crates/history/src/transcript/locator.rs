@@ -33,7 +33,8 @@ pub(crate) struct SessionLocation {
     /// The session's transcripts, without outdated ones. They are in several homes only if the user
     /// has to choose a home.
     pub transcripts: Vec<SessionFile>,
-    /// The outdated transcripts in other homes, each with its stamp when it was found outdated.
+    /// The session's outdated transcripts in other agent homes, each with the length and change
+    /// time that it had when it was found outdated.
     pub left_behind: Vec<(PathBuf, FileStamp)>,
 }
 
@@ -66,7 +67,8 @@ impl Locator {
         Ok(self.locate(id, found, None).transcripts)
     }
 
-    /// Returns a session's transcripts in every known home, and in the home that the user chose.
+    /// Returns a session's transcripts in every known agent home, and in the home that the user
+    /// chose for a restore, if any.
     pub(crate) fn find_in_all_homes(
         &self,
         agent: &AgentId,
@@ -154,7 +156,8 @@ impl Locator {
         self.missing(agent, id, vault.to_owned())
     }
 
-    /// Returns a refusal in which the clause `vault` says why the vault is of no help.
+    /// Returns the refusal for a session whose transcript is missing. The clause `vault` says why
+    /// the vault is of no help.
     fn missing(&self, agent: &AgentId, id: &SessionId, vault: String) -> Refusal {
         let home = match self.homes.of_session(id) {
             Some(own) => Ok(own),

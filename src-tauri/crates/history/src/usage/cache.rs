@@ -9,7 +9,8 @@ use smoor_core::{Ledger, Money, warm};
 
 use crate::state::SharedScanState;
 
-/// Adds up the pings on `days`, and the caches that had expired when the user returned.
+/// Adds up what pings cost and saved on `days`, and what it cost to rebuild the prompt caches that
+/// had expired when the user returned.
 pub(super) fn spend(ledger: &Ledger, days: &DateRange, zone: &TimeZone) -> CacheSpend {
     let is_in_range = |time: Option<Timestamp>| {
         time.is_some_and(|time| days.contains(zone.to_datetime(time).date()))

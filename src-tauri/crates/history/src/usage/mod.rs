@@ -19,7 +19,7 @@ use crate::Report;
 use crate::state::SharedScanState;
 use crate::threads::run_in_place;
 
-/// Reports what sessions and keep-warm pings have cost, and adds pings to the ledger.
+/// Reports what sessions and keep-warm pings have cost, and records the cost of each new ping.
 #[derive(Debug, Clone)]
 pub struct UsageReports {
     store: Store,
@@ -67,7 +67,7 @@ impl UsageReports {
         run_blocking(move || cache::advice(&state, days, now)).await
     }
 
-    /// Stores a ping and adds it to the ledger. The totals that the ping changes are passed to
+    /// Stores a ping and adds its cost to the spend. The totals that the ping changes are passed to
     /// `report` before this returns.
     pub async fn book_ping(
         &self,

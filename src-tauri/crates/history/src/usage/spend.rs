@@ -28,31 +28,34 @@ struct TimeBucket {
     last_move: Timestamp,
 }
 
-/// Assigns requests to [`TimeBucket`]s.
+/// Sorts model requests by their time into [`TimeBucket`]s, so that spend can be grouped by day or
+/// by project.
 struct Bucketing<'a> {
     request: &'a SpendRequest,
     zone: &'a TimeZone,
-    /// The times at which sessions moved. No session changes its folder between one and the next.
+    /// The times at which any session moved to another folder. Between two of these times, every
+    /// session stays in one project.
     moves: BTreeSet<Timestamp>,
 }
 
-/// What identifies a row. Rows are sorted in this order.
+/// What identifies a row of the spend report. Rows are sorted by this key.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct RowKey<'a> {
-    /// The session, day, project or model.
+    /// The session, day, project or model that the spend report's row is for.
     group: String,
     agent: &'a AgentId,
     model: &'a str,
 }
 
-/// A row while it is being added up.
+/// A row of the spend report while it is being added up.
 struct RowTotal<'a> {
     total: Total,
-    /// The row's first ledger line, which gives the row's session.
+    /// The first usage total that was added to the report's row, which gives the row's session.
     first_line: SpendLine<'a, TimeBucket>,
 }
 
-/// Returns one row for each group, agent and model.
+/// Returns the spend report's rows: one for each combination of agent, model and group, where a
+/// group is a session, a day, a project or a model.
 pub(super) fn rows(
     state: &ScanState,
     request: &SpendRequest,
@@ -203,14 +206,15 @@ fn to_spend_row(
     row
 }
 
-/// Returns the folder where a line's top-level session was working when the line was spent.
+/// Returns the folder in which the top-level session was working when the usage in `line` occurred.
 fn folder_at_the_time<'a>(state: &'a ScanState, line: &SpendLine<TimeBucket>) -> Option<&'a Path> {
     let facts = owner_facts(state, line)?;
     let folder = facts.folder_history.at(line.slot.last_move);
     folder.or(facts.folder.as_deref())
 }
 
-/// Returns the facts of the top-level session that a line belongs to, or else of its own session.
+/// Returns the facts, such as the folder, of the top-level session that the usage in `line` counts
+/// towards, or else of the session that incurred the usage.
 fn owner_facts<'a>(state: &'a ScanState, line: &SpendLine<TimeBucket>) -> Option<&'a Facts> {
     state.facts_of(line.owner).or(state.facts_of(line.session))
 }

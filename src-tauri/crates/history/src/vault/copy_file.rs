@@ -30,9 +30,9 @@ pub(super) struct FileCopier<'a> {
 /// The place in an agent's file at which one of its vault copies ends, and from which that copy can
 /// be extended.
 struct Continuation {
-    /// The last bytes of the copy, as the original has them.
+    /// The last bytes of the vault copy, as the agent's own file has them.
     tail: Vec<u8>,
-    /// The text of the original after the end of the copy.
+    /// The text of the agent's own file that follows the end of the vault copy.
     rest: Box<dyn Read>,
 }
 
@@ -118,8 +118,9 @@ impl<'a> FileCopier<'a> {
         }
     }
 
-    /// Reads the copies back, and makes a new copy unless one has the text that was `proved` and
-    /// nothing that the original has lost. The new copy replaces corrupt copies of the same text.
+    /// Makes sure that the vault has a file's `proved` text. It reads the file's copies back, and
+    /// makes a new copy unless one has that text and nothing that the agent's file has lost. The
+    /// new copy replaces corrupt copies of the same text.
     pub(super) fn ensure_proved_text(self, proved: &Fingerprint) -> io::Result<u64> {
         let (vault, original) = (self.vault, self.original);
         let has_proved_text =
@@ -149,7 +150,7 @@ impl<'a> FileCopier<'a> {
         Ok(bytes_added)
     }
 
-    /// Returns the original's copies, newest first.
+    /// Returns the vault's copies of the agent's file, newest first.
     fn existing_copies(&self) -> Vec<VaultCopy> {
         self.vault
             .copies_of_file(&self.label.session, &self.label.name)
@@ -180,7 +181,8 @@ impl Continuation {
     }
 }
 
-/// Whether an original is longer than when it was copied, and still has the copy's last bytes.
+/// Whether an agent's file is longer than when it was copied to the vault, and still has the copy's
+/// last bytes.
 pub(crate) fn has_only_grown(copy: &VaultCopy, original: &SessionFile) -> bool {
     original
         .stamp()
@@ -188,7 +190,8 @@ pub(crate) fn has_only_grown(copy: &VaultCopy, original: &SessionFile) -> bool {
         && Continuation::of(copy, original).is_some()
 }
 
-/// Whether an original no longer begins with its copy's text. False if either cannot be read.
+/// Whether an agent's file no longer begins with its vault copy's text. False if either cannot be
+/// read.
 fn was_edited(copy: &VaultCopy, original: &SessionFile) -> bool {
     let copied = original.read_from(Some(copy)).hash(u64::MAX);
     copied.is_ok_and(|(hash, length)| {
@@ -206,8 +209,8 @@ fn has_later_activity(original: &SessionFile, copy: &SessionFile) -> bool {
     }
 }
 
-/// Runs `write` on `input`, and treats an error in reading `input` as nothing written. An
-/// unreadable original is no failure of the vault, and the fast pass and the proof report it.
+/// Runs `write` on `input`, and treats an error in reading `input` as nothing written. An agent's
+/// unreadable file is no failure of the vault, and the scanner and the proof report it.
 fn ignoring_read_errors(
     input: impl Read,
     write: impl FnOnce(&mut dyn Read) -> io::Result<u64>,

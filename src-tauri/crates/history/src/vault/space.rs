@@ -21,21 +21,23 @@ use crate::transcript::SessionFile;
 /// A compression ratio that transcripts seldom exceed. A session that would not fit even at this
 /// ratio is not copied at all.
 const BEST_COMPRESSION_RATIO: u64 = 20;
-/// The space in the vault that is allowed for the label, which describes a copy and is added with
-/// each write.
+/// How many bytes to allow for the metadata that the vault adds each time it writes to a copy.
 const TYPICAL_LABEL_BYTES: u64 = 1 << 10;
 
 /// A session's claim to space in the vault. A greater value is more urgent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Urgency {
-    /// The agent keeps its transcripts, so the most recently used sessions matter most.
+    /// The session's agent never deletes transcripts, so among such sessions the most recently used
+    /// get space in the vault first.
     Retained { modified: i64 },
-    /// The agent deletes old transcripts, so the oldest sessions are at the greatest risk.
+    /// The session's agent deletes old transcripts, so among such sessions the oldest get space in
+    /// the vault first.
     Expiring { modified: Reverse<i64> },
 }
 
 impl Urgency {
-    /// Returns the urgency of a session with these transcripts, or `None` if none of them exists.
+    /// Returns how urgently a session with these transcripts needs space in the vault, or `None` if
+    /// none of them exists.
     pub(super) fn of(transcripts: &[SessionFile]) -> Option<Self> {
         let urgency = |file: &SessionFile| {
             let expires = file.agent.layout().deletes_old_transcripts();

@@ -36,7 +36,8 @@ const SESSIONS_PER_BATCH: usize = 64;
 /// How long a large transcript must stay unchanged before it is proved, unless a caller waits. The
 /// process that writes to the transcript may be invisible to Smoor, for example in a container.
 const QUIET_PERIOD: Duration = Duration::from_secs(5);
-/// The size above which a transcript must first stay unchanged for the [`QUIET_PERIOD`].
+/// The size above which a transcript is proved in the background only after it has stayed unchanged
+/// for the [`QUIET_PERIOD`].
 const LARGE_TRANSCRIPT_BYTES: u64 = 4 << 20;
 
 const DISK_ADVICE: &str = "Check that Smoor's data folder has free space and is writable.";
@@ -77,8 +78,8 @@ struct VaultLoop {
     /// because they failed.
     postponed: BTreeSet<SessionId>,
     has_run: bool,
-    /// Whether a large transcript is waiting for its quiet period, so that a round is due even if
-    /// nothing changes.
+    /// Whether a large transcript's proof was put off until the file stops changing. The worker
+    /// must then run again even if nothing changes.
     awaits_quiet: bool,
 }
 
@@ -94,12 +95,12 @@ struct Round {
     vault_error: Option<io::Error>,
 }
 
-/// Each session's transcripts, as the fast pass listed them. Searching the homes for each session
-/// would take far longer.
+/// Each session's transcripts, as the scanner listed them. Searching the agent homes for each
+/// session would take far longer.
 #[derive(Default)]
 struct ListedTranscripts {
-    /// Each list is sorted by path. Most sessions have one transcript, for which a map would take
-    /// ten times the memory.
+    /// The transcripts of each session, sorted by path. They are in a list because most sessions
+    /// have one transcript, for which a map would take ten times the memory.
     by_session: HashMap<SessionId, Vec<SessionFile>>,
 }
 
@@ -407,7 +408,7 @@ impl VaultLoop {
             .ok()
     }
 
-    /// Counts a batch as done. Progress is shown only while further batches follow.
+    /// Counts a batch of proofs as done. Progress is shown only while further batches follow.
     fn report_progress(&self, progress: &mut Progress, batch: &[SessionId]) {
         progress.bytes_done += self.listed.total_bytes(batch);
         let has_more = batch.len() == SESSIONS_PER_BATCH && progress.bytes_done < progress.bytes;
@@ -437,7 +438,7 @@ impl ListedTranscripts {
         }
     }
 
-    /// Removes the transcripts of these sessions that no longer exist.
+    /// Drops these sessions' transcripts from the worker's list if their files no longer exist.
     fn remove_deleted(&mut self, ids: &[SessionId]) {
         for id in ids {
             let transcripts = self.by_session.entry(id.clone()).or_default();
@@ -458,7 +459,8 @@ impl ListedTranscripts {
         stamps.map(|stamp| stamp.length).sum()
     }
 
-    /// Whether a session has a large transcript that changed within the quiet period.
+    /// Whether a session has a large transcript that changed so recently that its proof should
+    /// wait.
     fn is_large_and_growing(&self, id: &SessionId) -> bool {
         let now = Timestamp::now();
         let recently = (now - QUIET_PERIOD).as_nanosecond()..=now.as_nanosecond();

@@ -35,7 +35,7 @@ pub struct VaultWriter {
     coverage: Arc<Mutex<Coverage>>,
 }
 
-/// The state that decides which sessions are copied.
+/// The state that decides which sessions are copied to the vault.
 #[derive(Debug)]
 struct Coverage {
     policy: VaultPolicy,
@@ -48,7 +48,8 @@ struct Coverage {
 pub(crate) enum WhenFull {
     /// Evict the copies of less urgent sessions. This is slow, because it reads those copies.
     Evict,
-    /// Leave the copy to the deep pass, because the user is waiting.
+    /// Leave the copy to the background vault worker, because the user is waiting and eviction is
+    /// slow.
     Defer,
 }
 
@@ -86,7 +87,8 @@ impl VaultWriter {
         self.coverage.lock().policy
     }
 
-    /// Sets the policy. If it has changed, the deep pass looks at every session again.
+    /// Sets which sessions the vault copies and how large it may grow. If that has changed, the
+    /// vault worker looks at every session again.
     pub fn set_policy(&self, policy: VaultPolicy) {
         let previous = mem::replace(&mut self.coverage.lock().policy, policy);
         if previous != policy {
@@ -106,12 +108,12 @@ impl VaultWriter {
         Ok(())
     }
 
-    /// Makes the deep pass copy and prove a session again, although its files have not changed.
+    /// Makes the vault worker copy and prove a session again, although its files have not changed.
     pub(crate) fn recheck(&self, id: &SessionId) {
         self.rechecks.add([id.clone()]);
     }
 
-    /// Whether the policy wants copies of a session.
+    /// Whether the vault's settings say that this session is to be copied.
     fn covers(&self, id: &SessionId) -> bool {
         let state = self.state.lock();
         let Coverage { policy, hosted } = &*self.coverage.lock();
@@ -174,8 +176,9 @@ impl VaultWriter {
         results.into_iter().sum()
     }
 
-    /// Whether every copy of a session's transcript predates a change that only a proof can let
-    /// into the vault. That happens if the copy after an earlier proof failed or was skipped.
+    /// Whether a session's transcript was rewritten and the vault has no copy of the new text. Such
+    /// text is copied only after a proof, so this happens if the copy after an earlier proof failed
+    /// or was skipped.
     pub(super) fn lacks_current_copy(
         &self,
         id: &SessionId,
@@ -231,8 +234,9 @@ impl VaultWriter {
         files
     }
 
-    /// Runs `write` for a file that session `id` needs, under the lock of the session that owns the
-    /// file. The two sessions differ if the file is a fork's base.
+    /// Runs `write` to copy a file that session `id` needs to the vault, under the lock of the
+    /// session that owns the file. The two sessions differ if `id` is a fork that continues the
+    /// file.
     fn write(
         &self,
         id: &SessionId,
@@ -314,7 +318,7 @@ impl VaultWriter {
         Ok(())
     }
 
-    /// Returns the names of the files that these sessions continue from.
+    /// Returns the names of the earlier transcripts that these sessions continue, as forks do.
     fn base_names_of(&self, ids: &[SessionId]) -> io::Result<HashSet<String>> {
         let mut names = HashSet::new();
         for id in ids {
@@ -350,7 +354,7 @@ impl VaultWriter {
         self.space.evict_to(max_size.0, None)
     }
 
-    /// Makes the deep pass retry the sessions that did not fit. Call it after freeing space.
+    /// Makes the vault worker retry the sessions that did not fit. Call it after freeing space.
     pub(crate) fn retry_left_out(&self) {
         self.rechecks.add(self.space.left_out());
     }

@@ -10,7 +10,8 @@ use super::TreeWatch;
 
 /// How long to wait after a change, because an editor can empty a file before it writes the file.
 const DEBOUNCE: Duration = Duration::from_millis(100);
-/// How often to report a possible change if the system has no watches left.
+/// How often to report that the file may have changed, if the operating system's limit on file
+/// watches is reached.
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
 
 /// Notices when a file is written, replaced, created or removed. If the path is a link, the link's

@@ -12,9 +12,9 @@ use tokio::sync::oneshot;
 
 use crate::{Report, Reporter, RunMode};
 
-/// A handle on the thread that reports [`Report::FoldersMissing`]. The work has its own thread,
-/// because a folder on a lost network mount can block for minutes. The thread ends when the handle
-/// is dropped.
+/// A handle on the thread that reports which of the sessions' working folders are missing. The work
+/// has its own thread, because a folder on a lost network mount can block for minutes. The thread
+/// ends when the handle is dropped.
 pub struct FolderWatch {
     jobs: Sender<FolderJob>,
     known: HashSet<PathBuf>,
@@ -24,16 +24,17 @@ enum FolderJob {
     Add(PathBuf),
     /// Something was created, removed or renamed at this path.
     Changed(PathBuf),
-    /// Check every folder, and then reply.
+    /// Asks the thread to check whether each session folder exists, and then to reply.
     Refresh(oneshot::Sender<()>),
     Stop,
 }
 
-/// The state of the thread.
+/// The state of the thread that reports which of the sessions' working folders are missing.
 struct FolderLoop {
     folders: BTreeSet<PathBuf>,
     missing: BTreeSet<PathBuf>,
-    /// Without a watcher, a change shows only at the next refresh.
+    /// The file system watcher, if one could be created. Without it, a folder that appears or
+    /// disappears is noticed only at the next refresh.
     watcher: Option<RecommendedWatcher>,
     watched: BTreeSet<PathBuf>,
     report: Reporter,
@@ -64,7 +65,7 @@ impl FolderWatch {
         }
     }
 
-    /// Includes a folder from now on.
+    /// Adds a session's working folder to those that are watched for disappearing.
     pub fn add(&mut self, folder: &Path) {
         if !self.known.contains(folder) {
             self.known.insert(folder.to_owned());
@@ -72,7 +73,8 @@ impl FolderWatch {
         }
     }
 
-    /// Checks every folder. The receiver resolves once any change has been reported.
+    /// Checks whether each watched folder exists. The receiver resolves once any change has been
+    /// reported.
     pub fn refresh(&self) -> oneshot::Receiver<()> {
         let (reply, done) = oneshot::channel();
         self.jobs.send(FolderJob::Refresh(reply)).ok();
@@ -81,7 +83,8 @@ impl FolderWatch {
 }
 
 impl Drop for FolderWatch {
-    /// The watcher has a sender too, so the channel never closes by itself.
+    /// Tells the watching thread to end. Its channel never closes by itself, because the file
+    /// system watcher holds a sender too.
     fn drop(&mut self) {
         self.jobs.send(FolderJob::Stop).ok();
     }

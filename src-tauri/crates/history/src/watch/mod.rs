@@ -18,7 +18,8 @@ pub use self::file::FileWatch;
 pub use self::folders::FolderWatch;
 use self::polling::Poller;
 
-/// How long to collect further events after the first. An agent writes several lines in a burst.
+/// How long to collect further file events after the first. An agent writes several lines in a
+/// burst.
 const DEBOUNCE: Duration = Duration::from_millis(15);
 
 /// Watches a set of root paths and everything under them. A root need not exist yet.

@@ -18,7 +18,8 @@ const POLL_INTERVAL: Duration = Duration::from_secs(5);
 
 type EventSender = UnboundedSender<notify::Result<Event>>;
 
-/// Polls network folders and mounts until it is dropped.
+/// Polls the watched folders that are on network mounts, where file events are unreliable, and
+/// checks for changed mounts. Polling ends when this is dropped.
 pub(super) struct Poller {
     _watcher: Option<PollWatcher>,
     _stop_mount_watch: mpsc::Sender<()>,
@@ -43,7 +44,8 @@ impl Poller {
     }
 }
 
-/// Returns the root's own folder if it is on a network mount, or else its subfolders that are.
+/// Returns the folders that must be polled for a watched path: its own folder if that is on a
+/// network mount, or else its subfolders that are.
 fn folders_to_poll(root: &Path) -> Vec<(PathBuf, RecursiveMode)> {
     match watch_target(root) {
         Some((folder, mode)) if needs_polling(folder) => vec![(folder.to_owned(), mode)],
@@ -81,7 +83,8 @@ fn poll(folders: &[(PathBuf, RecursiveMode)], events: EventSender) -> notify::Re
     Ok(watcher)
 }
 
-/// Asks for a rescan when a root appears, disappears or moves to another kind of file system.
+/// Asks for a rescan when a watched path appears, disappears or moves to another kind of file
+/// system.
 ///
 /// The check has its own thread, because an unreachable mount blocks it. Dropping the returned
 /// sender ends the thread.

@@ -125,17 +125,18 @@ impl Fixture {
             .unwrap()
     }
 
-    /// Runs both passes to the end, so that the vault and the verdicts are up to date.
+    /// Scans, indexes, copies and proves all history, so that the vault and the verdicts are up to
+    /// date.
     pub(crate) async fn sync(&self) -> Synced {
         self.scan_to(Depth::Vault).await.1
     }
 
-    /// Runs the fast pass, and returns the history.
+    /// Scans for titles and spend, and returns the history.
     pub(crate) async fn history(&self) -> History {
         self.scan_to(Depth::Fast).await.0
     }
 
-    /// Runs the fast pass, and returns every session's summary by its id.
+    /// Scans for titles and spend, and returns every session's summary by its id.
     pub(crate) async fn summaries(&self) -> BTreeMap<String, SessionSummary> {
         self.history()
             .await
@@ -146,7 +147,7 @@ impl Fixture {
             .collect()
     }
 
-    /// Runs the fast pass, and returns the spend rows of all time.
+    /// Scans for titles and spend, and returns the spend rows of all time.
     pub(crate) async fn rows(&self, by: Grouping) -> Vec<SpendRow> {
         self.history().await.usage().spend(
             &SpendRequest {

@@ -71,8 +71,8 @@ impl Notifications {
         }
     }
 
-    /// Sets whether the daemon delays its replies. While it does, the app's later notifications
-    /// stay pending.
+    /// Sets whether the test's notification daemon delays its replies to the app. While it does,
+    /// the app's later notifications stay pending.
     pub fn hold_answers(&self, is_held: bool) {
         self.is_held.send_replace(is_held);
     }

@@ -29,11 +29,13 @@ struct CacheEntry {
 /// A block of a request, such as a tool definition or a part of a message.
 pub(super) struct CacheBlock {
     pub text: String,
-    /// The lifetime of the entry to write, if the request asks for one that ends at this block.
+    /// The lifetime of the prompt cache entry that ends at this block, if the request asks for such
+    /// an entry to be written.
     pub breakpoint: Option<Duration>,
 }
 
-/// A request from its start to the end of one block.
+/// A model request from its start to the end of one block, which is the unit that the prompt cache
+/// stores.
 struct Prefix {
     hash: u64,
     tokens: u64,

@@ -31,8 +31,9 @@ pub use self::reply::{Gate, Reply};
 pub use self::request::ModelRequest;
 pub use self::scripted_turn::ScriptedTurn;
 
-/// A running model server. Unless a test scripts another reply, it answers a prompt with "Reply to:
-/// " and that prompt, and a tool result with "The tool has answered."
+/// A running server that simulates the vendors' model APIs. Unless a test scripts another reply, it
+/// answers a user's message with "Reply to: " and that message, and a tool result with "The tool
+/// has answered."
 pub struct Model {
     url: String,
     state: Arc<Mutex<ModelState>>,
@@ -41,7 +42,7 @@ pub struct Model {
 
 #[derive(Default)]
 struct ModelState {
-    /// The scripted reply to each prompt.
+    /// The reply that a test has scripted for each user message.
     replies: HashMap<String, Reply>,
     turn: Option<ScriptedTurn>,
     default_reply: Option<Reply>,
@@ -90,7 +91,8 @@ impl Model {
             .advance_clock(time);
     }
 
-    /// Answers with `reply` whenever `prompt` is the newest prompt.
+    /// Makes the simulated model answer with `reply` whenever the user's newest message is
+    /// `prompt`.
     pub fn on(&self, prompt: &str, reply: Reply) {
         self.state.lock().replies.insert(prompt.to_owned(), reply);
     }
@@ -100,7 +102,8 @@ impl Model {
         self.state.lock().default_reply = Some(reply);
     }
 
-    /// Answers `prompt` with `beginning` at once, and with `end` when the returned gate is opened.
+    /// Answers the user message `prompt` with `beginning` at once, and with `end` when the test
+    /// opens the returned [`Gate`].
     pub fn hold(&self, prompt: &str, beginning: &str, end: &str) -> Gate {
         let gate = Gate::default();
         self.on(
@@ -114,7 +117,7 @@ impl Model {
         gate
     }
 
-    /// Answers `prompt` with these tool calls, one after the other.
+    /// Answers the user message `prompt` with these tool calls, one after the other.
     pub fn script_turn(&self, prompt: &str, calls: Vec<Reply>) -> ScriptedTurn {
         let turn = ScriptedTurn::new(prompt, calls);
         self.state.lock().turn = Some(turn.clone());
@@ -126,7 +129,7 @@ impl Model {
         self.state.lock().requests.clone()
     }
 
-    /// Removes and returns the requests whose newest prompt is `prompt`.
+    /// Removes and returns the recorded requests in which the user's newest message is `prompt`.
     pub fn take_requests(&self, prompt: &str) -> Vec<ModelRequest> {
         let has_prompt = |request: &mut ModelRequest| {
             request

@@ -75,7 +75,7 @@ impl Reply {
         Self::call("exec", json!(format!("text(await tools.{tool}({input}))")))
     }
 
-    /// Runs a command in a way for which the agent asks permission.
+    /// Returns a tool call that runs a command in a way for which the agent asks permission.
     pub fn command(agent: &str, command: &str) -> Self {
         if agent == "claude" {
             Self::bash(command)
@@ -84,7 +84,8 @@ impl Reply {
         }
     }
 
-    /// Runs a command in the background, in a way for which the agent asks permission.
+    /// Returns a tool call that runs a command in the background, in a way for which the agent asks
+    /// permission.
     pub fn in_background(agent: &str, command: &str) -> Self {
         match agent {
             "claude" => Self::call(
@@ -95,7 +96,8 @@ impl Reply {
         }
     }
 
-    /// Creates a file with one line, in a way for which the agent asks permission.
+    /// Returns a tool call that creates a file with one line, in a way for which the agent asks
+    /// permission.
     pub fn new_file(agent: &str, path: &Path, line: &str) -> Self {
         match agent {
             "claude" => Self::call(
@@ -112,7 +114,7 @@ impl Reply {
         }
     }
 
-    /// Asks the user a question that has two options.
+    /// Returns a tool call that asks the user a question with two options.
     pub fn question(agent: &str, text: &str, options: [&str; 2]) -> Self {
         let described =
             options.map(|label| json!({"label": label, "description": format!("Take {label}")}));
@@ -133,7 +135,7 @@ impl Reply {
         }
     }
 
-    /// Starts a subagent with this task.
+    /// Returns a tool call that starts a subagent with this task.
     pub fn subagent(agent: &str, task: &str) -> Self {
         match agent {
             "claude" => Self::call(
@@ -152,7 +154,8 @@ impl Reply {
         }
     }
 
-    /// Runs a Codex command outside the sandbox. Codex waits for it for `yield_time_ms`.
+    /// Returns a tool call that runs a command outside Codex's sandbox. Codex waits `yield_time_ms`
+    /// for the command.
     fn unsandboxed(command: &str, yield_time_ms: u32) -> Self {
         let input = json!({
             "cmd": command, "login": false, "yield_time_ms": yield_time_ms,

@@ -105,7 +105,7 @@ impl ModelRequest {
         self.body["messages"].to_string()
     }
 
-    /// Returns the prompt that the model has to answer, or `None` if neither the user nor a parent
+    /// Returns the message that the model has to answer, or `None` if neither the user nor a parent
     /// agent has said anything since the model last spoke.
     pub fn newest_prompt(&self) -> Option<String> {
         if let Some(task) = self

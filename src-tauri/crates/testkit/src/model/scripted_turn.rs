@@ -15,7 +15,8 @@ use super::{Gate, ModelRequest, Reply};
 pub struct ScriptedTurn {
     prompt: String,
     replies: Vec<(Gate, Reply)>,
-    /// The tool results in the request that got furthest, or `None` before the first request.
+    /// The tool results in the agent's request that got furthest through the scripted turn, or
+    /// `None` before the first request.
     results: Arc<Mutex<Option<Vec<String>>>>,
 }
 

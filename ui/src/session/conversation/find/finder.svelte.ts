@@ -18,7 +18,10 @@ interface Query extends Pattern {
  */
 export class Finder {
   #query = $state.raw<Query | null>(null);
-  /** The query that `#rows` answers. It differs from `#query` while the engine is searching. */
+  /**
+   * The query that the current matches are for. It differs from the typed query while the engine is
+   * searching.
+   */
   #answered = $state.raw<Query | null>(null);
   #rows = $state.raw<EntryMatches[]>([]);
   #current = $state.raw<Target | null>(null);

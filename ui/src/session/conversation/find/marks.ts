@@ -14,7 +14,7 @@ const everyMatch = new Highlight();
 const currentMatch = Object.assign(new Highlight(), { priority: 1 });
 CSS.highlights.set("find-match", everyMatch).set("find-current", currentMatch);
 
-/** The marks in one conversation. */
+/** The highlights on the matches of Find in one conversation. */
 export class Marks {
   #ranges: Range[] = [];
 

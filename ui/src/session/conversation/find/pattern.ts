@@ -1,10 +1,16 @@
 // Finds the matches of a text. The engine counts the matches that the window marks, so `Pattern` in
 // `history/src/conversation/pattern.rs` follows the same rules.
 
-/** A text to find, in any case. Each gap between its words matches any other gap. */
+/**
+ * A text to find in a conversation, ignoring case. Any spacing between its words matches any other
+ * spacing.
+ */
 export interface Pattern {
   text: string;
-  /** Whether a match must begin and end with a word. Punctuation is then part of a gap. */
+  /**
+   * Whether a match must begin and end at a word boundary. Punctuation between words then counts as
+   * spacing.
+   */
   wholeWords: boolean;
 }
 

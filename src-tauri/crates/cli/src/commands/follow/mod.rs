@@ -77,7 +77,8 @@ impl From<ApiError> for FollowError {
 struct Follower {
     client: Client,
     output: Output,
-    /// The session being followed. It changes when the conversation moves to a successor.
+    /// The session being followed. It changes when the conversation continues under a new id, as it
+    /// does after `/clear`.
     id: SessionId,
     seen: SeenEntries,
     /// Why the transcript could not be read last time, so that a problem is reported only once.
@@ -101,7 +102,8 @@ impl Follower {
         }
     }
 
-    /// Prints the updates of one stream. Returns `Ok` if a new stream should be opened.
+    /// Prints the conversation's updates from one subscription to the engine. Returns `Ok` if a new
+    /// subscription should be opened.
     async fn print_stream(
         &mut self,
         mut updates: Subscription<ConversationUpdate>,
@@ -144,7 +146,8 @@ impl Follower {
         }
     }
 
-    /// Prints the new entries of a snapshot, which leaves out the `earlier` oldest entries.
+    /// Prints the entries that are not yet printed from a snapshot of the conversation's end.
+    /// `earlier` is the number of older entries that the snapshot leaves out.
     async fn print_snapshot(
         &mut self,
         entries: Vec<Entry>,

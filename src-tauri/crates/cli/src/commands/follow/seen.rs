@@ -16,7 +16,8 @@ const MAX_UNPAIRED_REPLIES: usize = 32;
 #[derive(Default)]
 pub(super) struct SeenEntries {
     ids: HashSet<String>,
-    /// The recent replies of which only one copy has arrived.
+    /// The recent replies that have arrived from the running agent or from the transcript, but not
+    /// yet from both.
     unpaired: VecDeque<UnpairedReply>,
 }
 
@@ -42,7 +43,7 @@ impl SeenEntries {
         self.insert(entry, EntrySource::Agent)
     }
 
-    /// Adds an entry of a snapshot. Returns whether the entry is new.
+    /// Adds an entry from a snapshot of the conversation. Returns whether the entry is new.
     pub(super) fn insert_from_snapshot(&mut self, entry: &Entry) -> bool {
         // A snapshot ends with what the agent has reported but not yet written. Those entries have
         // no timestamp.

@@ -290,8 +290,8 @@ async fn a_gateways_repeated_message_id_is_recognized_in_a_later_scan() {
     assert_eq!(fixture.row().await.requests, 40);
 }
 
-/// Builds a reply that Opus gave after Fable had declined with `declined_output` tokens. The
-/// message still names Fable as its model.
+/// Builds a reply that the fallback model Opus gave after the model Fable had declined with
+/// `declined_output` tokens. The message still names Fable as its model.
 fn after_a_fallback(declined_output: u64) -> Transcript {
     let iteration = |kind, model, output| {
         json!({

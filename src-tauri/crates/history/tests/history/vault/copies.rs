@@ -11,7 +11,7 @@ use smoor_testkit::{Rollout, Transcript};
 use super::{ACCEPT, FROM_VAULT, NO_CONSENT, incompressible_text, text};
 use crate::fixture::Fixture;
 
-/// Saves a transcript with these prompts, and lets Smoor copy and prove it.
+/// Saves a transcript with these user messages, and lets Smoor copy and prove it.
 async fn synced(prompts: &[&str]) -> (Fixture, Transcript, std::path::PathBuf) {
     let (fixture, transcript) = (Fixture::new().await, Transcript::of("/shop", prompts));
     let path = fixture.home.save(&transcript);

@@ -12,8 +12,8 @@ use super::{ACCEPT, FROM_VAULT, NO_CONSENT, text};
 use crate::fixture::Fixture;
 
 const SECRET: &str = "hunter2";
-/// Four ways to remove the secret: replacing it with a shorter text, an equally long text or a
-/// longer text, and cutting the transcript before the secret's turn.
+/// Four ways to edit a secret out of a transcript: replacing it with a shorter text, an equally
+/// long text or a longer text, and cutting the transcript before the secret's turn.
 const EDITS: [fn(&Transcript) -> String; 4] = [
     |transcript| transcript.text().replace(SECRET, "x"),
     |transcript| transcript.text().replace(SECRET, "xxxxxxx"),

@@ -11,7 +11,8 @@ use sqlx::{AssertSqlSafe, Connection, SqliteConnection};
 use super::{FROM_VAULT, incompressible_text};
 use crate::fixture::Fixture;
 
-/// A word that shares no prefix with another word, so the index stores all of its letters.
+/// The word that these tests expect Smoor to erase. It shares no prefix with another word, so the
+/// search index stores all of its letters and a leftover can be found.
 const SECRET: &str = "0kapisecret";
 
 impl Fixture {

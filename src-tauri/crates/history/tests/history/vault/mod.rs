@@ -50,8 +50,8 @@ impl Fixture {
             .await
     }
 
-    /// Asserts that a restore without consent is refused with these remedies, and with a message
-    /// that contains `words`.
+    /// Asserts that a plain restore, with no remedy applied, is refused with these remedies and
+    /// with a message that contains `words`.
     async fn assert_refused(&self, id: &str, words: &str, remedies: &[Remedy]) {
         let refusal = self.restore(id, NO_CONSENT).await.unwrap_err();
         assert!(

@@ -11,12 +11,15 @@ use crate::desktop::{self, anonymous_mebibytes};
 use crate::measure::{Report, median, percentile, run};
 use crate::setup::{AGENTS, start_session, with_both_agents, with_closed_sessions};
 
-/// The numbers of closed sessions in the long history and in its baseline.
+/// The numbers of closed sessions in the two histories that the benchmark compares: a long one, and
+/// a short one as the baseline.
 const CLOSED_COUNTS: [usize; 2] = [20_000, 200];
-/// The limit and the goal for a figure with the long history, relative to the baseline.
+/// The benchmark's two targets for the ratio of a figure with the long history to the same figure
+/// with the short one: a limit that must hold, and a stricter goal.
 const HISTORY_TARGETS: [f64; 2] = [1.25, 1.1];
 const START_COUNT: usize = 7;
-/// How long the app runs before its memory is read. The deep pass finishes in this time.
+/// How long the app runs before its memory is read. Background indexing, copying and proving finish
+/// in this time.
 const SETTLE_TIME: Duration = Duration::from_secs(10);
 
 const STREAM_COUNT: usize = 30;

@@ -122,10 +122,12 @@ pub(crate) async fn many_cards(report: &mut Report, smoorctl: &Path) {
     );
 }
 
-/// The seconds from the app's start until two moments.
+/// The seconds from the app's start until the board is painted, and until a clicked card's page is
+/// painted.
 pub(crate) struct StartTimes {
     pub until_painted: f64,
-    /// Until the page of a card that was clicked as soon as it appeared is painted.
+    /// The seconds from the app's start until a session's page is painted, if its card is clicked
+    /// as soon as it appears.
     pub until_answered: f64,
 }
 

@@ -111,7 +111,7 @@ impl Report {
         );
     }
 
-    /// Prints a comparison that has no targets.
+    /// Prints a row of the results that compares two figures and has no targets.
     pub(crate) fn figure(&self, label: &str, unit: &str, [own, baseline]: [f64; 2]) {
         let ratio = own / baseline;
         println!("| {label} | {own:.2} {unit} | {baseline:.2} {unit} | {ratio:.3} | | | |");
@@ -127,7 +127,8 @@ impl Report {
         self.amount(label, "ms", seconds * 1e3, targets);
     }
 
-    /// Prints a figure whose targets are in the same unit.
+    /// Prints a row of the results for one figure, with a limit and a goal in the figure's own
+    /// unit.
     pub(crate) fn amount(&mut self, label: &str, unit: &str, figure: f64, [limit, goal]: [f64; 2]) {
         let result = self.judge(figure, limit, goal);
         let digits = if figure < 10.0 { 2 } else { 0 };

@@ -9,9 +9,10 @@ use crate::corpus::{self, LARGE, NEEDLE, UsageTotals};
 use crate::measure::{Report, Run, run};
 use crate::setup::{AGENTS, SPEND, with_both_agents};
 
-/// The limit and the goal for the growth in CPU time.
+/// The targets for how much CPU time may grow with a larger history: a limit, and a stricter goal.
 const CPU_GROWTH: [f64; 2] = [15.0, 11.0];
-/// The limit and the goal for the growth in peak memory.
+/// The targets for how much peak memory may grow with a larger history: a limit, and a stricter
+/// goal.
 const MEMORY_GROWTH: [f64; 2] = [5.0, 2.0];
 /// The median size of a session, which gives a little over 2,000 sessions per gigabyte.
 const SESSION_BYTES: usize = 110_000;

@@ -28,7 +28,7 @@ enum PauseOutcome {
 struct Costs {
     never_ping: f64,
     always_ping: f64,
-    /// The cost under Smoor's automatic mode.
+    /// The cost of the pause under keep-warm's `auto` mode.
     auto: f64,
     /// The lowest cost that is possible if the pause's length is known in advance.
     hindsight: f64,

@@ -13,7 +13,7 @@ use smoor_testkit::Home;
 
 use self::text::TextGenerator;
 
-/// The word that the search benchmark looks for, which occurs only in the first prompt of one
+/// The word that the search benchmark looks for, which occurs only in the first message of one
 /// session.
 pub(crate) const NEEDLE: &str = "zyzzyva";
 /// The size in bytes of the history that most measurements use.

@@ -7,7 +7,7 @@ const COMMON_WORDS: &str = "the to a and of in is for that it with this on test 
     function value type should use add fix run build check new data config path request server \
     cache query 数据库 连接 テスト";
 const VOCABULARY_SIZE: usize = 100_000;
-/// How much code is generated in advance. Later texts are slices of the pools, which is much faster
+/// How much filler code is generated in advance. Later texts are slices of it, which is much faster
 /// than generating each text.
 const POOL_BYTES: usize = 16 << 20;
 
