@@ -82,8 +82,8 @@ impl SeenEntries {
         true
     }
 
-    /// Removes the oldest reply from the other source that has this entry's text. Returns whether
-    /// there was such a reply.
+    /// Matches a reply from the running agent with its copy from the transcript, or the reverse, by
+    /// their text. Removes the oldest such unpaired reply, and returns whether there was one.
     fn pair_by_text(&mut self, entry: &Entry, source: EntrySource) -> bool {
         let index = self
             .unpaired
