@@ -55,7 +55,8 @@ pub(super) struct ScanResult {
     pub counts: Synced,
     /// Every file that was listed, changed or not, with the top-level session that it belongs to.
     pub files: Vec<(ListedFile, Option<SessionId>)>,
-    /// The sessions whose files appeared, changed or disappeared, with their parents and subagents.
+    /// The sessions whose files appeared, changed or disappeared, with their forks, subagents and
+    /// ancestors.
     pub changed: BTreeSet<SessionId>,
 }
 
@@ -369,7 +370,7 @@ impl<'a> ChangedSessions<'a> {
     }
 
     /// Sends the engine the summaries of the sessions that have changed since the last report, and
-    /// of their parents and subagents.
+    /// of their forks, subagents and ancestors, whose spend can change with them.
     fn flush(&mut self) {
         let unreported = mem::take(&mut self.unreported);
         let changed_at = mem::take(&mut self.changed_at);
