@@ -6,7 +6,7 @@ use pretty_assertions::assert_eq;
 use smoor_api::Session;
 use smoor_core::session::{CloseCause, Location, State};
 use smoor_system::processes::{self, Process};
-use smoor_testkit::{Reply, Signal, Tmux, is_alive, poll_until, signal};
+use smoor_testkit::{Signal, Tmux, is_alive, poll_until, signal};
 
 use super::is;
 use crate::rig::{Rig, assert_says};
