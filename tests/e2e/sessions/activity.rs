@@ -12,11 +12,16 @@ use crate::rig::{AGENTS, Rig, assert_says};
 /// A command that runs until the test creates the file `go` in the project.
 const COMMAND: &str = "touch started; until [ -e go ]; do sleep 0.1; done";
 
-/// Returns a rig with both agents, in which Claude Code has its to-do tools. It does not offer them
-/// to every model by default.
+/// Returns a rig in which both agents have their planning tools, which neither agent offers to
+/// every model by default.
 async fn rig_with_plans() -> Rig {
     let mut rig = Rig::with_codex().await;
     rig.home.set("CLAUDE_CODE_ENABLE_TODO_TOOLS", "1");
+    let settings = std::fs::read_to_string(rig.home.path(".codex/config.toml")).unwrap();
+    rig.home.write(
+        ".codex/config.toml",
+        format!("tools.update_plan.enabled = true\n{settings}"),
+    );
     rig
 }
 

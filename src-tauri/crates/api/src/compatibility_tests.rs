@@ -54,6 +54,7 @@ const ENUM_FIELDS: &[(&str, &str)] = &[
     ("Role", "/entries/0/role"),
     ("Detail", "/entries/0/detail/type"),
     ("CallKind", "/entries/0/detail/kind"),
+    ("CallAction", "/entries/0/detail/action"),
     ("TodoStatus", "/entries/0/detail/todos/0/status"),
     ("Rejection", "/entries/1/detail/rejection"),
     ("TaskStatus", "/task/status"),
