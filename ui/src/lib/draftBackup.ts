@@ -5,7 +5,10 @@ import type { Message } from "../bindings/Message";
 import { toOutcome } from "./api";
 
 export interface Backup extends Message {
-  /** Whether the backup includes the engine's copy. If not, it is added to that copy. */
+  /**
+   * Whether this backup of an unsent message includes the draft that the engine stores. If not, the
+   * backup is added to that draft.
+   */
   isComplete: boolean;
 }
 
@@ -21,7 +24,7 @@ export function readBackup(key: string): Backup | null {
   return backups.get(key) ?? null;
 }
 
-/** Writes a backup. Resolves with whether that succeeded. */
+/** Backs up an unsent message in the data folder. Resolves with whether that succeeded. */
 export async function writeBackup(key: string, backup: Backup): Promise<boolean> {
   const isWritten = "ok" in (await toOutcome(invoke("set_draft_backup", { key, backup })));
   if (isWritten) backups.set(key, backup);

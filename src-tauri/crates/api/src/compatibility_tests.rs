@@ -54,6 +54,7 @@ const ENUM_FIELDS: &[(&str, &str)] = &[
     ("Role", "/entries/0/role"),
     ("Detail", "/entries/0/detail/type"),
     ("CallKind", "/entries/0/detail/kind"),
+    ("CallAction", "/entries/0/detail/action"),
     ("TodoStatus", "/entries/0/detail/todos/0/status"),
     ("Rejection", "/entries/1/detail/rejection"),
     ("TaskStatus", "/task/status"),
@@ -76,7 +77,8 @@ struct Sample {
     read: ReadingUpdate,
 }
 
-/// Returns a [`Sample`] as JSON. No enum in it has its fallback value.
+/// Returns a [`Sample`] of the API's replies as JSON. No enum in it has the value that stands in
+/// for unknown values.
 fn sample_json() -> Value {
     serde_json::from_str(include_str!("compatibility_sample.json")).unwrap()
 }

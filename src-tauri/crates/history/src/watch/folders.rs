@@ -13,8 +13,8 @@ use tokio::sync::oneshot;
 
 use crate::{Prober, Report, Reporter, RunMode};
 
-/// A handle on the task that reports [`Report::FoldersMissing`]. A folder on a mount that does not
-/// answer keeps its last status. The task ends when the handle is dropped.
+/// A handle on the task that reports which of the sessions' working folders are missing. A folder
+/// on a mount that does not answer keeps its last status. The task ends when the handle is dropped.
 pub struct FolderWatch {
     jobs: UnboundedSender<FolderJob>,
     known: HashSet<PathBuf>,
@@ -24,16 +24,17 @@ enum FolderJob {
     Add(PathBuf),
     /// Something was created, removed or renamed at this path.
     Changed(PathBuf),
-    /// Check every folder, and then reply.
+    /// Asks the task to check whether each session folder exists, and then to reply.
     Refresh(oneshot::Sender<()>),
     Stop,
 }
 
-/// The state of the task.
+/// The state of the task that reports which of the sessions' working folders are missing.
 struct FolderLoop {
     folders: BTreeSet<PathBuf>,
     missing: BTreeSet<PathBuf>,
-    /// Without a watch, a change shows only at the next refresh.
+    /// The file system watch, if one could be created. Without it, a folder that appears or
+    /// disappears is noticed only at the next refresh.
     parents: Option<Arc<ParentWatch>>,
     prober: Arc<Prober>,
     report: Reporter,
@@ -66,7 +67,7 @@ impl FolderWatch {
         }
     }
 
-    /// Includes a folder from now on.
+    /// Adds a session's working folder to those that are watched for disappearing.
     pub fn add(&mut self, folder: &Path) {
         if !self.known.contains(folder) {
             self.known.insert(folder.to_owned());
@@ -74,7 +75,8 @@ impl FolderWatch {
         }
     }
 
-    /// Checks every folder. The receiver resolves once any change has been reported.
+    /// Checks whether each watched folder exists. The receiver resolves once any change has been
+    /// reported.
     pub fn refresh(&self) -> oneshot::Receiver<()> {
         let (reply, done) = oneshot::channel();
         self.jobs.send(FolderJob::Refresh(reply)).ok();
@@ -83,7 +85,8 @@ impl FolderWatch {
 }
 
 impl Drop for FolderWatch {
-    /// The watcher has a sender too, so the channel never closes by itself.
+    /// Tells the watching task to end. Its channel never closes by itself, because the file
+    /// system watcher holds a sender too.
     fn drop(&mut self) {
         self.jobs.send(FolderJob::Stop).ok();
     }

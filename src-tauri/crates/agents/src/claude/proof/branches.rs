@@ -1,7 +1,8 @@
 //! Checks the messages that a resume would not send.
 //!
-//! Editing a prompt or rewinding starts a new branch of the tree and abandons the old one. Leaving
-//! out an abandoned branch is correct. Leaving out any other message is a loss.
+//! Editing an earlier message or rewinding starts a new branch of the transcript's tree of records,
+//! and abandons the old branch. Leaving out an abandoned branch is correct. Leaving out any other
+//! message is a loss.
 
 use super::chain::{Chain, LinkId};
 use super::faults::{Fault, LineFault};
@@ -13,7 +14,8 @@ use crate::common::notes::{Note, Notes};
 /// A message in the transcript that a resume would not send to the model.
 pub(super) struct UnsentMessage {
     pub link: LinkId,
-    /// Why leaving the message out is a loss, or `None` if the user abandoned it.
+    /// Why it is damage that a resume leaves this message out, or `None` if the user abandoned the
+    /// message by rewinding.
     pub fault: Option<Fault>,
 }
 
@@ -84,8 +86,8 @@ pub(super) fn would_be_missed(message: &Link) -> bool {
 }
 
 /// Whether the first record that a resume would load may be a second start of the conversation,
-/// which editing the very first prompt creates. If the record was written by a version of Claude
-/// Code that marks rewinds, but has no such mark, it has lost its parent instead.
+/// which editing the user's very first message creates. If the record was written by a version of
+/// Claude Code that marks rewinds, but has no such mark, it has lost its parent instead.
 fn may_have_started_over(chain: &Chain, path: &ResumePath) -> bool {
     let root = &chain[path.root()];
     let first_message = path.messages().first();
