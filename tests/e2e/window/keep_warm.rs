@@ -2,6 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use pretty_assertions::assert_eq;
+use smoor_api::AcknowledgeRequest;
 use smoor_core::warm::WarmMode;
 use smoor_testkit::Transcript;
 
@@ -34,6 +35,8 @@ async fn a_card_counts_down_is_kept_warm_by_a_click_and_is_stopped_by_its_budget
 
     open_session(&window, id).await;
     rig.session(&["warm", id, "now"]).await;
+    let mark_as_seen = AcknowledgeRequest { id: id.to_owned() };
+    rig.client().await.call(mark_as_seen).await.unwrap();
     window.click("nav a", "Sessions").await;
     window
         .shows(&format!("{idle} [data-now=cache]"), "Kept warm · 1 ping, ")

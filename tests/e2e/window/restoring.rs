@@ -21,8 +21,10 @@ async fn a_card_shows_its_verdict_and_several_remedies_combine() {
     let _desktop = rig.desktop().await;
     let (window, closed) = (rig.window().await, card("closed", folderless.id()));
     window.shows(&closed, "Folder is gone").await;
-    rig.sync().await;
-    assert!(rig.verdict(folderless.id()).await.restorable);
+    rig.wait_for_session(folderless.id(), |session| {
+        session.verdict.iter().any(|verdict| verdict.restorable)
+    })
+    .await;
     assert_eq!(window.texts(&format!("{closed} .checkmark")).await, [""; 0]);
 
     rig.home.save(&folderless.clone().without("ONE"));
