@@ -45,8 +45,6 @@ async fn a_card_shows_its_verdict_and_several_remedies_combine() {
     ] {
         window.click("dialog button", step).await;
     }
-    let notes = format!("{} [data-badge=notes]", card("idle", folderless.id()));
-    window.click(&notes, "").await;
     window
         .shows(&card("idle", folderless.id()), "put back from the vault")
         .await;
