@@ -2,6 +2,7 @@
 
 use pretty_assertions::assert_eq;
 use smoor_api::Session;
+use smoor_core::session::Attention;
 use smoor_testkit::Reply;
 
 use crate::rig::{Rig, assert_says};
@@ -55,4 +56,15 @@ async fn needs_you_lists_only_the_sessions_that_are_marked() {
     let listed: Vec<Session> = rig.json(0, &["ls", "--needs-you"]).await;
     let ids: Vec<_> = listed.into_iter().map(|session| session.id).collect();
     assert_eq!((ids, rig.list().await.len()), (vec![asking.id], 2));
+}
+
+#[tokio::test]
+async fn a_finished_session_that_is_marked_as_seen_no_longer_needs_you() {
+    let rig = Rig::new().await;
+    let _engine = rig.serve().await;
+    let finished = rig.start("hello").await;
+    assert_eq!(finished.attention, Some(Attention::Finished));
+
+    let seen = rig.session(&["mark-seen", finished.id.as_str()]).await;
+    assert_eq!(seen.attention, None);
 }

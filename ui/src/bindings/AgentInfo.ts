@@ -8,12 +8,13 @@ import type { PermissionMode } from "./PermissionMode";
  */
 export type AgentInfo = { id: AgentId, name: string, 
 /**
- * Whether Smoor can start and restore the agent's sessions. This is true for every known
+ * Whether Smoor can start and restore the agent's sessions, which holds for every registered
  * agent.
  */
 can_host: boolean, 
 /**
- * The modes that the user can choose. Without a choice, the agent follows its own settings.
+ * The agent's permission modes that the user can choose from. Without a choice, the agent
+ * follows its own settings.
  */
 permission_modes: Array<PermissionMode>, 
 /**

@@ -9,14 +9,21 @@ import type { Status } from "./Status";
  */
 export type BoardUpdate = { 
 /**
- * The sequence number. It is one more than the previous update's, except in a snapshot.
+ * The update's sequence number. It is one more than the previous update's, except in a
+ * snapshot.
  */
 number: number, 
 /**
- * Whether `sessions` holds every session, rather than only those that changed.
+ * Whether `sessions` replaces the client's copy, rather than holding only what has changed.
  */
-snapshot: boolean, sessions: Array<Session>, removed: Array<SessionId>, status: Status, 
+snapshot: boolean, sessions: Array<Session>, 
 /**
- * Present only if the client asked for paging.
+ * The sessions that are gone from the board. If the client asked for only some of the closed
+ * sessions, this also has those that are no longer among them.
+ */
+removed: Array<SessionId>, status: Status, 
+/**
+ * The counts and other facts that a client needs if it asked for only some of the closed
+ * sessions. Other clients do not get this field.
  */
 paging?: PagingState, };

@@ -13,10 +13,10 @@ minutes: number,
  */
 offers_an_hour: boolean, 
 /**
- * Whether the entire prompt is cached even if no cache write is reported.
+ * Whether the vendor caches a request's entire input even if no cache write is reported.
  */
 is_implicit: boolean, 
 /**
- * Whether the agent can be pinged while its turn is waiting for the user.
+ * Whether the agent can send a keep-warm ping while its turn is waiting for the user.
  */
 pings_in_turn: boolean, };

@@ -9,7 +9,7 @@ import type { Todo } from "./Todo";
  */
 export type Call = { 
 /**
- * The call's id, which its outcomes repeat.
+ * The id of the tool call, by which its results refer to the call.
  */
 call: string, tool: string, 
 /**
@@ -19,8 +19,13 @@ label: string | null,
 /**
  * A one-line summary of what the call is for.
  */
-subject: string, kind: CallKind, 
+subject: string, kind: CallKind, action: CallAction, 
 /**
- * All of the call's input, except for what `changes` and `todos` hold.
+ * The file that the call reads, if it reads one.
  */
-input: string, changes: Array<FileChange>, todos: Array<Todo>, action: CallAction, file: string | null, };
+file: string | null, 
+/**
+ * The tool call's complete input as text, apart from file changes and to-do items, which have
+ * their own fields.
+ */
+input: string, changes: Array<FileChange>, todos: Array<Todo>, };

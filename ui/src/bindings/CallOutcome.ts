@@ -19,12 +19,12 @@ is_error: boolean,
  */
 rejection: Rejection | null, images: Array<string>, 
 /**
- * The file changes as they were actually made, if the result describes them better than the
- * call.
+ * The file changes as the tool actually made them, if the tool's result describes them better
+ * than its input does.
  */
 changes: Array<FileChange>, 
 /**
- * The name by which to read the conversation of the subagent that the call started. Until this
- * name is known, the call's id may work in its place.
+ * The name under which to request the conversation of the subagent that this call started.
+ * Until this name is known, the call's id may work in its place.
  */
 subagent: string | null, };

@@ -3,7 +3,7 @@ import type { AgentId } from "./AgentId";
 import type { CheckLevel } from "./CheckLevel";
 
 /**
- * One finding of the health check.
+ * One finding of the health check that `smoorctl doctor` and the welcome panel show.
  */
 export type Check = { 
 /**

@@ -7,7 +7,7 @@ import type { SessionId } from "./SessionId";
  */
 export type ConversationUpdate = { "type": "snapshot", entries: Array<Entry>, 
 /**
- * The number of entries that come before `entries`.
+ * The number of the conversation's entries that come before those in this snapshot.
  */
 earlier: number, 
 /**
@@ -19,6 +19,6 @@ draft: string,
  */
 problem: string | null, } | { "type": "entry", entry: Entry, 
 /**
- * Whether the client should clear the draft.
+ * Whether this entry replaces the partial reply that the client is showing.
  */
 ends_draft: boolean, } | { "type": "text", text: string, } | { "type": "moved", id: SessionId, };

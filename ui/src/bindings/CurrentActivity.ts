@@ -2,4 +2,15 @@
 import type { ActivityKind } from "./ActivityKind";
 import type { PlanStep } from "./PlanStep";
 
-export type CurrentActivity = { kind: ActivityKind, detail: string | null, since: string, step: PlanStep | null, };
+/**
+ * What a session's agent is doing in its running turn.
+ */
+export type CurrentActivity = { kind: ActivityKind, 
+/**
+ * One short line, such as the command, the file's path or the reason for a retry.
+ */
+detail: string | null, since: string, 
+/**
+ * The step of the agent's to-do list that is in progress.
+ */
+step: PlanStep | null, };

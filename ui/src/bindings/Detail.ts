@@ -3,6 +3,7 @@ import type { Call } from "./Call";
 import type { CallOutcome } from "./CallOutcome";
 
 /**
- * The structured details of an entry. The `url` of an image is a `data:` URL.
+ * The structured details with which the window displays an entry of a conversation, such as a tool
+ * call or an image. The `url` of an image is a `data:` URL.
  */
 export type Detail = { "type": "call" } & Call | { "type": "outcome" } & CallOutcome | { "type": "image", url: string, } | { "type": "compaction" } | { "type": "error" } | { "type": "markdown" };

@@ -11,6 +11,7 @@ export type Entry = {
  */
 id: string, role: Role, text: string, at: string | null, 
 /**
- * Structured details for display. Only the entries of a page of the conversation have them.
+ * Structured details for display, such as a tool call's diff. An entry has them only if it was
+ * read as part of a page of the transcript.
  */
 detail?: Detail, };

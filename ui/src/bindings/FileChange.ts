@@ -5,11 +5,16 @@
  */
 export type FileChange = { path: string, 
 /**
- * Anything else that happens to the file, such as "deleted".
+ * What happens to the file apart from the changed lines, such as "deleted".
  */
 remark: string | null, added: number, removed: number, 
 /**
  * The changed lines. Each line begins with `+`, `-` or a space, or with `@` where lines are
  * omitted.
  */
-diff: string, is_numbered: boolean, };
+diff: string, 
+/**
+ * Whether the positions of the lines in the file are known. If they are, the diff begins at
+ * line 1, and each `@@ -OLD +NEW @@` line gives the numbers of the line that follows it.
+ */
+is_numbered: boolean, };

@@ -7,4 +7,13 @@ export type FindRequest = { id: string, text: string,
 /**
  * A search snippet. The match that shares the most words with it becomes `Found::best`.
  */
-near?: string | null, whole_words?: boolean, fingerprint?: string | null, };
+near?: string | null, 
+/**
+ * Whether to match only whole words, and to ignore the punctuation between them.
+ */
+whole_words?: boolean, 
+/**
+ * The hash that a search hit gives for its entry of the conversation. The reply has that
+ * entry's position in `Found::hit`.
+ */
+fingerprint?: string | null, };

@@ -10,7 +10,7 @@ export type Focus = {
  */
 pid: number | null, 
 /**
- * The tmux pane that the request selected.
+ * The tmux pane in which the session runs, and which the `focus` request has selected.
  */
 pane: string | null, 
 /**

@@ -12,6 +12,18 @@ export type Found = {
  */
 places: Array<EntryPosition>, 
 /**
- * The index of the match that is most like the request's `near`, or else of the last match.
+ * The index of the match that is most like the search snippet in the request's `near`, or else
+ * of the last match.
  */
-best: number, matches: Array<EntryMatches>, hit: Array<EntryPosition> | null, };
+best: number, 
+/**
+ * Every message and tool call that has matches, including those of subagents, in the order in
+ * which they are shown.
+ */
+matches: Array<EntryMatches>, 
+/**
+ * Where to find the entry of the search hit that the request's `fingerprint` identifies, if
+ * there is such an entry: the calls that started any enclosing subagents, and then the entry
+ * itself.
+ */
+hit: Array<EntryPosition> | null, };

@@ -7,7 +7,8 @@ import type { State } from "./State";
  */
 export type ListRequest = { state?: State | null, agent?: AgentId | null, 
 /**
- * Only sessions in this folder or below it are listed.
+ * The name of a project, or a folder. A folder selects the project that it is in, and every
+ * project below it.
  */
 project?: string | null, 
 /**
@@ -15,6 +16,6 @@ project?: string | null,
  */
 text?: string | null, 
 /**
- * If true, only sessions that need the user's attention are listed.
+ * If true, only sessions that need the user's attention are listed, the most urgent first.
  */
 needs_you?: boolean | null, limit?: number | null, };

@@ -4,7 +4,11 @@ import type { AgentId } from "./AgentId";
 /**
  * Starts a new session with its first message.
  */
-export type NewRequest = { agent: AgentId, cwd: string, text: string, as_text?: boolean, 
+export type NewRequest = { agent: AgentId, cwd: string, text: string, 
+/**
+ * Whether the user has confirmed that a text which begins with `!` is meant for the model.
+ */
+as_text?: boolean, 
 /**
  * The attached images, as `data:` URLs.
  */

@@ -2,6 +2,6 @@
 import type { ApiError } from "./ApiError";
 
 /**
- * One line from the engine: `{"ok": …}` or `{"error": …}`.
+ * One line of the engine's answer to a request: `{"ok": …}` or `{"error": …}`.
  */
 export type Outcome<T> = { "ok": T } | { "error": ApiError };

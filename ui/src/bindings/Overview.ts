@@ -29,6 +29,7 @@ prompts: Array<string>,
  */
 worktree: string | null, 
 /**
- * The number of Smoor's copies that hold text which the session's files no longer contain.
+ * The number of Smoor's copies of the session's files that hold text which those files no
+ * longer contain, for example after a redaction.
  */
 old_copies: number, };

@@ -3,18 +3,22 @@ import type { SessionFilter } from "./SessionFilter";
 import type { SessionId } from "./SessionId";
 
 /**
- * Which closed sessions a client wants to hold.
+ * Which closed sessions a client wants to be sent, so that the client need not load a long history
+ * in full.
  */
 export type Paging = { 
 /**
- * How many of the newest closed sessions that match the filter to hold.
+ * The most closed sessions to send to the client, counting from the newest that matches the
+ * filter.
  */
 closed_limit: number, filter: SessionFilter, 
 /**
- * The full ids of sessions to hold whatever their age and the filter.
+ * The full ids of sessions to send to the client even if they are old or do not match the
+ * filter.
  */
 include: Array<SessionId>, 
 /**
- * A number that the client increases with each change. An older revision is ignored.
+ * A number that the client increases each time it changes which sessions it asks for. A
+ * request with an older revision is ignored.
  */
 revision: number, };

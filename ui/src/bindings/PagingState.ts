@@ -2,7 +2,8 @@
 import type { SessionId } from "./SessionId";
 
 /**
- * What a client that asked for paging cannot work out from the sessions that it holds.
+ * What a client that asked for only some of the closed sessions cannot work out from the sessions
+ * that it was sent.
  */
 export type PagingState = { 
 /**
@@ -10,7 +11,8 @@ export type PagingState = {
  */
 watch: string, 
 /**
- * The revision of the paging that this update follows.
+ * The revision number of the client's latest choice of closed sessions that this update
+ * reflects.
  */
 revision: number, 
 /**
@@ -18,8 +20,8 @@ revision: number,
  */
 closed_count: number, 
 /**
- * The sessions that were sent but do not belong in the filtered list, because they do not
- * match the filter or are beyond the limit.
+ * The sessions that were sent but do not belong in the client's filtered list, because they do
+ * not match the filter or are beyond its limit on closed sessions.
  */
 hidden: Array<SessionId>, 
 /**

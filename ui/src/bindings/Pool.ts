@@ -5,11 +5,11 @@
  */
 export type Pool = { 
 /**
- * The number of slots in use.
+ * The number of agent processes that Smoor is running.
  */
 used: number, 
 /**
- * The total number of slots.
+ * The most agent processes that Smoor runs at once.
  */
 cap: number, 
 /**

@@ -2,10 +2,10 @@
 import type { ScanPass } from "./ScanPass";
 
 /**
- * How far a pass over the history has got.
+ * How far a scan of the history has got.
  */
 export type Progress = { pass: ScanPass, bytes_done: number, 
 /**
- * The total number of bytes that the pass has to read.
+ * The total number of bytes that the scan has to read.
  */
 bytes: number, };

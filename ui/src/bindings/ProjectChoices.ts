@@ -2,7 +2,7 @@
 import type { AgentId } from "./AgentId";
 
 /**
- * What the user chose for the latest new session in a folder. A choice that is `None` follows the
- * agent's settings.
+ * The agent, model and other options that the user chose for the latest new session in a folder. A
+ * choice that is `None` follows the agent's settings.
  */
 export type ProjectChoices = { agent: AgentId, model: string | null, effort: string | null, permission_mode: string | null, worktree: boolean, };

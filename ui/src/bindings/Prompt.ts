@@ -16,16 +16,17 @@ title: string,
  */
 text: string, questions: Array<Question>, 
 /**
- * Whether the agent continues without waiting, and takes the user's next message as the
- * answer.
+ * Whether the agent continues without waiting for this prompt, and takes the user's next
+ * message as the answer.
  */
 by_message: boolean, 
 /**
- * The file changes that `text` describes, as diffs.
+ * The diffs of the file changes that the agent asks permission for.
  */
 changes: Array<FileChange>, 
 /**
- * Whether `text` is a plan, in Markdown. The reason for denying a plan says what to change.
+ * Whether the prompt asks for approval of a plan, whose text is Markdown. A denial's reason
+ * then tells the agent what to change in the plan.
  */
 is_plan: boolean, 
 /**

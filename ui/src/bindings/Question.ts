@@ -6,7 +6,8 @@ import type { ReplyFormat } from "./ReplyFormat";
  */
 export type Question = { text: string, options: Array<string>, 
 /**
- * A description for each of the options, or an empty list.
+ * A description for each of the question's options. The list is empty if the options have
+ * none.
  */
 descriptions: Array<string>, 
 /**
@@ -14,7 +15,7 @@ descriptions: Array<string>,
  */
 takes_several: boolean, format: ReplyFormat, 
 /**
- * Whether the reply may be empty.
+ * Whether the user may leave this question unanswered.
  */
 is_optional: boolean, 
 /**

@@ -20,6 +20,6 @@ draft: string,
  */
 problem: string | null, } | { "type": "written", page: Page, } | { "type": "said", entry: Entry, 
 /**
- * Whether the client should clear the draft.
+ * Whether this entry replaces the partial reply that the client is showing.
  */
 ends_draft: boolean, } | { "type": "text", text: string, } | { "type": "broken_off" } | { "type": "moved", id: SessionId, };

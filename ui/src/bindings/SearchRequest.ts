@@ -10,9 +10,14 @@ export type SearchRequest = {
  */
 text: string, agent?: AgentId | null, 
 /**
- * Only sessions in this folder or below it are searched.
+ * The name of a project, or a folder. A folder selects the project that it is in, and every
+ * project below it.
  */
-project?: string | null, exact_project?: boolean, 
+project?: string | null, 
+/**
+ * Whether `project` is a project's own path, and selects none of the projects below it.
+ */
+exact_project?: boolean, 
 /**
  * Only sessions that were active on this day or later are searched.
  */

@@ -3,7 +3,11 @@
 /**
  * Sends a message to a session, waking it first if it is parked.
  */
-export type SendRequest = { id: string, text: string, as_text?: boolean, 
+export type SendRequest = { id: string, text: string, 
+/**
+ * Whether the user has confirmed that a text which begins with `!` is meant for the model.
+ */
+as_text?: boolean, 
 /**
  * The attached images, as `data:` URLs.
  */

@@ -24,7 +24,21 @@ import type { Warm } from "./Warm";
 /**
  * Everything that a client can show about one session, apart from its conversation.
  */
-export type Session = { id: SessionId, agent: AgentId, title: string, cwd: string | null, project: string | null, project_name: string | null, branch: string | null, model: string | null, effort: string | null, 
+export type Session = { id: SessionId, agent: AgentId, title: string, cwd: string | null, 
+/**
+ * Whether `cwd` has been deleted or moved. A restore then needs another folder, even if
+ * `verdict` says that the transcript is restorable.
+ */
+folder_missing: boolean, 
+/**
+ * The main checkout of the repository that `cwd` belongs to, or the folder itself outside a
+ * repository.
+ */
+project: string | null, 
+/**
+ * The shortest name that tells the project from every other project.
+ */
+project_name: string | null, branch: string | null, model: string | null, effort: string | null, 
 /**
  * The permission mode that the user chose, or that the session was left in. If this is null,
  * the agent follows its own settings.
@@ -81,7 +95,11 @@ external: boolean,
 /**
  * Where the process of an external session runs.
  */
-location: Location | null, pid: number | null, 
+location: Location | null, 
+/**
+ * The tmux pane in which an external session runs, such as "work:0.1".
+ */
+tmux_pane: string | null, pid: number | null, 
 /**
  * The memory used by the process and its descendants. Shared pages count proportionally.
  */
@@ -100,6 +118,18 @@ is_new: boolean,
  */
 in_turn: boolean, 
 /**
+ * What the agent is doing, while a turn runs and is not waiting for the user.
+ */
+activity: CurrentActivity | null, 
+/**
+ * Whether the latest turn was interrupted or has failed, so that `continue` can resume it.
+ */
+can_continue: boolean, 
+/**
+ * The session's position in the queue for a slot. The session at 1 starts next.
+ */
+queue_position: number | null, 
+/**
  * Whether the current turn has produced no output for several minutes.
  */
 stalled: boolean, 
@@ -110,7 +140,11 @@ background: number,
 /**
  * Why the session needs the user's attention, if it does.
  */
-attention: Attention | null, attention_since: string | null, attention_kind: AttentionKind | null, can_continue: boolean, activity: CurrentActivity | null, queue_position: number | null, folder_missing: boolean, tmux_pane: string | null, 
+attention: Attention | null, 
+/**
+ * How urgently the session needs the user. This is set whenever `attention` is.
+ */
+attention_kind: AttentionKind | null, attention_since: string | null, 
 /**
  * The permission prompts and questions that are waiting for an answer.
  */
@@ -125,7 +159,7 @@ error: string | null,
 refusal: ApiError | null, 
 /**
  * The messages that Smoor has stored and not yet sent to the agent. Here and in `held` and
- * `unsent`, a message of only images has a blank text.
+ * `unsent`, a message that has only images has a blank text.
  */
 queued: Array<Queued>, 
 /**

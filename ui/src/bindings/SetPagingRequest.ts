@@ -2,10 +2,11 @@
 import type { Paging } from "./Paging";
 
 /**
- * Replaces the paging of a `watch` stream, which then sends the sessions that enter or leave it.
+ * Changes which closed sessions an open `watch` stream covers. The stream then reports the
+ * sessions that the client must add or drop.
  */
 export type SetPagingRequest = { 
 /**
- * The stream's id, from `paging.watch` in its updates.
+ * The id of the `watch` stream to change, from `paging.watch` in its updates.
  */
 watch: string, paging: Paging, };

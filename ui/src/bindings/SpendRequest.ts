@@ -4,7 +4,16 @@ import type { Grouping } from "./Grouping";
 /**
  * Asks for the tokens used and their cost over a range of days.
  */
-export type SpendRequest = { by: Grouping, project?: string | null, exact_project?: boolean, 
+export type SpendRequest = { by: Grouping, 
+/**
+ * The name of a project, or a folder. A folder selects the project that it is in, and every
+ * project below it.
+ */
+project?: string | null, 
+/**
+ * Whether `project` is a project's own path, and selects none of the projects below it.
+ */
+exact_project?: boolean, 
 /**
  * The first day to count.
  */

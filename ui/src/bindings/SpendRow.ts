@@ -7,8 +7,8 @@ import type { SessionId } from "./SessionId";
  */
 export type SpendRow = { agent: AgentId, 
 /**
- * The session id, day, folder or model that the report is grouped by, or "unknown" if the
- * transcript does not record it.
+ * The session id, day, project path or model that the report is grouped by, or "unknown" if
+ * the transcript does not record it.
  */
 key: string, 
 /**
@@ -37,6 +37,10 @@ parent?: SessionId,
  */
 title?: string, 
 /**
- * The session's project folder. Set only in a report by session.
+ * The path of the project where the session last worked. Set only in a report by session.
  */
-project?: string, project_name?: string, input: number, output: number, cache_read: number, cache_write_5m: number, cache_write_1h: number, };
+project?: string, 
+/**
+ * The name of the row's project. Set only in a report by session or by project.
+ */
+project_name?: string, input: number, output: number, cache_read: number, cache_write_5m: number, cache_write_1h: number, };

@@ -44,7 +44,7 @@ settings_revision: number,
  */
 scanning: boolean, 
 /**
- * The progress of a pass over the history, while that pass has much left to do.
+ * The progress of a scan of the history, or null unless a scan has much left to read.
  */
 progress: Progress | null, agents: Array<AgentInfo>, 
 /**

@@ -10,7 +10,7 @@ export type Terminal = {
  */
 id: SessionId, 
 /**
- * The notes from the proof of the session's transcript.
+ * Harmless oddities that the proof found in the session's transcript, to show to the user.
  */
 notes: Array<string>, program: string, arguments: Array<string>, cwd: string | null, 
 /**

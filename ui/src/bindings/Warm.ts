@@ -11,7 +11,7 @@ export type Warm = { mode: WarmMode,
  */
 is_own_mode: boolean, 
 /**
- * Whether a keep-warm period is in progress, so that pings are being sent.
+ * Whether the session's prompt cache is being kept warm with pings at the moment.
  */
 active: boolean, 
 /**
@@ -39,14 +39,14 @@ lifetime_seconds: number | null,
  */
 rebuild_usd: number | null, next_ping_at: string | null, 
 /**
- * When the cache will expire after the last ping that the current period allows.
+ * When the cache will expire after the last ping that keep-warm's cost and time limits allow.
  */
 until: string | null, 
 /**
- * Why the last keep-warm period ended, or did not begin.
+ * Why keep-warm last stopped pinging the session, or did not start.
  */
 last_end: WarmEnd | null, 
 /**
- * The reason in `last_end`, as a clause that can follow "because".
+ * Why keep-warm last stopped, as a clause for the user that can follow "because".
  */
 last_end_reason: string | null, };

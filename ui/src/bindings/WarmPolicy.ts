@@ -6,7 +6,7 @@ import type { WarmMode } from "./WarmMode";
  */
 export type WarmPolicy = { 
 /**
- * The mode of each session that has none of its own.
+ * The default keep-warm mode, which applies to each session that has no mode of its own.
  */
 mode: WarmMode, paused: boolean, 
 /**

@@ -32,7 +32,8 @@
 {/if}
 {#if installation.info?.is_demo}
   <p class="notice accent" data-demo>
-    This is a demo. The sessions are scripted: nothing is run or spent, and your data is not touched.
+    This is a demo. The sessions are scripted: nothing is run or spent, and your data is not
+    touched.
   </p>
 {/if}
 {#if store.connectionError}

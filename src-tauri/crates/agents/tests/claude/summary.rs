@@ -287,9 +287,11 @@ fn the_reader_state_keeps_the_field_names_of_version_0_1_0() {
         names.sort_unstable();
         names.join(" ")
     };
+    // `answered_at` is newer than 0.1.0, and is optional.
     assert_eq!(
         field_names(&state["facts"]),
-        "begun branch ends_at folders last_aside last_message model session summaries title"
+        "answered_at begun branch ends_at folders last_aside last_message model session summaries \
+         title"
     );
     assert_eq!(
         field_names(&state["facts"]["folders"]),

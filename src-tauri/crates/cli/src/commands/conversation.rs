@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
 use smoor_api::{
-    AnswerRequest, ConfirmRequest, ContinueRequest, DismissNoticesRequest, Failure,
-    InterruptRequest, LogRequest, SendRequest, Session, ShowRequest, Verbatim, WithdrawRequest,
-    markdown,
+    AcknowledgeRequest, AnswerRequest, ConfirmRequest, ContinueRequest, DismissNoticesRequest,
+    Failure, InterruptRequest, LogRequest, SendRequest, Session, ShowRequest, Verbatim,
+    WithdrawRequest, markdown,
 };
 use smoor_core::agent::Answer;
 
@@ -62,6 +62,11 @@ pub(crate) enum ConversationCommand {
         id: String,
         /// What to do with the messages. Without this, they are only shown
         decision: Option<QueueDecision>,
+    },
+    /// Mark a session's finished turn or error as seen
+    MarkSeen {
+        #[arg(help = ID_HELP)]
+        id: String,
     },
     /// Clear the notices that a session's agent has reported
     DismissNotices {
@@ -161,6 +166,9 @@ impl ConversationCommand {
                 print_turn(&session, wait, output)
             }
             Self::Queued { id, decision } => queued(id, decision, context, output).await?,
+            Self::MarkSeen { id } => {
+                print_session(&context.call(AcknowledgeRequest { id }).await?, output)
+            }
             Self::DismissNotices { id } => {
                 print_session(&context.call(DismissNoticesRequest { id }).await?, output)
             }
