@@ -11,6 +11,7 @@
   import AttentionIcon from "../components/session-summary/AttentionIcon.svelte";
   import { endsComposition } from "../lib/ime";
   import { moveTo } from "../lib/moves";
+  import { URGENCY } from "../lib/order";
   import { store } from "../lib/store.svelte";
   import { activeView, moveCursor } from "../triage/view.svelte";
   import { filter } from "./filter.svelte";
@@ -18,7 +19,6 @@
 
   let { view = $bindable() }: { view: "board" | "list" } = $props();
 
-  const KINDS = ["blocked", "stopped", "finished"] as const;
   const VIEWS = [
     { name: "board", label: "Board", Icon: Columns3 },
     { name: "list", label: "List", Icon: List },
@@ -68,7 +68,7 @@
     </p>
   {:else}
     <p class="row">
-      {#each KINDS as kind (kind)}
+      {#each URGENCY as kind (kind)}
         {const count = $derived(
           store.waiting.filter((session) => session.attention_kind === kind).length,
         )}

@@ -14,6 +14,15 @@ export const URGENCY: AttentionKind[] = ["blocked", "stopped", "finished"];
 const LAST = Number.MAX_SAFE_INTEGER;
 
 /**
+ * Returns the rank of a kind of attention, which is lowest for the most urgent. A kind that this
+ * version does not know comes after those that it knows, and no attention comes last.
+ */
+export function urgencyOf(kind: AttentionKind | null): number {
+  if (kind === null) return LAST;
+  return URGENCY.includes(kind) ? URGENCY.indexOf(kind) : URGENCY.length;
+}
+
+/**
  * Sorts sessions in board order. First come those that need the user, by urgency and then by
  * longest wait. Next are those that wait for a slot, in the order in which they will start, and
  * then the rest, newest first.
@@ -75,7 +84,7 @@ const sortKeys = new WeakMap<Session, SortKey>();
 function sortKeyOf(session: Session): SortKey {
   const { attention_kind: kind, attention_since: since, last_activity, closed } = session;
   const key = sortKeys.get(session) ?? {
-    urgency: kind && URGENCY.includes(kind) ? URGENCY.indexOf(kind) : LAST,
+    urgency: urgencyOf(kind),
     waitingSince: since === null ? LAST : Date.parse(since),
     queuePosition: session.queue_position ?? LAST,
     newest: Math.max(Date.parse(last_activity), closed ? Date.parse(closed.at) : 0),

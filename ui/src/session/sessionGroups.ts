@@ -1,7 +1,7 @@
 // Arranges the open sessions and the sessions that need the user for the session list.
 
-import type { AttentionKind } from "../bindings/AttentionKind";
 import type { Session } from "../bindings/Session";
+import { urgencyOf } from "../lib/order";
 
 /** What decides a session's place among the sessions that need the user. */
 export type Wait = Pick<Session, "attention_kind" | "attention_since">;
@@ -13,7 +13,6 @@ export interface ProjectGroup {
   sessions: Session[];
 }
 
-const KINDS: (AttentionKind | null)[] = ["blocked", "stopped", "finished"];
 const { compare } = new Intl.Collator(undefined, { numeric: true });
 
 /**
@@ -26,14 +25,15 @@ export function groupSessions(
   held: ReadonlyMap<string, Wait>,
 ): { waiting: Session[]; projects: ProjectGroup[] } {
   const waitOf = (session: Session): Wait => held.get(session.id) ?? session;
-  const rank = (session: Session): number => KINDS.indexOf(waitOf(session).attention_kind);
+  const isWaiting = (session: Session): boolean => waitOf(session).attention_kind !== null;
+  const rank = (session: Session): number => urgencyOf(waitOf(session).attention_kind);
   const since = (session: Session): number => Date.parse(waitOf(session).attention_since ?? "");
   const waiting = sessions
-    .filter((session) => rank(session) >= 0)
+    .filter(isWaiting)
     .sort((a, b) => rank(a) - rank(b) || since(a) - since(b));
 
   const others = sessions
-    .filter((session) => rank(session) < 0 && session.state !== "closed")
+    .filter((session) => !isWaiting(session) && session.state !== "closed")
     .sort((a, b) => compare(a.title, b.title) || compare(a.id, b.id));
   const groups = new Map<string | null, ProjectGroup>();
   for (const session of others) {

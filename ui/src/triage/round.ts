@@ -1,8 +1,7 @@
 // The order in which Ctrl+J visits the sessions that need the user.
 
 import type { Session } from "../bindings/Session";
-
-const KINDS: Session["attention_kind"][] = ["blocked", "stopped", "finished"];
+import { urgencyOf } from "../lib/order";
 
 /**
  * A position in the order in which Ctrl+J visits the sessions that need the user. It stays valid
@@ -15,7 +14,7 @@ interface Place {
 }
 
 function placeOf({ attention_kind, attention_since, id }: Session): Place {
-  return { rank: KINDS.indexOf(attention_kind), since: Date.parse(attention_since ?? "") || 0, id };
+  return { rank: urgencyOf(attention_kind), since: Date.parse(attention_since ?? "") || 0, id };
 }
 
 function compare(a: Place, b: Place): number {
