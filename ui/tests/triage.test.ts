@@ -2,8 +2,8 @@ import { expect, test } from "vitest";
 import { choose, replyTo } from "../src/components/prompts/replies";
 import { cacheLine, fitsOneLine, summarize } from "../src/components/session-summary/summary";
 import { elapsed } from "../src/lib/format";
+import { keyName } from "../src/lib/keyEvents";
 import { whyImmovable } from "../src/lib/moves";
-import { keyName } from "../src/triage/keys";
 import { Round } from "../src/triage/round";
 
 const NOW = Date.parse("2026-03-01T12:00:00Z");

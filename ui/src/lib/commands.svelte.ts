@@ -1,8 +1,8 @@
 // The commands that are available on every screen. The keyboard shortcuts, the command palette and
 // the Keyboard shortcuts screen are all built from this list.
 
-import { keyName } from "../triage/keys";
 import { goToNextWaiting } from "../triage/nextWaiting";
+import { keyName } from "./keyEvents";
 import { BOARD, DIAGNOSTICS, go, NEW_SESSION, SETTINGS, SHORTCUTS, SPEND } from "./route.svelte";
 import { store } from "./store.svelte";
 import { toast } from "./toast.svelte";

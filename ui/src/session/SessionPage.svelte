@@ -9,6 +9,7 @@
   import SessionProblems from "../components/problems/SessionProblems.svelte";
   import { draftOf } from "../lib/draft.svelte";
   import { openInEditor } from "../lib/editor";
+  import { isUnclaimed, shortcutName } from "../lib/keyEvents";
   import { activatePane, closePane, followRestore, route } from "../lib/route.svelte";
   import { store } from "../lib/store.svelte";
   import { cursor } from "../triage/cursor.svelte";
@@ -17,7 +18,6 @@
   import Conversation from "./conversation/Conversation.svelte";
   import { LoadedConversation } from "./conversation/loadedConversation.svelte";
   import DetailsPanel from "./details/DetailsPanel.svelte";
-  import { isUnclaimed, shortcutName } from "./keys";
   import { OverviewLoader } from "./overviewLoader.svelte";
   import SessionHeader from "./SessionHeader.svelte";
   import { isDetailsDockOpen, SidePanel } from "./sidePanel.svelte";

@@ -5,9 +5,9 @@
 <script lang="ts">
   import { innerWidth } from "svelte/reactivity/window";
   import AttentionIcon from "../components/session-summary/AttentionIcon.svelte";
+  import { isUnclaimed, shortcutName } from "../lib/keyEvents";
   import { activatePane, closePane, route } from "../lib/route.svelte";
   import { store } from "../lib/store.svelte";
-  import { isUnclaimed, shortcutName } from "./keys";
   import SessionList from "./SessionList.svelte";
   import SessionPage from "./SessionPage.svelte";
   import { isListDockOpen, SidePanel } from "./sidePanel.svelte";

@@ -4,10 +4,10 @@ import { untrack } from "svelte";
 import type { Attachment } from "svelte/attachments";
 import { on } from "svelte/events";
 import { selection } from "../board/selection.svelte";
+import { isField } from "../lib/keyEvents";
 import { go, sessionPage } from "../lib/route.svelte";
 import { store } from "../lib/store.svelte";
 import { cursor } from "./cursor.svelte";
-import { isField } from "./keys";
 import { extendSelection, isFocusByKey } from "./view.svelte";
 
 /**

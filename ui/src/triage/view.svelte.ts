@@ -5,10 +5,10 @@ import type { Attachment } from "svelte/attachments";
 import type { Session } from "../bindings/Session";
 import type { State } from "../bindings/State";
 import { moveAll, selection } from "../board/selection.svelte";
+import { isPlainKey, keyName } from "../lib/keyEvents";
 import { toast } from "../lib/toast.svelte";
 import { singleClicks, steadyClicks } from "./clickGuard.svelte";
 import { cursor } from "./cursor.svelte";
-import { isPlainKey, keyName } from "./keys";
 
 /** The column that each shortcut key moves a session to. */
 const TARGET_COLUMNS: Partial<Record<string, State>> = { r: "idle", p: "parked", c: "closed" };

@@ -8,10 +8,10 @@
   import type { Prompt } from "../../bindings/Prompt";
   import type { Session } from "../../bindings/Session";
   import { endsComposition } from "../../lib/ime";
+  import { isField, isPlainKey, keyName } from "../../lib/keyEvents";
   import { openLink } from "../../lib/shell";
   import { Settling, singleClicks } from "../../triage/clickGuard.svelte";
   import { cursor } from "../../triage/cursor.svelte";
-  import { isField, isPlainKey, keyName } from "../../triage/keys";
   import { isFocusByKey } from "../../triage/view.svelte";
   import { answerDraftOf } from "./answerDraft.svelte";
   import PromptSubject from "./PromptSubject.svelte";

@@ -9,8 +9,8 @@
   import type { EntryPosition } from "../../bindings/EntryPosition";
   import type { Session } from "../../bindings/Session";
   import type { TurnCost } from "../../bindings/TurnCost";
+  import { isUnclaimed } from "../../lib/keyEvents";
   import { route } from "../../lib/route.svelte";
-  import { isUnclaimed } from "../keys";
   import ConversationBlock from "./ConversationBlock.svelte";
   import FindBar from "./find/FindBar.svelte";
   import { Finder } from "./find/finder.svelte";

@@ -1,6 +1,6 @@
-// Reads key events for the shortcuts that consist of a single key.
+// Names key events, and tells whether a key is free to be a shortcut.
 
-import { endsComposition } from "../lib/ime";
+import { endsComposition } from "./ime";
 
 const FIELD = "input, select, textarea";
 const POPUP = "dialog[open], [role=menu]";
@@ -24,6 +24,24 @@ export function isField(target: EventTarget | null): boolean {
 /** Returns whether a key is free to be a shortcut, rather than text or a key of a dialog or menu. */
 export function isPlainKey(event: KeyboardEvent): boolean {
   const hasModifier = event.ctrlKey || event.metaKey || event.altKey;
-  if (hasModifier || event.defaultPrevented || endsComposition(event)) return false;
-  return !isField(event.target) && document.querySelector(POPUP) === null;
+  return !hasModifier && !isField(event.target) && isFree(event);
+}
+
+/** Returns whether a key is free to be a shortcut that also works in a text field. */
+export function isUnclaimed(event: KeyboardEvent): boolean {
+  const isShortcut =
+    event.ctrlKey || event.metaKey || ["Escape", "F6", "Home", "End"].includes(event.key);
+  return isShortcut && isFree(event);
+}
+
+/** Returns the name of a shortcut, such as "Escape" or "Ctrl+F". Cmd counts as Ctrl. */
+export function shortcutName(event: KeyboardEvent): string {
+  const hasControl = (event.ctrlKey || event.metaKey) && !event.altKey;
+  return hasControl ? `Ctrl+${keyName(event).toUpperCase()}` : event.key;
+}
+
+/** Returns whether no handler, input method, dialog or menu has taken a key. */
+function isFree(event: KeyboardEvent): boolean {
+  if (event.defaultPrevented || endsComposition(event)) return false;
+  return document.querySelector(POPUP) === null;
 }
