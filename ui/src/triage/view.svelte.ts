@@ -1,5 +1,5 @@
 // Keyboard control of a view of sessions, which is the board or the list. Everything that the
-// pointer can do there has a key. The keys that answer a prompt belong to `PromptBox`.
+// pointer can do there has a key. The keys that answer a prompt are in `answerKeys.ts`.
 
 import type { Attachment } from "svelte/attachments";
 import type { Session } from "../bindings/Session";

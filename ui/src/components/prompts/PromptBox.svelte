@@ -1,19 +1,20 @@
 <!--
   One prompt that waits for the user's answer. Every answer carries the prompt's id, so it can never
-  be applied to a different prompt. While the cursor is aimed at the prompt, Y allows it, N denies
-  it, and the digits pick options. The component must be keyed by the prompt's id.
+  be applied to a different prompt. `answerKeys.ts` has the keys that answer it. The component must
+  be keyed by the prompt's id.
 -->
 <script lang="ts">
   import { onMount, untrack } from "svelte";
   import type { Prompt } from "../../bindings/Prompt";
   import type { Session } from "../../bindings/Session";
   import { endsComposition } from "../../lib/ime";
-  import { isField, isPlainKey, keyName } from "../../lib/keyEvents";
+  import { isField } from "../../lib/keyEvents";
   import { openLink } from "../../lib/shell";
   import { Settling, singleClicks } from "../../triage/clickGuard.svelte";
   import { cursor } from "../../triage/cursor.svelte";
   import { isFocusByKey } from "../../triage/view.svelte";
   import { answerDraftOf } from "./answerDraft.svelte";
+  import { onAnswerKey } from "./answerKeys";
   import PromptSubject from "./PromptSubject.svelte";
   import Questions from "./Questions.svelte";
   import { watchVisibility, type Visibility } from "./visibility";
@@ -69,42 +70,15 @@
     void draft.send(reason ? { deny_because: reason } : "deny");
   }
 
-  /**
-   * Returns what a key does while the keyboard's answer keys, such as Y and N, act on this prompt.
-   */
-  function actionOf(key: string, target: EventTarget | null): (() => unknown) | undefined {
-    if (key === " ") return target instanceof HTMLButtonElement ? undefined : showMore;
-    if (key === "n") return () => draft.send("deny");
-    if (key === "y" && questions) return () => (draft.isComplete ? draft.submit() : showMore());
-    if (key === "y") return () => prompt.defaults_to_no || allow();
-    if (/^[1-9]$/.test(key) && questions) return () => questions?.pick(Number(key));
-    return undefined;
-  }
-
   function showMore(): void {
     subject?.showMore();
     questions?.advance();
   }
 
   function onWindowKey(event: KeyboardEvent): void {
-    if (!hasKeys || !isPlainKey(event)) return;
-    const key = keyName(event);
-    const action = actionOf(key, event.target);
-    const isAtStart = [box, box.closest("[data-session]")?.querySelector("a")].some(
-      (element) => element === event.target,
-    );
-    if (key === "Tab" && !event.shiftKey && isAtStart && canAllow && !draft.isFeedbackOpen) {
-      // The first Tab goes to Allow, past the controls of a diff or a plan.
-      event.preventDefault();
-      box.querySelector<HTMLElement>("[data-allow]")?.focus();
-    } else if (action) {
-      event.preventDefault();
-      if (visibility === "hidden") box.scrollIntoView({ block: "nearest" });
-      else if (!event.repeat) action();
-    } else if (key.length === 1 && key !== " ") {
-      // The user may believe that they are typing a message, whose next letter could be a Y.
-      cursor.disarm();
-    }
+    if (!hasKeys) return;
+    const pick = (number: number): void => void questions?.pick(number);
+    onAnswerKey(event, { prompt, draft, box, visibility, canAllow, allow, pick, showMore });
   }
 
   /** Leaves a text field on Escape, and closes the feedback form. The text stays in the draft. */
