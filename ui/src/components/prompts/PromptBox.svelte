@@ -57,6 +57,12 @@
     return () => queueMicrotask(() => cursor.promptOf(sessionId) === promptId && cursor.disarm());
   });
 
+  /** Returns whether one of the prompt's fields has the focus, which disabling it would take away. */
+  function isTypingHere(): boolean {
+    const focused = document.activeElement;
+    return isField(focused) && focused?.closest("[data-prompt]") === box;
+  }
+
   async function allow(): Promise<void> {
     if (!canAllow) return;
     const opened = prompt.link === null ? null : await openLink(prompt.link);
@@ -124,7 +130,7 @@
   tabindex="-1"
   data-prompt={prompt.kind}
   aria-label={prompt.title}
-  disabled={!layout.isSettled && !hasKeys}
+  disabled={!layout.isSettled && !hasKeys && !isTypingHere()}
   onkeydown={onEscape}
   bind:this={box}
   {@attach singleClicks}
