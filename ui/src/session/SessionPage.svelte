@@ -9,7 +9,7 @@
   import SessionProblems from "../components/problems/SessionProblems.svelte";
   import { draftOf } from "../lib/draft.svelte";
   import { openInEditor } from "../lib/editor";
-  import { isUnclaimed, shortcutName } from "../lib/keyEvents";
+  import { isField, isUnclaimed, shortcutName } from "../lib/keyEvents";
   import { activatePane, closePane, followRestore, route } from "../lib/route.svelte";
   import { store } from "../lib/store.svelte";
   import { cursor } from "../triage/cursor.svelte";
@@ -65,6 +65,8 @@
   });
   const { cost_usd, in_turn, state: column } = $derived(session);
   const verdictMessage = $derived(session.verdict?.message);
+  const hasAnswerKeys = $derived(cursor.promptOf(id) !== null);
+  const isCovered = $derived([list, details].some((panel) => panel.isOpen && panel.isDrawer));
 
   $effect(() => (store.connectionError ? undefined : loaded.follow(followSuccessor)));
 
@@ -85,6 +87,19 @@
     if (shouldAcknowledge) void store.runAction({ type: "acknowledge", id });
   });
 
+  // No key may allow a prompt that a drawer covers, so whichever of the two came first gives way.
+  $effect(() => {
+    if (hasAnswerKeys) untrack(closeDrawers);
+  });
+  $effect(() => {
+    if (isCovered && untrack(() => hasAnswerKeys)) cursor.disarm();
+  });
+
+  function closeDrawers(): void {
+    list.closeDrawer();
+    details.closeDrawer();
+  }
+
   /** Opens the session that continues this one after /clear, and takes the draft along. */
   function followSuccessor(successorId: string): void {
     draftOf(id).moveTo(draftOf(successorId));
@@ -96,7 +111,7 @@
     if (page.contains(document.activeElement)) return;
     page.focus();
     // A prompt that the answer keys are aimed at takes the focus itself.
-    if (cursor.promptOf(id) === null) composer.focus();
+    if (!hasAnswerKeys) composer.focus();
   }
 
   /**
@@ -106,8 +121,7 @@
   function onpointerdown({ target }: PointerEvent): void {
     activatePane(id);
     if (target instanceof Element && target.closest("aside, [data-panel-button]")) return;
-    list.closeDrawer();
-    details.closeDrawer();
+    closeDrawers();
   }
 
   function onkeydown(event: KeyboardEvent): void {
@@ -127,7 +141,7 @@
       takeFocus();
     } else if (composer.hasFocus()) {
       if (session.in_turn) void store.runAction({ type: "interrupt", id });
-    } else if (isSplit && !(target instanceof Element && target.matches("input, textarea"))) {
+    } else if (isSplit && !isField(target)) {
       closePane(id);
     }
   }
