@@ -3,6 +3,11 @@
   import { DropdownMenu } from "bits-ui";
   import { contextMenu } from "../lib/contextMenu.svelte";
   import MenuItems from "./MenuItems.svelte";
+
+  $effect(() => {
+    document.body.classList.add("has-context-menu");
+    return () => document.body.classList.remove("has-context-menu");
+  });
 </script>
 
 {#each contextMenu.current ? [contextMenu.current] : [] as menu (menu)}
@@ -24,3 +29,10 @@
     </DropdownMenu.Portal>
   </DropdownMenu.Root>
 {/each}
+
+<style>
+  /* The system draws a tooltip above the page, where it would cover the menu. */
+  :global(.has-context-menu [data-session] [title]:not(button)) {
+    pointer-events: none;
+  }
+</style>
