@@ -114,6 +114,10 @@
     white-space: pre-wrap;
   }
 
+  .pane :global(:is(th, td)) {
+    overflow-wrap: anywhere;
+  }
+
   p {
     gap: 5px;
   }
