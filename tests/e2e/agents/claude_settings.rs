@@ -278,7 +278,7 @@ async fn a_prompt_has_the_reason_for_asking_and_all_that_always_grants() {
     let id = id.as_str();
 
     for (command, reason) in [
-        ("git log", "ask rule"),
+        ("git log", "\"ask\" list"),
         ("git tag x", "Mind the tag"),
         ("rm -rf ~", "Dangerous rm"),
     ] {

@@ -95,7 +95,11 @@ async fn a_row_that_makes_no_sense_is_left_behind_and_the_others_are_kept() {
     let _engine = rig.serve().await;
     assert_says(
         &rig.status().await.notices.concat(),
-        &["records of 1", "the cost of pings", "not in the vault"],
+        &[
+            "records of 1",
+            "the cost of keep-warm pings",
+            "not in the vault",
+        ],
     );
     let session = rig.show(&parked).await;
     assert_eq!(

@@ -16,7 +16,7 @@ use crate::text;
 pub(crate) enum HistoryCommand {
     /// Search all sessions' messages, commands and file names
     Search(SearchArguments),
-    /// Index, back up and verify all new agent history
+    /// Index, back up and verify all new conversations
     Sync,
     /// Permanently remove a closed session from Smoor
     ///

@@ -24,7 +24,7 @@ pub(crate) enum RestoreCommand {
     Check {
         #[arg(help = ID_HELP)]
         id: String,
-        /// Check for a restore in this folder instead of the session's own
+        /// Check whether the session can be restored in this folder instead of its own
         #[arg(long, value_name = "DIR", value_parser = parsers::folder())]
         cwd: Option<PathBuf>,
     },
@@ -52,7 +52,7 @@ pub(crate) enum RestoreCommand {
         #[arg(long)]
         ignore_invalid_settings: bool,
     },
-    /// Restore all sessions lost to a crash, a kill or a reboot
+    /// Restore the terminal sessions that a crash or reboot ended
     RestoreLost,
     /// Verify a session, then open it in this terminal
     ///

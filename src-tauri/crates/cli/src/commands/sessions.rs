@@ -68,7 +68,7 @@ pub(crate) enum SessionCommand {
         )]
         pinned: bool,
     },
-    /// Switch to an external session's tmux pane, or locate it
+    /// Go to a session's tmux pane, or say where it is running
     Focus {
         #[arg(help = ID_HELP)]
         id: String,

@@ -32,7 +32,8 @@ pub struct Homes {
 }
 
 impl Homes {
-    /// Starts from the `configured` agents, and adds the homes that stored sessions belong to.
+    /// Builds the set of known agent homes: those of the `configured` agents, and those that stored
+    /// sessions belong to.
     pub(crate) async fn open(
         configured: Agents,
         store: &Store,

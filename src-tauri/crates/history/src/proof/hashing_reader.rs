@@ -26,8 +26,9 @@ impl<R: Read> HashingReader<R> {
         Self::with_checkpoints(inner, 0, 0)
     }
 
-    /// Creates a reader that also notes the hash of the first `prefix_length` bytes, and the
-    /// position at `position_offset`.
+    /// Creates a reader that hashes its whole input, hashes the first `prefix_length` bytes
+    /// separately, and keeps the bytes just before `position_offset`, which identify the text
+    /// there.
     pub(super) fn with_checkpoints(inner: R, prefix_length: u64, position_offset: u64) -> Self {
         Self {
             inner,

@@ -25,7 +25,7 @@ const TABLES: &[(&str, &str)] = &[
         "usage_pages",
         "the spend of transcripts that are gone and not in the vault",
     ),
-    ("pings", "the cost of pings"),
+    ("pings", "the cost of keep-warm pings"),
     (
         "fingerprints",
         "the data that detects shortened transcripts",

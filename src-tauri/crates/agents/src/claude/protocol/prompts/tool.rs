@@ -138,10 +138,10 @@ fn warnings(request: &ToolRequest, folder: &Path) -> Vec<String> {
             None => tool.to_owned(),
         };
         warnings.push(format!(
-            "The ask rule {rule} in Claude Code's settings requires your approval."
+            "This action matches {rule} in the \"ask\" list of Claude Code's settings."
         ));
     } else if reason_type == Some("rule") {
-        warnings.push("An ask rule in Claude Code's settings requires your approval.".to_owned());
+        warnings.push("This action matches the \"ask\" list of Claude Code's settings.".to_owned());
     }
     if let Some(path) = &request.blocked_path
         && !Path::new(path).starts_with(folder)
