@@ -22,7 +22,7 @@ const FIND_VIOLATIONS: &str = "const [done] = arguments;
         .then(({violations}) => done(violations.filter(isSerious).flatMap(describe)))";
 /// A script that returns the parts of the layout whose content is too wide for them. Only a code
 /// block, a table in a message and a text field may scroll sideways.
-const FIND_OVERFLOWS: &str = "const scrolls = (element) =>
+pub(super) const FIND_OVERFLOWS: &str = "const scrolls = (element) =>
         ['auto', 'scroll'].includes(getComputedStyle(element).overflowX)
         && !element.matches('pre, table, textarea');
     return [...document.querySelectorAll('body, body *')]

@@ -3,8 +3,10 @@
 use std::fs;
 
 use pretty_assertions::assert_eq;
+use serde_json::json;
 use smoor_testkit::{Reply, Transcript, Window};
 
+use super::accessibility::FIND_OVERFLOWS;
 use super::{CONTROL, DOWN, ENTER, ESCAPE, wait_until_true};
 use crate::rig::Rig;
 
@@ -162,4 +164,47 @@ async fn every_screen_filters_by_repository_and_the_folder_field_suggests_what_e
     window
         .shows(&format!("dialog[open] {field}[aria-expanded=false]"), "")
         .await;
+}
+
+#[tokio::test]
+async fn two_hundred_projects_with_long_names_and_titles_fit_a_narrow_window() {
+    let mut rig = Rig::new().await;
+    let titles = ["unbroken", "修复测试", "إصلاح "].map(|word| word.repeat(30));
+    for (number, title) in (0..200).zip(titles.iter().cycle()) {
+        let folder = rig.home.folder(&format!("p{number}-{}", "long".repeat(30)));
+        let transcript = Transcript::new(folder).at("2020-03-01T12:00:00Z".parse().unwrap());
+        rig.home.save(&transcript.turn(title));
+    }
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    window.resize(640, 600).await;
+    let assert_fits = async |screen: &str| {
+        assert_eq!(window.run(FIND_OVERFLOWS, []).await, json!([]), "{screen}");
+    };
+    window.shows("[data-column=closed] h2", "200").await;
+    assert_fits("board").await;
+
+    window.click("nav a", "Spend").await;
+    window.shows("h1", "Spend").await;
+    window.click("[data-project-filter]", "").await;
+    window.shows("[role=option]", "-long").await;
+    assert_fits("project picker").await;
+    window.press(ESCAPE).await;
+
+    window.click("nav a", "Sessions").await;
+    window.click("[data-view=list]", "").await;
+    window.click("input[name=closed]", "").await;
+    window.shows("[data-project]", "-long").await;
+    assert_fits("list").await;
+
+    choose_project(&window, "p199-").await;
+    window.shows("[data-project]", "p199-").await;
+    wait_until_true(
+        &window,
+        "document.querySelectorAll('[data-session]').length === 1",
+    )
+    .await;
+    window.click("[data-session] a", "修复").await;
+    window.shows("main", "Mar 2020").await;
+    assert_fits("session").await;
 }

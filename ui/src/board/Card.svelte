@@ -75,6 +75,8 @@
     background: var(--card);
     line-height: 18px;
     cursor: grab;
+    /* The virtual list ignores the pointer for a moment after a scroll, which would lose a click. */
+    pointer-events: auto;
     scroll-margin-bottom: 6px;
   }
 

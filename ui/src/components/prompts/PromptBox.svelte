@@ -121,7 +121,8 @@
 <svelte:window onkeydowncapture={onWindowKey} onfocusin={onWindowFocus} />
 
 {#snippet key(name: string)}
-  {#if hasKeys}<kbd>{name}</kbd>{/if}
+  <!-- A key does not answer a prompt that is out of view, so its hint waits too. -->
+  {#if hasKeys && visibility !== "hidden"}<kbd>{name}</kbd>{/if}
 {/snippet}
 
 <!-- svelte-ignore a11y_no_noninteractive_element_interactions (Escape comes from its fields.) -->

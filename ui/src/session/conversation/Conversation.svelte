@@ -253,6 +253,8 @@
 
   .item {
     padding: 10px var(--gutter) 0;
+    /* The virtual list ignores the pointer for a moment after a scroll, which would lose a click. */
+    pointer-events: auto;
   }
 
   .end {

@@ -1,9 +1,10 @@
-//! What the reader of rollouts passes on to titles and to the search index.
+//! What the reader of rollouts passes on to titles, logs and the search index.
 
 use pretty_assertions::assert_eq;
 use serde_json::json;
 use smoor_agents::{Agent, Codex, EntryFilter};
 use smoor_core::Message;
+use smoor_core::conversation::{Detail, Entry, Rejection};
 use smoor_core::session::FactsUpdate;
 use smoor_testkit::Rollout;
 
@@ -59,4 +60,34 @@ fn a_message_with_the_words_of_an_images_label_is_text() {
         )
         .unwrap();
     assert_eq!(texts, [Message::IMAGE_LABEL, "later"]);
+}
+
+#[test]
+fn an_interrupted_request_for_access_is_denied_in_either_of_codexs_wordings() {
+    for output in [
+        "aborted by user after 0.1s",
+        "request_permissions was cancelled before receiving a response",
+    ] {
+        let call = json!({"type": "function_call", "name": "request_permissions",
+                          "call_id": "c", "arguments": "{}"});
+        let result = json!({"type": "function_call_output", "call_id": "c", "output": output});
+        let rollout = Rollout::new("/shop")
+            .line("response_item", call)
+            .line("response_item", result);
+        let mut rejections = Vec::new();
+        let mut collect = |entry: Entry| {
+            if let Some(Detail::Outcome(outcome)) = entry.detail {
+                rejections.push(outcome.rejection);
+            }
+        };
+        codex()
+            .reader()
+            .read_entries(
+                &mut rollout.text().as_bytes(),
+                EntryFilter::Conversation,
+                &mut collect,
+            )
+            .unwrap();
+        assert_eq!(rejections, [Some(Rejection::Denied)], "{output}");
+    }
 }

@@ -10,7 +10,7 @@ use std::path::{Component, Path, PathBuf};
 use serde_json::{Map, Value};
 use smoor_core::conversation::{CallOutcome, FileChange, Rejection};
 
-use super::outcome_text::{is_empty_grant, is_failure, rejection_in};
+use super::outcome_text::{is_empty_grant, is_failure, is_interrupted, rejection_in};
 use super::scripts;
 use crate::common::ansi::strip_ansi;
 use crate::common::json::{array_or_empty, str_or_empty, string_or_empty};
@@ -258,9 +258,7 @@ impl TrackedCall {
             // The event also says `declined` when a hook or a reviewer decided, so the output's
             // wording takes precedence.
             self.rejection = Some(rejection);
-        } else if self.only_waits_for_user
-            && self.applied_paths.is_empty()
-            && text.starts_with("aborted by user")
+        } else if self.only_waits_for_user && self.applied_paths.is_empty() && is_interrupted(text)
         {
             self.rejection = Some(Rejection::Denied);
         } else if has_failed && !self.has_run_command && is_sandbox_error(text) {

@@ -20,6 +20,15 @@ pub(super) fn is_failure(text: &str) -> bool {
     FAILURE.is_match(text)
 }
 
+/// Whether an output says that the user interrupted the call. For a call that was waiting for the
+/// user, Codex writes either of two wordings, depending on which of its tasks notices first.
+pub(super) fn is_interrupted(text: &str) -> bool {
+    text.starts_with("aborted by user")
+        || text.split_once(' ').is_some_and(|(_tool, rest)| {
+            rest.starts_with("was cancelled before receiving a response")
+        })
+}
+
 /// Recognises Codex's wording for a call that the user denied or that something else blocked. Only
 /// the start of the text is matched, because a command can print anything.
 pub(super) fn rejection_in(text: &str) -> Option<Rejection> {
