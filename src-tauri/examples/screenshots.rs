@@ -2,6 +2,7 @@
 //! `scripts/screenshots` builds and runs this program.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{fs, io};
 
 use clap::Parser;
@@ -65,6 +66,8 @@ async fn main() -> io::Result<()> {
                     }
                     None => return,
                 };
+                // The buttons of a prompt that has just appeared are disabled for a moment.
+                tokio::time::sleep(Duration::from_secs(1)).await;
                 screenshots.push((path, demo.window.screenshot().await));
             })
             .await;

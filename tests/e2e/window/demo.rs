@@ -65,7 +65,7 @@ async fn the_demo_can_be_used_without_an_agent_and_leaves_nothing_behind() {
         .shows(&card("idle", &blocked), "passed twenty times")
         .await;
 
-    let failed = demo.session_id("Port the queue").await;
+    let failed = demo.session_id("jobs in Postgres").await;
     window
         .click(&format!("{} button", card("idle", &failed)), "Continue")
         .await;
@@ -122,9 +122,9 @@ async fn the_stand_in_plays_both_agents_and_its_transcripts_pass_the_proof() {
 
     let command = demo.session_id("flaky checkout").await;
     assert_replies(&["answer", &command, "deny", "--wait"], "I have stopped").await;
-    let edit = demo.session_id("Round totals").await;
+    let edit = demo.session_id("losing cents").await;
     assert_replies(&["answer", &edit, "allow", "--wait"], "exact to the cent").await;
-    let question = demo.session_id("staging certificates").await;
+    let question = demo.session_id("expiring certificates").await;
     assert_replies(
         &["answer", &question, "Europe", "--wait"],
         "new certificates",

@@ -55,7 +55,7 @@ pub(super) const LATER_TURNS: [PastTurn; 3] = [
     PastTurn {
         message: "Run the tests",
         tool: Run("cargo test --quiet", TESTS_PASS),
-        reply: "All 214 tests pass.",
+        reply: "All 186 tests pass.",
     },
     PastTurn {
         message: "What is left?",
@@ -66,7 +66,7 @@ pub(super) const LATER_TURNS: [PastTurn; 3] = [
     },
 ];
 
-const TESTS_PASS: &str = "test result: ok. 214 passed; 0 failed";
+const TESTS_PASS: &str = "test result: ok. 186 passed; 0 failed";
 const SCHEMA_PLAN: &[&str] = &[
     "Add the new tables",
     "Write to both schemas",
@@ -187,7 +187,7 @@ pub(super) const OPEN: &[OpenScene] = &[
         ],
     ),
     open(
-        scene(CODEX, "shop", "cents", "Round totals to cents"),
+        scene(CODEX, "shop", "cents", "Stop the cart from losing cents"),
         "The cart adds floating-point prices, so three items at $0.10 come to 0.30000000000000004.",
         Sent("Add them up in cents"),
         &[
@@ -197,12 +197,12 @@ pub(super) const OPEN: &[OpenScene] = &[
         ],
     ),
     open(
-        scene(CLAUDE, "infra", "main", "Rotate the staging certificates"),
+        scene(CLAUDE, "infra", "main", "Renew the expiring certificates"),
         "The certificates of all three staging regions expire on Friday.",
         Sent("Rotate them one region at a time"),
         &[
             Ask(Question(
-                "Which region first?",
+                "Where should I begin?",
                 &[
                     ("Europe", "It has the least traffic at this hour"),
                     ("US East", "Its certificate expires first"),
@@ -267,12 +267,7 @@ pub(super) const OPEN: &[OpenScene] = &[
         ],
     )),
     long_running(open(
-        scene(
-            CODEX,
-            "gateway",
-            "hooks",
-            "Add retries to the webhook sender",
-        ),
+        scene(CODEX, "gateway", "hooks", "Resend webhooks that time out"),
         "A failed delivery is retried once, a second later, and then dropped.",
         Sent("Back off exponentially, for every kind of event"),
         &[
@@ -283,14 +278,14 @@ pub(super) const OPEN: &[OpenScene] = &[
         ],
     )),
     open(
-        scene(CLAUDE, "ingest", "queue", "Port the queue to Postgres"),
+        scene(CLAUDE, "ingest", "queue", "Keep the jobs in Postgres"),
         "`SELECT … FOR UPDATE SKIP LOCKED` can replace the Redis list, with no change to callers.",
         Sent("Port it, and keep the tests green"),
         &[
             Use(0, Search("redis::", "src/queue.rs:3\nsrc/queue.rs:57")),
             Fail("API Error: 529 Overloaded"),
             Use(4, Run("cargo test queue", TESTS_PASS)),
-            Say("The queue now runs on Postgres, and all 214 tests pass."),
+            Say("The queue now runs on Postgres, and all 186 tests pass."),
         ],
     ),
     open(
@@ -303,7 +298,7 @@ pub(super) const OPEN: &[OpenScene] = &[
         "The usual choices are a fixed window, a sliding window and a token bucket.",
         Sent("Which would you choose?"),
         &[Say(
-            "I would use a token bucket for each key, because bursts are normal here.\n\n\
+            "One token bucket for each key fits best, because bursts are normal here.\n\n\
                | Plan | Rate | Burst |\n|---|---|---|\n| Free | 5/s | 20 |\n| Team | 50/s | 200 |",
         )],
     ),
@@ -313,11 +308,11 @@ pub(super) const OPEN: &[OpenScene] = &[
         Sent("Upgrade it and run the tests"),
         &[
             Use(1, Run("cargo test", TESTS_PASS)),
-            Say("All 214 tests pass with the new driver."),
+            Say("All 186 tests pass with the new driver."),
         ],
     ),
     open(
-        scene(CLAUDE, "shop", "main", "Explain the refund flow"),
+        scene(CLAUDE, "shop", "main", "Trace how a refund is paid out"),
         "A refund is requested, approved and then settled by the payment provider's webhook.",
         KeptWarm("What if the webhook never comes?"),
         &[Say(
@@ -325,7 +320,7 @@ pub(super) const OPEN: &[OpenScene] = &[
         )],
     ),
     open(
-        scene(CODEX, "infra", "main", "Triage the open alerts"),
+        scene(CODEX, "infra", "main", "Sort out the noisy alarms"),
         "Nine alerts are open, and seven of them come from one full disk.",
         Seen("And the other two?"),
         &[Say("Both are certificate warnings for staging.")],
@@ -337,7 +332,7 @@ pub(super) const OPEN: &[OpenScene] = &[
         &[],
     ),
     open(
-        scene(CLAUDE, "billing", "main", "Backfill customer ids"),
+        scene(CLAUDE, "billing", "main", "Fill in missing customer ids"),
         "1,840 old invoices have no customer id. All but 12 can be matched by email address.",
         Parked,
         &[],
@@ -364,10 +359,10 @@ pub(super) const OPEN: &[OpenScene] = &[
 /// The sessions that are closed, newest first.
 pub(super) const CLOSED: &[Scene] = &[
     scene(CLAUDE, "billing", "receipts", "Stop sending receipts twice"),
-    scene(CODEX, "infra", "ci", "Speed up the CI cache"),
+    scene(CODEX, "infra", "ci", "Make the CI builds faster"),
     scene(CLAUDE, "site", "dark", "Add dark mode to the settings page"),
     scene(CLAUDE, "gateway", "hooks", "Debug the lost webhooks"),
-    scene(CODEX, "site", "main", "Fix the sitemap"),
+    scene(CODEX, "site", "main", "Add new pages to the sitemap"),
     scene(CLAUDE, "ingest", "main", "Plan the queue migration"),
     scene(CLAUDE, "shop", "stock", "Find out why stock goes negative"),
     scene(CODEX, "infra", "main", "Clean up the Terraform modules"),

@@ -21,10 +21,10 @@ impl DemoTour {
         home.set("GTK_THEME", gtk_theme);
         let desktop = Desktop::start(home).await;
         let window = Window::open_with(home, smoor, &["--demo"]).await;
-        for text in ["cargo test -p checkout", "cart.ts", "Which region first?"] {
+        for text in ["cargo test -p checkout", "cart.ts", "Where should I begin?"] {
             window.shows("[data-column=live]", text).await;
         }
-        for text in ["Overloaded", "token bucket", "214 tests pass"] {
+        for text in ["Overloaded", "token bucket", "186 tests pass"] {
             window.shows("[data-column=idle]", text).await;
         }
         for (column, count) in OPENING_CARDS {
