@@ -178,7 +178,10 @@ async fn a_key_answers_only_the_prompt_that_it_was_aimed_at() {
     go_to_prompt(&window, &card("live", twice)).await;
     wait_for_allow(&window).await;
     window.press("yy").await;
+    // The card names the second command as its activity before the prompt for it arrives.
     window.shows(&card("live", twice), "touch second").await;
+    let second_prompt = format!("{} [data-allow]", card("live", twice));
+    window.shows(&second_prompt, "Allow").await;
     window.press("y").await;
     window.shows("[data-toast]", "Press Space").await;
 

@@ -227,13 +227,12 @@ impl Window {
 
     /// Sends keys to the element that has the focus.
     pub async fn press(&self, keys: &str) {
-        self.client
-            .active_element()
-            .await
-            .unwrap()
-            .send_keys(keys)
-            .await
-            .unwrap();
+        // A pushed change can replace the focused element between finding it and sending the keys.
+        let send_keys = async || {
+            let focused = none_if_stale(self.client.active_element().await)?;
+            none_if_stale(focused.send_keys(keys).await)
+        };
+        self.wait_for(":focus", "", send_keys).await;
     }
 
     /// Waits for a new window after [`close`](Self::close), and drives the new window from then on.
