@@ -3,7 +3,7 @@
 //! and speak its protocol.
 //!
 //! No other crate names a vendor. The rest of Smoor gets an [`Agent`] from [`Agents`], and works
-//! with it through five capabilities, each a trait in the `capability` folder:
+//! with it through six capabilities, each a trait in the `capability` folder:
 //!
 //! | Capability | Answers |
 //! |---|---|
@@ -12,6 +12,7 @@
 //! | [`Verifier`] | Will this conversation resume with its history complete? |
 //! | [`PresenceDetector`] | Which processes have a conversation open? |
 //! | [`AgentLauncher`] | How is the agent started and spoken to? |
+//! | [`TerminalLauncher`] | How does its own terminal UI run under Smoor? |
 //!
 //! The `claude` and `codex` folders implement them. Another agent needs one more folder and an
 //! entry in [`Agents`], provided that it writes its transcripts as append-only JSONL.
@@ -36,6 +37,10 @@ pub use self::capability::layout::{HomeLayout, WorktreeOrigin};
 pub use self::capability::presence::PresenceDetector;
 pub use self::capability::reading::{
     BaseReference, EntryFilter, FileSummary, LineActivity, TranscriptReader, Viewer,
+};
+pub use self::capability::terminal::{
+    InteractiveUse, Invocation, ResumeTarget, TerminalContext, TerminalEvent, TerminalLauncher,
+    TerminalPlan,
 };
 pub(crate) use self::capability::verifying::ScheduledPrompt;
 pub use self::capability::verifying::{
@@ -66,4 +71,9 @@ pub trait Agent: Debug + Send + Sync {
     fn presence(&self) -> &dyn PresenceDetector;
 
     fn launcher(&self) -> &dyn AgentLauncher;
+
+    /// Returns `None` for an agent whose terminal UI Smoor cannot host.
+    fn terminal(&self) -> Option<&dyn TerminalLauncher> {
+        None
+    }
 }

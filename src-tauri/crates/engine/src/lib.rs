@@ -10,6 +10,7 @@
 //! parks every hosted session and leaves no agent process behind.
 
 mod actor;
+mod callers;
 mod clock;
 mod conversation_feed;
 pub mod demo;

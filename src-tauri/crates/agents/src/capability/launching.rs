@@ -8,6 +8,8 @@ use smoor_core::catalog::Catalog;
 use smoor_core::checkup::Check;
 use smoor_core::{Refusal, SessionId};
 
+use crate::TerminalEvent;
+
 /// Builds the commands that run an agent, and asks the agent about itself.
 pub trait AgentLauncher {
     /// Finds the agent's executable. The search is repeated on every call, so that an agent can be
@@ -59,12 +61,22 @@ pub trait Codec: Send {
     /// Translates a command from Smoor.
     fn encode(&mut self, command: AgentCommand, out: &mut CodecOutput);
 
-    /// Translates one line of the process's standard output.
+    /// Translates one line that the process has sent.
     fn decode(&mut self, line: &[u8], out: &mut CodecOutput);
+
+    /// Takes note of an event in the terminal of a terminal session.
+    fn observe(&mut self, _event: TerminalEvent, _out: &mut CodecOutput) {}
+
+    /// Begins whatever must happen before the process is stopped, such as reading an unsent draft.
+    /// The caller goes on relaying lines, for a limited time, until the codec sets
+    /// [`CodecOutput::may_stop`].
+    fn prepare_to_stop(&mut self, out: &mut CodecOutput) {
+        out.may_stop = true;
+    }
 }
 
 /// The lines and events that result from calls to a [`Codec`].
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default)]
 pub struct CodecOutput {
     /// The lines to write to the process, without line endings.
     pub lines: Vec<String>,
@@ -73,4 +85,11 @@ pub struct CodecOutput {
     /// Whether the decoded line was only a reply to a request from Smoor. Such a line does not show
     /// that a turn is making progress.
     pub is_control_reply: bool,
+    /// The command that runs the terminal UI, once a server is ready for the UI to connect.
+    pub start_ui: Option<Command>,
+    /// Whether the terminal UI now accepts keys and shows no dialog, so that the keys which were
+    /// pressed earlier can be delivered.
+    pub is_ui_ready: bool,
+    /// Whether the codec has finished [preparing](Codec::prepare_to_stop) the process's stop.
+    pub may_stop: bool,
 }

@@ -4,4 +4,5 @@ pub(crate) mod launching;
 pub(crate) mod layout;
 pub(crate) mod presence;
 pub(crate) mod reading;
+pub(crate) mod terminal;
 pub(crate) mod verifying;

@@ -141,7 +141,11 @@ fn unknown_frames_and_stray_output_are_ignored() {
         r#"{"type": "system", "subtype": "novelty"}"#,
         "Debugger attached.",
     ] {
-        assert_eq!(decode(line), CodecOutput::default());
+        let out = decode(line);
+        assert!(
+            out.lines.is_empty() && out.events.is_empty() && !out.is_control_reply,
+            "{out:?}"
+        );
     }
 }
 

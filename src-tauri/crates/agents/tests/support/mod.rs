@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use smoor_core::agent::{Launch, Opening};
+use smoor_core::session::Interface;
 
 /// A launch in a trusted folder that leaves every choice to the agent's own settings.
 pub(crate) fn launch(agent: &str, id: &str, folder: &Path, opening: Opening) -> Launch {
@@ -15,6 +16,7 @@ pub(crate) fn launch(agent: &str, id: &str, folder: &Path, opening: Opening) -> 
         permission_mode: None,
         former_mode: None,
         opening,
+        interface: Interface::Chat,
         needs_new_id: false,
         caches_an_hour: false,
         ignores_invalid_settings: false,

@@ -18,6 +18,7 @@ use crate::activity::ActivityEvent;
 use crate::catalog::{Catalog, Payer, UsageWindow};
 use crate::conversation::Entry;
 use crate::notices::Notice;
+use crate::session::{Hold, Interface, MissingFeature};
 use crate::tasks::TaskEvent;
 use crate::usage::UsageRecord;
 use crate::warm::{Caching, PingOutcome};
@@ -112,6 +113,7 @@ pub struct Launch {
     /// permissions of its own, the agent is launched with those of this earlier mode.
     pub former_mode: Option<String>,
     pub opening: Opening,
+    pub interface: Interface,
     /// Whether the agent needs a new id, because the session is starting over and its first process
     /// may have left files under `id`.
     pub needs_new_id: bool,
@@ -198,6 +200,16 @@ pub enum AgentEvent {
     /// The user cleared the conversation, and the process continues with the new conversation that
     /// has this id.
     Cleared(SessionId),
+    /// The user has resumed another conversation in the terminal UI, and the process continues with
+    /// the existing conversation that has this id.
+    Switched(SessionId),
+    /// The complete list of what a park would lose in the terminal UI.
+    Holds(Vec<Hold>),
+    /// The complete list of the features that the terminal session lacks.
+    FeaturesOff(Vec<MissingFeature>),
+    /// The text that the user has typed into the terminal UI and not sent. The engine stores it for
+    /// the session's next terminal process.
+    Draft(String),
     /// A model, effort or permission mode is now in force, whether the user chose it in Smoor or
     /// through the agent. The session's next process must be launched with the same choice. A mode
     /// that comes only from the agent's settings is not reported here.

@@ -65,6 +65,8 @@ pub struct Prompt {
 pub enum PromptKind {
     Permission,
     Question,
+    /// A dialog of the agent's terminal UI, which can be answered only there.
+    Terminal,
 }
 
 /// One question of a prompt.
@@ -248,6 +250,9 @@ impl Prompt {
     pub(crate) fn accepts(&self, answer: &Answer) -> Result<(), Refusal> {
         let questions = self.questions.len();
         match (self.kind, answer) {
+            (PromptKind::Terminal, _) => Err(Refusal::Unsupported(
+                "This prompt can be answered only in the session's terminal.".to_owned(),
+            )),
             (_, Answer::Deny | Answer::DenyBecause(_))
             | (PromptKind::Permission, Answer::Allow | Answer::Always) => Ok(()),
             (PromptKind::Question, Answer::Replies(replies)) if replies.len() == questions => self

@@ -13,11 +13,12 @@
 
 mod memory;
 mod output;
-mod pipes;
 pub(crate) mod process_tree;
 mod reply_markers;
+mod stderr;
 mod supervisor;
 mod task;
+mod transport;
 
 use smoor_core::Refusal;
 use smoor_core::agent::{AgentCommand, AgentEvent, Exit, Launch};

@@ -19,9 +19,10 @@ use uuid::Uuid;
 
 use super::memory::MemorySampler;
 use super::output::OutputMonitor;
-use super::pipes::{DRAIN_TIMEOUT, PipeError, Pipes};
 use super::reply_markers::ReplyMarkers;
+use super::stderr::StderrTail;
 use super::supervisor::ProcessSupervisor;
+use super::transport::{DRAIN_TIMEOUT, Transport, TransportError, pipes};
 use super::{EventSender, unusable};
 use crate::launch::{confirm_opened, host_command};
 
@@ -125,7 +126,8 @@ impl HostTask {
         mut commands: UnboundedReceiver<AgentCommand>,
     ) -> Exit {
         let pid = child.id().unwrap_or_default();
-        let mut pipes = Pipes::take(&mut child);
+        let mut pipes = pipes::connect(&mut child);
+        let stderr = child.stderr.take().map(StderrTail::spawn);
         let mut out = CodecOutput::default();
         codec.open(pid, &mut out);
         loop {
@@ -135,7 +137,7 @@ impl HostTask {
                     Ok(line) => self.decode(&line, &mut *codec, &mut out),
                     // An agent that has just exited has also closed its input. In that case the
                     // exit is reported instead, because it says more.
-                    Err(PipeError::InputClosed)
+                    Err(TransportError::InputClosed)
                         if timeout(DRAIN_TIMEOUT, child.wait()).await.is_ok() => {}
                     Err(error) => {
                         out.events.push(AgentEvent::Unusable(unusable(error.to_string())));
@@ -147,18 +149,22 @@ impl HostTask {
                 },
                 () = self.supervisor.child_scan_due() => self.supervisor.scan_children().await,
                 _ = child.wait() => {
-                    pipes.drain_stdout(|line| codec.decode(line, &mut out)).await;
+                    pipes.drain(|line| codec.decode(line, &mut out)).await;
                     self.flush(&mut out, &pipes).await;
                     break;
                 }
             }
         }
-        pipes.discard_stdout_during(self.supervisor.stop()).await;
+        pipes.discard_output();
+        self.supervisor.stop().await;
         let status = exit_status(child.wait().await);
         tracing::info!(session = %self.launch.id, pid, ?status, "agent process exited");
         Exit {
             status,
-            stderr: pipes.into_stderr_tail().await,
+            stderr: match stderr {
+                Some(tail) => tail.into_text().await,
+                None => String::new(),
+            },
         }
     }
 
@@ -186,7 +192,7 @@ impl HostTask {
 
     /// Writes the pending protocol lines to the agent's stdin, and sends the events that were
     /// decoded from its output to the board.
-    async fn flush(&mut self, out: &mut CodecOutput, pipes: &Pipes) {
+    async fn flush(&mut self, out: &mut CodecOutput, pipes: &Transport) {
         for line in out.lines.drain(..) {
             pipes.write_line(line);
         }

@@ -119,6 +119,12 @@ pub(crate) fn on_event(session: &mut Session, event: AgentEvent, cx: &mut Contex
         }
         AgentEvent::ModeCleared => session.record_mut().clear_permission_mode(),
 
+        // The terminal UI.
+        AgentEvent::Switched(_)
+        | AgentEvent::Holds(_)
+        | AgentEvent::FeaturesOff(_)
+        | AgentEvent::Draft(_) => {}
+
         // Spend and the prompt cache.
         AgentEvent::Requesting => {
             process.request_mut().begin(cx.now);

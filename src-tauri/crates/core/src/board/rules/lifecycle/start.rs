@@ -8,7 +8,7 @@ use crate::agent::{Launch, Opening};
 use crate::board::rules::{messages, saving};
 use crate::board::session::{Awaiting, Goal, ParkPlan, RunPlan, StopReason, Transition};
 use crate::board::{Caller, Context, Effect, ProofPurpose, ProofRequest, RestoreOptions, Session};
-use crate::session::{InactiveState, ParkCause, State};
+use crate::session::{InactiveState, Interface, ParkCause, State};
 
 /// How long a proof stays valid. A session that has waited longer than this for a process slot is
 /// proved again before it starts.
@@ -167,6 +167,7 @@ fn describe_launch(session: &Session, plan: &RunPlan, cx: &Context) -> Result<La
     };
     let (record, preferences) = (session.record(), session.preferences());
     Ok(Launch {
+        interface: Interface::Chat,
         id: record.id.clone(),
         agent: record.agent.clone(),
         folder: folder.to_owned(),

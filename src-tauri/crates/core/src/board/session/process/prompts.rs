@@ -33,7 +33,7 @@ impl OpenPrompts {
     /// What the oldest prompt needs from the user, and since when the agent has been waiting.
     pub(crate) fn attention(&self) -> Option<(Attention, Timestamp)> {
         let attention = match self.prompts.first()?.kind {
-            PromptKind::Permission => Attention::Permission,
+            PromptKind::Permission | PromptKind::Terminal => Attention::Permission,
             PromptKind::Question => Attention::Question,
         };
         Some((attention, self.since?))
