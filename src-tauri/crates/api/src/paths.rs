@@ -59,6 +59,11 @@ impl Paths {
         self.data.join("draft-backups")
     }
 
+    /// Returns the folder that holds a temporary folder for each running terminal session.
+    pub fn launches(&self) -> PathBuf {
+        self.data.join("launches")
+    }
+
     pub fn worktrees(&self) -> PathBuf {
         self.data.join("worktrees")
     }

@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 use std::mem;
+use std::process::Command;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -48,15 +49,39 @@ impl Callers {
         caller.map_or_else(Vec::new, |caller| mem::take(&mut caller.prompt))
     }
 
-    /// Gives the caller of session `from` to session `to`, which now runs in the same process.
-    pub(crate) fn move_session(&self, from: &SessionId, to: &SessionId) {
+    /// Gives session `to`, which now runs in the process of session `from`, the same caller.
+    pub(crate) fn share(&self, from: &SessionId, to: &SessionId) {
         let mut callers = self.by_session.lock();
-        if let Some(caller) = callers.remove(from) {
-            callers.insert(to.clone(), caller);
+        if let Some(caller) = callers.get_mut(from) {
+            let environment = caller.environment.clone();
+            let prompt = mem::take(&mut caller.prompt);
+            callers.insert(
+                to.clone(),
+                Caller {
+                    environment,
+                    prompt,
+                },
+            );
         }
     }
 
     pub(crate) fn remove(&self, id: &SessionId) {
         self.by_session.lock().remove(id);
+    }
+}
+
+/// Makes `command` run in `environment` instead of the engine's own. The variables that were set on
+/// the command, or removed from it, stay so.
+pub(crate) fn apply_environment(command: &mut Command, environment: &Environment) {
+    let changes: Vec<(OsString, Option<OsString>)> = command
+        .get_envs()
+        .map(|(name, value)| (name.to_owned(), value.map(ToOwned::to_owned)))
+        .collect();
+    command.env_clear().envs(environment);
+    for (name, value) in changes {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
     }
 }

@@ -6,7 +6,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use smoor_agents::Codec;
+use smoor_agents::{Agent, Codec, TerminalContext, TerminalPlan};
 use smoor_core::agent::{Launch, Opening};
 use smoor_core::board::ProofRequest;
 use smoor_core::catalog::Catalog;
@@ -15,12 +15,42 @@ use smoor_history::{History, not_recorded, usable_folder};
 use smoor_store::Store;
 use smoor_system::tasks::run_blocking;
 
-/// Returns the command that runs a hosted session, and the codec that translates between Smoor's
+/// Returns the command that runs a chat session, and the codec that translates between Smoor's
 /// commands and events and the agent's protocol.
 pub(crate) async fn host_command(
     history: &History,
     launch: Launch,
 ) -> Result<(Command, Box<dyn Codec>), Refusal> {
+    prepare(history, launch, |agent, launch, transcript| {
+        agent.launcher().host(launch, transcript)
+    })
+    .await
+}
+
+/// Returns the commands that run a terminal session, and the codec that talks to them.
+pub(crate) async fn terminal_plan(
+    history: &History,
+    launch: Launch,
+    context: TerminalContext,
+) -> Result<TerminalPlan, Refusal> {
+    prepare(history, launch, move |agent, launch, transcript| {
+        let Some(launcher) = agent.terminal() else {
+            return Err(Refusal::Unsupported(
+                "This agent has no terminal UI.".to_owned(),
+            ));
+        };
+        launcher.host(launch, transcript, &context)
+    })
+    .await
+}
+
+/// Calls `build` on a blocking thread, with the agent in whose home the session runs and, for a
+/// resume, with the transcript that was proved.
+async fn prepare<T: Send + 'static>(
+    history: &History,
+    launch: Launch,
+    build: impl FnOnce(&dyn Agent, &Launch, Option<&Path>) -> Result<T, Refusal> + Send + 'static,
+) -> Result<T, Refusal> {
     match launch.opening {
         Opening::New => {
             let agent = history.agents().get(&launch.agent)?.clone();
@@ -30,20 +60,14 @@ pub(crate) async fn host_command(
                     let path = Some(launch.folder);
                     return Err(Refusal::FolderMissing { path });
                 }
-                agent.launcher().host(&launch, None)
+                build(&*agent, &launch, None)
             })
             .await
         }
         Opening::Resume { .. } => {
             let prover = history.prover();
             let transcript = prover.proved_transcript(&launch.agent, &launch.id).await?;
-            run_blocking(move || {
-                transcript
-                    .agent
-                    .launcher()
-                    .host(&launch, Some(&transcript.path))
-            })
-            .await
+            run_blocking(move || build(&*transcript.agent, &launch, Some(&transcript.path))).await
         }
     }
 }

@@ -26,9 +26,9 @@ impl MemorySampler {
         self.measured_at = None;
     }
 
-    /// Measures the memory of process `pid` in the background and reports the result, unless the
-    /// last measurement is still current.
-    pub(super) fn sample_if_due(&mut self, pid: u32, events: &EventSender) {
+    /// Measures the memory of the processes `pids` and their descendants in the background, and
+    /// reports the total, unless the last measurement is still current.
+    pub(super) fn sample_if_due(&mut self, pids: Vec<u32>, events: &EventSender) {
         if self
             .measured_at
             .is_some_and(|time| time.elapsed() <= IDLE_INTERVAL)
@@ -38,7 +38,7 @@ impl MemorySampler {
         self.measured_at = Some(Instant::now());
         let events = events.clone();
         spawn_blocking(move || {
-            if let Some(bytes) = processes::memory(pid) {
+            if let Some(bytes) = pids.into_iter().map(processes::memory).sum() {
                 events.send(AgentEvent::Memory(bytes));
             }
         });

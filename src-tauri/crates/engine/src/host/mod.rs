@@ -1,7 +1,8 @@
 //! Hosts one agent process, from its spawn until it and its attached processes are gone.
 //!
 //! Each [`Host`] is a handle to a background task that owns the process. The task translates
-//! between the board's commands and events and the agent's protocol, using the agent's codec.
+//! between the board's commands and events and the agent's protocol, using the agent's codec. In a
+//! terminal session it also runs the agent's own UI, in a pseudo-terminal.
 //!
 //! These invariants hold for every launch:
 //!
@@ -13,12 +14,17 @@
 
 mod memory;
 mod output;
+mod process;
 pub(crate) mod process_tree;
 mod reply_markers;
+mod starting;
 mod stderr;
 mod supervisor;
 mod task;
+mod terminal_ui;
 mod transport;
+
+use std::path::PathBuf;
 
 use smoor_core::Refusal;
 use smoor_core::agent::{AgentCommand, AgentEvent, Exit, Launch};
@@ -31,6 +37,20 @@ pub(crate) use self::supervisor::stop_orphans;
 
 use self::task::HostTask;
 use crate::actor::Inbox;
+use crate::callers::Callers;
+use crate::terminal::Terminals;
+
+/// The parts of the engine that every [`Host`] uses.
+#[derive(Clone)]
+pub(crate) struct HostDependencies {
+    pub(crate) history: History,
+    pub(crate) store: Store,
+    pub(crate) inbox: Inbox,
+    pub(crate) callers: Callers,
+    pub(crate) terminals: Terminals,
+    /// The folder in which each terminal session's process gets a private folder.
+    pub(crate) launch_folders: PathBuf,
+}
 
 /// A handle to a hosted agent process. Dropping the handle stops the process.
 pub(crate) struct Host {
@@ -38,17 +58,16 @@ pub(crate) struct Host {
 }
 
 impl Host {
-    /// Starts an agent in the background. Its events, and a failure to start it, go to `inbox`.
+    /// Starts an agent in the background. Its events, and a failure to start it, go to the inbox.
     pub(crate) fn spawn(
         generation: Generation,
         launch: Launch,
-        history: History,
-        store: Store,
-        inbox: Inbox,
+        dependencies: HostDependencies,
     ) -> Self {
         let (commands, receiver) = mpsc::unbounded_channel();
+        let inbox = dependencies.inbox.clone();
         let events = EventSender { inbox, generation };
-        tokio::spawn(HostTask::new(launch, history, store, events).run(receiver));
+        tokio::spawn(HostTask::new(launch, dependencies, events).run(receiver));
         Self { commands }
     }
 

@@ -6,6 +6,7 @@
 
 use std::future::pending;
 use std::io;
+use std::process::Command;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
@@ -14,7 +15,7 @@ use smoor_history::not_recorded;
 use smoor_store::{ChildProcess, Store, StoreError};
 use smoor_system::processes;
 use smoor_system::watchdog::Watchdog;
-use tokio::process::{self, Command};
+use tokio::process::Child;
 use tokio::sync::watch;
 use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::{Instant, sleep_until};
@@ -74,8 +75,12 @@ impl ProcessSupervisor {
     }
 
     /// Saves a record of the agent's process in the store, starts the watchdog process that stops
-    /// the agent if Smoor is killed, and spawns the agent.
-    pub(super) async fn spawn(&mut self, mut command: Command) -> Result<process::Child, Refusal> {
+    /// the agent if Smoor is killed, and spawns the agent by calling `spawn`.
+    pub(super) async fn spawn(
+        &mut self,
+        mut command: Command,
+        spawn: impl FnOnce(Command) -> io::Result<Child>,
+    ) -> Result<Child, Refusal> {
         self.store
             .save_child(&self.record)
             .await
@@ -83,10 +88,8 @@ impl ProcessSupervisor {
         let watchdog = self
             .watchdog
             .insert(Watchdog::start().map_err(watchdog_failed)?);
-        let agent = command
-            .env(&self.record.marker, "1")
-            .kill_on_drop(true)
-            .spawn()
+        command.env(&self.record.marker, "1");
+        let agent = spawn(command)
             .map_err(|error| unusable(format!("it could not be started ({error})")))?;
         if let Some(pid) = agent.id() {
             self.record.process = processes::find(pid).as_ref().map(process_tree::identify);

@@ -1,30 +1,35 @@
 //! The background task that runs one agent process and relays its commands and events.
 
-use std::io;
-use std::process::{self, Stdio};
+use std::future::pending;
+use std::mem;
+use std::time::Duration;
 
 use smoor_agents::{Codec, CodecOutput};
 use smoor_core::agent::{AgentCommand, AgentEvent, Exit, ExitStatus, Launch};
 use smoor_core::board::{ProofPurpose, ProofRequest};
 use smoor_core::catalog::Catalog;
+use smoor_core::session::Interface;
 use smoor_core::{Refusal, SessionId};
-use smoor_history::{History, not_recorded};
-use smoor_store::Store;
-use smoor_system::current_process;
+use smoor_history::not_recorded;
 use smoor_system::tasks::catch_panic;
-use tokio::process::{Child, Command};
 use tokio::sync::mpsc::UnboundedReceiver;
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 use uuid::Uuid;
 
 use super::memory::MemorySampler;
 use super::output::OutputMonitor;
+use super::process::{AgentProcess, exit_status};
 use super::reply_markers::ReplyMarkers;
-use super::stderr::StderrTail;
+use super::starting::{start_chat, start_in_terminal};
 use super::supervisor::ProcessSupervisor;
-use super::transport::{DRAIN_TIMEOUT, Transport, TransportError, pipes};
-use super::{EventSender, unusable};
-use crate::launch::{confirm_opened, host_command};
+use super::terminal_ui::{TerminalUi, UiEvent};
+use super::transport::{DRAIN_TIMEOUT, Transport, TransportError};
+use super::{EventSender, HostDependencies, unusable};
+use crate::launch::confirm_opened;
+use crate::terminal::Ending;
+
+/// How long a codec may take to prepare its process's stop, for example to read an unsent draft.
+const STOP_PREPARATION_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The state of the background task that runs one hosted agent process, and relays its commands and
 /// events. [`Host`](super::Host) is the handle to that task.
@@ -32,10 +37,13 @@ pub(super) struct HostTask {
     /// The options with which the agent was launched. Their `id` is updated whenever the process
     /// moves on to another session.
     launch: Launch,
-    history: History,
-    store: Store,
+    dependencies: HostDependencies,
     events: EventSender,
     supervisor: ProcessSupervisor,
+    /// The terminal side of a terminal session.
+    ui: Option<TerminalUi>,
+    /// When the codec has asked to be called.
+    codec_deadline: Option<Instant>,
     output: OutputMonitor,
     memory: MemorySampler,
     reply_markers: ReplyMarkers,
@@ -43,13 +51,22 @@ pub(super) struct HostTask {
     was_ready: bool,
 }
 
+/// Why the relaying of commands and events has ended.
+enum RelayEnd {
+    StopRequested,
+    AgentExited(ExitStatus),
+    /// The terminal UI, which was a client of the agent, has ended.
+    UiExited(ExitStatus),
+}
+
 impl HostTask {
-    pub(super) fn new(launch: Launch, history: History, store: Store, events: EventSender) -> Self {
+    pub(super) fn new(launch: Launch, dependencies: HostDependencies, events: EventSender) -> Self {
         Self {
-            supervisor: ProcessSupervisor::new(store.clone(), &launch.id),
+            supervisor: ProcessSupervisor::new(dependencies.store.clone(), &launch.id),
+            ui: None,
+            codec_deadline: None,
             launch,
-            history,
-            store,
+            dependencies,
             events,
             output: OutputMonitor::default(),
             memory: MemorySampler::default(),
@@ -61,8 +78,9 @@ impl HostTask {
     /// Runs the agent until it exits or `commands` is closed, cleans up, and reports the exit.
     pub(super) async fn run(mut self, commands: UnboundedReceiver<AgentCommand>) {
         let hosting = async {
-            let (child, codec) = self.spawn_agent().await?;
-            Ok(self.relay(child, codec, commands).await)
+            let mut process = self.spawn_agent().await?;
+            let end = self.relay(&mut process, commands).await;
+            Ok(self.stop(process, end).await)
         };
         let outcome = catch_panic(hosting)
             .await
@@ -73,16 +91,17 @@ impl HostTask {
                 let (session, reason) = (&self.launch.id, refusal.code());
                 tracing::info!(%session, ?reason, "could not run the agent");
                 self.events.send(AgentEvent::Unusable(refusal));
-                self.supervisor.stop().await;
+                self.stop_processes().await;
                 Exit {
                     status: ExitStatus::Unknown,
                     stderr: String::new(),
                 }
             }
         };
+        self.ui = None;
         self.supervisor.retire_record().await;
         self.reply_markers
-            .store(&self.history, &self.launch.id)
+            .store(&self.dependencies.history, &self.launch.id)
             .await;
         if self.was_ready {
             catch_panic(self.prove_final_transcript()).await;
@@ -90,51 +109,69 @@ impl HostTask {
         self.events.send_exit(exit);
     }
 
-    async fn spawn_agent(&mut self) -> Result<(Child, Box<dyn Codec>), Refusal> {
+    async fn spawn_agent(&mut self) -> Result<AgentProcess, Refusal> {
+        let store = self.dependencies.store.clone();
+        let is_trusted = store.is_trusted(&self.launch.folder).await;
+        self.launch.trusts_folder = is_trusted.map_err(not_recorded)?;
+        // The terminal and its draft are found under the id that the board has given.
+        let terminal = match self.launch.interface {
+            Interface::Chat => None,
+            Interface::Terminal => {
+                let draft = store.terminal_draft(&self.launch.id).await;
+                let pty = self.dependencies.terminals.open_pty(&self.launch.id);
+                let pty = pty.map_err(|error| {
+                    unusable(format!("its terminal could not be opened ({error})"))
+                })?;
+                Some((pty, draft.map_err(not_recorded)?))
+            }
+        };
         if self.launch.needs_new_id {
             let id: SessionId = Uuid::new_v4().to_string().into();
             self.switch_session(&id);
             self.events.send(AgentEvent::IdAssigned(id));
         }
-        let is_trusted = self.store.is_trusted(&self.launch.folder).await;
-        self.launch.trusts_folder = is_trusted.map_err(not_recorded)?;
 
-        let (mut command, codec) = host_command(&self.history, self.launch.clone()).await?;
-        current_process::use_new_process_group(&mut command);
-        let mut command = Command::from(command);
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        let child = self.supervisor.spawn(command).await?;
+        let (dependencies, launch) = (&self.dependencies, &self.launch);
+        let process = match terminal {
+            None => start_chat(dependencies, launch, &mut self.supervisor).await?,
+            Some((pty, draft)) => {
+                let (process, ui) =
+                    start_in_terminal(dependencies, launch, pty, draft, &mut self.supervisor)
+                        .await?;
+                self.ui = Some(ui);
+                process
+            }
+        };
         tracing::info!(
             session = %self.launch.id,
             generation = self.events.generation.0,
             agent = %self.launch.agent,
-            pid = child.id(),
+            pid = process.child.id(),
             "agent process started"
         );
-        Ok((child, codec))
+        Ok(process)
     }
 
-    /// Passes commands to the agent and its output to the board. Returns once the agent and the
-    /// processes under it have ended.
+    /// Passes commands to the agent and its output to the board, until the agent is to stop or has
+    /// ended.
     async fn relay(
         &mut self,
-        mut child: Child,
-        mut codec: Box<dyn Codec>,
+        process: &mut AgentProcess,
         mut commands: UnboundedReceiver<AgentCommand>,
-    ) -> Exit {
-        let pid = child.id().unwrap_or_default();
-        let mut pipes = pipes::connect(&mut child);
-        let stderr = child.stderr.take().map(StderrTail::spawn);
+    ) -> RelayEnd {
+        let AgentProcess {
+            child,
+            transport,
+            codec,
+            ..
+        } = process;
         let mut out = CodecOutput::default();
-        codec.open(pid, &mut out);
+        codec.open(child.id().unwrap_or_default(), &mut out);
         loop {
-            self.flush(&mut out, &pipes).await;
+            self.flush(&mut out, transport).await;
             tokio::select! {
-                line = pipes.next_line() => match line {
-                    Ok(line) => self.decode(&line, &mut *codec, &mut out),
+                line = transport.next_line() => match line {
+                    Ok(line) => self.decode(&line, &mut **codec, &mut out),
                     // An agent that has just exited has also closed its input. In that case the
                     // exit is reported instead, because it says more.
                     Err(TransportError::InputClosed)
@@ -145,27 +182,85 @@ impl HostTask {
                 },
                 command = commands.recv() => match command {
                     Some(command) => codec.encode(command, &mut out),
-                    None => break,
+                    None => return RelayEnd::StopRequested,
                 },
-                () = self.supervisor.child_scan_due() => self.supervisor.scan_children().await,
-                _ = child.wait() => {
-                    pipes.drain(|line| codec.decode(line, &mut out)).await;
-                    self.flush(&mut out, &pipes).await;
-                    break;
+                event = when_some(self.ui.as_mut().map(TerminalUi::next_event)) => match event {
+                    UiEvent::Terminal(event) => codec.observe(event, &mut out),
+                    UiEvent::ClientExited(status) => return RelayEnd::UiExited(status),
+                },
+                () = when_some(self.codec_deadline.map(sleep_until)) => {
+                    self.codec_deadline = None;
+                    codec.handle_timeout(&mut out);
                 }
+                () = self.supervisor.child_scan_due() => self.supervisor.scan_children().await,
+                status = child.wait() => return RelayEnd::AgentExited(exit_status(status)),
             }
         }
-        pipes.discard_output();
-        self.supervisor.stop().await;
-        let status = exit_status(child.wait().await);
-        tracing::info!(session = %self.launch.id, pid, ?status, "agent process exited");
-        Exit {
-            status,
-            stderr: match stderr {
-                Some(tail) => tail.into_text().await,
-                None => String::new(),
-            },
+    }
+
+    /// Reports the agent's last events, and returns once the agent and the processes under it have
+    /// ended.
+    async fn stop(&mut self, mut process: AgentProcess, end: RelayEnd) -> Exit {
+        if let Some(ui) = &self.ui {
+            ui.finish(match end {
+                RelayEnd::UiExited(status) => Ending::Exited(status),
+                RelayEnd::AgentExited(status) if ui.client_pid().is_none() => {
+                    Ending::Exited(status)
+                }
+                RelayEnd::AgentExited(_) | RelayEnd::StopRequested => Ending::Stopping,
+            });
         }
+        if let RelayEnd::AgentExited(_) = end {
+            let AgentProcess {
+                transport, codec, ..
+            } = &mut process;
+            let mut out = CodecOutput::default();
+            transport.drain(|line| codec.decode(line, &mut out)).await;
+            self.flush(&mut out, transport).await;
+        } else {
+            self.prepare_to_stop(&mut process).await;
+        }
+        process.transport.discard_output();
+        self.stop_processes().await;
+
+        let mut exit = process.into_exit().await;
+        if let RelayEnd::UiExited(status) = end {
+            exit = Exit {
+                status,
+                stderr: String::new(),
+            };
+        }
+        let (session, pid) = (&self.launch.id, self.supervisor.pid());
+        tracing::info!(%session, pid, status = ?exit.status, "agent process exited");
+        exit
+    }
+
+    /// Lets the codec finish its exchange with an agent that is about to be stopped.
+    async fn prepare_to_stop(&mut self, process: &mut AgentProcess) {
+        let AgentProcess {
+            transport, codec, ..
+        } = process;
+        let deadline = Instant::now() + STOP_PREPARATION_TIMEOUT;
+        let mut out = CodecOutput::default();
+        codec.prepare_to_stop(&mut out);
+        loop {
+            self.flush(&mut out, transport).await;
+            if out.may_stop {
+                return;
+            }
+            let Ok(Ok(line)) = timeout_at(deadline, transport.next_line()).await else {
+                tracing::warn!(session = %self.launch.id, "the agent did not answer before its stop");
+                return;
+            };
+            self.decode(&line, &mut **codec, &mut out);
+        }
+    }
+
+    async fn stop_processes(&mut self) {
+        if let Some(ui) = &mut self.ui {
+            ui.stop_client().await;
+        }
+        self.supervisor.stop().await;
     }
 
     fn decode(&mut self, line: &[u8], codec: &mut dyn Codec, out: &mut CodecOutput) {
@@ -190,17 +285,34 @@ impl HostTask {
         }
     }
 
-    /// Writes the pending protocol lines to the agent's stdin, and sends the events that were
-    /// decoded from its output to the board.
-    async fn flush(&mut self, out: &mut CodecOutput, pipes: &Transport) {
+    /// Writes the codec's lines to the agent, sends its events to the board, and carries out what
+    /// it asks of the terminal.
+    async fn flush(&mut self, out: &mut CodecOutput, transport: &Transport) {
         for line in out.lines.drain(..) {
-            pipes.write_line(line);
+            transport.write_line(line);
+        }
+        if let Some(delay) = out.timeout.take() {
+            self.codec_deadline = Some(Instant::now() + delay);
+        }
+        if let Some((command, ui)) = out.start_ui.take().zip(self.ui.as_mut()) {
+            let supervisor =
+                ProcessSupervisor::new(self.dependencies.store.clone(), &self.launch.id);
+            if let Err(refusal) = ui.spawn_client(command, supervisor).await {
+                out.events.push(AgentEvent::Unusable(refusal));
+            }
         }
         for event in out.events.drain(..) {
             match self.prepare_for(&event).await {
                 Ok(()) => self.events.send(event),
                 Err(refusal) => self.events.send(AgentEvent::Unusable(refusal)),
             }
+        }
+        // Held keys can start a turn, so they wait until the open conversation is confirmed.
+        if self.was_ready
+            && let Some(ui) = &self.ui
+            && mem::take(&mut out.is_ui_ready)
+        {
+            ui.set_ready();
         }
     }
 
@@ -215,15 +327,16 @@ impl HostTask {
             AgentEvent::Idle { .. } => {
                 self.supervisor.scan_children().await;
                 self.reply_markers
-                    .finish_turn(&self.history, &self.launch.id)
+                    .finish_turn(&self.dependencies.history, &self.launch.id)
                     .await;
                 self.sample_memory();
             }
             AgentEvent::Probed { .. } => self.sample_memory(),
             AgentEvent::IdAssigned(id) => self.switch_session(id),
-            AgentEvent::Cleared(successor) => {
+            AgentEvent::Draft(text) => self.save_draft(text).await,
+            AgentEvent::Cleared(successor) | AgentEvent::Switched(successor) => {
                 self.reply_markers
-                    .finish_turn(&self.history, &self.launch.id)
+                    .finish_turn(&self.dependencies.history, &self.launch.id)
                     .await;
                 self.prove_final_transcript().await;
                 self.switch_session(successor);
@@ -239,7 +352,7 @@ impl HostTask {
         tracing::debug!(session = %self.launch.id, pid, "confirming what the agent has opened");
         self.supervisor.register_agent_pid(pid).await?;
         self.supervisor.note_activity();
-        confirm_opened(&self.history, &self.launch, pid).await?;
+        confirm_opened(&self.dependencies.history, &self.launch, pid).await?;
         self.was_ready = true;
         Ok(())
     }
@@ -248,20 +361,36 @@ impl HostTask {
     /// `/clear`.
     fn switch_session(&mut self, id: &SessionId) {
         tracing::debug!(session = %self.launch.id, successor = %id, "agent switched session");
+        self.dependencies.callers.share(&self.launch.id, id);
         self.launch.id = id.clone();
         self.reply_markers.discard_unstored();
         self.supervisor.set_session(id);
     }
 
     fn sample_memory(&mut self) {
-        if let Some(pid) = self.supervisor.pid() {
-            self.memory.sample_if_due(pid, &self.events);
+        if let Some(agent) = self.supervisor.pid() {
+            let ui = self.ui.as_ref().and_then(TerminalUi::client_pid);
+            let pids = [agent].into_iter().chain(ui).collect();
+            self.memory.sample_if_due(pids, &self.events);
+        }
+    }
+
+    /// Stores the terminal UI's unsent text for the session's next process.
+    async fn save_draft(&mut self, text: &str) {
+        let session = &self.launch.id;
+        if let Err(error) = self
+            .dependencies
+            .store
+            .save_terminal_draft(session, text)
+            .await
+        {
+            tracing::warn!(%session, %error, "could not store the terminal's draft");
         }
     }
 
     /// Stores the agent's models and commands in the background, so that the agent is not held up.
     fn save_catalog(&self, catalog: Catalog) {
-        let store = self.store.clone();
+        let store = self.dependencies.store.clone();
         let Launch { agent, folder, .. } = self.launch.clone();
         tokio::spawn(async move {
             if let Err(error) = store.save_catalog(&agent, &folder, &catalog).await {
@@ -281,20 +410,17 @@ impl HostTask {
             self.launch.agent.clone(),
             ProofPurpose::Stop,
         );
-        if let Err(refusal) = self.history.prover().prove(request).await {
+        if let Err(refusal) = self.dependencies.history.prover().prove(request).await {
             let reason = refusal.code();
             tracing::warn!(%session, ?reason, "the agent's final transcript failed its proof");
         }
     }
 }
 
-fn exit_status(status: io::Result<process::ExitStatus>) -> ExitStatus {
-    let Ok(status) = status else {
-        return ExitStatus::Unknown;
-    };
-    match (status.code(), current_process::fatal_signal(status)) {
-        (Some(code), _) => ExitStatus::Code(code),
-        (None, Some(signal)) => ExitStatus::Signal(signal),
-        (None, None) => ExitStatus::Unknown,
+/// Waits for `future`, or forever if there is none.
+async fn when_some<F: Future>(future: Option<F>) -> F::Output {
+    match future {
+        Some(future) => future.await,
+        None => pending().await,
     }
 }
