@@ -16,4 +16,5 @@ mod rig;
 mod scanning;
 mod sessions;
 mod spending;
+mod terminal;
 mod window;

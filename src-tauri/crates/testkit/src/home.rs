@@ -6,6 +6,7 @@ use std::fs::{self, DirBuilder};
 use std::os::unix::fs::{DirBuilderExt, lchown, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::Weak;
 
 use procfs::process::{Process, all_processes};
 use rustix::process::{Pid, Signal, geteuid, kill_process};
@@ -14,6 +15,7 @@ use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::process::Command;
+use tokio::sync::Mutex;
 use walkdir::WalkDir;
 
 use crate::{Model, Rollout, TestProcess, Transcript, eventually, poll_until};
@@ -32,6 +34,8 @@ pub struct Home {
     environment: BTreeMap<&'static str, OsString>,
     /// The user that commands run as, if that is not the current user.
     user: Option<u32>,
+    /// The tmux server that this home's panes share, while there are any.
+    pub(crate) tmux_server: Mutex<Weak<TestProcess>>,
 }
 
 /// Kills the processes that the test left behind, since Smoor starts detached ones. They are
@@ -95,6 +99,7 @@ impl Home {
             folder,
             environment: environment.into(),
             user: None,
+            tmux_server: Mutex::default(),
         }
     }
 

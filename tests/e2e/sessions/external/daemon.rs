@@ -69,7 +69,7 @@ async fn a_session_that_moved_to_claude_codes_daemon_is_neither_lost_nor_started
             })
             .await;
         }
-        terminal.command(["kill-pane"]).await;
+        terminal.close().await;
         poll_until("the terminal to end", async || {
             (!is_alive(terminal_pid)).then_some(())
         })
@@ -138,7 +138,7 @@ async fn a_session_in_claude_codes_daemon_says_so_and_going_to_it_attaches_a_ter
     let command = printed.lines().last().unwrap();
     let terminal = Tmux::run(&rig.home, &rig.project, &["/bin/sh", "-c", command]).await;
     terminal.shows("Reply to: hello").await;
-    terminal.command(["kill-pane"]).await;
+    terminal.close().await;
 
     window
         .shows(&format!("[data-session='{id}']"), "Background daemon")
