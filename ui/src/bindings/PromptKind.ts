@@ -3,4 +3,4 @@
 /**
  * Whether a prompt asks the user for permission, or asks questions.
  */
-export type PromptKind = "permission" | "question";
+export type PromptKind = "permission" | "question" | "terminal";
