@@ -19,6 +19,7 @@ mod client;
 mod compatibility_tests;
 mod conversation;
 mod editor;
+mod environment;
 mod error;
 mod export;
 mod handshake;
@@ -42,6 +43,7 @@ pub use self::conversation::{
     EditedFile, EntryMatches, EntryPosition, Found, Overview, Page, PageSelector, TurnCost,
 };
 pub use self::editor::EditorCommand;
+pub use self::environment::Environment;
 pub use self::error::{ApiError, ErrorCode, Failure, FailureCode, Outcome};
 pub use self::export::{heading, markdown};
 pub use self::handshake::{EngineVersion, PROTOCOL};

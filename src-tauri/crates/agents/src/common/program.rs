@@ -1,5 +1,8 @@
 //! Finds an agent's executable, and runs it briefly to ask it about itself.
 
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -16,11 +19,31 @@ use crate::{Codec, CodecOutput};
 
 /// How long an agent may take to report something about itself, such as its version or its models.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
+/// How much of an executable is read to tell whether it is a script that calls `smoorctl`.
+const WRAPPER_SCAN_BYTES: u64 = 16 << 10;
 
 /// Finds an agent's executable: at the `configured` path if there is one, and otherwise as
 /// `command` on the `PATH`. The refusal for a missing agent suggests `install_command`. In the
 /// demo, the executable is always Smoor's scripted stand-in for the agents.
 pub(crate) fn locate(
+    agent: &AgentInfo,
+    command: &str,
+    configured: Option<&Path>,
+    install_command: &str,
+) -> Result<PathBuf, Refusal> {
+    let search_path = env::var_os("PATH");
+    locate_on(
+        search_path.as_deref(),
+        agent,
+        command,
+        configured,
+        install_command,
+    )
+}
+
+/// Like [`locate`], but searches `search_path` instead of this process's `PATH`.
+pub(crate) fn locate_on(
+    search_path: Option<&OsStr>,
     agent: &AgentInfo,
     command: &str,
     configured: Option<&Path>,
@@ -35,19 +58,40 @@ pub(crate) fn locate(
         advice,
     };
     let setting = format!("\"{} executable\" in Settings", agent.name);
+    let find = |name: &OsStr| {
+        let working_folder = env::current_dir().unwrap_or_default();
+        let mut found = which::which_in_all(name, search_path, working_folder).ok()?;
+        found.find(|program| !calls_smoorctl(program))
+    };
     match configured {
-        Some(path) => which::which(path).map_err(|_| {
+        Some(path) => find(path.as_os_str()).ok_or_else(|| {
             missing(
                 format!("at {}", path.display()),
                 format!("Correct {setting}."),
             )
         }),
-        None => which::which(command).map_err(|_| {
+        None => find(command.as_ref()).ok_or_else(|| {
             let advice =
                 format!("Run \"{install_command}\" in a terminal to install it, or set {setting}.");
             missing("on the PATH".to_owned(), advice)
         }),
     }
+}
+
+/// Whether a program is a script that has `smoorctl run` in a line other than a comment. Such a
+/// script takes the agent's name to send the user to Smoor, so running it would start Smoor again.
+fn calls_smoorctl(program: &Path) -> bool {
+    let mut beginning = Vec::new();
+    let read = File::open(program)
+        .and_then(|file| file.take(WRAPPER_SCAN_BYTES).read_to_end(&mut beginning));
+    let is_call = |line: &str| {
+        let mut after_name = line.split("smoorctl").skip(1);
+        !line.trim_start().starts_with('#')
+            && after_name.any(|rest| rest.split_whitespace().any(|word| word == "run"))
+    };
+    read.is_ok()
+        && beginning.starts_with(b"#!")
+        && String::from_utf8_lossy(&beginning).lines().any(is_call)
 }
 
 /// Starts building a command that runs `program`, a result of [`locate`], as the agent with this id.

@@ -1,6 +1,8 @@
 //! Controls Smoor's own process on Unix: its signals, its priority, and how it starts programs.
 
+use std::ffi::OsString;
 use std::io;
+use std::os::unix::ffi::OsStringExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
 
@@ -47,6 +49,11 @@ pub fn lower_thread_priority() {
 /// Starts the command in its own process group, so that a Ctrl-C meant for Smoor does not reach it.
 pub fn use_new_process_group(command: &mut Command) {
     command.process_group(0);
+}
+
+/// Returns the argument or environment variable that consists of these bytes.
+pub fn os_string_from_bytes(bytes: Vec<u8>) -> OsString {
+    OsString::from_vec(bytes)
 }
 
 /// Returns the signal that ended a process, if a signal did.

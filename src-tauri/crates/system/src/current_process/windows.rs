@@ -1,5 +1,6 @@
 //! Controls Smoor's own process on Windows: its console events, and how it starts programs.
 
+use std::ffi::OsString;
 use std::io;
 use std::os::windows::process::CommandExt;
 use std::process::{self, Command, ExitStatus};
@@ -47,6 +48,12 @@ pub fn lower_thread_priority() {}
 /// does not reach it.
 pub fn use_new_process_group(command: &mut Command) {
     command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
+}
+
+/// Returns the argument or environment variable that consists of these bytes. Bytes that are not
+/// UTF-8 are replaced, because Windows has no strings of bytes.
+pub fn os_string_from_bytes(bytes: Vec<u8>) -> OsString {
+    String::from_utf8_lossy(&bytes).into_owned().into()
 }
 
 /// Returns `None`, because Windows has no signals.
