@@ -3,16 +3,17 @@
 use std::fmt::Display;
 use std::io::ErrorKind;
 use std::marker::PhantomData;
+use std::mem;
 use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
 use smoor_core::Refusal;
 use smoor_system::socket::{self, Connection};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, ReadHalf, WriteHalf};
 
 use crate::{
-    ApiError, CallRequest, EngineVersion, ErrorCode, Failure, FailureCode, HelloRequest, Outcome,
-    RawJson, Request, StreamRequest, Verbatim,
+    ApiError, AttachRequest, CallRequest, EngineVersion, ErrorCode, Failure, FailureCode,
+    HelloRequest, Outcome, RawJson, Request, StreamRequest, TerminalUpdate, Verbatim,
 };
 
 /// Sends requests to a running engine.
@@ -27,13 +28,31 @@ pub struct Client {
 /// An open stream of `T`s from the engine. Dropping the subscription ends the stream.
 #[derive(Debug)]
 pub struct Subscription<T> {
-    connection: LineConnection,
+    reader: LineReader,
     item: PhantomData<fn() -> T>,
 }
 
+/// Sends requests on the connection of an open `attach` stream, where they get no reply. The stream
+/// stays open until both this sender and its [`Subscription`] are dropped.
+#[derive(Debug)]
+pub struct StreamSender(LineWriter);
+
 /// A connection that carries one JSON value per line.
 #[derive(Debug)]
-struct LineConnection(BufReader<Connection>);
+struct LineConnection {
+    reader: LineReader,
+    writer: LineWriter,
+}
+
+#[derive(Debug)]
+struct LineReader {
+    input: BufReader<ReadHalf<Connection>>,
+    /// The part of the next line that has been read so far.
+    line: Vec<u8>,
+}
+
+#[derive(Debug)]
+struct LineWriter(WriteHalf<Connection>);
 
 impl Client {
     pub fn new(socket: PathBuf) -> Self {
@@ -47,7 +66,7 @@ impl Client {
 
     /// Sends a request and waits for its reply.
     pub async fn call<R: CallRequest>(&self, request: R) -> Result<R::Reply, ApiError> {
-        self.send(request.into()).await?.receive().await
+        self.send(request.into()).await?.reader.receive().await
     }
 
     /// Sends a request and waits for its reply. The reply's original JSON is kept too, for printing
@@ -61,7 +80,7 @@ impl Client {
 
     /// Like [`call`](Self::call), but leaves the reply unparsed, for forwarding it.
     pub async fn call_raw(&self, request: Request) -> Result<RawJson, ApiError> {
-        self.send(request).await?.receive().await
+        self.send(request).await?.reader.receive().await
     }
 
     /// Sends a request that the engine answers with a stream of items, and returns that stream.
@@ -69,25 +88,34 @@ impl Client {
         &self,
         request: R,
     ) -> Result<Subscription<R::Item>, ApiError> {
-        Ok(Subscription::new(self.send(request.into()).await?))
+        Ok(Subscription::new(self.send(request.into()).await?.reader))
+    }
+
+    /// Opens a session's terminal. Returns its stream, and a sender for the keys and the size.
+    pub async fn attach(
+        &self,
+        request: AttachRequest,
+    ) -> Result<(Subscription<TerminalUpdate>, StreamSender), ApiError> {
+        let LineConnection { reader, writer } = self.send(request.into()).await?;
+        Ok((Subscription::new(reader), StreamSender(writer)))
     }
 
     /// Like [`subscribe`](Self::subscribe), but leaves the items unparsed, for forwarding them.
     pub async fn subscribe_raw(&self, request: Request) -> Result<Subscription<RawJson>, ApiError> {
-        Ok(Subscription::new(self.send(request).await?))
+        Ok(Subscription::new(self.send(request).await?.reader))
     }
 
     /// Connects, checks the engine's version, and sends `request`.
     async fn send(&self, request: Request) -> Result<LineConnection, ApiError> {
         let mut connection = self.connect().await?;
         connection.handshake().await?.check_compatible()?;
-        connection.send(&request).await?;
+        connection.writer.send(&request).await?;
         Ok(connection)
     }
 
     async fn connect(&self) -> Result<LineConnection, ApiError> {
         let error = match socket::connect(&self.socket).await {
-            Ok(connection) => return Ok(LineConnection(BufReader::new(connection))),
+            Ok(connection) => return Ok(LineConnection::new(connection)),
             Err(error) => error,
         };
         Err(match error.kind() {
@@ -101,24 +129,42 @@ impl Client {
 }
 
 impl<T: DeserializeOwned> Subscription<T> {
-    fn new(connection: LineConnection) -> Self {
+    fn new(reader: LineReader) -> Self {
         Self {
-            connection,
+            reader,
             item: PhantomData,
         }
     }
 
     /// Waits for the next item. A stream has no normal end: when the engine quits, this returns a
-    /// `disconnected` error.
+    /// `disconnected` error. Cancelling the call loses nothing.
     pub async fn next(&mut self) -> Result<T, ApiError> {
-        self.connection.receive().await
+        self.reader.receive().await
+    }
+}
+
+impl StreamSender {
+    /// Sends a request. This waits while the agent is behind with reading its input.
+    pub async fn send(&mut self, request: impl Into<Request>) -> Result<(), ApiError> {
+        self.0.send(&request.into()).await
     }
 }
 
 impl LineConnection {
+    fn new(connection: Connection) -> Self {
+        let (input, output) = tokio::io::split(connection);
+        Self {
+            reader: LineReader {
+                input: BufReader::new(input),
+                line: Vec::new(),
+            },
+            writer: LineWriter(output),
+        }
+    }
+
     async fn handshake(&mut self) -> Result<EngineVersion, ApiError> {
-        self.send(&HelloRequest {}.into()).await?;
-        match self.receive().await {
+        self.writer.send(&HelloRequest {}.into()).await?;
+        match self.reader.receive().await {
             // An engine reports a request type that it does not know as a usage error.
             Err(error) if error.code == ErrorCode::Failed(FailureCode::Usage) => {
                 Ok(EngineVersion::before_handshake())
@@ -126,7 +172,9 @@ impl LineConnection {
             outcome => outcome,
         }
     }
+}
 
+impl LineWriter {
     async fn send(&mut self, request: &Request) -> Result<(), ApiError> {
         let json = serde_json::to_string(request)
             .map_err(|error| Failure::Usage(format!("The request cannot be sent: {error}.")))?;
@@ -138,14 +186,16 @@ impl LineConnection {
             written => written.map_err(disconnected),
         }
     }
+}
 
+impl LineReader {
     async fn receive<T: DeserializeOwned>(&mut self) -> Result<T, ApiError> {
-        let mut line = String::new();
-        let bytes_read = self.0.read_line(&mut line).await.map_err(disconnected)?;
-        if bytes_read == 0 {
+        let read = self.input.read_until(b'\n', &mut self.line).await;
+        if read.map_err(disconnected)? == 0 {
             return Err(disconnected("Smoor closed it"));
         }
-        let outcome: Outcome<T> = serde_json::from_str(&line).map_err(disconnected)?;
+        let line = mem::take(&mut self.line);
+        let outcome: Outcome<T> = serde_json::from_slice(&line).map_err(disconnected)?;
         outcome.into()
     }
 }

@@ -14,6 +14,7 @@
 //!   connection.
 
 mod alerts;
+mod attach;
 mod client;
 #[cfg(test)]
 mod compatibility_tests;
@@ -37,7 +38,8 @@ mod verbatim;
 mod warm;
 
 pub use self::alerts::{Alert, AlertTracker, Notifications, sanitize_label};
-pub use self::client::{Client, Subscription};
+pub use self::attach::{EndReason, TerminalBytes, TerminalSize, TerminalTraits, TerminalUpdate};
+pub use self::client::{Client, StreamSender, Subscription};
 pub use self::conversation::{
     EditedFile, EntryMatches, EntryPosition, Found, Overview, Page, PageSelector, TurnCost,
 };

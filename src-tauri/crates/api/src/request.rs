@@ -28,7 +28,8 @@ use crate::protocol::request_table;
 use crate::{
     Advice, BoardUpdate, CacheSpend, ConversationUpdate, DateRange, DetachedProcess, EditorCommand,
     EngineVersion, Focus, Found, Grouping, Hit, Overview, Page, PageSelector, ProjectSummary,
-    ReadingUpdate, Session, SettingsFile, SpendRow, Status, Synced, Terminal,
+    ReadingUpdate, Session, SettingsFile, SpendRow, Status, Synced, Terminal, TerminalBytes,
+    TerminalSize, TerminalTraits, TerminalUpdate,
 };
 
 /// The size limit of one message: its text plus its decoded images.
@@ -90,6 +91,10 @@ request_table! {
         "detached": Detached(DetachedRequest) -> Vec<DetachedProcess>,
         "stop_detached": StopDetached(StopDetachedRequest) -> Vec<DetachedProcess>,
 
+        // Working in a session's terminal
+        "terminal_input": TerminalInput(TerminalInputRequest) -> (),
+        "resize_terminal": ResizeTerminal(ResizeTerminalRequest) -> (),
+
         // A session's preferences
         "rename": Rename(RenameRequest) -> Session,
         "keep": Keep(KeepRequest) -> Session,
@@ -117,6 +122,7 @@ request_table! {
         "follow": Follow(FollowRequest) -> ConversationUpdate,
         "read": Read(ReadRequest) -> ReadingUpdate,
         "view": View(ViewRequest) -> Vec<Task>,
+        "attach": Attach(AttachRequest) -> TerminalUpdate,
     }
 }
 
@@ -696,4 +702,43 @@ pub struct ReadRequest {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct ViewRequest {
     pub id: String,
+}
+
+/// Streams a session's terminal: the current screen, then the agent's output.
+///
+/// The client may send `terminal_input` and `resize_terminal` requests on this stream's own
+/// connection, which is the fastest way to send them. There they get no reply.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[ts(optional_fields = nullable)]
+pub struct AttachRequest {
+    pub id: String,
+    pub size: TerminalSize,
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub traits: TerminalTraits,
+    /// The names and values of the environment variables for the agent, if it has to be started.
+    /// They are never written to disk.
+    pub environment: Option<Vec<(String, String)>>,
+    /// Whether to start the session's terminal UI if it is not running. A closed session is then
+    /// restored, and a chat session is switched to the terminal. Otherwise the first key does that.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub wake: bool,
+}
+
+/// Sends what the user has typed to an attached terminal. A client waits for each reply before it
+/// sends more, so that the keys stay in order.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct TerminalInputRequest {
+    /// The id that the `attach` stream began with.
+    pub attachment: String,
+    pub data: TerminalBytes,
+}
+
+/// Reports the new size of an attached client's terminal.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct ResizeTerminalRequest {
+    /// The id that the `attach` stream began with.
+    pub attachment: String,
+    pub size: TerminalSize,
 }

@@ -187,7 +187,9 @@ impl Handlers {
             DropOldCopies(r) => reply(r, |r| self.sessions.drop_old_copies(r)).await,
             RemoveWorktree(r) => reply(r, |r| self.sessions.remove_worktree(r)).await,
 
-            Watch(_) | Follow(_) | Read(_) | View(_) => Err(usage(
+            TerminalInput(_) | ResizeTerminal(_) => Err(usage("No terminal is attached.")),
+
+            Watch(_) | Follow(_) | Read(_) | View(_) | Attach(_) => Err(usage(
                 "This request opens a stream, so it must be sent over Smoor's socket.",
             )),
         }
