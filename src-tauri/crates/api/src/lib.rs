@@ -14,11 +14,13 @@
 //!   connection.
 
 mod alerts;
+mod attach;
 mod client;
 #[cfg(test)]
 mod compatibility_tests;
 mod conversation;
 mod editor;
+mod environment;
 mod error;
 mod export;
 mod handshake;
@@ -37,11 +39,13 @@ mod verbatim;
 mod warm;
 
 pub use self::alerts::{Alert, AlertTracker, Notifications, sanitize_label};
-pub use self::client::{Client, Subscription};
+pub use self::attach::{EndReason, TerminalBytes, TerminalSize, TerminalTraits, TerminalUpdate};
+pub use self::client::{Client, StreamSender, Subscription};
 pub use self::conversation::{
     EditedFile, EntryMatches, EntryPosition, Found, Overview, Page, PageSelector, TurnCost,
 };
 pub use self::editor::EditorCommand;
+pub use self::environment::Environment;
 pub use self::error::{ApiError, ErrorCode, Failure, FailureCode, Outcome};
 pub use self::export::{heading, markdown};
 pub use self::handshake::{EngineVersion, PROTOCOL};
