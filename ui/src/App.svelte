@@ -18,12 +18,14 @@
   import TerminalDialog from "./components/dialogs/TerminalDialog.svelte";
   import Header from "./components/Header.svelte";
   import Toast from "./components/Toast.svelte";
+  import { call } from "./lib/api";
   import { onCommandKey, palette } from "./lib/commands.svelte";
   import { contextMenu } from "./lib/contextMenu.svelte";
   import { dialogs } from "./lib/dialogs.svelte";
   import { installation } from "./lib/installation.svelte";
   import {
     DIAGNOSTICS,
+    followRestore,
     NEW_SESSION,
     QUIT,
     route,
@@ -65,9 +67,23 @@
   $effect(() => (leftId === undefined ? undefined : store.load(leftId)));
   $effect(() => (rightId === undefined ? undefined : store.load(rightId)));
 
+  // A new session's id changes when its agent assigns one, and the engine resolves the old id.
+  $effect(() => {
+    for (const id of route.sessionIds.filter(isMissing)) void followNewId(id);
+  });
+
   $effect.pre(() => {
     if (store.status) theme.apply(store.status.theme);
   });
+
+  function isMissing(id: string): boolean {
+    return !store.sessions.has(id) && !store.isLoading(id);
+  }
+
+  async function followNewId(id: string): Promise<void> {
+    const outcome = await call({ type: "show", id });
+    if ("ok" in outcome) followRestore(id, outcome.ok.id);
+  }
 
   /** Stops a key that is pressed in a dialog or a menu from triggering the screen's shortcuts. */
   function keepKeysInPopup(event: KeyboardEvent): void {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::convert::Infallible;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde_json::value::RawValue;
@@ -9,21 +10,29 @@ use smoor_api::{ApiError, Client, Outcome, Request};
 use tauri::State;
 use tauri::async_runtime::{self, JoinHandle};
 use tauri::ipc::Channel;
+use tokio::sync::Semaphore;
 
 use crate::engine_link::EngineLink;
 
 /// A reply as the engine wrote it. Parsing a large board would take many times its size in memory.
 type RawReply = Box<RawValue>;
 
-/// The tasks that forward the UI's open subscriptions, by the id of each subscription's channel.
+/// The UI's open subscriptions, by the id of each subscription's channel.
 #[derive(Default)]
-pub(crate) struct Subscriptions(Mutex<HashMap<u32, JoinHandle<()>>>);
+pub(crate) struct Subscriptions(Mutex<HashMap<u32, Forwarder>>);
+
+/// The task that forwards one subscription's updates to the UI.
+struct Forwarder {
+    task: JoinHandle<()>,
+    /// For a paced subscription, how many more updates may be sent before the UI acknowledges some.
+    credit: Option<Arc<Semaphore>>,
+}
 
 impl Subscriptions {
     /// Cancels every subscription, on behalf of a page that was closed or reloaded.
     pub(crate) fn cancel_all(&self) {
         for (_, forwarder) in self.0.lock().drain() {
-            forwarder.abort();
+            forwarder.task.abort();
         }
     }
 }
@@ -45,27 +54,47 @@ pub(super) async fn call(
 
 /// Forwards a stream of updates to `channel`. If the stream ends before the UI unsubscribes, the
 /// last item on the channel is an error.
+///
+/// A channel buffers without limit. With `max_unacknowledged`, the stream is read only as fast as
+/// the UI calls [`acknowledge`], so the engine sees a slow client and holds the output back.
 #[tauri::command]
 pub(super) fn subscribe(
     link: State<EngineLink>,
     subscriptions: State<Subscriptions>,
     request: Request,
     channel: Channel<Outcome<RawReply>>,
+    max_unacknowledged: Option<u16>,
 ) {
     let client = link.client();
     let channel_id = channel.id();
-    let forwarder = async_runtime::spawn(async move {
-        let Err(error) = forward_updates(&client, request, &channel).await;
-        channel.send(Outcome::Error(error)).ok();
+    let credit = max_unacknowledged.map(|count| Arc::new(Semaphore::new(count.into())));
+    let task = async_runtime::spawn({
+        let credit = credit.clone();
+        async move {
+            let Err(error) = forward_updates(&client, request, &channel, credit.as_deref()).await;
+            channel.send(Outcome::Error(error)).ok();
+        }
     });
+    let forwarder = Forwarder { task, credit };
     subscriptions.0.lock().insert(channel_id, forwarder);
+}
+
+/// Reports that the UI has handled `count` more updates of the paced subscription that sends to the
+/// channel with this id.
+#[tauri::command]
+pub(super) fn acknowledge(subscriptions: State<Subscriptions>, channel: u32, count: u16) {
+    if let Some(forwarder) = subscriptions.0.lock().get(&channel)
+        && let Some(credit) = &forwarder.credit
+    {
+        credit.add_permits(count.into());
+    }
 }
 
 /// Cancels the subscription that sends to the channel with this id.
 #[tauri::command]
 pub(super) fn unsubscribe(subscriptions: State<Subscriptions>, channel: u32) {
     if let Some(forwarder) = subscriptions.0.lock().remove(&channel) {
-        forwarder.abort();
+        forwarder.task.abort();
     }
 }
 
@@ -73,9 +102,15 @@ async fn forward_updates(
     client: &Client,
     request: Request,
     channel: &Channel<Outcome<RawReply>>,
+    credit: Option<&Semaphore>,
 ) -> Result<Infallible, ApiError> {
     let mut updates = client.subscribe_raw(request).await?;
     loop {
+        if let Some(credit) = credit
+            && let Ok(permit) = credit.acquire().await
+        {
+            permit.forget();
+        }
         channel.send(Outcome::Ok(updates.next().await?)).ok();
     }
 }

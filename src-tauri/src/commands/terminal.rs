@@ -1,7 +1,8 @@
 //! Opens a session in the user's terminal.
 //!
 //! The terminal runs either `smoorctl resume`, which proves the session again before it starts the
-//! agent, or the agent's command that attaches to a job of its background daemon.
+//! agent, or the agent's command that attaches to a job of its background daemon. The commands for
+//! `smoorctl resume` and `smoorctl attach` can also be copied.
 
 use std::env;
 use std::process::Command;
@@ -22,8 +23,13 @@ const LAUNCH_TIME_LIMIT: Duration = Duration::from_mins(2);
 /// Returns the `smoorctl resume` command for a request, quoted so that it can be pasted in a shell.
 #[tauri::command]
 pub(super) fn resume_command(request: RestoreRequest) -> Result<String, ApiError> {
-    let argv = resume_argv(&request)?;
-    shlex::try_join(argv.iter().map(String::as_str)).map_err(no_terminal)
+    quote_for_shell(&resume_argv(&request)?)
+}
+
+/// Returns the `smoorctl attach` command for a session, quoted so that it can be pasted in a shell.
+#[tauri::command]
+pub(super) fn attach_command(id: String) -> Result<String, ApiError> {
+    quote_for_shell(&smoorctl_argv("attach", id)?)
 }
 
 /// Resumes a session in a new terminal window.
@@ -93,8 +99,7 @@ pub(super) async fn run_launcher(mut launcher: Command) -> Result<(), ApiError> 
 
 /// Returns the program and the arguments that resume a session with the options of `request`.
 fn resume_argv(request: &RestoreRequest) -> Result<Vec<String>, ApiError> {
-    let mut argv = env_prefix();
-    argv.extend([smoorctl_program()?, "resume".to_owned(), request.id.clone()]);
+    let mut argv = smoorctl_argv("resume", request.id.clone())?;
     for (option, path) in [("--cwd", &request.cwd), ("--home", &request.home)] {
         if let Some(path) = path {
             argv.extend([option.to_owned(), path.display().to_string()]);
@@ -111,6 +116,17 @@ fn resume_argv(request: &RestoreRequest) -> Result<Vec<String>, ApiError> {
         }
     }
     Ok(argv)
+}
+
+/// Returns the program and the arguments that run one of `smoorctl`'s commands on a session.
+fn smoorctl_argv(command: &str, id: String) -> Result<Vec<String>, ApiError> {
+    let mut argv = env_prefix();
+    argv.extend([smoorctl_program()?, command.to_owned(), id]);
+    Ok(argv)
+}
+
+fn quote_for_shell(argv: &[String]) -> Result<String, ApiError> {
+    shlex::try_join(argv.iter().map(String::as_str)).map_err(no_terminal)
 }
 
 /// Returns the `env NAME=value` prefix that points `smoorctl` at the same folders as this process.

@@ -27,6 +27,6 @@
 
 {#if type}
   <span class="tag" title={labelFor(explanations, type)} data-location={type}>
-    {labelFor(LABELS, type)}
+    {labelFor(LABELS, type)}{session.adopts_on_exit ? ", moving in" : ""}
   </span>
 {/if}

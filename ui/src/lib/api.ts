@@ -24,6 +24,9 @@ export type SessionAction = RequestOf<
  */
 const VERBATIM_REPLIES: Request["type"][] = ["draft", "queued", "settings"];
 
+/** How many updates of a paced stream are acknowledged at a time. Twice as many may be on their way. */
+const ACKNOWLEDGED_TOGETHER = 8;
+
 /** Sends one request to the engine, and resolves with its reply or its error. It never rejects. */
 export async function call<Sent extends RequestOf<keyof Replies>>(
   request: Sent,
@@ -43,7 +46,34 @@ export function subscribe<Sent extends RequestOf<keyof StreamItems>>(
   const channel = new Channel<Outcome<StreamItems[Sent["type"]]>>((outcome) =>
     listener(escapeControlCharsIn(outcome)),
   );
-  const subscribed = invoke("subscribe", { request, channel });
+  return openStream(request, channel, null);
+}
+
+/**
+ * Opens a stream like `subscribe`, but receives updates only as fast as `listener` finishes with
+ * them. A flood then waits in the engine, instead of filling the window's memory.
+ */
+export function subscribePaced<Sent extends RequestOf<keyof StreamItems>>(
+  request: Sent,
+  listener: (outcome: Outcome<StreamItems[Sent["type"]]>) => Promise<void>,
+): () => void {
+  let handled = 0;
+  const channel = new Channel<Outcome<StreamItems[Sent["type"]]>>((outcome) => {
+    void listener(escapeControlCharsIn(outcome)).finally(() => {
+      handled += 1;
+      if (handled % ACKNOWLEDGED_TOGETHER === 0)
+        void invoke("acknowledge", { channel: channel.id, count: ACKNOWLEDGED_TOGETHER });
+    });
+  });
+  return openStream(request, channel, 2 * ACKNOWLEDGED_TOGETHER);
+}
+
+function openStream<Item>(
+  request: Request,
+  channel: Channel<Item>,
+  maxUnacknowledged: number | null,
+): () => void {
+  const subscribed = invoke("subscribe", { request, channel, maxUnacknowledged });
   return () => {
     channel.onmessage = () => {};
     void subscribed.then(() => invoke("unsubscribe", { channel: channel.id }));

@@ -6,8 +6,10 @@ import Code from "@lucide/svelte/icons/code";
 import Columns2 from "@lucide/svelte/icons/columns-2";
 import Copy from "@lucide/svelte/icons/copy";
 import Download from "@lucide/svelte/icons/download";
+import ExternalLink from "@lucide/svelte/icons/external-link";
 import Flame from "@lucide/svelte/icons/flame";
 import FolderX from "@lucide/svelte/icons/folder-x";
+import LogIn from "@lucide/svelte/icons/log-in";
 import MessageSquare from "@lucide/svelte/icons/message-square";
 import Pause from "@lucide/svelte/icons/pause";
 import Pencil from "@lucide/svelte/icons/pencil";
@@ -20,9 +22,17 @@ import SquareTerminal from "@lucide/svelte/icons/square-terminal";
 import Sun from "@lucide/svelte/icons/sun";
 import Trash2 from "@lucide/svelte/icons/trash-2";
 import Wallet from "@lucide/svelte/icons/wallet";
+import X from "@lucide/svelte/icons/x";
 import type { Session } from "../bindings/Session";
 import type { State } from "../bindings/State";
 import type { Item } from "../components/Menu.svelte";
+import {
+  cancelSwitch,
+  canHostTerminals,
+  copyAttachCommand,
+  setAdoption,
+  switchInterface,
+} from "../session/terminal/actions";
 import { call } from "./api";
 import { dialogs, performMove, type DialogKind } from "./dialogs.svelte";
 import { openInEditor } from "./editor";
@@ -40,7 +50,7 @@ const MOVE_ICONS = { Restore: RotateCcw, Wake: Sun, Park: Pause, Close: Archive 
 
 /** Returns every action that applies to a session in its current state. */
 export function sessionMenuItems(session: Session): Item[] {
-  return [navigation, lifecycle, elsewhere, preferences, removal].flatMap((group) =>
+  return [navigation, lifecycle, terminal, elsewhere, preferences, removal].flatMap((group) =>
     group(session)
       .filter((offer) => offer !== false)
       .map((item, index) => ({ ...item, startsGroup: index === 0 })),
@@ -85,6 +95,37 @@ function lifecycle(session: Session): Offer[] {
   ];
 }
 
+function terminal(session: Session): Offer[] {
+  if (!canHostTerminals()) return [];
+  if (session.external) return [adoptionItem(session)];
+  return [
+    switchItem(session),
+    { label: "Copy attach command", icon: Copy, onselect: () => copyAttachCommand(session.id) },
+  ];
+}
+
+function adoptionItem(session: Session): Item {
+  const isPending = session.adopts_on_exit;
+  return {
+    label: isPending ? "Cancel the move into Smoor" : "Move into Smoor when it exits",
+    icon: isPending ? X : LogIn,
+    onselect: () => setAdoption(session, !isPending),
+  };
+}
+
+function switchItem(session: Session): Item {
+  if (session.next_interface !== null) {
+    const label = `Cancel the switch to ${session.next_interface}`;
+    return { label, icon: X, onselect: () => cancelSwitch(session) };
+  }
+  const target = session.interface === "chat" ? "terminal" : "chat";
+  return {
+    label: `Switch to ${target}`,
+    icon: target === "chat" ? MessageSquare : SquareTerminal,
+    onselect: () => switchInterface(session, target),
+  };
+}
+
 function elsewhere(session: Session): Offer[] {
   const { id, external } = session;
   return [
@@ -98,7 +139,7 @@ function elsewhere(session: Session): Offer[] {
     !external &&
       !session.is_new &&
       session.state !== "live" &&
-      dialogItem(session, "terminal", "Open in terminal…", SquareTerminal),
+      dialogItem(session, "terminal", "Resume outside Smoor…", ExternalLink),
     { label: "Copy session ID", icon: Copy, onselect: () => copyId(id) },
     !session.is_new && { label: "Export…", icon: Download, onselect: () => exportToFile(session) },
   ];

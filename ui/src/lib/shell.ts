@@ -50,6 +50,11 @@ export function resumeCommand(request: RestoreRequest): Promise<Outcome<string>>
   return toOutcome(invoke("resume_command", { request }));
 }
 
+/** Resolves with the `smoorctl attach` command for a session, quoted for a shell. */
+export function attachCommand(id: string): Promise<Outcome<string>> {
+  return toOutcome(invoke("attach_command", { id }));
+}
+
 /** Opens the user's terminal, and resumes the session in that terminal. */
 export function resumeInTerminal(request: RestoreRequest): Promise<Outcome<null>> {
   return toOutcome(invoke("resume_in_terminal", { request }));

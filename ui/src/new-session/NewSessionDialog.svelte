@@ -1,5 +1,8 @@
 <!-- The New session dialog: the folder, the agent and its options, and the first message. -->
 <script module lang="ts">
+  import { rememberedFlag } from "../lib/remembered.svelte";
+
+  const prefersTerminal = rememberedFlag("new-session-in-terminal", false);
   /** The choices that are kept between openings, since the next session is often like the last. */
   const chosen = $state({
     folder: "",
@@ -29,6 +32,7 @@
   import { draftOf, NEW_SESSION_DRAFT } from "../lib/draft.svelte";
   import { AGENT_DEFAULT } from "../lib/permissions";
   import { closeDialog, go, sessionPage } from "../lib/route.svelte";
+  import { canHostTerminals } from "../session/terminal/actions";
 
   const { agents }: { agents: AgentInfo[] } = $props();
 
@@ -39,6 +43,7 @@
   const agentCatalog = $derived(new AgentCatalog(agentId, null));
   const folderCatalog = $derived(new AgentCatalog(agentId, chosen.folder.trim() || null));
   const { model, effort, mode } = $derived(chosen);
+  const isInTerminal = $derived(prefersTerminal.current && canHostTerminals());
   const modes = $derived(agent?.permission_modes ?? []);
 
   const efforts = $derived((agentCatalog.model(model) ?? agentCatalog.models[0])?.efforts ?? []);
@@ -72,6 +77,7 @@
       type: "new",
       agent: agentId,
       cwd: chosen.folder.trim(),
+      interface: isInTerminal ? "terminal" : "chat",
       text,
       images,
       model,
@@ -106,14 +112,22 @@
   oncancel={closeDialog}
 >
   <FolderField bind:value={chosen.folder} />
-  <label class="row">
-    <input
-      type="checkbox"
-      name="worktree"
-      bind:checked={chosen.worktree}
-      onchange={() => (hasUserChosen = true)}
-    /> Work in a new git worktree
-  </label>
+  <div class="row wrap options">
+    <label class="row">
+      <input
+        type="checkbox"
+        name="worktree"
+        bind:checked={chosen.worktree}
+        onchange={() => (hasUserChosen = true)}
+      /> Work in a new git worktree
+    </label>
+    {#if canHostTerminals()}
+      <label class="row" title="Work in the agent's own terminal UI">
+        <input type="checkbox" name="terminal" bind:checked={prefersTerminal.current} />
+        Start in the terminal
+      </label>
+    {/if}
+  </div>
   <div class="choices" onchange={() => (hasUserChosen = true)}>
     <label class="stack">
       <span class="dim">Agent</span>
@@ -164,11 +178,17 @@
   <MessageField
     {draft}
     catalog={folderCatalog}
-    placeholder="Write the first message. Type / for commands or @ for files."
+    placeholder={isInTerminal
+      ? "Write a first message, or leave this empty and type in the terminal."
+      : "Write the first message. Type / for commands or @ for files."}
   />
 </RequestDialog>
 
 <style>
+  .options > * {
+    flex: 1 0 max-content;
+  }
+
   .choices {
     display: grid;
     grid-template-columns: 1fr 1fr;

@@ -1,6 +1,6 @@
 <!--
-  The top of a session's page: its title, project, branch and spend, and its actions. In a narrow
-  pane, the less common actions are only in the menu.
+  The top of a session's page: its title, project, branch and spend, its tabs, and its actions. In a
+  narrow pane, the less common actions are only in the menu.
 -->
 <script lang="ts">
   import Code from "@lucide/svelte/icons/code";
@@ -22,7 +22,9 @@
   import { closePane } from "../lib/route.svelte";
   import { goToExternal, sessionMenuItems } from "../lib/sessionMenu";
   import { store } from "../lib/store.svelte";
+  import SessionTabs from "./SessionTabs.svelte";
   import type { SidePanel } from "./sidePanel.svelte";
+  import type { Tab } from "./tabs";
 
   interface Props {
     session: Session;
@@ -30,10 +32,12 @@
     /** The side panel that lists the sessions, or null if this header has no button to open it. */
     list: SidePanel | null;
     details: SidePanel;
+    tab: Tab;
+    ontab: (tab: Tab) => void;
     onfind: () => void;
   }
 
-  const { session, isSplit, list, details, onfind }: Props = $props();
+  const { session, isSplit, list, details, tab, ontab, onfind }: Props = $props();
 
   const id = $derived(session.id);
   const items: Item[] = $derived([
@@ -97,6 +101,7 @@
   <span class={["row", { optional: session.state !== "closed" }]}>
     <MoveButton {session} to={session.state === "idle" ? "parked" : "idle"} />
   </span>
+  {#if store.status?.hosts_terminals}<SessionTabs current={tab} onchoose={ontab} />{/if}
   <span class="icons row">
     {#if session.cwd !== null && !session.folder_missing}
       <button
@@ -157,7 +162,7 @@
     gap: 2px;
   }
 
-  @container (width < 680px) {
+  @container (width < 700px) {
     header .optional {
       display: none;
     }

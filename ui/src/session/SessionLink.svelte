@@ -5,6 +5,7 @@
   import { contextMenu } from "../lib/contextMenu.svelte";
   import { besidePage, go, route, sessionPage } from "../lib/route.svelte";
   import { sessionMenuItems } from "../lib/sessionMenu";
+  import TerminalMark from "./terminal/TerminalMark.svelte";
 
   const { session, onopen }: { session: Session; onopen: () => void } = $props();
 
@@ -35,6 +36,7 @@
   {@attach stayInView}
 >
   <span class="grow one-line" dir="auto">{title}</span>
+  <TerminalMark {session} />
   {#if attention_kind}
     <AttentionIcon kind={attention_kind} />
   {:else if column === "live"}

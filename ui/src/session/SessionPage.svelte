@@ -1,9 +1,10 @@
 <!--
-  One session's conversation, message box and details. The component is recreated for each session,
-  so its session id never changes.
+  One session's page: its conversation and message box or its terminal, and its details. The component
+  is recreated for each session, so its session id never changes.
 -->
 <script lang="ts">
-  import { untrack } from "svelte";
+  import { tick, untrack } from "svelte";
+  import type { EntryPosition } from "../bindings/EntryPosition";
   import type { Session } from "../bindings/Session";
   import MessageQueue from "../components/MessageQueue.svelte";
   import SessionProblems from "../components/problems/SessionProblems.svelte";
@@ -21,6 +22,12 @@
   import { OverviewLoader } from "./overviewLoader.svelte";
   import SessionHeader from "./SessionHeader.svelte";
   import { isDetailsDockOpen, SidePanel } from "./sidePanel.svelte";
+  import { chooseTab, chosenTab, onTabChosen, type Tab } from "./tabs";
+  import { hasTerminal } from "./terminal/actions";
+  import InterfaceNotes from "./terminal/InterfaceNotes.svelte";
+  import { isTabShortcut } from "./terminal/keys";
+  import TerminalOffer from "./terminal/TerminalOffer.svelte";
+  import TerminalView from "./terminal/TerminalView.svelte";
   import TurnStatus from "./TurnStatus.svelte";
   import { WatchedTasks } from "./watchedTasks.svelte";
 
@@ -41,12 +48,18 @@
   const tasks = new WatchedTasks();
   const details = new SidePanel(isDetailsDockOpen, () => hasRoomForDetails);
   let page: HTMLElement;
-  let composer: Composer;
-  let conversation: Conversation;
+  let composer = $state<Composer>();
+  let conversation = $state<Conversation>();
+  let terminal = $state<TerminalView>();
+  /** The session that continues this one, as after /clear. */
+  let successorId = $state<string | null>(null);
+  // The tab stays when the session's interface changes elsewhere, because the user may be typing.
+  let tab = $state(untrack(openingTab));
   let visibilityState = $state(document.visibilityState);
   let hasFocus = $state(document.hasFocus());
 
   const isActive = $derived(route.sessionId === id);
+  const showsTerminal = $derived(tab === "terminal" && hasTerminal(session));
   const isLoaded = $derived(loaded.generation > 0);
   // Acknowledging a finished turn would also clear an error that the user may not have read.
   const hasUnreadError = $derived(session.error !== null || session.refusal !== null);
@@ -68,7 +81,30 @@
   const hasAnswerKeys = $derived(cursor.promptOf(id) !== null);
   const isCovered = $derived([list, details].some((panel) => panel.isOpen && panel.isDrawer));
 
-  $effect(() => (store.connectionError ? undefined : loaded.follow(followSuccessor)));
+  $effect(() => (store.connectionError ? undefined : loaded.follow(onmoved)));
+
+  // The successor's page must be ready to replace this one at once, or keys would be lost.
+  $effect(() => (successorId === null ? undefined : store.load(successorId)));
+  $effect(() => {
+    const successor = successorId;
+    if (successor !== null && store.sessions.has(successor))
+      untrack(() => followSuccessor(successor));
+  });
+
+  $effect(() => onTabChosen(id, (chosen) => void showTab(chosen)));
+
+  // Ctrl+J leads to the tab on which the prompt is answered, and a search hit to the conversation.
+  $effect(() => {
+    if (cursor.reveal && hasAnswerKeys) untrack(() => void showTab(tabOfPrompt()));
+  });
+  $effect(() => {
+    if (isActive && route.hit) untrack(() => void showTab("chat"));
+  });
+
+  // When a switch completes, the button that asked for it disappears and drops the focus.
+  $effect(() => {
+    if (showsTerminal) untrack(() => isActive && document.activeElement === document.body && focusTab());
+  });
 
   $effect(() =>
     store.connectionError || visibilityState !== "visible" ? undefined : tasks.watch(id),
@@ -100,18 +136,66 @@
     details.closeDrawer();
   }
 
-  /** Opens the session that continues this one after /clear, and takes the draft along. */
-  function followSuccessor(successorId: string): void {
-    draftOf(id).moveTo(draftOf(successorId));
-    followRestore(id, successorId);
+  function openingTab(): Tab {
+    if (!hasTerminal(session) || (route.sessionId === id && route.hit)) return "chat";
+    if (cursor.promptOf(id) !== null || session.prompts[0]?.kind === "terminal")
+      return tabOfPrompt();
+    return chosenTab(id) ?? (session.state === "closed" ? "chat" : "terminal");
+  }
+
+  function tabOfPrompt(): Tab {
+    return session.prompts[0]?.kind === "terminal" ? "terminal" : "chat";
+  }
+
+  /** Shows a tab, and resolves once the tab is drawn and has the focus. */
+  async function showTab(next: Tab): Promise<void> {
+    if (next === tab) return;
+    tab = next;
+    await tick();
+    void conversation?.showEnd();
+    if (isActive) focusTab();
+  }
+
+  function onUserTab(next: Tab): void {
+    cursor.clear();
+    if (next === tab) focusTab();
+    chooseTab(id, next);
+  }
+
+  async function startFinding(): Promise<void> {
+    await showTab("chat");
+    await conversation?.startFinding();
+  }
+
+  async function showEntry(place: EntryPosition): Promise<void> {
+    await showTab("chat");
+    conversation?.show(place);
+  }
+
+  function onmoved(successor: string): void {
+    successorId = successor;
+  }
+
+  /** Opens the session that continues this one, and takes the draft and the tab along. */
+  function followSuccessor(successor: string): void {
+    draftOf(id).moveTo(draftOf(successor));
+    chooseTab(successor, tab);
+    followRestore(id, successor);
   }
 
   /** Moves the focus into this pane, so that nothing is typed into the other one by mistake. */
   function takeFocus(): void {
-    if (page.contains(document.activeElement)) return;
-    page.focus();
+    if (!page.contains(document.activeElement)) focusTab();
+  }
+
+  function focusTab(): void {
     // A prompt that the answer keys are aimed at takes the focus itself.
-    if (!hasAnswerKeys) composer.focus();
+    if (hasAnswerKeys && document.activeElement?.closest("[data-prompt]")) return;
+    page.focus();
+    if (!hasAnswerKeys) composer?.focus();
+    // While the user goes through the waiting sessions by key, no key may reach a terminal.
+    if (cursor.id === id) terminal?.focusStatusLine();
+    else terminal?.focus();
   }
 
   /**
@@ -127,7 +211,9 @@
   function onkeydown(event: KeyboardEvent): void {
     if (!isActive || !isUnclaimed(event)) return;
     const name = shortcutName(event);
-    if (name === "Ctrl+F") void conversation.startFinding();
+    if (name === "Ctrl+F") void startFinding();
+    else if (isTabShortcut(event) && store.status?.hosts_terminals)
+      onUserTab(tab === "chat" ? "terminal" : "chat");
     else if (name === "Ctrl+I") details.toggle();
     else if (name === "Ctrl+E") void openInEditor(id);
     else if (name === "Escape" && !event.repeat) onEscape(event.target);
@@ -137,9 +223,9 @@
 
   /** Closes whatever is open. With nothing open, Esc in the message box stops the turn. */
   function onEscape(target: EventTarget | null): void {
-    if (list.closeDrawer() || details.closeDrawer() || conversation.stopFinding()) {
+    if (list.closeDrawer() || details.closeDrawer() || conversation?.stopFinding()) {
       takeFocus();
-    } else if (composer.hasFocus()) {
+    } else if (composer?.hasFocus()) {
       if (session.in_turn) void store.runAction({ type: "interrupt", id });
     } else if (isSplit && !isField(target)) {
       closePane(id);
@@ -165,24 +251,35 @@
     {isSplit}
     list={hasListButton ? list : null}
     {details}
-    onfind={() => conversation.startFinding()}
+    {tab}
+    ontab={onUserTab}
+    onfind={startFinding}
   />
   <div class="body">
-    <div class="conversation grow">
-      <Conversation bind:this={conversation} {session} {loaded} costs={overview.value?.turns ?? []}>
-        <TurnStatus {session} />
-      </Conversation>
+    <div class="tab grow">
+      {#if tab === "chat"}
+        <Conversation bind:this={conversation} {session} {loaded} costs={overview.value?.turns ?? []}>
+          <TurnStatus {session} />
+        </Conversation>
+      {:else if showsTerminal}
+        <TerminalView bind:this={terminal} {session} {isActive} {onmoved} />
+      {:else}
+        <TerminalOffer {session} />
+      {/if}
       <footer class="stack">
-        <AgentNotices {session} />
+        <InterfaceNotes {session} {tab} />
+        {#if tab === "chat"}<AgentNotices {session} />{/if}
         <SessionProblems {session} expanded hidesError={isErrorInConversation} />
         <MessageQueue {session} />
-        <Composer
-          bind:this={composer}
-          {isActive}
-          {session}
-          history={overview.value?.prompts ?? []}
-          onsend={() => conversation.showEnd()}
-        />
+        {#if tab === "chat"}
+          <Composer
+            bind:this={composer}
+            {isActive}
+            {session}
+            history={overview.value?.prompts ?? []}
+            onsend={() => conversation?.showEnd()}
+          />
+        {/if}
       </footer>
     </div>
     {#if details.isOpen}
@@ -192,7 +289,7 @@
         context={loaded.context}
         tasks={tasks.newestFirst}
         isDrawer={details.isDrawer}
-        onshow={(place) => conversation.show(place)}
+        onshow={showEntry}
         onchange={() => overview.refresh()}
       />
     {/if}
@@ -221,12 +318,12 @@
     min-height: 0;
   }
 
-  .conversation {
+  .tab {
     display: flex;
     flex-direction: column;
   }
 
-  footer {
+  footer:has(:global(*)) {
     padding: 8px var(--gutter) 14px;
   }
 </style>

@@ -10,6 +10,7 @@
   import { draftOf } from "../lib/draft.svelte";
   import { messagePreview } from "../lib/format";
   import { store } from "../lib/store.svelte";
+  import TerminalPrompt from "./terminal/TerminalPrompt.svelte";
 
   const { session }: { session: Session } = $props();
 
@@ -26,7 +27,11 @@
 {/snippet}
 
 {#each session.prompts as prompt (prompt.id)}
-  <PromptBox {session} {prompt} />
+  {#if prompt.kind === "terminal"}
+    <TerminalPrompt sessionId={id} {prompt} isCompact={false} />
+  {:else}
+    <PromptBox {session} {prompt} />
+  {/if}
 {:else}
   {#if retry}
     <p class="accent" role="status" data-retry>{retry.text}</p>

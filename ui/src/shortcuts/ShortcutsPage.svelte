@@ -1,6 +1,7 @@
 <!-- The Keyboard shortcuts screen. -->
 <script lang="ts">
   import { COMMANDS, OPEN_PALETTE, shortcutOf } from "../lib/commands.svelte";
+  import { store } from "../lib/store.svelte";
 
   const GROUPS: Record<string, (string | undefined)[][]> = {
     Anywhere: [
@@ -47,12 +48,26 @@
       ["Ctrl+\\", "Close the active pane"],
     ],
   };
+  const TERMINAL_GROUP = {
+    "In a terminal, where all other keys go to the agent": [
+      ["F6", "Leave the terminal, so that Smoor's shortcuts work. Enter goes back in"],
+      ["Ctrl+`", "Go from the Terminal tab to the Chat tab, or back"],
+      ["Shift+Enter", "Start a new line"],
+      ["Shift+drag", "Select text while the agent uses the mouse"],
+      ["Ctrl+Shift+C", "Copy the selection, or the text that the agent offers to copy"],
+      ["Ctrl+Shift+V", "Paste"],
+      ["Ctrl+click", "Open a web link"],
+      ["Ctrl++, Ctrl+−, Ctrl+0", "Zoom"],
+    ],
+  };
+
+  const groups = $derived({ ...GROUPS, ...(store.status?.hosts_terminals && TERMINAL_GROUP) });
 </script>
 
 <!-- svelte-ignore a11y_no_noninteractive_tabindex (The keyboard must be able to scroll it.) -->
 <main class="document" data-page="shortcuts" tabindex="0">
   <h1>Keyboard shortcuts</h1>
-  {#each Object.entries(GROUPS) as [name, keys] (name)}
+  {#each Object.entries(groups) as [name, keys] (name)}
     <section class="box stack">
       <h2>{name}</h2>
       <dl>

@@ -1,4 +1,4 @@
-<!-- Resumes a session in the user's terminal, or gives the command that does so. -->
+<!-- Resumes a session outside Smoor in the user's terminal, or gives the command that does so. -->
 <script lang="ts">
   import type { ApiError } from "../../bindings/ApiError";
   import type { SessionDialogProps } from "../../lib/dialogs.svelte";
@@ -59,11 +59,11 @@
   }
 </script>
 
-<Modal title="Resume in a terminal" onsubmit={open} oncancel={onclose}>
+<Modal title="Resume outside Smoor" onsubmit={open} oncancel={onclose}>
   <p>
     Smoor verifies “{session.title}”{session.state === "idle" ? ", parks it," : ""} and opens it in {store.agentName(
       session,
-    )} in your terminal. You can also run this command in any terminal:
+    )} in your terminal. There, Smoor cannot park it, keep it warm or stop it at a budget. You can also run this command in any terminal:
   </p>
   <code>{command}</code>
   {#if home || error?.remedies.includes("choose_home")}<HomeField
@@ -81,7 +81,7 @@
     <button type="button" onclick={copy}>
       {copiedCommand === command ? "Copied" : "Copy command"}
     </button>
-    <button class="primary" disabled={isBusy}>{trust ? "Trust and open" : "Open terminal"}</button>
+    <button class="primary" disabled={isBusy}>{trust ? "Trust and resume" : "Resume"}</button>
   {/snippet}
 </Modal>
 

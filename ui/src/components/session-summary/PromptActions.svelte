@@ -7,6 +7,7 @@
   import { untrack } from "svelte";
   import type { Prompt } from "../../bindings/Prompt";
   import type { Session } from "../../bindings/Session";
+  import OpenTerminalButton from "../../session/terminal/OpenTerminalButton.svelte";
   import { Settling } from "../../triage/clickGuard.svelte";
   import { cursor } from "../../triage/cursor.svelte";
   import { answerDraftOf } from "../prompts/answerDraft.svelte";
@@ -25,7 +26,9 @@
   });
 </script>
 
-{#if canAllow}
+{#if prompt.kind === "terminal"}
+  <OpenTerminalButton sessionId={session.id} isCompact />
+{:else if canAllow}
   <button
     class="compact primary"
     disabled={!arrival.isSettled}

@@ -12,6 +12,7 @@
   import CircleAlert from "@lucide/svelte/icons/circle-alert";
   import type { Session } from "../../bindings/Session";
   import { plural } from "../../lib/format";
+  import TerminalMark from "../../session/terminal/TerminalMark.svelte";
   import { cursor } from "../../triage/cursor.svelte";
   import LocationTag from "../LocationTag.svelte";
   import NoChecksTag from "../NoChecksTag.svelte";
@@ -37,11 +38,12 @@
     const notes = session.verdict?.notes ?? [];
     if (notes.length > 0) return { Icon: Info, title: notes.join("\n"), kind: "notes" };
     if (session.warm.next_ping_at && cache) return { Icon: Flame, title: cache, kind: "warm" };
-    const hasMore = cache || session.attention || session.activity || refusalOf(session);
+    const hasMore = cache || session.attention || session.activity || session.holds.length > 0 || refusalOf(session);
     return { Icon: ChevronDown, title: "Show details", kind: hasMore ? "more" : null };
   });
 </script>
 
+<TerminalMark {session} />
 <LocationTag {session} />
 <NoChecksTag {session} />
 {#if session.kept}

@@ -7,6 +7,8 @@
   import { clock } from "../../lib/clock.svelte";
   import { activityLabel, messagePreview } from "../../lib/format";
   import { store } from "../../lib/store.svelte";
+  import { holdLine } from "../../session/terminal/labels";
+  import TerminalPrompt from "../../session/terminal/TerminalPrompt.svelte";
   import { cursor } from "../../triage/cursor.svelte";
   import MessageQueue from "../MessageQueue.svelte";
   import { agentWarnings } from "../problems/problems";
@@ -23,8 +25,11 @@
 
 {#if cursor.isOpen(id)}
   {const cache = $derived(cacheLineOf(session))}
+  {const hold = $derived(holdLine(session))}
   <div class="stack" data-details>
-    {#if prompt}
+    {#if prompt?.kind === "terminal"}
+      <TerminalPrompt sessionId={id} {prompt} isCompact />
+    {:else if prompt}
       {#key prompt.id}<PromptBox {session} {prompt} isCompact />{/key}
     {:else if session.attention === "finished" && session.last_reply}
       <p class="excerpt" dir="auto">{plainText(session.last_reply)}</p>
@@ -39,6 +44,7 @@
     {#if session.attention && (session.parked || session.closed || session.background > 0) && !prompt}
       <p class="dim">{activityLabel(session, clock.now)}</p>
     {/if}
+    {#if hold}<p class="dim">{hold}</p>{/if}
     <SessionProblems {session} />
     {#each agentWarnings(session) as warning, index (index)}
       <p class="accent" data-notices>{warning}</p>

@@ -16,6 +16,7 @@ import {
   relativePath,
   timeOfDay,
 } from "../../lib/format";
+import { holdLine } from "../../session/terminal/labels";
 import type { Refusal } from "../problems/problems";
 
 /** The parts of a session's one-line summary, in the order in which they are drawn. */
@@ -71,6 +72,7 @@ export function summarize(session: Session, circumstances: Circumstances): Summa
  * from one line.
  */
 export function fitsOneLine(prompt: Prompt): boolean {
+  if (prompt.kind === "terminal") return false;
   const needsCare = prompt.defaults_to_no || prompt.warnings.length > 0;
   return prompt.is_plain_command && !needsCare && !prompt.text.includes("\n");
 }
@@ -79,6 +81,10 @@ function ofPrompt(prompt: Prompt, folder: string | null): Summary {
   const request = { topic: "request", tone: "blocked" } as const;
   const { changes, text } = prompt;
   if (prompt.kind === "question") return { ...request, label: "Asks", text: firstLine(text) };
+  if (prompt.kind === "terminal")
+    return text
+      ? { ...request, label: "Asks", text: firstLine(text) }
+      : { ...request, label: prompt.title };
   if (prompt.is_plan) return { ...request, label: "Plan", text: plainText(firstLine(text)) };
   if (prompt.is_plain_command) return { ...request, label: "Run", code: firstLine(text, true) };
   if (!changes[0]) return { ...request, label: prompt.title };
@@ -151,6 +157,8 @@ function ofState(session: Session, { cache, now }: Circumstances): Summary {
     if (!isCode) return { topic: "status", label, text: `${verb} ${detail}` };
     return { topic: "status", label, text: verb, code: isPath ? folderName(detail) : detail };
   }
+  const hold = session.in_turn ? null : holdLine(session);
+  if (hold) return { topic: "status", text: hold };
   if (session.state === "idle" && session.phase === null)
     return cache ? { topic: "cache", text: cache } : { topic: "status", text: "Ready" };
   return { topic: "status", text: activityLabel(session, now) };
