@@ -67,9 +67,8 @@
   $effect(() => (leftId === undefined ? undefined : store.load(leftId)));
   $effect(() => (rightId === undefined ? undefined : store.load(rightId)));
 
-  // A new session's id changes when its agent assigns one, and the engine resolves the old id.
   $effect(() => {
-    for (const id of route.sessionIds.filter(isMissing)) void followNewId(id);
+    for (const id of route.sessionIds.filter(isMissing)) void findMissing(id);
   });
 
   $effect.pre(() => {
@@ -80,9 +79,16 @@
     return !store.sessions.has(id) && !store.isLoading(id);
   }
 
-  async function followNewId(id: string): Promise<void> {
+  /**
+   * Finds out what became of a session that has left the board while its page was open. Either its
+   * agent has given it another id, or it ended before its first turn, possibly with an error.
+   */
+  async function findMissing(id: string): Promise<void> {
     const outcome = await call({ type: "show", id });
-    if ("ok" in outcome) followRestore(id, outcome.ok.id);
+    if ("error" in outcome) return;
+    const { refusal, error } = outcome.ok;
+    if (outcome.ok.id !== id) followRestore(id, outcome.ok.id);
+    else store.commandError = refusal?.message ?? error;
   }
 
   /** Stops a key that is pressed in a dialog or a menu from triggering the screen's shortcuts. */

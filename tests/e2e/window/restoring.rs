@@ -100,14 +100,14 @@ async fn the_users_terminal_opens_on_a_session_once_it_has_been_proved() {
         .click(&format!("{} a", card("closed", past.id())), "one")
         .await;
     window.click("[data-menu=More]", "").await;
-    window.click("[role=menuitem]", "Open in terminal").await;
+    window.click("[role=menuitem]", "Resume outside Smoor").await;
     window
         .shows("dialog code", &format!("smoorctl resume {}", past.id()))
         .await;
     window.click("dialog button", "Copy command").await;
     window.shows("dialog button", "Copied").await;
 
-    window.click("dialog button", "Open terminal").await;
+    window.click("dialog button", "Resume").await;
     window
         .shows(
             "dialog [data-reason=no_terminal]",
@@ -116,7 +116,7 @@ async fn the_users_terminal_opens_on_a_session_once_it_has_been_proved() {
         .await;
     // The xterm that this test opens exits when the test's display goes away.
     rig.home.install("xterm");
-    window.click("dialog button", "Open terminal").await;
+    window.click("dialog button", "Resume").await;
     window.click("dialog button", "Restore from vault").await;
     rig.wait_for_session(past.id(), |session| session.external)
         .await;
