@@ -23,7 +23,8 @@ export class Attachment {
   constructor(id: string, emulator: Emulator, onmoved: (id: string) => void) {
     this.#emulator = emulator;
     this.#onmoved = onmoved;
-    const request = { type: "attach", id, size: emulator.size, wake: false } as const;
+    const { size, traits } = emulator;
+    const request = { type: "attach", id, size, traits, wake: false } as const;
     this.#unsubscribe = subscribePaced(request, async (outcome) => {
       if ("ok" in outcome) await this.#apply(outcome.ok);
       else this.#end(outcome.error.message);
@@ -72,7 +73,7 @@ export class Attachment {
     }
   }
 
-  #begin(attachment: Attached["attachment"]): void {
+  #begin(attachment: string): void {
     this.#isAttached = true;
     this.#emulator.reset();
     this.#input.open({
@@ -91,4 +92,3 @@ export class Attachment {
   }
 }
 
-type Attached = Extract<TerminalUpdate, { type: "attached" }>;

@@ -2,7 +2,15 @@
 
 import type { ITheme } from "@xterm/xterm";
 
-export const DARK: ITheme = {
+type Colours = ITheme & { foreground: string; background: string };
+
+/** Returns the red, green and blue of a colour that is written as `#rrggbb`. */
+export function channelsOf(colour: string): [number, number, number] {
+  const channel = (start: number): number => parseInt(colour.slice(start, start + 2), 16);
+  return [channel(1), channel(3), channel(5)];
+}
+
+export const DARK: Colours = {
   background: "#141210",
   foreground: "#f0ebe4",
   cursor: "#f0ebe4",
@@ -26,7 +34,7 @@ export const DARK: ITheme = {
   brightWhite: "#ffffff",
 };
 
-export const LIGHT: ITheme = {
+export const LIGHT: Colours = {
   background: "#ffffff",
   foreground: "#26211b",
   cursor: "#26211b",

@@ -6,9 +6,10 @@ import { Unicode11Addon } from "@xterm/addon-unicode11";
 import { Terminal } from "@xterm/xterm";
 import "@xterm/xterm/css/xterm.css";
 import type { TerminalSize } from "../../bindings/TerminalSize";
+import type { TerminalTraits } from "../../bindings/TerminalTraits";
 import { endsComposition } from "../../lib/ime";
 import { textToCopy, withoutControlChars } from "./clipboard";
-import { DARK, LIGHT } from "./colours";
+import { channelsOf, DARK, LIGHT } from "./colours";
 import { fromByteString } from "./encoding";
 import { NEWLINE, roleOf } from "./keys";
 import { addressesAt } from "./links";
@@ -51,6 +52,7 @@ export class Emulator {
   /** Whether a key has gone down since the terminal took the focus. */
   #hasSeenKeyPress = false;
   #isOnLink = false;
+  #colours = DARK;
 
   constructor(host: HTMLElement, listener: EmulatorListener) {
     const terminal = this.#terminal;
@@ -69,6 +71,16 @@ export class Emulator {
 
   get size(): TerminalSize {
     return { rows: this.#terminal.rows, columns: this.#terminal.cols };
+  }
+
+  /** The facts from which the engine answers the agent's queries about this terminal. */
+  get traits(): TerminalTraits {
+    return {
+      foreground: channelsOf(this.#colours.foreground),
+      background: channelsOf(this.#colours.background),
+      name: "xterm.js",
+      kitty_keyboard: false,
+    };
   }
 
   /** The selected text, which is empty if nothing is selected. */
@@ -99,7 +111,8 @@ export class Emulator {
   }
 
   setTheme(isDark: boolean): void {
-    this.#terminal.options.theme = isDark ? DARK : LIGHT;
+    this.#colours = isDark ? DARK : LIGHT;
+    this.#terminal.options.theme = this.#colours;
   }
 
   dispose(): void {

@@ -11,7 +11,30 @@ use x11rb::{CURRENT_TIME, NONE};
 const LEFT_BUTTON: u8 = 1;
 const RIGHT_BUTTON: u8 = 3;
 const WHEEL_DOWN: u8 = 5;
-const RETURN_KEYSYM: u32 = 0xFF0D;
+
+/// A key of the keyboard.
+#[derive(Debug, Clone, Copy)]
+pub enum Key {
+    /// The key that types this character without a modifier. A newline stands for Enter.
+    Character(char),
+    Control,
+    Escape,
+    F6,
+    Shift,
+}
+
+impl Key {
+    fn keysym(self) -> u32 {
+        match self {
+            Self::Character('\n') => 0xFF0D,
+            Self::Character(character) => character.into(),
+            Self::Control => 0xFFE3,
+            Self::Escape => 0xFF1B,
+            Self::F6 => 0xFFC3,
+            Self::Shift => 0xFFE1,
+        }
+    }
+}
 
 /// The mouse and keyboard for one window.
 pub struct Input<'a> {
@@ -49,6 +72,27 @@ impl<'a> Input<'a> {
 
     /// Types characters that need no modifier key. A newline presses Enter.
     pub fn type_text(&self, text: &str) {
+        for character in text.chars() {
+            self.press(Key::Character(character));
+        }
+    }
+
+    pub fn press(&self, key: Key) {
+        self.send([KEY_PRESS_EVENT, KEY_RELEASE_EVENT], self.keycode(key));
+    }
+
+    /// Holds modifier keys down while `action` presses a key or clicks.
+    pub fn holding(&self, modifiers: &[Key], action: impl FnOnce(&Self)) {
+        for &modifier in modifiers {
+            self.send([KEY_PRESS_EVENT], self.keycode(modifier));
+        }
+        action(self);
+        for &modifier in modifiers {
+            self.send([KEY_RELEASE_EVENT], self.keycode(modifier));
+        }
+    }
+
+    fn keycode(&self, key: Key) -> u8 {
         let (first, last) = (
             self.connection.setup().min_keycode,
             self.connection.setup().max_keycode,
@@ -59,22 +103,15 @@ impl<'a> Input<'a> {
             .unwrap()
             .reply()
             .unwrap();
-        for character in text.chars() {
-            let keysym = if character == '\n' {
-                RETURN_KEYSYM
-            } else {
-                character.into()
-            };
-            let mut keys =
-                (first..=last).zip(mapping.keysyms.chunks(mapping.keysyms_per_keycode.into()));
-            let (keycode, _) = keys
-                .find(|(_, keysyms)| keysyms[0] == keysym)
-                .expect("the keyboard has the key");
-            self.send([KEY_PRESS_EVENT, KEY_RELEASE_EVENT], keycode);
-        }
+        let mut keys =
+            (first..=last).zip(mapping.keysyms.chunks(mapping.keysyms_per_keycode.into()));
+        let (keycode, _) = keys
+            .find(|(_, keysyms)| keysyms[0] == key.keysym())
+            .expect("the keyboard has the key");
+        keycode
     }
 
-    fn send(&self, events: [u8; 2], detail: u8) {
+    fn send<const N: usize>(&self, events: [u8; N], detail: u8) {
         for event in events {
             xtest::fake_input(self.connection, event, detail, CURRENT_TIME, NONE, 0, 0, 0)
                 .unwrap()

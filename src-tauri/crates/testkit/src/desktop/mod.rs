@@ -10,6 +10,7 @@ mod window;
 use std::process::Stdio;
 
 pub use self::demo_tour::DemoTour;
+pub use self::input::Key;
 pub use self::notifications::{Notification, Notifications};
 pub use self::screen::Screen;
 pub use self::tray::Tray;
