@@ -103,7 +103,8 @@
 
   // When a switch completes, the button that asked for it disappears and drops the focus.
   $effect(() => {
-    if (showsTerminal) untrack(() => isActive && document.activeElement === document.body && focusTab());
+    if (showsTerminal)
+      untrack(() => isActive && document.activeElement === document.body && focusTab());
   });
 
   $effect(() =>
@@ -258,7 +259,12 @@
   <div class="body">
     <div class="tab grow">
       {#if tab === "chat"}
-        <Conversation bind:this={conversation} {session} {loaded} costs={overview.value?.turns ?? []}>
+        <Conversation
+          bind:this={conversation}
+          {session}
+          {loaded}
+          costs={overview.value?.turns ?? []}
+        >
           <TurnStatus {session} />
         </Conversation>
       {:else if showsTerminal}

@@ -63,7 +63,8 @@
   <p>
     Smoor verifies “{session.title}”{session.state === "idle" ? ", parks it," : ""} and opens it in {store.agentName(
       session,
-    )} in your terminal. There, Smoor cannot park it, keep it warm or stop it at a budget. You can also run this command in any terminal:
+    )} in your terminal. There, Smoor cannot park it, keep it warm or stop it at a budget. You can also
+    run this command in any terminal:
   </p>
   <code>{command}</code>
   {#if home || error?.remedies.includes("choose_home")}<HomeField

@@ -38,7 +38,12 @@
     const notes = session.verdict?.notes ?? [];
     if (notes.length > 0) return { Icon: Info, title: notes.join("\n"), kind: "notes" };
     if (session.warm.next_ping_at && cache) return { Icon: Flame, title: cache, kind: "warm" };
-    const hasMore = cache || session.attention || session.activity || session.holds.length > 0 || refusalOf(session);
+    const hasMore =
+      cache ||
+      session.attention ||
+      session.activity ||
+      session.holds.length > 0 ||
+      refusalOf(session);
     return { Icon: ChevronDown, title: "Show details", kind: hasMore ? "more" : null };
   });
 </script>

@@ -32,7 +32,12 @@
   {const text = $derived(`Switches to ${session.next_interface} when this turn ends.`)}
   {@render note(text, "Cancel", () => cancelSwitch(session), true)}
 {:else if session.adopts_on_exit}
-  {@render note("Moves into Smoor when it exits.", "Cancel", () => setAdoption(session, false), true)}
+  {@render note(
+    "Moves into Smoor when it exits.",
+    "Cancel",
+    () => setAdoption(session, false),
+    true,
+  )}
 {:else if session.external && canHostTerminals()}
   {@render note(
     "Smoor cannot park this session or keep it warm.",

@@ -185,7 +185,8 @@
     <span class="grow one-line">Ctrl+click opens {escapeControlChars(hoveredLink)}</span>
   {:else if offeredText !== null}
     <span class="grow one-line accent" role="status">
-      {store.agentName(session)} offers to copy: <bdi>{escapeControlChars(offeredText.slice(0, 200))}</bdi>
+      {store.agentName(session)} offers to copy:
+      <bdi>{escapeControlChars(offeredText.slice(0, 200))}</bdi>
     </span>
     <button class="compact" title="Ctrl+Shift+C" onclick={() => copy(offeredText)}>Copy</button>
     <button class="compact" onclick={() => ((offeredText = null), focus())}>Dismiss</button>

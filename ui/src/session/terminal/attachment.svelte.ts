@@ -91,4 +91,3 @@ export class Attachment {
     this.#ending ??= message;
   }
 }
-
