@@ -1,24 +1,19 @@
 //! Follows the engine's board for the tray and the notifications, whether or not a window is open.
 
 use std::convert::Infallible;
-use std::time::Duration;
+use std::mem;
 
 use parking_lot::{Mutex, MutexGuard};
 use smoor_api::{Alert, AlertTracker, ApiError, BoardMirror, WatchRequest};
 use smoor_core::board::Paging;
 use tauri::{AppHandle, Manager, async_runtime};
 use tokio::sync::mpsc;
-use tokio::time::{sleep, timeout};
 
 use crate::engine_link::EngineLink;
 use crate::{Arguments, notifications, tray, window};
 
 /// How many alerts can wait for a desktop that is slow to answer. Further alerts are dropped.
 const ALERT_QUEUE_CAPACITY: usize = 32;
-/// How often to look for a new engine after the connection is lost.
-const ENGINE_POLL_INTERVAL: Duration = Duration::from_secs(2);
-/// The pause before reconnecting. An engine that is quitting accepts connections for a moment.
-const RECONNECT_DELAY: Duration = Duration::from_millis(200);
 
 /// The copy of the board that the tray and the notifications use. Of the closed sessions that need
 /// nothing from the user, it has only the newest. It is empty while no engine is connected.
@@ -42,20 +37,13 @@ pub(crate) async fn run(app: AppHandle) {
         // The window makes its own attempt to connect, and shows the error.
         window::show(&app, None);
     }
-    let mut connections = link.connections();
     loop {
+        link.check_version().await;
         let Err(error) = follow_board(&app, &tray, &alert_sender).await;
         tracing::debug!(%error, "the shell lost its connection to the engine");
-        *app.state::<SharedBoard>().lock() = BoardMirror::default();
+        let last_status = mem::take(&mut *app.state::<SharedBoard>().lock()).status;
         tray.request_update();
-        // The user may have stopped the engine on purpose, so no new engine is started here. The
-        // window's Reconnect button starts one.
-        while !link.client().is_running().await {
-            timeout(ENGINE_POLL_INTERVAL, connections.changed())
-                .await
-                .ok();
-        }
-        sleep(RECONNECT_DELAY).await;
+        link.wait_for_next_engine(last_status).await;
     }
 }
 

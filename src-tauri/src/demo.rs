@@ -8,13 +8,13 @@ use std::{env, fs, io, thread};
 
 use smoor_engine::demo;
 use smoor_system::current_process::{exec, use_new_process_group};
-use tauri::{AppHandle, Manager};
+use tauri::{AppHandle, Manager, async_runtime};
 
 use crate::engine_link::EngineLink;
 
 const HOME_PREFIX: &str = "smoor-demo-";
-/// How long the web view's and the agents' processes get to end after the app, so that none of them
-/// writes to the demo's home once it has been deleted.
+/// How long the web view's processes get to end after the app, and an engine that the app had just
+/// spawned gets to start, so that none of them writes to the demo's home once it has been deleted.
 const CLEAN_UP_DELAY: Duration = Duration::from_secs(1);
 
 /// Creates the demo's home folder, and replaces this process with a Smoor that runs in that home.
@@ -51,9 +51,9 @@ pub(crate) async fn set_up_board(app: AppHandle) {
     }
 }
 
-/// Starts the process that deletes the demo's home folder once this process has ended, even by a
-/// crash or a lost display. The returned child must be kept until then, because that process waits
-/// for its input to be closed.
+/// Starts the process that ends the demo's engine and deletes its home folder once this process has
+/// ended, even by a crash or a lost display. The returned child must be kept until then, because
+/// that process waits for its input to be closed.
 pub(crate) fn spawn_cleaner(home: &Path) -> io::Result<Child> {
     let mut cleaner = Command::new(env::current_exe()?);
     use_new_process_group(&mut cleaner);
@@ -61,8 +61,8 @@ pub(crate) fn spawn_cleaner(home: &Path) -> io::Result<Child> {
     cleaner.stdin(Stdio::piped()).spawn()
 }
 
-/// Waits for the end of the demo, and deletes its home folder. The path comes from the command
-/// line, so a folder that is not named like a demo's home is refused.
+/// Waits for the end of the demo's app, ends its engine, and deletes its home folder. The path comes
+/// from the command line, so a folder that is not named like a demo's home is refused.
 pub(crate) fn clean_up(home: &Path) -> io::Result<()> {
     let is_demo_home = home
         .file_name()
@@ -72,5 +72,6 @@ pub(crate) fn clean_up(home: &Path) -> io::Result<()> {
     }
     io::copy(&mut io::stdin(), &mut io::sink())?;
     thread::sleep(CLEAN_UP_DELAY);
+    async_runtime::block_on(demo::stop_engine(home)).map_err(io::Error::other)?;
     fs::remove_dir_all(home)
 }

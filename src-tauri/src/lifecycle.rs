@@ -8,7 +8,7 @@ use smoor_system::current_process::TerminationSignals;
 use tauri::{AppHandle, DragDropEvent, Manager, RunEvent, WindowEvent, async_runtime};
 
 use crate::commands::Subscriptions;
-use crate::engine_link::EngineLink;
+use crate::engine_link::{EngineLink, WorkOnQuit};
 use crate::window::{self, Page};
 use crate::{Arguments, board_watcher, demo, tray};
 
@@ -30,9 +30,7 @@ pub(crate) fn set_up(app: AppHandle) -> Result<(), Box<dyn Error>> {
     let mut termination = async_runtime::block_on(async { TerminationSignals::catch() });
     async_runtime::spawn(async move {
         termination.requested().await;
-        // The agents are stopped first, in case the main thread is waiting for a frozen display.
-        app.state::<EngineLink>().stop_embedded_engine().await;
-        app.exit(0);
+        quit(app, WorkOnQuit::LetFinish).await;
     });
     Ok(())
 }
@@ -61,23 +59,33 @@ pub(crate) fn handle_event(app: &AppHandle, event: RunEvent) {
         }
         #[cfg(target_os = "macos")]
         RunEvent::Reopen { .. } => window::show(app, None),
+        // The system can end the app without a request to the shell, as the Dock on macOS does.
         RunEvent::Exit => {
-            async_runtime::block_on(app.state::<EngineLink>().stop_embedded_engine());
+            async_runtime::block_on(app.state::<EngineLink>().leave(WorkOnQuit::LetFinish));
         }
         _ => {}
     }
 }
 
-/// Quits at the user's request. If quitting would stop a live session, the window asks for
-/// confirmation first. A quit that a signal causes does not come through here, and never asks.
+/// Quits at the user's request. If sessions are at work, the window first asks whether to stop them.
+/// A quit that cannot ask, such as one that a signal causes, lets them finish.
 pub(crate) async fn request_quit(app: AppHandle) {
-    if !app.state::<EngineLink>().would_stop_work().await {
-        app.exit(0);
-        return;
+    if app.state::<Arguments>().is_demo() {
+        return quit(app, WorkOnQuit::Stop).await;
     }
-    async_runtime::spawn_blocking(move || {
-        if window::show_blocking(&app, Some(&Page::ConfirmQuit)).is_err() {
-            app.exit(0);
+    if app.state::<EngineLink>().has_work_at_stake().await {
+        let app = app.clone();
+        let show_dialog = move || window::show_blocking(&app, Some(&Page::ConfirmQuit));
+        if matches!(async_runtime::spawn_blocking(show_dialog).await, Ok(Ok(()))) {
+            return;
         }
-    });
+    }
+    quit(app, WorkOnQuit::LetFinish).await;
+}
+
+/// Ends the app. The engine is dealt with first, in case the main thread is waiting for a frozen
+/// display.
+pub(crate) async fn quit(app: AppHandle, work: WorkOnQuit) {
+    app.state::<EngineLink>().leave(work).await;
+    app.exit(0);
 }

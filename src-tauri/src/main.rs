@@ -1,8 +1,8 @@
 //! Smoor's desktop shell: the window, the tray icon and desktop notifications.
 //!
 //! This is the only crate that knows Tauri. The shell holds no rules about sessions: it attaches
-//! to a running engine or starts one in this process, and is a client of the engine's socket API
-//! either way. The window's content is the Svelte app in `ui/`.
+//! to a running engine or starts one in the background, and is only a client of the engine's socket
+//! API. The window's content is the Svelte app in `ui/`.
 //!
 //! Many of Tauri's calls wait for the main thread. Async tasks make those calls through
 //! `spawn_blocking`, so that a busy or frozen main thread cannot stall the other tasks.
@@ -47,7 +47,7 @@ struct Arguments {
     /// The demo's temporary home folder. `--demo` restarts Smoor with this option
     #[arg(long, hide = true)]
     demo_home: Option<PathBuf>,
-    /// Delete this home folder of a demo when the standard input is closed, and do nothing else
+    /// Only end the demo in this home and delete the folder, once the standard input is closed
     #[arg(long, hide = true)]
     demo_clean_up: Option<PathBuf>,
 }
@@ -100,7 +100,7 @@ fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
         .plugin(window_state)
         .plugin(autostart)
         .plugin(tauri_plugin_dialog::init())
-        .manage(EngineLink::new(paths)?)
+        .manage(EngineLink::new(paths))
         .manage(commands::Subscriptions::default())
         .manage(board_watcher::SharedBoard::default())
         .manage(arguments)

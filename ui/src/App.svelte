@@ -21,6 +21,7 @@
   import { onCommandKey, palette } from "./lib/commands.svelte";
   import { contextMenu } from "./lib/contextMenu.svelte";
   import { dialogs } from "./lib/dialogs.svelte";
+  import { engineLink } from "./lib/engineLink.svelte";
   import { installation } from "./lib/installation.svelte";
   import {
     DIAGNOSTICS,
@@ -75,7 +76,7 @@
     if (target instanceof Element && target.closest("dialog, [role=menu]")) event.stopPropagation();
   }
 
-  onMount(() => void Promise.all([store.connect(), installation.load()]));
+  onMount(() => void Promise.all([store.connect(), installation.load(), engineLink.watch()]));
 </script>
 
 <svelte:document onkeydown={keepKeysInPopup} />

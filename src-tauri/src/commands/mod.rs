@@ -5,6 +5,7 @@
 
 mod draft_backups;
 mod editor;
+mod engine;
 mod export;
 mod installation;
 mod relay;
@@ -14,7 +15,7 @@ use std::path::PathBuf;
 
 use smoor_api::{ApiError, Failure, Theme};
 use tauri::ipc::Invoke;
-use tauri::{AppHandle, Url, WebviewWindow};
+use tauri::{Url, WebviewWindow};
 use tauri_plugin_dialog::DialogExt;
 use tokio::sync::oneshot;
 
@@ -27,6 +28,10 @@ pub(crate) fn handler() -> impl Fn(Invoke) -> bool + Send + Sync + 'static {
         draft_backups::read_draft_backups,
         draft_backups::set_draft_backup,
         editor::launch_editor,
+        engine::dismiss_engine_crash,
+        engine::quit,
+        engine::restart_engine_when_idle,
+        engine::watch_engine_link,
         export::export_conversation,
         export::export_spend,
         installation::dismiss_welcome,
@@ -42,7 +47,6 @@ pub(crate) fn handler() -> impl Fn(Invoke) -> bool + Send + Sync + 'static {
         terminal::resume_in_terminal,
         open_link,
         pick_folder,
-        quit,
         set_theme,
         set_zoom,
     ]
@@ -75,11 +79,6 @@ async fn pick_folder(window: WebviewWindow) -> Option<PathBuf> {
     picked.await.ok()??.into_path().ok()
 }
 
-/// Quits at once. The UI calls this after the user has confirmed.
-#[tauri::command]
-fn quit(app: AppHandle) {
-    app.exit(0);
-}
 
 /// Applies a theme to the title bar and the system's dialogs. The page applies its own colours.
 #[tauri::command]

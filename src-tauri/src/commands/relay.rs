@@ -20,6 +20,9 @@ type RawReply = Box<RawValue>;
 pub(crate) struct Subscriptions(Mutex<HashMap<u32, JoinHandle<()>>>);
 
 impl Subscriptions {
+    pub(super) fn add(&self, channel_id: u32, forwarder: JoinHandle<()>) {
+        self.0.lock().insert(channel_id, forwarder);
+    }
     /// Cancels every subscription, on behalf of a page that was closed or reloaded.
     pub(crate) fn cancel_all(&self) {
         for (_, forwarder) in self.0.lock().drain() {
@@ -28,7 +31,7 @@ impl Subscriptions {
     }
 }
 
-/// Attaches to the running engine, or starts an engine in this process.
+/// Attaches to the running engine, or starts an engine in the background.
 #[tauri::command]
 pub(super) async fn connect(link: State<'_, EngineLink>) -> Result<(), ApiError> {
     link.connect().await
@@ -58,7 +61,7 @@ pub(super) fn subscribe(
         let Err(error) = forward_updates(&client, request, &channel).await;
         channel.send(Outcome::Error(error)).ok();
     });
-    subscriptions.0.lock().insert(channel_id, forwarder);
+    subscriptions.add(channel_id, forwarder);
 }
 
 /// Cancels the subscription that sends to the channel with this id.

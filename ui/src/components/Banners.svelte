@@ -4,12 +4,23 @@
 -->
 <script lang="ts">
   import CircleAlert from "@lucide/svelte/icons/circle-alert";
+  import { engineLink } from "../lib/engineLink.svelte";
   import { installation } from "../lib/installation.svelte";
   import { BOARD, go, NEW_SESSION, route, SETTINGS } from "../lib/route.svelte";
   import { store } from "../lib/store.svelte";
   import { settings } from "../settings/editor.svelte";
 
   const progress = $derived(store.status?.progress);
+  const crash = $derived(engineLink.state?.crash);
+  const olderEngine = $derived(engineLink.state?.older_engine);
+  /** Why the window has no engine, in plainer words than the lost connection's error if possible. */
+  const disconnection = $derived.by(() => {
+    const error = store.connectionError;
+    if (error?.code !== "disconnected") return error?.message;
+    if (store.status?.is_quitting) return "Smoor's engine has quit. Reconnect to start it again.";
+    if (crash !== "gave_up") return error.message;
+    return "Smoor's engine keeps crashing, so it was not restarted. Its log may say why.";
+  });
 
   $effect(() => {
     if (route.dialog === NEW_SESSION) store.hasSavedDraft = false;
@@ -36,12 +47,42 @@
     touched.
   </p>
 {/if}
-{#if store.connectionError}
-  <p class="notice row danger" role="alert">
-    <CircleAlert />
-    <span class="grow">{store.connectionError.message}</span>
-    <button class="compact" onclick={() => store.connect()}>Reconnect</button>
+{#if olderEngine}
+  <p class="notice row accent" role="status" data-older-engine>
+    <span class="grow">
+      The engine of an older Smoor ({olderEngine.version}) is still running.
+      {#if !olderEngine.can_restart}
+        Quit it where you started it. This window then starts the new engine.
+      {:else if olderEngine.is_restart_pending}
+        It will be restarted when no session is at work.
+      {:else}
+        A restart parks its sessions as they finish, and disconnects attached terminals.
+      {/if}
+    </span>
+    {#if olderEngine.can_restart && !olderEngine.is_restart_pending}
+      <button class="compact" onclick={() => engineLink.restartWhenIdle()}>
+        Restart when idle
+      </button>
+    {/if}
   </p>
+{:else if store.status?.quits_when_idle && !disconnection}
+  <p class="notice accent" role="status" data-quits-when-idle>
+    Smoor's engine has been asked to quit. It parks each session as it finishes, and then quits.
+  </p>
+{/if}
+{#if disconnection}
+  {#if !(olderEngine && store.connectionError?.code === "incompatible_version")}
+    <p class="notice row danger" role="alert">
+      <CircleAlert />
+      <span class="grow">{disconnection}</span>
+      <button class="compact" onclick={() => store.connect()}>Reconnect</button>
+    </p>
+  {/if}
+{:else if crash}
+  {@render errorBanner(
+    "Smoor's engine ended unexpectedly, and has been restarted. The sessions that were running are parked, and their turns were interrupted.",
+    () => void engineLink.dismissCrash(),
+  )}
 {/if}
 {#if store.commandError}
   {@render errorBanner(store.commandError, () => (store.commandError = null))}

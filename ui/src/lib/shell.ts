@@ -10,14 +10,14 @@ import type { SpendRow } from "../bindings/SpendRow";
 import type { Theme } from "../bindings/Theme";
 import { toOutcome } from "./api";
 
-/** Attaches to the running engine, or starts an engine in the app's own process. */
+/** Attaches to the running engine, or starts an engine in the background. */
 export function connectToEngine(): Promise<Outcome<null>> {
   return toOutcome(invoke("connect"));
 }
 
-/** Quits Smoor without asking for confirmation. */
-export function quit(): Promise<void> {
-  return invoke("quit");
+/** Quits the app, and either stops the sessions that are at work or lets them finish. */
+export function quit(work: "stop" | "let_finish"): Promise<void> {
+  return invoke("quit", { work });
 }
 
 /** Shows the system's folder picker. Resolves with null if the user cancels. */

@@ -18,7 +18,8 @@ use crate::{
 /// Sends requests to a running engine.
 ///
 /// Each request has its own connection, so a `Client` outlives a restart of the engine. Each
-/// connection begins with the version handshake, and no request is sent to an incompatible engine.
+/// connection begins with the version handshake, and no request but `quit` is sent to an
+/// incompatible engine.
 #[derive(Debug, Clone)]
 pub struct Client {
     socket: PathBuf,
@@ -43,6 +44,11 @@ impl Client {
     /// Returns whether an engine of any version is listening on the socket.
     pub async fn is_running(&self) -> bool {
         self.connect().await.is_ok()
+    }
+
+    /// Returns the version of the running engine, even if the engine is not compatible.
+    pub async fn version(&self) -> Result<EngineVersion, ApiError> {
+        self.connect().await?.handshake().await
     }
 
     /// Sends a request and waits for its reply.
@@ -80,7 +86,10 @@ impl Client {
     /// Connects, checks the engine's version, and sends `request`.
     async fn send(&self, request: Request) -> Result<LineConnection, ApiError> {
         let mut connection = self.connect().await?;
-        connection.handshake().await?.check_compatible()?;
+        let version = connection.handshake().await?;
+        if !(matches!(request, Request::Quit(_)) && version.accepts_quit()) {
+            version.check_compatible()?;
+        }
         connection.send(&request).await?;
         Ok(connection)
     }

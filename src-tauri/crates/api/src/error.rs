@@ -104,6 +104,11 @@ pub enum Failure {
          your last action took effect."
     )]
     Disconnected { cause: String },
+    #[error(
+        "Smoor could not start its engine: {cause}. Look for the reason in Smoor's log, or install \
+         Smoor again."
+    )]
+    EngineNotStarted { cause: String },
     /// The engine speaks another protocol than the client.
     #[error(
         "The Smoor that is running (version {}, protocol {}) is not compatible with this program \

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use semver::Version;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -35,6 +36,23 @@ impl EngineVersion {
             version: "0.1.0".to_owned(),
             protocol: 0,
         }
+    }
+
+    /// Returns whether a client of this build can work with an engine of this version.
+    pub fn is_compatible(&self) -> bool {
+        self.protocol == PROTOCOL
+    }
+
+    /// Returns whether this version is from an earlier release than this build.
+    pub fn is_outdated(&self) -> bool {
+        let rank = |version: &Self| (version.protocol, Version::parse(&version.version).ok());
+        rank(self) < rank(&Self::current())
+    }
+
+    /// Returns whether an engine of this version knows the `quit` request, which is the same in
+    /// every protocol since the handshake.
+    pub fn accepts_quit(&self) -> bool {
+        *self != Self::before_handshake()
     }
 
     /// Fails unless a client of this build can work with an engine of this version.

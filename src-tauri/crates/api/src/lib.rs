@@ -53,7 +53,7 @@ pub use self::request::*;
 pub use self::search::{Hit, HitPlace, SnippetPart};
 pub use self::session::{DetachedProcess, Session};
 pub use self::spend::{DateRange, Grouping, SpendRow, spend_csv};
-pub use self::status::{Pool, Progress, ScanPass, SettingsFile, Status, Synced, Theme};
+pub use self::status::{Pool, Progress, Quitting, ScanPass, SettingsFile, Status, Synced, Theme};
 pub use self::streams::{BoardMirror, BoardUpdate, ConversationUpdate, PagingState, ReadingUpdate};
 pub use self::terminal::{Focus, Terminal};
 pub use self::verbatim::Verbatim;

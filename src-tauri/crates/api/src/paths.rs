@@ -77,6 +77,11 @@ impl Paths {
         self.data.join("smoor.lock")
     }
 
+    /// Returns the file that a client locks while it starts a background engine.
+    pub fn start_lock(&self) -> PathBuf {
+        self.data.join("start.lock")
+    }
+
     pub fn socket(&self) -> PathBuf {
         self.data.join("smoor.sock")
     }

@@ -28,7 +28,7 @@ use crate::protocol::request_table;
 use crate::{
     Advice, BoardUpdate, CacheSpend, ConversationUpdate, DateRange, DetachedProcess, EditorCommand,
     EngineVersion, Focus, Found, Grouping, Hit, Overview, Page, PageSelector, ProjectSummary,
-    ReadingUpdate, Session, SettingsFile, SpendRow, Status, Synced, Terminal,
+    Quitting, ReadingUpdate, Session, SettingsFile, SpendRow, Status, Synced, Terminal,
 };
 
 /// The size limit of one message: its text plus its decoded images.
@@ -43,6 +43,7 @@ request_table! {
         "sync": Sync(SyncRequest) -> Synced,
         "settings": Settings(SettingsRequest) -> SettingsFile,
         "configure": Configure(ConfigureRequest) -> Status,
+        "quit": Quit(QuitRequest) -> Quitting,
 
         // Reading sessions and their conversations
         "list": List(ListRequest) -> Vec<Session>,
@@ -128,6 +129,16 @@ pub struct HelloRequest {}
 /// Asks for the state of the engine as a whole.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct StatusRequest {}
+
+/// Parks every hosted session, and ends the engine. The reply comes before the engine has ended.
+/// This request and its reply keep their shape in every protocol.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct QuitRequest {
+    /// Whether to interrupt no work. Each session is then parked when it becomes idle, and the
+    /// engine ends when none is running.
+    #[serde(default)]
+    pub when_idle: bool,
+}
 
 /// Runs the health checks.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]

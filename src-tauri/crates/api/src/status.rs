@@ -17,6 +17,20 @@ pub struct Status {
     pub version: String,
     /// The id of the engine's process.
     pub pid: u32,
+    /// Whether the engine was started for a client, and not with `smoorctl serve`. Such an engine
+    /// exits when it has no client and no running session.
+    #[serde(default)]
+    pub on_demand: bool,
+    /// Whether the engine has been asked to quit once its sessions are idle.
+    #[serde(default)]
+    pub quits_when_idle: bool,
+    /// Whether the engine has begun to quit, and accepts no more work.
+    #[serde(default)]
+    pub is_quitting: bool,
+    /// The number of the user's own terminals that are attached to a session. A Terminal tab in the
+    /// window does not count.
+    #[serde(default)]
+    pub attached_terminals: usize,
     pub pool: Pool,
     /// The spend of all sessions since local midnight, not counting `today_unpriced_models`.
     pub today_usd: f64,
@@ -40,6 +54,15 @@ pub struct Status {
     pub agents: Vec<AgentInfo>,
     /// Problems that do not belong to any one session. Each message includes the next step.
     pub notices: Vec<String>,
+}
+
+/// The reply of an engine that has accepted a request to quit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct Quitting {
+    /// The id of the engine's process.
+    pub pid: u32,
+    /// The number of sessions that were running, all of which are parked before the engine ends.
+    pub running: usize,
 }
 
 /// The window's colours: those of the desktop's theme, or always light or dark.

@@ -81,7 +81,7 @@ impl Context {
 
 /// An engine that answers a command's requests.
 pub(crate) enum AnyEngine {
-    /// The engine of the app or of `smoorctl serve`, reached through its socket.
+    /// An engine in another process, reached through its socket.
     Running(Client),
     /// An engine in this process, which lasts as long as the command.
     Temporary(Box<Engine>),

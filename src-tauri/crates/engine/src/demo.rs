@@ -12,11 +12,14 @@ use futures_util::future::join_all;
 use jiff::Timestamp;
 use smoor_agents::demo::{OpeningState, opening_states, write_history};
 use smoor_api::{
-    AcknowledgeRequest, ApiError, Client, PingRequest, RestoreRequest, SendRequest, WarmRequest,
+    AcknowledgeRequest, ApiError, Client, Paths, PingRequest, QuitRequest, RestoreRequest,
+    SendRequest, WarmRequest,
 };
 use smoor_system::subprocess::{self, Streams};
 
 pub use smoor_agents::demo::{STAND_IN_VARIABLE, run_stand_in_if_requested};
+
+use crate::{Claim, claim};
 
 /// The demo's `config.toml`. It turns notifications off, because they would be mistaken for those
 /// of real sessions.
@@ -63,6 +66,22 @@ pub async fn set_up_board(client: Client) {
         }
     });
     join_all(sessions).await;
+}
+
+/// Ends the engine of the demo in `home`, if that engine is still running, and waits until it has
+/// gone.
+pub async fn stop_engine(home: &Path) -> Result<(), ApiError> {
+    let paths = Paths {
+        user_home: home.to_owned(),
+        data: home.to_owned(),
+        settings: home.join("config.toml"),
+    };
+    if let Claim::Served(client) = claim(&paths).await? {
+        // The engine may have begun to quit by itself.
+        client.call(QuitRequest { when_idle: false }).await.ok();
+        claim(&paths).await?;
+    }
+    Ok(())
 }
 
 async fn set_up_session(client: &Client, id: String, state: OpeningState) -> Result<(), ApiError> {

@@ -1,5 +1,6 @@
 //! The engine, which runs the pure rules of `smoor-core` against real processes, the store and the
-//! socket. It runs inside the app, as `smoorctl serve`, or for the length of one command.
+//! socket. It runs in the background for the app or a terminal ([`connect_or_start`]), as
+//! `smoorctl serve`, or for the length of one command.
 //!
 //! A request comes in through the `server`, and its handler turns it into an input for the
 //! `actor`. The actor is the only task that changes session state. It carries out the resulting
@@ -10,6 +11,7 @@
 //! parks every hosted session and leaves no agent process behind.
 
 mod actor;
+mod background;
 mod callers;
 mod clock;
 mod conversation_feed;
@@ -31,7 +33,6 @@ mod worktrees;
 use std::process;
 use std::sync::{Arc, Once};
 
-use smoor_agents::Agents;
 use smoor_api::{ApiError, CallRequest, Paths, RawJson, Request, Verbatim};
 use smoor_core::board::{Board, Input};
 use smoor_history::{PresenceMonitor, RunMode, ScanWorker};
@@ -39,6 +40,9 @@ use smoor_store::Store;
 use tokio::task::JoinHandle;
 use tokio_util::task::AbortOnDropHandle;
 
+pub use self::background::{
+    EngineEnvironment, connect_or_start, location_variables, read_login_environment,
+};
 pub use self::clock::Clock;
 pub use self::lock::{Claim, Lock, claim};
 pub use self::logging::init_logging;
@@ -49,16 +53,26 @@ pub use self::draft_backups::DraftBackups;
 use self::handlers::{Dependencies, Handlers};
 use self::host::process_tree;
 use self::projects::Projects;
-use self::server::Server;
+use self::server::{Attendance, Server};
 use self::settings::{LiveSettings, Settings};
 use self::stored_state::{StoredState, store_failed};
 use self::worktrees::Worktrees;
+
+/// How long a serving engine runs, unless it is asked to quit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lifetime {
+    /// The engine keeps running, because the user has started it.
+    Permanent,
+    /// The engine quits when it has no client and no running session, because a client has started
+    /// it in the background.
+    OnDemand,
+}
 
 /// What an engine was started for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum EngineMode {
     /// The engine listens on the socket, watches files and runs the board's timers.
-    Serving,
+    Serving(Lifetime),
     /// The engine answers the requests of one command. It scans only when asked, and runs no
     /// timers, so it never parks or closes a session by itself.
     Reading,
@@ -79,21 +93,34 @@ pub struct Engine {
 
 impl Engine {
     /// Starts an engine that listens on the socket and watches the agents' history.
-    pub async fn serve(paths: &Paths, lock: Lock, clock: Clock) -> Result<Self, ApiError> {
+    pub async fn serve(
+        paths: &Paths,
+        lock: Lock,
+        clock: Clock,
+        lifetime: Lifetime,
+    ) -> Result<Self, ApiError> {
+        let is_on_demand = lifetime == Lifetime::OnDemand;
+        if is_on_demand {
+            logging::log_panics();
+        }
         if let Err(error) = logging::open_log_file(&paths.log()) {
             tracing::warn!(%error, "could not open the log file");
         }
         let version = env!("CARGO_PKG_VERSION");
-        tracing::info!(version, pid = process::id(), "engine starting");
+        tracing::info!(version, pid = process::id(), ?lifetime, "engine starting");
         let listener = server::bind(&paths.socket())?;
-        let mut engine = Self::start(paths, lock, clock, EngineMode::Serving).await?;
+        let mut engine = Self::start(paths, lock, clock, EngineMode::Serving(lifetime)).await?;
         engine.worktrees.roll_back_interrupted_starts();
         engine.server = Some(Server::spawn(
             listener,
             paths.socket(),
             engine.handlers.clone(),
+            is_on_demand.then(|| Attendance::new(engine.inbox.clone())),
         ));
         tracing::debug!("engine ready");
+        if is_on_demand && let Err(error) = background::report_listening() {
+            tracing::warn!(%error, "could not report to the process that started the engine");
+        }
         Ok(engine)
     }
 
@@ -112,6 +139,12 @@ impl Engine {
     /// Like [`call`](Self::call), but leaves the reply unparsed.
     pub async fn call_raw(&self, request: Request) -> Result<RawJson, ApiError> {
         self.handlers.call(request).await
+    }
+
+    /// Waits until the engine has ended its sessions by itself, because a client asked it to quit
+    /// or because nobody needs it. Call [`quit`](Self::quit) afterwards all the same.
+    pub async fn finished(&self) {
+        self.inbox.closed().await;
     }
 
     /// Parks every hosted session, and returns when all of their processes are gone.
@@ -135,7 +168,7 @@ impl Engine {
         clock: Clock,
         mode: EngineMode,
     ) -> Result<Self, ApiError> {
-        let is_serving = mode == EngineMode::Serving;
+        let is_serving = mode != EngineMode::Reading;
         let settings = Settings::load(paths);
         let StoredState {
             store,
@@ -175,7 +208,7 @@ impl Engine {
         }
         let reporter = inbox.reporter();
         let run_mode = match mode {
-            EngineMode::Serving => RunMode::Continuous,
+            EngineMode::Serving(_) => RunMode::Continuous,
             EngineMode::Reading => RunMode::OnRequest,
         };
         let scan_worker = ScanWorker::spawn(history.clone(), scanner, run_mode, reporter.clone());
@@ -188,7 +221,7 @@ impl Engine {
             .with_terms(agents.pricing(settings.prices.clone()))
             .with_agents(agents.infos());
         let salvage_notice = salvage.map(|report| report.to_string());
-        let feed = Feed::new(agents.infos(), &settings, salvage_notice);
+        let feed = Feed::new(agents.infos(), &settings, salvage_notice, mode);
         let workers = Workers::new(
             history.clone(),
             scan_worker.clone(),
@@ -234,14 +267,3 @@ impl Engine {
     }
 }
 
-/// Returns the names of the environment variables that say where Smoor and the agents keep their
-/// files.
-pub fn location_variables() -> impl Iterator<Item = &'static str> {
-    let own = [
-        "SMOOR_HOME",
-        "XDG_DATA_HOME",
-        "XDG_CONFIG_HOME",
-        "XDG_CACHE_HOME",
-    ];
-    own.into_iter().chain(Agents::HOME_VARIABLES)
-}

@@ -5,6 +5,7 @@
 //! environment.
 
 use std::io::{self, IsTerminal};
+use std::panic;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -53,6 +54,15 @@ pub fn init_logging() {
         .with(stderr)
         .with(file)
         .init();
+}
+
+/// Logs the place of each panic, for a process whose stderr leads nowhere. The panic's message is
+/// left out, because it can quote the user's text.
+pub(crate) fn log_panics() {
+    panic::set_hook(Box::new(|panic| {
+        let place = panic.location().map(tracing::field::display);
+        tracing::error!(place, "a thread panicked");
+    }));
 }
 
 /// Starts writing the log to `path`. The caller must hold the data folder's lock.

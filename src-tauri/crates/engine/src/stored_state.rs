@@ -56,7 +56,7 @@ impl StoredState {
         let read = async {
             // A full integrity check is too slow for a single command, which therefore notices
             // damage only in the parts that it reads.
-            if mode == EngineMode::Serving
+            if mode != EngineMode::Reading
                 && let Some(damage) = store.integrity_problem().await?
             {
                 return Err(StoreError::Corrupt(damage));

@@ -10,6 +10,9 @@ pub mod containers;
 #[cfg_attr(unix, path = "current_process/unix.rs")]
 #[cfg_attr(windows, path = "current_process/windows.rs")]
 pub mod current_process;
+#[cfg_attr(unix, path = "daemon/unix.rs")]
+#[cfg_attr(windows, path = "daemon/windows.rs")]
+pub mod daemon;
 #[cfg_attr(unix, path = "files/unix.rs")]
 #[cfg_attr(windows, path = "files/windows.rs")]
 pub mod files;

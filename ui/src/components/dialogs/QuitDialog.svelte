@@ -1,24 +1,38 @@
-<!-- Confirms quitting while hosted sessions are still working. -->
+<!-- Asks whether the sessions that are still at work stop with the app, or finish without it. -->
 <script lang="ts">
   import { closeDialog } from "../../lib/route.svelte";
   import { quit } from "../../lib/shell";
   import { store } from "../../lib/store.svelte";
   import Modal from "./Modal.svelte";
 
-  const live = $derived(
-    [...store.sessions.values()].filter((session) => session.hosted && session.state === "live"),
-  );
+  const atWork = $derived(store.open.filter(({ hosted, state }) => hosted && state === "live"));
+  const isAnyWaiting = $derived(atWork.some(({ prompts }) => prompts.length > 0));
+  const terminals = $derived(store.status?.attached_terminals ?? 0);
 </script>
 
-<Modal title="Quit Smoor?" onsubmit={quit} oncancel={closeDialog}>
+<Modal title="Quit Smoor?" onsubmit={() => quit("let_finish")} oncancel={closeDialog}>
+  {#if atWork.length > 0}
+    <p>These sessions are still at work:</p>
+    <div class="stack">
+      {#each atWork as { id, title } (id)}<b class="one-line" dir="auto">{title}</b>{/each}
+    </div>
+  {:else}
+    <p>All sessions have finished their work.</p>
+  {/if}
   <p>
-    All sessions will be parked, and you can wake them later. These sessions are still working, so
-    their current turns and commands will be stopped:
+    If you let them finish, they go on in the background, within their budgets, and are parked as
+    they finish.
+    {#if isAnyWaiting}A session that needs an answer waits until you come back.{/if}
   </p>
-  <div class="stack">
-    {#each live as { id, title } (id)}<b class="one-line" dir="auto">{title}</b>{/each}
-  </div>
+  <p>
+    If you stop them, their current turns and commands end, and all sessions are parked now.
+    {#if terminals > 0}
+      That also disconnects {terminals === 1 ? "the terminal" : `the ${terminals} terminals`} in which
+      you have a session open.
+    {/if}
+  </p>
   {#snippet buttons()}
-    <button class="primary">Quit</button>
+    <button type="button" onclick={() => quit("stop")}>Stop them</button>
+    <button class="primary">Let them finish</button>
   {/snippet}
 </Modal>

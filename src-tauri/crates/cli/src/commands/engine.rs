@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, Subcommand};
 use clap_complete::Shell;
-use smoor_api::{Client, DoctorRequest, Failure, Paths, StatusRequest, WatchRequest};
+use smoor_api::{Client, DoctorRequest, Failure, Paths, QuitRequest, StatusRequest, WatchRequest};
 use smoor_core::Refusal;
-use smoor_engine::{Claim, Clock, Engine, claim};
+use smoor_engine::{Claim, Clock, Engine, Lifetime, claim};
 use smoor_system::current_process::TerminationSignals;
 
 use super::CommandResult;
@@ -20,13 +20,24 @@ use crate::text;
 pub(crate) enum EngineCommand {
     /// Run the engine without a window
     ///
-    /// Commands that act on sessions need either this or the Smoor app to be
-    /// running. Ctrl+C or SIGTERM parks all sessions and exits.
+    /// Commands that act on sessions need a running engine. The app, `run` and
+    /// `attach` start one that exits when it is no longer needed. This one keeps
+    /// running until Ctrl+C, SIGTERM or `quit` parks all sessions and ends it.
     ///
     /// To log every input, effect and state change, set SMOOR_LOG=debug. The log
     /// goes to stderr and to smoor.log in the data folder.
     #[command(verbatim_doc_comment)]
     Serve(ServeArguments),
+    /// Park all sessions and end the engine
+    ///
+    /// Turns and commands that are running are stopped, and attached terminals are
+    /// disconnected. The command returns when the engine has ended.
+    #[command(verbatim_doc_comment)]
+    Quit {
+        /// Interrupt nothing: park each session as it finishes, and then quit. Returns at once
+        #[arg(long)]
+        when_idle: bool,
+    },
     /// Show the pool's usage, today's spend and any notices
     Status,
     /// Stream the board and its changes as lines of JSON
@@ -48,6 +59,9 @@ pub(crate) enum EngineCommand {
 
 #[derive(Debug, Args)]
 pub(crate) struct ServeArguments {
+    /// Run as the background engine of the app or a terminal, and exit when nobody needs it
+    #[arg(long, hide = true)]
+    on_demand: bool,
     /// Let a test advance the clock with lines on stdin: seconds awake, then seconds suspended
     #[cfg(debug_assertions)]
     #[arg(long, hide = true)]
@@ -68,7 +82,15 @@ impl ServeArguments {
 impl EngineCommand {
     pub(super) async fn run(self, context: &Context, output: Output) -> CommandResult {
         Ok(match self {
-            Self::Serve(arguments) => serve(context.paths(), arguments.clock()).await?,
+            Self::Serve(arguments) => serve(context.paths(), &arguments).await?,
+            Self::Quit { when_idle } => {
+                let quitting = context.call(QuitRequest { when_idle }).await?;
+                if !when_idle {
+                    // The data folder can be claimed once the engine has gone.
+                    claim(context.paths()).await?;
+                }
+                output.print(&quitting, || text::engine::quitting(&quitting, when_idle))
+            }
             Self::Status => {
                 let status = context.call(StatusRequest {}).await?;
                 output.print(&status, || text::engine::status(&status))
@@ -96,14 +118,19 @@ impl EngineCommand {
     }
 }
 
-/// Runs the engine until this process is asked to terminate.
-async fn serve(paths: &Paths, clock: Clock) -> CommandResult {
+/// Runs the engine until it quits by itself, or until this process is asked to terminate.
+async fn serve(paths: &Paths, arguments: &ServeArguments) -> CommandResult {
     let Claim::Ours(lock) = claim(paths).await? else {
         let data = paths.data.clone();
         return Err(Refusal::AlreadyRunning { data }.into());
     };
     let mut termination = TerminationSignals::catch();
-    let engine = Engine::serve(paths, lock, clock).await?;
+    let lifetime = if arguments.on_demand {
+        Lifetime::OnDemand
+    } else {
+        Lifetime::Permanent
+    };
+    let engine = Engine::serve(paths, lock, arguments.clock(), lifetime).await?;
     print_note(&format!(
         "Smoor is listening on {}. Press Ctrl+C to park all sessions and exit.",
         paths.socket().display()
@@ -113,7 +140,10 @@ async fn serve(paths: &Paths, clock: Clock) -> CommandResult {
             print_note(notice);
         }
     }
-    termination.requested().await;
+    tokio::select! {
+        () = termination.requested() => {}
+        () = engine.finished() => {}
+    }
     engine.quit().await;
     Ok(CommandStatus::Success)
 }

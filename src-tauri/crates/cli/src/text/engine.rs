@@ -2,11 +2,22 @@
 
 use comfy_table::{Cell, Color, Table};
 use indicatif::DecimalBytes;
-use smoor_api::Status;
+use smoor_api::{Quitting, Status};
 use smoor_core::checkup::{Check, CheckLevel};
 
 use super::tables::{self, FieldList};
 use super::{cost, count_of, notice, sanitize};
+
+/// Says what a request to quit has done, or what the engine waits for.
+pub(crate) fn quitting(quitting: &Quitting, when_idle: bool) -> String {
+    let sessions = count_of(quitting.running, "session");
+    match (when_idle, quitting.running) {
+        (false, 0) => "Smoor has quit.".to_owned(),
+        (false, _) => format!("Smoor has parked {sessions} and quit."),
+        (true, 0) => "No session is running, so Smoor is quitting now.".to_owned(),
+        (true, _) => format!("Smoor will quit once it has parked {sessions}, each when it is idle."),
+    }
+}
 
 pub(crate) fn status(status: &Status) -> String {
     let pool = status.pool;
@@ -22,6 +33,11 @@ pub(crate) fn status(status: &Status) -> String {
         "Engine",
         format!("Smoor {}, process {}", status.version, status.pid),
     );
+    if status.quits_when_idle {
+        fields.add("Quits", "when no session is at work");
+    } else if status.on_demand {
+        fields.add("Quits", "when it has no client and no session is at work");
+    }
     fields.add(
         "Pool",
         format!(

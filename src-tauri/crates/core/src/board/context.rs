@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::accounts::Accounts;
 use super::pool::Pool;
 use super::replies::PendingReplies;
+use super::wind_down::WindDown;
 use super::{Caller, Effect, Limits, Now, Ticket};
 use crate::agent::{AgentInfo, PermissionMode};
 use crate::project::ProjectMap;
@@ -19,6 +20,7 @@ pub(super) struct Shared {
     pub limits: Limits,
     pub agents: Vec<AgentInfo>,
     pub is_quitting: bool,
+    pub wind_down: WindDown,
     pub pool: Pool,
     pub accounts: Accounts,
     pub projects: Arc<ProjectMap>,
@@ -33,6 +35,7 @@ impl Shared {
             limits,
             agents: Vec::new(),
             is_quitting: false,
+            wind_down: WindDown::default(),
             pool: Pool::default(),
             accounts: Accounts::default(),
             projects: Arc::default(),

@@ -101,6 +101,11 @@ pub enum Input {
     },
     /// A hosted process and its descendants are gone. Every launch ends in exactly one such input.
     ProcessExited { generation: Generation, exit: Exit },
+    /// An engine that was started on demand has lost its last client, or has a client again. Other
+    /// engines never send this input.
+    Unattended(bool),
+    /// The user wants Smoor to quit once no session is at work.
+    QuitWhenIdle,
     /// Smoor is quitting, so every hosted session must be parked.
     Quit,
 }

@@ -27,6 +27,7 @@
 //! | `paging`          | the sessions that a client holds, when it does not want them all       |
 //! | `replies`, `bulk` | the callers that wait, and the sessions that a bulk action takes       |
 //! | `accounts`        | prices, today's spend and usage limits, which all sessions share       |
+//! | `wind_down`       | parking sessions as they finish, and then quitting                     |
 
 mod accounts;
 mod bulk;
@@ -43,6 +44,7 @@ mod replies;
 mod rules;
 mod session;
 mod step;
+mod wind_down;
 
 use std::time::Duration;
 
@@ -118,7 +120,18 @@ impl Board {
             .open()
             .any(|session| session.transitions().awaits_slot());
         let next_start = self.shared.pool.next_start().filter(|_| is_slot_wanted);
-        timers.chain(next_start).min()
+        let wind_down = self.shared.wind_down.next_due(&self.sessions);
+        timers.chain(next_start).chain(wind_down).min()
+    }
+
+    /// Whether the board has begun to quit, and refuses new work.
+    pub fn is_quitting(&self) -> bool {
+        self.shared.is_quitting
+    }
+
+    /// Whether the board has been asked to quit once its sessions are idle.
+    pub fn quits_when_idle(&self) -> bool {
+        self.shared.wind_down.is_requested()
     }
 
     /// Whether the board has finished quitting, so that no process, state change or awaited save is

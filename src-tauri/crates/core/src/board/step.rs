@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use super::pool::{self, PoolMove};
 use super::rules::lifecycle::{self, close, exit, park, start};
@@ -111,7 +112,10 @@ impl Step<'_> {
                     self.review_open_sessions();
                 }
             }
-            Input::Tick => self.fire_due_timers(),
+            Input::Tick => {
+                self.fire_due_timers();
+                self.continue_wind_down();
+            }
             Input::ProofFinished { id, ticket, proof } => self.apply(&id, |session, cx| {
                 lifecycle::on_proof_finished(session, ticket, proof, cx);
             }),
@@ -137,12 +141,12 @@ impl Step<'_> {
                     });
                 }
             }
-            Input::Quit => {
-                self.board.shared.is_quitting = true;
-                for id in self.board.sessions.open_ids(Session::has_work_in_flight) {
-                    self.apply(&id, exit::on_quit);
-                }
+            Input::Unattended(is_unattended) => {
+                let wind_down = &mut self.board.shared.wind_down;
+                wind_down.set_unattended(is_unattended, self.now.awake);
             }
+            Input::QuitWhenIdle => self.board.shared.wind_down.request(self.now.awake),
+            Input::Quit => self.quit(),
         }
     }
 
@@ -228,6 +232,31 @@ impl Step<'_> {
         };
         for id in self.board.sessions.open_ids(is_due) {
             self.apply(&id, timers::fire_due_timers);
+        }
+    }
+
+    /// Parks the sessions that are due to be parked because the engine is winding down, and quits
+    /// if none is left running.
+    fn continue_wind_down(&mut self) {
+        let now = self.now.awake;
+        let is_due = |due: Option<Duration>| due.is_some_and(|at| at <= now);
+        let Board { sessions, shared } = &*self.board;
+        if is_due(shared.wind_down.quit_due(sessions)) {
+            return self.quit();
+        }
+        for id in sessions.open_ids(|session| is_due(shared.wind_down.park_due(session))) {
+            self.apply(&id, |session, cx| {
+                park::begin_automatic(session, ParkCause::Quit, cx);
+            });
+        }
+    }
+
+    fn quit(&mut self) {
+        if mem::replace(&mut self.board.shared.is_quitting, true) {
+            return;
+        }
+        for id in self.board.sessions.open_ids(Session::has_work_in_flight) {
+            self.apply(&id, exit::on_quit);
         }
     }
 
@@ -422,8 +451,6 @@ impl Step<'_> {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use jiff::Timestamp;
 
     use super::*;

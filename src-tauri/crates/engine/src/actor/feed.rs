@@ -17,6 +17,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::paged_watch::{EngineSummary, PagedWatch};
 use crate::settings::Settings;
+use crate::{EngineMode, Lifetime};
 
 /// How long changes of the board are collected before they are sent to clients as one update.
 const BATCH_DELAY: Duration = Duration::from_millis(25);
@@ -47,6 +48,9 @@ pub(crate) struct Feed {
     settings: SettingsSummary,
     /// Tells the user what was recovered, if this engine found the database damaged.
     salvage_notice: Option<String>,
+    is_on_demand: bool,
+    /// The number of the user's own terminals that are attached to a session.
+    attached_terminals: usize,
 }
 
 /// The progress and the problems that the scans of the history last reported.
@@ -73,6 +77,7 @@ impl Feed {
         agents: Vec<AgentInfo>,
         settings: &Settings,
         salvage_notice: Option<String>,
+        mode: EngineMode,
     ) -> Self {
         Self {
             updates: broadcast::Sender::new(MAX_BACKLOG),
@@ -90,7 +95,19 @@ impl Feed {
                 notices: settings.notices.clone(),
             },
             salvage_notice,
+            is_on_demand: mode == EngineMode::Serving(Lifetime::OnDemand),
+            attached_terminals: 0,
         }
+    }
+
+    pub(super) fn terminal_attached(&mut self) {
+        self.attached_terminals += 1;
+        self.status_changed();
+    }
+
+    pub(super) fn terminal_detached(&mut self) {
+        self.attached_terminals -= 1;
+        self.status_changed();
     }
 
     /// Marks a session as changed, so that the next update to clients includes the session.
@@ -249,6 +266,10 @@ impl Feed {
         Status {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             pid: process::id(),
+            on_demand: self.is_on_demand,
+            quits_when_idle: board.quits_when_idle(),
+            is_quitting: board.is_quitting(),
+            attached_terminals: self.attached_terminals,
             pool: Pool {
                 used: pool.used,
                 cap: pool.cap,

@@ -25,6 +25,15 @@ type ActorMessage = Box<dyn FnOnce(&mut Actor) + Send>;
 #[derive(Clone)]
 pub(crate) struct Inbox(mpsc::UnboundedSender<ActorMessage>);
 
+/// Keeps a terminal in the engine's count of attached terminals, until this is dropped.
+pub(crate) struct AttachedTerminal(Inbox);
+
+impl Drop for AttachedTerminal {
+    fn drop(&mut self) {
+        self.0.send(|actor| actor.feed.terminal_detached());
+    }
+}
+
 /// The receiving end of the channel to the actor, the task that owns the board.
 pub(crate) struct InboxReceiver(mpsc::UnboundedReceiver<ActorMessage>);
 
@@ -42,6 +51,17 @@ impl Inbox {
     pub(crate) fn new() -> (Self, InboxReceiver) {
         let (sender, receiver) = mpsc::unbounded_channel();
         (Self(sender), InboxReceiver(receiver))
+    }
+
+    /// Waits until the actor has quit.
+    pub(crate) async fn closed(&self) {
+        self.0.closed().await;
+    }
+
+    /// Counts one of the user's own terminals as attached, until the returned guard is dropped.
+    pub(crate) fn count_attached_terminal(&self) -> AttachedTerminal {
+        self.send(|actor| actor.feed.terminal_attached());
+        AttachedTerminal(self.clone())
     }
 
     /// Passes an input to the board, without waiting.

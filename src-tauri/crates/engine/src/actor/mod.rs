@@ -92,7 +92,7 @@ impl Actor {
     /// sleeps.
     fn deadline(&self) -> Option<Duration> {
         match self.mode {
-            EngineMode::Serving => self.board.deadline(self.clock.now()),
+            EngineMode::Serving(_) => self.board.deadline(self.clock.now()),
             EngineMode::Reading => None,
         }
     }
@@ -135,7 +135,9 @@ impl Actor {
                     self.conversations.process_ended(id);
                 }
             }
-            Input::LimitsChanged(_) => self.feed.status_changed(),
+            Input::LimitsChanged(_) | Input::QuitWhenIdle | Input::Quit => {
+                self.feed.status_changed();
+            }
             _ => {}
         }
     }

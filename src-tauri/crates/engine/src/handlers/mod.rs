@@ -20,6 +20,7 @@ mod mentions;
 mod message;
 mod projects;
 mod queries;
+mod quit;
 mod restore;
 mod search;
 mod sessions;
@@ -47,6 +48,7 @@ use self::editor::EditorHandler;
 use self::folders::Folders;
 use self::projects::{ProjectHandlers, ProjectScopes};
 use self::queries::QueryHandlers;
+use self::quit::QuitHandler;
 use self::restore::RestoreHandlers;
 use self::search::SearchHandler;
 use self::sessions::SessionHandlers;
@@ -85,6 +87,7 @@ pub(crate) struct Handlers {
     editor: EditorHandler,
     projects: ProjectHandlers,
     queries: QueryHandlers,
+    quit: QuitHandler,
     restore: RestoreHandlers,
     search: SearchHandler,
     sessions: SessionHandlers,
@@ -105,6 +108,7 @@ impl Handlers {
             editor: EditorHandler::new(dependencies),
             projects: ProjectHandlers::new(dependencies),
             queries: QueryHandlers::new(dependencies),
+            quit: QuitHandler::new(dependencies),
             restore: RestoreHandlers::new(dependencies),
             search: SearchHandler::new(dependencies),
             sessions: SessionHandlers::new(dependencies),
@@ -126,6 +130,7 @@ impl Handlers {
             Sync(r) => reply(r, |_| self.queries.sync()).await,
             Settings(r) => reply(r, |_| ready(Ok(self.settings.file()))).await,
             Configure(r) => reply(r, |r| self.settings.configure(r)).await,
+            Quit(r) => reply(r, |r| self.quit.quit(r)).await,
 
             List(r) => reply(r, |r| self.queries.list(r)).await,
             SetPaging(r) => reply(r, |r| self.streams.set_paging(r)).await,

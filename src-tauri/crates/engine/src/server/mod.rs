@@ -5,6 +5,7 @@
 //! closes it. No greeting is required. Limits on the number of clients, the size of a request and
 //! the time that a client may stall keep any one client from exhausting the engine.
 
+mod attendance;
 mod connection;
 mod parsing;
 
@@ -21,6 +22,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+pub(crate) use self::attendance::Attendance;
 pub(crate) use self::connection::StreamWriter;
 
 use self::connection::{ReplyWriter, RequestReader, Timeouts};
@@ -48,13 +50,19 @@ pub(crate) fn bind(socket: &Path) -> Result<Listener, Failure> {
 }
 
 impl Server {
-    /// Starts accepting clients in the background.
-    pub(crate) fn spawn(listener: Listener, socket: PathBuf, handlers: Arc<Handlers>) -> Self {
+    /// Starts accepting clients in the background. Only an on-demand engine has an `attendance`.
+    pub(crate) fn spawn(
+        listener: Listener,
+        socket: PathBuf,
+        handlers: Arc<Handlers>,
+        attendance: Option<Arc<Attendance>>,
+    ) -> Self {
         let tasks = TaskTracker::new();
         let shutdown = CancellationToken::new();
         let mut acceptor = Acceptor {
             listener,
             handlers,
+            attendance,
             client_slots: Arc::new(Semaphore::new(MAX_CLIENTS)),
             tasks: tasks.clone(),
             shutdown: shutdown.clone(),
@@ -83,6 +91,7 @@ impl Server {
 struct Acceptor {
     listener: Listener,
     handlers: Arc<Handlers>,
+    attendance: Option<Arc<Attendance>>,
     client_slots: Arc<Semaphore>,
     tasks: TaskTracker,
     shutdown: CancellationToken,
@@ -114,7 +123,9 @@ impl Acceptor {
         let slot = self.client_slots.clone().try_acquire_owned();
         let handlers = self.handlers.clone();
         let shutdown = self.shutdown.clone();
+        let visit = self.attendance.as_ref().map(Attendance::begin_visit);
         self.tasks.spawn(async move {
+            let _visit = visit;
             let Ok(_slot) = slot else {
                 let failure = Failure::TooManyClients { limit: MAX_CLIENTS };
                 return replies.fail(failure.into()).await;
