@@ -79,7 +79,6 @@ async fn pick_folder(window: WebviewWindow) -> Option<PathBuf> {
     picked.await.ok()??.into_path().ok()
 }
 
-
 /// Applies a theme to the title bar and the system's dialogs. The page applies its own colours.
 #[tauri::command]
 fn set_theme(window: WebviewWindow, theme: Theme) -> tauri::Result<()> {

@@ -52,9 +52,12 @@ pub(super) async fn call(
 pub(super) fn subscribe(
     link: State<EngineLink>,
     subscriptions: State<Subscriptions>,
-    request: Request,
+    mut request: Request,
     channel: Channel<Outcome<RawReply>>,
 ) {
+    if let Request::Attach(attach) = &mut request {
+        attach.in_window = true;
+    }
     let client = link.client();
     let channel_id = channel.id();
     let forwarder = async_runtime::spawn(async move {

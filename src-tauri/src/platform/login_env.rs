@@ -56,4 +56,3 @@ fn merged_path(shell_path: Option<String>) -> Result<OsString, env::JoinPathsErr
     let local_bin = env::home_dir().map(|home| home.join(".local/bin"));
     env::join_paths(folders.chain(local_bin))
 }
-

@@ -15,7 +15,9 @@ pub(crate) fn quitting(quitting: &Quitting, when_idle: bool) -> String {
         (false, 0) => "Smoor has quit.".to_owned(),
         (false, _) => format!("Smoor has parked {sessions} and quit."),
         (true, 0) => "No session is running, so Smoor is quitting now.".to_owned(),
-        (true, _) => format!("Smoor will quit once it has parked {sessions}, each when it is idle."),
+        (true, _) => {
+            format!("Smoor will quit once it has parked {sessions}, each when it is idle.")
+        }
     }
 }
 

@@ -26,7 +26,7 @@ use smoor_history::Report;
 use smoor_system::tasks::next_restart_delay;
 
 pub(crate) use self::feed::Feed;
-pub(crate) use self::inbox::{Inbox, InboxReceiver};
+pub(crate) use self::inbox::{AttachedTerminal, Inbox, InboxReceiver};
 pub(crate) use self::observers::Observers;
 pub(crate) use self::workers::Workers;
 

@@ -59,7 +59,8 @@ fn start(environment: EngineEnvironment) -> Result<(), ApiError> {
         .map_err(|error| not_started(format!("{} does not run ({error})", program.display())))?;
 
     let output = engine.stdout.take().ok_or(io::ErrorKind::BrokenPipe);
-    let mut reports = serde_json::Deserializer::from_reader(output.map_err(not_started)?).into_iter();
+    let mut reports =
+        serde_json::Deserializer::from_reader(output.map_err(not_started)?).into_iter();
     match reports.next() {
         Some(Ok::<Outcome<()>, _>(outcome)) => {
             // An engine that exits before its starter must not remain as a zombie.

@@ -144,6 +144,8 @@ async fn serve_connection(
 ) -> io::Result<()> {
     let streams = handlers.streams();
     while let Some(Some(parsed)) = shutdown.run_until_cancelled(requests.next()).await {
+        let is_terminal = matches!(&parsed, Ok(Request::Attach(attach)) if !attach.in_window);
+        let _terminal = is_terminal.then(|| streams.count_attached_terminal());
         match parsed {
             Ok(Request::Watch(request)) => {
                 return run_stream(requests, streams.watch(request, replies.into())).await;
