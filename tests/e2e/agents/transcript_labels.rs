@@ -231,15 +231,14 @@ async fn an_edit_that_is_denied_in_a_terminal_ui_is_labelled() {
         );
         let _engine = rig.serve().await;
         let terminal = Tmux::run(&rig.home, &rig.project, command).await;
-        terminal.shows(question).await;
-        terminal.command(["send-keys", "Escape"]).await;
+        terminal.dismiss(question).await;
         let titled = async || {
             rig.list()
                 .await
                 .into_iter()
                 .find(|session| session.title.contains("make it"))
         };
-        let id = poll_until("the session", titled).await.id;
+        let id = terminal.wait_for("the session", titled).await.id;
         assert_labels(&rig, id.as_str(), &["denied"]).await;
         assert_eq!(changed_files(&rig, id.as_str()).await, [""; 0]);
     }

@@ -18,6 +18,7 @@ mod process;
 mod release;
 mod rollout;
 mod tmux;
+mod tmux_dialogs;
 mod transcript;
 
 use std::time::Duration;

@@ -43,7 +43,7 @@ async fn a_session_that_moved_to_claude_codes_daemon_is_neither_lost_nor_started
             rig.wait_for_session(past.id(), is(State::Idle)).await;
         }
         let terminal_pid = terminal.pid().await;
-        terminal.command(["send-keys", "Left"]).await;
+        terminal.press("Left").await;
         let moved = rig
             .wait_for_session(past.id(), |session| {
                 session.external && session.pid != Some(terminal_pid)

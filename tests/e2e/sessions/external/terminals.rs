@@ -225,7 +225,7 @@ async fn a_terminal_with_a_background_shell_is_live_and_one_with_a_dialog_needs_
         session.attention == Some(Attention::Question)
     })
     .await;
-    terminal.command(["send-keys", "Escape"]).await;
+    terminal.dismiss("Select model").await;
     rig.home.write("shop/done", "");
     rig.wait_for_session(past.id(), is(State::Idle)).await;
 }
