@@ -82,7 +82,7 @@ fn start(environment: EngineEnvironment) -> Result<(), ApiError> {
 
 /// Tells the process that started this on-demand engine that the engine is listening, and closes
 /// the pipe to that process.
-pub fn report_listening() -> io::Result<()> {
+pub(crate) fn report_listening() -> io::Result<()> {
     daemon::finish_output(&serde_json::to_string(&Outcome::Ok(()))?)
 }
 
