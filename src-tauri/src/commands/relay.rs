@@ -29,6 +29,12 @@ struct Forwarder {
 }
 
 impl Subscriptions {
+    /// Records the task that forwards a subscription which is not paced.
+    pub(super) fn add(&self, channel_id: u32, task: JoinHandle<()>) {
+        let forwarder = Forwarder { task, credit: None };
+        self.0.lock().insert(channel_id, forwarder);
+    }
+
     /// Cancels every subscription, on behalf of a page that was closed or reloaded.
     pub(crate) fn cancel_all(&self) {
         for (_, forwarder) in self.0.lock().drain() {
@@ -37,7 +43,7 @@ impl Subscriptions {
     }
 }
 
-/// Attaches to the running engine, or starts an engine in this process.
+/// Attaches to the running engine, or starts an engine in the background.
 #[tauri::command]
 pub(super) async fn connect(link: State<'_, EngineLink>) -> Result<(), ApiError> {
     link.connect().await
@@ -61,10 +67,13 @@ pub(super) async fn call(
 pub(super) fn subscribe(
     link: State<EngineLink>,
     subscriptions: State<Subscriptions>,
-    request: Request,
+    mut request: Request,
     channel: Channel<Outcome<RawReply>>,
     max_unacknowledged: Option<u16>,
 ) {
+    if let Request::Attach(attach) = &mut request {
+        attach.in_window = true;
+    }
     let client = link.client();
     let channel_id = channel.id();
     let credit = max_unacknowledged.map(|count| Arc::new(Semaphore::new(count.into())));

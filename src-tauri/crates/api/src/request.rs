@@ -28,7 +28,8 @@ use crate::protocol::request_table;
 use crate::{
     Advice, BoardUpdate, CacheSpend, ConversationUpdate, DateRange, DetachedProcess, EditorCommand,
     EngineVersion, Focus, Found, Grouping, Hit, Overview, Page, PageSelector, ProjectSummary,
-    ReadingUpdate, Session, SettingsFile, SpendRow, Status, Synced, Terminal,
+    Quitting, ReadingUpdate, Session, SettingsFile, SpendRow, Status, Synced, Terminal,
+    TerminalBytes, TerminalSize, TerminalTraits, TerminalUpdate,
 };
 
 /// The size limit of one message: its text plus its decoded images.
@@ -43,6 +44,7 @@ request_table! {
         "sync": Sync(SyncRequest) -> Synced,
         "settings": Settings(SettingsRequest) -> SettingsFile,
         "configure": Configure(ConfigureRequest) -> Status,
+        "quit": Quit(QuitRequest) -> Quitting,
 
         // Reading sessions and their conversations
         "list": List(ListRequest) -> Vec<Session>,
@@ -90,6 +92,10 @@ request_table! {
         "detached": Detached(DetachedRequest) -> Vec<DetachedProcess>,
         "stop_detached": StopDetached(StopDetachedRequest) -> Vec<DetachedProcess>,
 
+        // Working in a session's terminal
+        "terminal_input": TerminalInput(TerminalInputRequest) -> (),
+        "resize_terminal": ResizeTerminal(ResizeTerminalRequest) -> (),
+
         // A session's preferences
         "rename": Rename(RenameRequest) -> Session,
         "keep": Keep(KeepRequest) -> Session,
@@ -117,6 +123,7 @@ request_table! {
         "follow": Follow(FollowRequest) -> ConversationUpdate,
         "read": Read(ReadRequest) -> ReadingUpdate,
         "view": View(ViewRequest) -> Vec<Task>,
+        "attach": Attach(AttachRequest) -> TerminalUpdate,
     }
 }
 
@@ -128,6 +135,16 @@ pub struct HelloRequest {}
 /// Asks for the state of the engine as a whole.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct StatusRequest {}
+
+/// Parks every hosted session, and ends the engine. The reply comes before the engine has ended.
+/// This request and its reply keep their shape in every protocol.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct QuitRequest {
+    /// Whether to interrupt no work. Each session is then parked when it becomes idle, and the
+    /// engine ends when none is running.
+    #[serde(default)]
+    pub when_idle: bool,
+}
 
 /// Runs the health checks.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
@@ -696,4 +713,48 @@ pub struct ReadRequest {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct ViewRequest {
     pub id: String,
+}
+
+/// Streams a session's terminal: the current screen, then the agent's output.
+///
+/// The client may send `terminal_input` and `resize_terminal` requests on this stream's own
+/// connection, which is the fastest way to send them. There they get no reply.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[ts(optional_fields = nullable)]
+pub struct AttachRequest {
+    pub id: String,
+    pub size: TerminalSize,
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub traits: TerminalTraits,
+    /// The names and values of the environment variables for the agent, if it has to be started.
+    /// They are never written to disk.
+    pub environment: Option<Vec<(String, String)>>,
+    /// Whether to start the session's terminal UI if it is not running. A closed session is then
+    /// restored, and a chat session is switched to the terminal. Otherwise the first key does that.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub wake: bool,
+    /// Whether the client is the app's window, and not one of the user's own terminals. Quitting
+    /// the app leaves the engine running while such a terminal is attached.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub in_window: bool,
+}
+
+/// Sends what the user has typed to an attached terminal. A client waits for each reply before it
+/// sends more, so that the keys stay in order.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct TerminalInputRequest {
+    /// The id that the `attach` stream began with.
+    pub attachment: String,
+    pub data: TerminalBytes,
+}
+
+/// Reports the new size of an attached client's terminal.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct ResizeTerminalRequest {
+    /// The id that the `attach` stream began with.
+    pub attachment: String,
+    pub size: TerminalSize,
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use smoor_testkit::{Desktop, Home, Reply, Screen, TestProcess, Window, eventually};
+use smoor_testkit::{Desktop, Home, Reply, Screen, TestProcess, Window, eventually, is_engine};
 use tokio::time::sleep;
 
 use crate::desktop::{self, anonymous_mebibytes};
@@ -88,7 +88,7 @@ pub(crate) async fn long_history(report: &mut Report, smoorctl: &Path) {
 struct Memory {
     /// The web view's processes, which hold the page.
     web_view: f64,
-    /// The app's own process, which holds the engine, the tray and the window's frame.
+    /// The engine, and the app's own process, which holds the tray and the window's frame.
     app: f64,
 }
 
@@ -96,9 +96,11 @@ async fn settled_memory(home: &Home, smoor: &Path) -> Memory {
     let app = TestProcess::start(&mut home.command(smoor));
     eventually("the board", desktop::board_painted(&Screen::of(home))).await;
     sleep(SETTLE_TIME).await;
+    let (engine, web_view): (Vec<u32>, Vec<u32>) =
+        (app.descendants().into_iter()).partition(|&process| is_engine(process));
     let memory = Memory {
-        web_view: anonymous_mebibytes(app.descendants()),
-        app: anonymous_mebibytes([app.pid()]),
+        web_view: anonymous_mebibytes(web_view),
+        app: anonymous_mebibytes(engine.into_iter().chain([app.pid()])),
     };
     app.terminate().await;
     memory
