@@ -5,7 +5,7 @@ import { textToCopy, withoutControlChars } from "../src/session/terminal/clipboa
 import { fromBase64, toBase64 } from "../src/session/terminal/encoding";
 import { InputQueue, MAX_REQUEST_BYTES } from "../src/session/terminal/inputQueue";
 import { roleOf } from "../src/session/terminal/keys";
-import { featuresOffLine, holdLine } from "../src/session/terminal/labels";
+import { featuresOffLine, holdLine, pendingSwitchLine } from "../src/session/terminal/labels";
 import { addressesAt } from "../src/session/terminal/links";
 import { ignoreQueries } from "../src/session/terminal/queries";
 
@@ -92,5 +92,15 @@ test("a terminal's prompt is never allowed from one line, and holds and features
   expect(holdLine({ holds: ["unsent_draft", "newer_hold"] })).toBe(
     "Stays running: unsent text in its terminal and newer hold",
   );
-  expect(featuresOffLine(["keep_warm"], "Codex")).toMatch(/keep-warm\. Codex's settings/);
+  expect(featuresOffLine(["keep_warm"], "Codex")).toMatch(/^Codex's settings.*: keep-warm\.$/);
+  expect(featuresOffLine(["drafts"], "Codex")).toMatch(/will not park/);
+});
+
+test("a pending switch says what it is waiting for", () => {
+  const idle = { next_interface: "chat", phase: null, in_turn: false, background: 0, holds: [] };
+  const line = (changes) => pendingSwitchLine({ ...idle, ...changes });
+  expect(line({ next_interface: null })).toBeNull();
+  expect(line({ in_turn: true, holds: ["unsent_draft"] })).toMatch(/this turn ends/);
+  expect(line({ holds: ["unsent_draft"] })).toMatch(/send or clear/);
+  expect(line({ phase: "stopping" })).toBe("Switching to chat…");
 });

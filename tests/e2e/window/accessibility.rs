@@ -6,9 +6,11 @@ use std::path::Path;
 
 use pretty_assertions::assert_eq;
 use serde_json::json;
-use smoor_testkit::{DemoTour, Home};
+use smoor_testkit::{DemoTour, Home, Window};
 
-use crate::rig::SMOOR;
+use super::terminal::SCREEN;
+use super::{open_session, wait_until_true};
+use crate::rig::{Rig, SMOOR};
 
 const AXE_PATH: &str = concat!(
     env!("CARGO_MANIFEST_DIR"),
@@ -42,6 +44,42 @@ async fn axe_finds_nothing_serious_and_nothing_overflows_in_the_dark_theme() {
     audit_every_screen("Adwaita:dark", true).await;
 }
 
+/// The demo has no terminals, so a real agent fills the Terminal tab.
+#[tokio::test]
+async fn axe_finds_nothing_serious_and_nothing_overflows_in_the_terminal_tab() {
+    let mut rig = Rig::for_terminals().await;
+    let _engine = rig.serve().await;
+    let session = rig.session(&["new", "--terminal", "--wait", "one"]).await;
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    open_session(&window, session.id.as_str()).await;
+    window.run(&fs::read_to_string(AXE_PATH).unwrap(), []).await;
+
+    let mut findings = Vec::new();
+    for (theme, text_colour) in [("light", "rgb(38, 33, 27)"), ("dark", "rgb(240, 235, 228)")] {
+        rig.configure(&format!("ui.theme = \"{theme}\""));
+        window.shows(SCREEN, "Reply to: one").await;
+        let colour = format!("getComputedStyle(document.querySelector({SCREEN:?})).color");
+        wait_until_true(&window, &format!("{colour} === {text_colour:?}")).await;
+        for (width, height) in SIZES {
+            window.resize(width, height).await;
+            findings.extend(audit(&window, &format!("{theme} at {width} px")).await);
+        }
+    }
+    assert!(findings.is_empty(), "{}", findings.join("\n"));
+}
+
+/// Returns what is wrong with the screen that the window shows. axe-core must have been loaded.
+async fn audit(window: &Window, screen: &str) -> Vec<String> {
+    let violations = window.run_async(FIND_VIOLATIONS, Vec::new()).await;
+    let overflows = window.run(FIND_OVERFLOWS, []).await;
+    [("has violations", violations), ("overflows", overflows)]
+        .into_iter()
+        .filter(|(_, found)| *found != json!([]))
+        .map(|(problem, found)| format!("{screen} {problem}: {found:#}"))
+        .collect()
+}
+
 async fn audit_every_screen(gtk_theme: &str, is_dark: bool) {
     let mut home = Home::empty();
     let demo = DemoTour::start(&mut home, Path::new(SMOOR), gtk_theme).await;
@@ -53,14 +91,7 @@ async fn audit_every_screen(gtk_theme: &str, is_dark: bool) {
     for (width, height) in SIZES {
         window.resize(width, height).await;
         demo.tour(async |screen| {
-            let violations = window.run_async(FIND_VIOLATIONS, Vec::new()).await;
-            if violations != json!([]) {
-                findings.push(format!("{screen} at {width} px: {violations:#}"));
-            }
-            let overflows = window.run(FIND_OVERFLOWS, []).await;
-            if overflows != json!([]) {
-                findings.push(format!("{screen} at {width} px overflows: {overflows:#}"));
-            }
+            findings.extend(audit(window, &format!("{screen} at {width} px")).await);
         })
         .await;
     }

@@ -20,6 +20,7 @@ mod session_page;
 mod sessions;
 mod settings;
 mod spend_and_search;
+mod terminal;
 mod triage;
 mod workflow;
 

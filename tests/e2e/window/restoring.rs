@@ -100,7 +100,9 @@ async fn the_users_terminal_opens_on_a_session_once_it_has_been_proved() {
         .click(&format!("{} a", card("closed", past.id())), "one")
         .await;
     window.click("[data-menu=More]", "").await;
-    window.click("[role=menuitem]", "Resume outside Smoor").await;
+    window
+        .click("[role=menuitem]", "Resume outside Smoor")
+        .await;
     window
         .shows("dialog code", &format!("smoorctl resume {}", past.id()))
         .await;

@@ -24,7 +24,9 @@ mod transcript;
 use std::time::Duration;
 
 pub use self::app_server::AppServer;
-pub use self::desktop::{DemoTour, Desktop, Key, Notification, Notifications, Screen, Tray, Window};
+pub use self::desktop::{
+    DemoTour, Desktop, Key, Notification, Notifications, Screen, Tray, Window,
+};
 pub use self::home::Home;
 pub use self::mcp_server::McpServer;
 pub use self::model::{Gate, Model, ModelRequest, Reply, ScriptedTurn};

@@ -13,24 +13,24 @@
     setAdoption,
     switchInterface,
   } from "./actions";
-  import { featuresOffLine } from "./labels";
+  import { featuresOffLine, pendingSwitchLine } from "./labels";
 
   const { session, tab }: { session: Session; tab: Tab } = $props();
 
+  const pendingSwitch = $derived(pendingSwitchLine(session));
   const featuresOff = $derived(featuresOffLine(session.features_off, store.agentName(session)));
 </script>
 
 {#snippet note(text: string, action: string, onclick: () => unknown, isPending = false)}
   <p class="row" data-interface-note>
     <span class={["grow", isPending ? "accent" : "dim"]} role="status">{text}</span>
-    <button class="compact" {onclick}>{action}</button>
+    <button class="compact" disabled={session.phase === "stopping"} {onclick}>{action}</button>
   </p>
 {/snippet}
 
 {#if featuresOff}<p class="dim" data-features-off>{featuresOff}</p>{/if}
-{#if session.next_interface !== null}
-  {const text = $derived(`Switches to ${session.next_interface} when this turn ends.`)}
-  {@render note(text, "Cancel", () => cancelSwitch(session), true)}
+{#if pendingSwitch}
+  {@render note(pendingSwitch, "Cancel", () => cancelSwitch(session), true)}
 {:else if session.adopts_on_exit}
   {@render note(
     "Moves into Smoor when it exits.",

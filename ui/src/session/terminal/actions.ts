@@ -27,13 +27,13 @@ export function openTerminal(id: string): void {
 
 /** Switches a session to a chat or a terminal, and shows the matching tab on its page. */
 export async function switchInterface({ id }: Session, target: Interface): Promise<void> {
-  if (await store.runAction({ type: "set_interface", id, interface: target }))
-    chooseTab(id, target);
+  chooseTab(id, target);
+  await store.runAction({ type: "set_interface", id, interface: target });
 }
 
 /** Cancels a switch that waits for the end of the turn. */
-export async function cancelSwitch(session: Session): Promise<void> {
-  await switchInterface(session, session.interface);
+export async function cancelSwitch({ id, interface: current }: Session): Promise<void> {
+  await store.runAction({ type: "set_interface", id, interface: current });
 }
 
 /** Sets whether an external session moves into Smoor when its process exits. */

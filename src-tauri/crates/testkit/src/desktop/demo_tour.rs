@@ -99,6 +99,12 @@ impl DemoTour {
         visit("dialog").await;
         window.click("dialog button", "Cancel").await;
 
+        window.click("[data-tab=terminal]", "").await;
+        window
+            .shows("[data-terminal-offer]", "The demo has no terminals")
+            .await;
+        visit("no-terminal").await;
+
         window.type_into("input[name=search]", "worker").await;
         window.shows("[data-hit]", "worker").await;
         visit("search").await;

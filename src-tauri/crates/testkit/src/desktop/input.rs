@@ -18,7 +18,6 @@ pub enum Key {
     /// The key that types this character without a modifier. A newline stands for Enter.
     Character(char),
     Control,
-    Escape,
     F6,
     Shift,
 }
@@ -29,7 +28,6 @@ impl Key {
             Self::Character('\n') => 0xFF0D,
             Self::Character(character) => character.into(),
             Self::Control => 0xFFE3,
-            Self::Escape => 0xFF1B,
             Self::F6 => 0xFFC3,
             Self::Shift => 0xFFE1,
         }
