@@ -41,6 +41,8 @@ const PARK_CAUSES: Labels<ParkCause> = {
   exited: "when it exited in its terminal",
   crashed: "after the agent stopped unexpectedly",
   interrupted: "after Smoor stopped unexpectedly",
+  switching: "to switch between Chat and Terminal",
+  adopted: "when it moved into Smoor",
 };
 
 /** The label for each way in which a session was closed. A time such as "5 minutes ago" follows. */
@@ -48,6 +50,7 @@ const CLOSE_CAUSES: Labels<CloseCause> = {
   user: "Closed",
   exited: "Exited",
   cleared: "Cleared",
+  left: "Left for another conversation",
   crashed: "Crashed twice",
   expired: "Closed automatically",
   lost: "Lost",

@@ -26,6 +26,10 @@ const UNKNOWN: &str = "from_the_future";
 const ENUM_FIELDS: &[(&str, &str)] = &[
     ("State", "/session/state"),
     ("Phase", "/session/phase"),
+    ("Interface", "/session/interface"),
+    ("Interface", "/session/next_interface"),
+    ("Hold", "/session/holds/0"),
+    ("MissingFeature", "/session/features_off/0"),
     ("Attention", "/session/attention"),
     ("AttentionKind", "/session/attention_kind"),
     ("ActivityKind", "/session/activity/kind"),

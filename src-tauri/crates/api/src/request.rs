@@ -19,7 +19,7 @@ use smoor_core::board::Paging;
 use smoor_core::catalog::{Catalog, ProjectChoices};
 use smoor_core::checkup::Check;
 use smoor_core::conversation::Entry;
-use smoor_core::session::State;
+use smoor_core::session::{Interface, State};
 use smoor_core::tasks::Task;
 use smoor_core::{AgentId, Message, Verdict};
 use ts_rs::TS;
@@ -111,6 +111,8 @@ request_table! {
         "restore_many": RestoreMany(RestoreManyRequest) -> Vec<Session>,
         "restore_lost": RestoreLost(RestoreLostRequest) -> Vec<Session>,
         "resume": Resume(ResumeRequest) -> Terminal,
+        "set_interface": SetInterface(SetInterfaceRequest) -> Session,
+        "adopt": Adopt(AdoptRequest) -> Session,
 
         // Removing data
         "forget": Forget(ForgetRequest) -> Session,
@@ -312,12 +314,16 @@ pub struct AdviseRequest {
     pub days: Option<u16>,
 }
 
-/// Starts a new session with its first message.
+/// Starts a new session.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[ts(optional_fields = nullable)]
 pub struct NewRequest {
     pub agent: AgentId,
     pub cwd: PathBuf,
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub interface: Interface,
+    /// The first message, which can be empty if `interface` is `terminal`.
     pub text: String,
     /// Whether the user has confirmed that a text which begins with `!` is meant for the model.
     #[serde(default)]
@@ -644,6 +650,22 @@ pub struct RestoreLostRequest {}
 /// and parks it if it is idle. The `parked` field is ignored.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct ResumeRequest(pub RestoreRequest);
+
+/// Switches a session between chat and the agent's terminal UI. If the switch has to wait for a
+/// turn or other work, the reply has `next_interface` set. Naming the interface in use cancels that
+/// switch.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct SetInterfaceRequest {
+    pub id: String,
+    pub interface: Interface,
+}
+
+/// Says whether an external session is to become a parked terminal session when its process exits.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct AdoptRequest {
+    pub id: String,
+    pub on_exit: bool,
+}
 
 /// Removes a closed session's card, title, search entries and vault copy.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use smoor_core::activity::CurrentActivity;
 use smoor_core::agent::{Permissions, Prompt};
 use smoor_core::catalog::{Payer, UsageWindow};
-use smoor_core::fallback::or_fallback;
+use smoor_core::fallback::{known_items, or_fallback};
 use smoor_core::notices::Notice;
 use smoor_core::session::{
-    Attention, AttentionKind, Closed, InactiveState, Location, Parked, Phase, Preferences, Queued,
-    State, TurnOutcome,
+    Attention, AttentionKind, Closed, Hold, InactiveState, Interface, Location, MissingFeature,
+    Parked, Phase, Preferences, Queued, State, TurnOutcome,
 };
 use smoor_core::{AgentId, Message, SessionId, Verdict, board};
 use ts_rs::TS;
@@ -68,8 +68,25 @@ pub struct Session {
     pub phase: Option<Phase>,
     /// Whether Smoor runs the session's process, or will start one on the next message.
     pub hosted: bool,
+    /// The interface of the session's process, or else of the next process that Smoor starts.
+    #[serde(default, deserialize_with = "or_fallback")]
+    pub interface: Interface,
+    /// The interface to which the session switches once its turn, its background work and its
+    /// `holds` have ended.
+    #[serde(default, deserialize_with = "or_fallback")]
+    pub next_interface: Option<Interface>,
+    /// What a park would lose in the session's terminal. The session is not parked while it has any.
+    #[serde(default, deserialize_with = "known_items")]
+    pub holds: Vec<Hold>,
+    /// What Smoor cannot do in the session's running terminal. Without `drafts` or
+    /// `background_work`, Smoor never parks the session by itself.
+    #[serde(default, deserialize_with = "known_items")]
+    pub features_off: Vec<MissingFeature>,
     /// Whether the session's process runs outside Smoor, for example in a terminal or an editor.
     pub external: bool,
+    /// Whether an external session becomes a parked terminal session when its process exits.
+    #[serde(default)]
+    pub adopts_on_exit: bool,
     /// Where the process of an external session runs.
     #[serde(default, deserialize_with = "or_fallback")]
     pub location: Option<Location>,
@@ -202,6 +219,8 @@ impl From<&board::Session> for Session {
             model: _,
             warm_mode: _,
             allowed_unpriced: _,
+            // Arguments can contain secrets, and no client needs them.
+            terminal_options: _,
         } = session.preferences().clone();
         let (attention, attention_since) = session.attention().unzip();
         let (parked, closed) = match session.inactive_state() {
@@ -233,7 +252,12 @@ impl From<&board::Session> for Session {
             state: session.state(),
             phase: session.phase(),
             hosted: closed.is_none() && !session.is_external(),
+            interface: session.interface(),
+            next_interface: session.next_interface(),
+            holds: session.holds().to_vec(),
+            features_off: session.features_off().to_vec(),
             external: session.is_external(),
+            adopts_on_exit: session.adopts_on_exit(),
             location: session.holder().map(|holder| holder.location.clone()),
             pid: session.pid(),
             memory_bytes: session.memory(),

@@ -38,6 +38,9 @@ pub struct Status {
     #[serde(default, deserialize_with = "or_fallback")]
     pub progress: Option<Progress>,
     pub agents: Vec<AgentInfo>,
+    /// Whether the engine can run the agents' terminal UIs, which it cannot on Windows.
+    #[serde(default)]
+    pub hosts_terminals: bool,
     /// Problems that do not belong to any one session. Each message includes the next step.
     pub notices: Vec<String>,
 }

@@ -22,7 +22,7 @@ use crate::budget::BudgetLevel;
 use crate::checkup::CheckLevel;
 use crate::conversation::{CallAction, CallKind, Role};
 use crate::notices::NoticeKind;
-use crate::session::{State, WaitsFor};
+use crate::session::{Interface, State, WaitsFor};
 use crate::tasks::TaskStatus;
 use crate::warm::WarmMode;
 
@@ -94,6 +94,10 @@ impl Fallback for BudgetLevel {
 
 impl Fallback for CheckLevel {
     const FALLBACK: Self = Self::Warning;
+}
+
+impl Fallback for Interface {
+    const FALLBACK: Self = Self::Chat;
 }
 
 impl Fallback for State {

@@ -17,6 +17,7 @@ pub(crate) fn launch(agent: &str, id: &str, folder: &Path, opening: Opening) -> 
         former_mode: None,
         opening,
         interface: Interface::Chat,
+        terminal_options: Vec::new(),
         needs_new_id: false,
         caches_an_hour: false,
         ignores_invalid_settings: false,

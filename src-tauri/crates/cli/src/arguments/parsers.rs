@@ -5,7 +5,7 @@ use std::path::{self, PathBuf};
 use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use jiff::civil::Date;
 use smoor_api::Grouping;
-use smoor_core::session::State;
+use smoor_core::session::{Interface, State};
 
 pub(crate) fn date(text: &str) -> Result<Date, &'static str> {
     text.trim()
@@ -33,6 +33,10 @@ pub(crate) fn project() -> impl TypedValueParser<Value = PathBuf> {
 pub(crate) fn grouping() -> impl TypedValueParser<Value = Grouping> {
     PossibleValuesParser::new(["session", "day", "project", "model"])
         .try_map(|name| name.parse::<Grouping>())
+}
+
+pub(crate) fn interface() -> impl TypedValueParser<Value = Interface> {
+    PossibleValuesParser::new(["chat", "terminal"]).try_map(|name| name.parse::<Interface>())
 }
 
 pub(crate) fn state() -> impl TypedValueParser<Value = State> {

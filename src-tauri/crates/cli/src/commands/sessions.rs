@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use clap::builder::BoolishValueParser;
 use clap::{ArgAction, Args, Subcommand};
 use smoor_api::{
-    CatalogRequest, CloseRequest, EditRequest, FocusRequest, KeepRequest, ListRequest, NewRequest,
-    ParkIdleRequest, ParkRequest, ProjectsRequest, RemoveWorktreeRequest, RenameRequest,
-    SetRequest, ShowRequest,
+    AdoptRequest, CatalogRequest, CloseRequest, EditRequest, FocusRequest, KeepRequest,
+    ListRequest, NewRequest, ParkIdleRequest, ParkRequest, ProjectsRequest, RemoveWorktreeRequest,
+    RenameRequest, SetInterfaceRequest, SetRequest, ShowRequest,
 };
-use smoor_core::session::State;
+use smoor_core::session::{Interface, State};
 use smoor_system::current_process;
 
 use super::{CommandResult, print_bulk, print_session, print_turn, read_images, read_message};
@@ -38,6 +38,30 @@ pub(crate) enum SessionCommand {
         id: String,
         #[command(flatten)]
         options: AgentOptions,
+    },
+    /// Switch a session between chat and the agent's terminal UI
+    ///
+    /// The session keeps its id and its history. If it is working, the switch waits
+    /// until the work has ended. To cancel it, name the interface that is in use.
+    #[command(verbatim_doc_comment)]
+    Switch {
+        #[arg(help = ID_HELP)]
+        id: String,
+        /// The interface to use from now on
+        #[arg(value_parser = parsers::interface())]
+        interface: Interface,
+    },
+    /// Move an external session into Smoor when it exits
+    ///
+    /// The session then becomes a parked terminal session. Smoor waits for you to
+    /// exit the agent, and never stops it.
+    #[command(verbatim_doc_comment)]
+    Adopt {
+        #[arg(help = ID_HELP)]
+        id: String,
+        /// Leave the session alone after all
+        #[arg(long)]
+        cancel: bool,
     },
     /// List an agent's models and their effort levels
     Models {
@@ -142,6 +166,9 @@ pub(crate) struct NewArguments {
     /// Work in a new git worktree of the folder, on a new branch
     #[arg(long)]
     worktree: bool,
+    /// Run the agent's terminal UI, which `smoorctl attach` shows
+    #[arg(long)]
+    terminal: bool,
     #[command(flatten)]
     options: AgentOptions,
     /// Start even if the agent would ignore one of its settings files as invalid
@@ -156,8 +183,9 @@ pub(crate) struct NewArguments {
     /// Send the message as plain text even if it begins with `!`. Smoor never runs it in a shell
     #[arg(long)]
     as_text: bool,
-    /// The first message, or `-` to read it from stdin
-    text: String,
+    /// The first message, or `-` to read it from stdin. A terminal session needs none
+    #[arg(required_unless_present = "terminal")]
+    text: Option<String>,
 }
 
 /// The options that `new` and `set` pass on to the agent.
@@ -199,6 +227,14 @@ impl SessionCommand {
                     skip_checks: options.skip_checks,
                 };
                 print_session(&context.call(request).await?, output)
+            }
+            Self::Switch { id, interface } => {
+                let request = SetInterfaceRequest { id, interface };
+                print_session(&context.call(request).await?, output)
+            }
+            Self::Adopt { id, cancel } => {
+                let on_exit = !cancel;
+                print_session(&context.call(AdoptRequest { id, on_exit }).await?, output)
             }
             Self::Models { agent } => {
                 let agent = agent.into();
@@ -281,7 +317,12 @@ async fn start(arguments: NewArguments, context: &Context, output: Output) -> Co
     let request = NewRequest {
         agent: arguments.agent.into(),
         cwd: arguments.cwd,
-        text: read_message(arguments.text)?,
+        interface: if arguments.terminal {
+            Interface::Terminal
+        } else {
+            Interface::Chat
+        },
+        text: read_message(arguments.text.unwrap_or_default())?,
         as_text: arguments.as_text,
         images: read_images(&arguments.image)?,
         model: arguments.options.model,

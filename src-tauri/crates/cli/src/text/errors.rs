@@ -121,6 +121,13 @@ fn code_hint(code: &ErrorCode) -> Option<&'static str> {
         RefusalCode::UnpricedModel => {
             "To give the model a price, add it under [[prices]] in config.toml."
         }
+        RefusalCode::WouldLose | RefusalCode::AnswerInTerminal => {
+            "To open the session's terminal, run `smoorctl attach ID`."
+        }
+        RefusalCode::TerminalOnly => {
+            "To open the session's terminal, run `smoorctl attach ID`. To switch to chat, run \
+             `smoorctl switch ID chat`."
+        }
         RefusalCode::Closed => "To restore the session, run `smoorctl restore ID`.",
         RefusalCode::NotClosed => "To close the session, run `smoorctl close ID`.",
         RefusalCode::NotBegun => "To send the waiting message, run `smoorctl queued ID confirm`.",

@@ -45,6 +45,7 @@ fn question(question: &Question) -> String {
 fn answer_command(session: &Session, prompt: &Prompt) -> String {
     let has_secret = prompt.questions.iter().any(|question| question.is_secret);
     let answers = match prompt.kind {
+        PromptKind::Terminal => return format!("smoorctl attach {}", session.id),
         PromptKind::Question if has_secret => "--stdin",
         PromptKind::Question => "REPLY...",
         _ if prompt.always_grants.is_empty() => "allow|deny",

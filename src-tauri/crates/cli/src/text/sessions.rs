@@ -5,7 +5,9 @@ use indicatif::DecimalBytes;
 use smoor_api::Session;
 use smoor_core::catalog::{Model, Payer};
 use smoor_core::conversation::clip;
-use smoor_core::session::{Attention, AttentionKind, Phase, State};
+use smoor_core::session::{
+    Attention, AttentionKind, Hold, Interface, MissingFeature, Phase, State,
+};
 
 use super::errors::{self, error_hints, remedy_hints, verdict_notes};
 use super::tables::{self, FieldList, number_cell};
@@ -93,6 +95,14 @@ fn fields(session: &Session) -> FieldList {
         fields.add_optional("Plan", current.step.as_ref().map(activity::step));
     }
     fields.add_optional("Queue position", session.queue_position);
+    if !session.holds.is_empty() {
+        let holds: Vec<_> = session.holds.iter().copied().map(hold_name).collect();
+        fields.add("Not parked for", holds.join(", "));
+    }
+    if !session.features_off.is_empty() {
+        let features = session.features_off.iter().copied().map(feature_name);
+        fields.add("Features off", features.collect::<Vec<_>>().join(", "));
+    }
     if let Some(closed) = session.closed {
         fields.add(
             "Closed at",
@@ -150,7 +160,7 @@ fn fields(session: &Session) -> FieldList {
 pub(crate) fn outcome(session: &Session) -> String {
     let summary = format!("{} is {}: {}", session.id, state(session), session.title);
     let mut lines = vec![sanitize(&summary)];
-    if session.is_new && session.state == State::Closed {
+    if session.is_new && session.state == State::Closed && session.interface == Interface::Chat {
         lines.push(
             "The session never started. Its message was saved as the draft for a new session in \
              the window."
@@ -248,6 +258,19 @@ fn alerts(session: &Session) -> Vec<String> {
 fn state(session: &Session) -> String {
     let flags = [
         ("external", session.external),
+        ("moves into Smoor on exit", session.adopts_on_exit),
+        (
+            "terminal",
+            session.hosted && session.interface == Interface::Terminal,
+        ),
+        (
+            "switching to chat",
+            session.next_interface == Some(Interface::Chat),
+        ),
+        (
+            "switching to terminal",
+            session.next_interface == Some(Interface::Terminal),
+        ),
         (
             "no permission checks",
             session.ran_unchecked && session.state != State::Closed,
@@ -273,6 +296,23 @@ fn state(session: &Session) -> String {
         session.state.to_string()
     } else {
         format!("{} ({})", session.state, qualifiers.join(", "))
+    }
+}
+
+fn hold_name(hold: Hold) -> &'static str {
+    match hold {
+        Hold::UnsentDraft => "text that you have not sent",
+        Hold::UsageLimitWait => "the agent's wait for its usage limit",
+    }
+}
+
+fn feature_name(feature: MissingFeature) -> &'static str {
+    match feature {
+        MissingFeature::Messages => "sending messages",
+        MissingFeature::KeepWarm => "keep-warm",
+        MissingFeature::Drafts => "saving drafts (so no automatic parking)",
+        MissingFeature::BackgroundWork => "seeing background work (so no automatic parking)",
+        MissingFeature::Switching => "following the UI to another conversation",
     }
 }
 

@@ -114,6 +114,8 @@ pub struct Launch {
     pub former_mode: Option<String>,
     pub opening: Opening,
     pub interface: Interface,
+    /// The user's own arguments for the agent's terminal UI.
+    pub terminal_options: Vec<String>,
     /// Whether the agent needs a new id, because the session is starting over and its first process
     /// may have left files under `id`.
     pub needs_new_id: bool,
@@ -216,6 +218,8 @@ pub enum AgentEvent {
     ChoiceApplied(Choice),
     /// The agent refused to apply a choice of model, effort or permission mode.
     ChoiceRejected(Choice, String),
+    /// The agent can apply this choice only when it is launched.
+    ChoiceNeedsRestart(Choice),
     /// The permissions that are now in force.
     Permissions(Permissions),
     /// The agent has left the permission mode that was chosen in Smoor, so the session's next
@@ -265,6 +269,8 @@ pub enum AgentEvent {
     TurnFailed(String),
     /// The turn ran to its end. Any interrupt that was sent meanwhile came too late to stop it.
     TurnCompleted,
+    /// The user has ended the turn in the terminal UI. This event comes before `Idle`.
+    TurnInterrupted,
     /// A hook kept the message from the model, or ended the turn. The text includes the hook's
     /// reason.
     TurnBlocked(String),

@@ -250,9 +250,7 @@ impl Prompt {
     pub(crate) fn accepts(&self, answer: &Answer) -> Result<(), Refusal> {
         let questions = self.questions.len();
         match (self.kind, answer) {
-            (PromptKind::Terminal, _) => Err(Refusal::Unsupported(
-                "This prompt can be answered only in the session's terminal.".to_owned(),
-            )),
+            (PromptKind::Terminal, _) => Err(Refusal::AnswerInTerminal),
             (_, Answer::Deny | Answer::DenyBecause(_))
             | (PromptKind::Permission, Answer::Allow | Answer::Always) => Ok(()),
             (PromptKind::Question, Answer::Replies(replies)) if replies.len() == questions => self

@@ -14,6 +14,7 @@ pub(super) fn plan(board: &Board, action: BulkAction) -> Vec<(SessionId, Action)
             .sessions()
             .filter(|session| session.state() == State::Idle)
             .filter(|session| !session.is_external() && !session.is_pinned())
+            .filter(|session| !session.may_hide_work())
             .map(|session| (session.id().clone(), Action::Park))
             .collect(),
         BulkAction::Restore { ids, parked } => {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use strum::IntoStaticStr;
 
 use super::{Caller, Consent, Generation, Ticket};
-use crate::agent::{AgentCommand, Launch};
+use crate::agent::{AgentCommand, ExitStatus, Launch};
 use crate::session::{LifecycleStatus, SessionRecord};
 use crate::warm::PingRecord;
 use crate::{AgentId, Refusal, SessionId};
@@ -46,6 +46,15 @@ pub enum Effect {
     },
     /// Stop an agent's process.
     StopProcess { generation: Generation },
+    /// Let the terminal of session `from` follow its process, which now belongs to session `to`.
+    ProcessMoved { from: SessionId, to: SessionId },
+    /// Tell the clients of a session's terminal that it has ended, as opposed to being parked: the
+    /// user has exited the agent, the agent could not start, or the session was closed or has
+    /// switched to chat. `status` is set if the agent exited by itself.
+    TerminalEnded {
+        id: SessionId,
+        status: Option<ExitStatus>,
+    },
     /// Answer a request with the session that it concerned, or with a refusal.
     Reply {
         caller: Caller,

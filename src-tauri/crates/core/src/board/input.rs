@@ -9,7 +9,9 @@ use strum::IntoStaticStr;
 use super::Limits;
 use crate::agent::{AgentEvent, Answer, Exit};
 use crate::project::ProjectMap;
-use crate::session::{ExternalDetails, ExternalExit, Holder, Preference, SessionSummary};
+use crate::session::{
+    ExternalDetails, ExternalExit, Holder, Interface, Preference, SessionSummary,
+};
 use crate::warm::BillingTerms;
 use crate::{AgentId, BackgroundVerdict, Message, Money, Refusal, SessionId, Verified};
 
@@ -62,6 +64,9 @@ pub enum Input {
     ExternalProcessExited(ExternalExit),
     /// A visible window has begun or ceased to show this session.
     ViewChanged { id: SessionId, is_viewed: bool },
+    /// The user has typed in this session's terminal. While the typing goes on, this input must be
+    /// repeated about once a second.
+    TerminalTyped { id: SessionId },
     /// The user has changed the settings.
     LimitsChanged(Limits),
     /// The model prices have changed. The new prices apply to future requests; a cache entry keeps
@@ -134,9 +139,16 @@ pub struct NewSession {
     pub permission_mode: Option<String>,
     /// Start the agent although it would ignore a settings file that has a mistake.
     pub ignores_invalid_settings: bool,
-    pub message: Message,
+    pub interface: Interface,
+    /// The user's own arguments for the agent's terminal UI.
+    pub terminal_options: Vec<String>,
+    /// The first message. Without one, the caller is answered as for [`Action::Wake`].
+    pub message: Option<Message>,
     /// Whether to delay the reply to the caller until the first turn ends or needs the user.
     pub wait: bool,
+    /// Whether to answer the caller of a session without a message before the agent starts, so that
+    /// the caller can show all of the terminal's output.
+    pub replies_at_once: bool,
 }
 
 /// Something that the user asks of one session.
@@ -182,6 +194,15 @@ pub enum Action {
     Close,
     /// Brings a parked or closed session back.
     Restore(RestoreOptions),
+    /// Starts a parked or closed session, which waits in the queue if the pool is full. The caller
+    /// is answered once the agent has started, the session is queued, or a dialog needs the user.
+    Wake,
+    /// Switches the session to this interface as soon as that loses nothing. Naming the interface
+    /// in use cancels a pending switch.
+    SetInterface(Interface),
+    /// Says whether an external session is to become a parked terminal session when its process
+    /// exits.
+    AdoptOnExit(bool),
     /// Prepares the session to be opened in a terminal: parks the session if it is idle, and then
     /// proves the transcript. No other request is served between the park and the proof.
     ReleaseToTerminal(ReleaseOptions),

@@ -155,6 +155,7 @@ impl Board {
             Input::Start { new, .. } => Some(&new.id),
             Input::Act { id, .. }
             | Input::ViewChanged { id, .. }
+            | Input::TerminalTyped { id }
             | Input::ExternalDetailsChanged { id, .. }
             | Input::ProofFinished { id, .. }
             | Input::SaveFinished { id, .. }
@@ -182,6 +183,8 @@ impl Board {
             Effect::Reply { outcome, .. } => outcome.as_ref().ok(),
             Effect::DeleteRecord(id)
             | Effect::Erase { id, .. }
+            | Effect::ProcessMoved { to: id, .. }
+            | Effect::TerminalEnded { id, .. }
             | Effect::SessionChanged(id)
             | Effect::StatusChanged { id, .. } => Some(id),
             Effect::BulkReply { .. } | Effect::Panicked => None,

@@ -103,9 +103,9 @@ impl Registry {
     }
 
     /// Moves a new session to the id that its agent has assigned. The old id keeps resolving.
-    /// Returns false, and changes nothing, if the session is not new.
+    /// Returns false, and changes nothing, if the session is not beginning a new conversation.
     pub(super) fn assign_id(&mut self, old_id: &SessionId, new_id: &SessionId) -> bool {
-        if !self.get(old_id).is_some_and(Session::is_new) {
+        if !self.get(old_id).is_some_and(Session::starts_afresh) {
             return false;
         }
         if let Some(mut session) = self.sessions.remove(old_id) {

@@ -10,9 +10,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
 use super::pool::{self, PoolMove};
-use super::rules::lifecycle::{self, close, exit, park, start};
+use super::rules::lifecycle::{self, close, exit, handover, park, start};
 use super::rules::{
-    self, agent_events, budget, external, messages, recovery, requests, saving, scans, timers,
+    self, agent_events, budget, external, messages, recovery, requests, saving, scans, terminal,
+    timers,
 };
 use super::{
     Action, Board, BulkAction, Caller, Context, Effect, Generation, Input, Limits, NewSession, Now,
@@ -20,7 +21,7 @@ use super::{
 };
 use crate::agent::AgentEvent;
 use crate::catalog::Payer;
-use crate::session::{Holder, ParkCause, SessionSummary};
+use crate::session::{Holder, Interface, ParkCause, SessionSummary};
 use crate::{AgentId, Refusal, RefusalCode, SessionId};
 
 /// The handling of one input by the board, with the effects that have been produced so far.
@@ -95,6 +96,7 @@ impl Step<'_> {
                     session.idle_clock_mut().note_view(is_viewed, cx.now.awake);
                 });
             }
+            Input::TerminalTyped { id } => self.apply(&self.resolve(&id), terminal::on_typed),
             Input::LimitsChanged(limits) => self.limits_changed(limits),
             Input::PricesChanged(terms) => {
                 self.board.shared.accounts.set_terms(terms);
@@ -153,7 +155,7 @@ impl Step<'_> {
             return;
         };
         let mut cx = Context::new(id, self.now, &mut self.board.shared, &mut self.effects);
-        let from = session.status();
+        let (from, former_interface) = (session.status(), session.interface());
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             rule(session, &mut cx);
             rules::after_every_rule(session, &mut cx);
@@ -164,6 +166,10 @@ impl Step<'_> {
         }
         saving::save_if_changed(session, &mut cx);
 
+        if (former_interface, session.interface()) == (Interface::Terminal, Interface::Chat) {
+            let id = id.clone();
+            cx.emit(Effect::TerminalEnded { id, status: None });
+        }
         let to = session.status();
         if from != to {
             let id = id.clone();
@@ -207,7 +213,7 @@ impl Step<'_> {
                 PoolMove::Start(id) => self.apply(&id, start::take_slot),
                 PoolMove::Queue(id) => self.apply(&id, messages::queue_until_slot_is_free),
                 PoolMove::Evict(id) => self.apply(&id, |session, cx| {
-                    park::begin_automatic(session, ParkCause::Evicted, cx);
+                    park::begin_by_asking(session, None, ParkCause::Evicted, cx);
                 }),
             }
         }
@@ -241,8 +247,14 @@ impl Step<'_> {
             return cx.refuse(caller, refusal);
         }
         self.board.sessions.insert(session);
-        self.apply(&new.id, |session, cx| {
-            messages::enqueue(session, caller, new.message, new.wait, cx);
+        self.apply(&new.id, |session, cx| match new.message {
+            Some(message) => messages::enqueue(session, caller, message, new.wait, cx),
+            None => {
+                start::wake(session, caller, cx);
+                if new.replies_at_once {
+                    start::release_caller(session, cx);
+                }
+            }
         });
     }
 
@@ -330,8 +342,11 @@ impl Step<'_> {
             .iter()
             .map(|holder| (&holder.session, holder))
             .collect();
-        let has_lost_holder =
-            |session: &Session| session.external().is_open() && !holders.contains_key(session.id());
+        // The process of a session that is to be adopted may have exited while Smoor was not running.
+        let has_lost_holder = |session: &Session| {
+            (session.external().is_open() || session.record().adopts_on_exit)
+                && !holders.contains_key(session.id())
+        };
         for id in self.board.sessions.open_ids(has_lost_holder) {
             self.apply(&id, |session, cx| external::on_gone(session, None, cx));
         }
@@ -355,6 +370,7 @@ impl Step<'_> {
         match event {
             AgentEvent::IdAssigned(new_id) => self.assign_id(generation, &id, &new_id),
             AgentEvent::Cleared(new_id) => self.conversation_cleared(generation, &id, new_id),
+            AgentEvent::Switched(target) => self.conversation_switched(generation, &id, &target),
             AgentEvent::Progress => self.progress(&id),
             event => self.apply(&id, |session, cx| {
                 agent_events::on_event(session, event, cx)
@@ -386,7 +402,7 @@ impl Step<'_> {
         if !self.board.sessions.assign_id(old_id, new_id) {
             return;
         }
-        self.board.shared.pool.transfer(generation, new_id);
+        self.move_process(generation, old_id, new_id);
         self.effects.push(Effect::SessionChanged(old_id.clone()));
         self.apply(new_id, |session, cx| {
             saving::move_record(session, old_id, cx);
@@ -398,14 +414,44 @@ impl Step<'_> {
     fn conversation_cleared(&mut self, generation: Generation, id: &SessionId, new_id: SessionId) {
         let mut successor = None;
         self.apply(id, |session, cx| {
-            successor = exit::on_conversation_cleared(session, new_id, cx);
+            successor = handover::on_cleared(session, new_id, cx);
         });
         if let Some(successor) = successor {
             let new_id = successor.id().clone();
-            self.board.shared.pool.transfer(generation, &new_id);
+            self.move_process(generation, id, &new_id);
             self.board.sessions.insert(successor);
             self.review(&new_id);
         }
+    }
+
+    /// Gives a process and its slot to the existing conversation that the user has resumed in it.
+    fn conversation_switched(
+        &mut self,
+        generation: Generation,
+        id: &SessionId,
+        target: &SessionId,
+    ) {
+        let Some(session) = self.board.sessions.get(id).filter(|_| id != target) else {
+            return;
+        };
+        let agent = session.agent().clone();
+        let known = self.board.sessions.get(target);
+        let availability = known.map_or(Ok(()), Session::check_can_take_over);
+        let mut released = None;
+        self.apply(id, |session, cx| {
+            released = handover::leave(session, target, availability, cx);
+        });
+        if let Some(released) = released {
+            self.add_if_unknown(target, &agent);
+            self.move_process(generation, id, target);
+            self.apply(target, |session, cx| handover::enter(session, released, cx));
+        }
+    }
+
+    fn move_process(&mut self, generation: Generation, from: &SessionId, to: &SessionId) {
+        self.board.shared.pool.transfer(generation, to);
+        let (from, to) = (from.clone(), to.clone());
+        self.effects.push(Effect::ProcessMoved { from, to });
     }
 
     /// Refuses every request that has had no reply and that no session is going to answer, as can
@@ -446,8 +492,11 @@ mod tests {
             effort: None,
             permission_mode: None,
             ignores_invalid_settings: false,
-            message: "hello".into(),
+            interface: Interface::Chat,
+            terminal_options: Vec::new(),
+            message: Some("hello".into()),
             wait: false,
+            replies_at_once: false,
         };
         let caller = Caller(second);
         board.step(Input::Start { caller, new }, at(second));

@@ -19,6 +19,7 @@ pub use self::transcript::{Damage, Discrepancy, RecoveryOptions, ResumeLoss};
 
 use crate::SessionId;
 use crate::budget::{BudgetSpend, BudgetUncertainty};
+use crate::session::Hold;
 
 /// The reason why Smoor declined a request.
 ///
@@ -218,6 +219,28 @@ pub enum Refusal {
     )]
     Unanswered { what: &'static str, seconds: u64 },
 
+    // Terminal sessions.
+    #[error("Not parked: {}", hold_advice(*.0))]
+    WouldLose(Hold),
+
+    #[error("The agent is showing a dialog that Smoor cannot answer. Answer it in the terminal.")]
+    AnswerInTerminal,
+
+    #[error(
+        "Smoor cannot {what}, because the agent's settings keep Smoor from controlling its \
+         terminal. Do this in the terminal itself, or switch the session to Chat."
+    )]
+    TerminalOnly { what: &'static str },
+
+    #[error(
+        "Smoor stopped the agent, because the conversation that you resumed in it {cause}. Wake \
+         this session to continue where you were before."
+    )]
+    CannotFollow {
+        /// The end of the message's first sentence, such as "is already open elsewhere".
+        cause: &'static str,
+    },
+
     // Budgets and keep-warm.
     #[error("{0}")]
     OverBudget(BudgetSpend),
@@ -286,7 +309,7 @@ pub enum Refusal {
     #[error("{0}")]
     Unsupported(String),
 
-    #[error("This session is not open in a terminal or an editor, so there is no window to show.")]
+    #[error("This session is not open in a terminal or an editor outside Smoor.")]
     NotExternal,
 
     #[error("The session has not started yet. Confirm its waiting message, or send a new one.")]
@@ -454,6 +477,20 @@ impl Refusal {
             | Self::Unreadable { recovery, .. }
             | Self::Damaged { recovery, .. } => recovery.remedies(),
             _ => Vec::new(),
+        }
+    }
+}
+
+/// Returns the cause and the advice for the message of [`Refusal::WouldLose`].
+fn hold_advice(hold: Hold) -> &'static str {
+    match hold {
+        Hold::UnsentDraft => {
+            "the terminal may have text that you have not sent. Send or clear that text, or close \
+             the session."
+        }
+        Hold::UsageLimitWait => {
+            "the agent is waiting to continue after its usage limit resets. Cancel that wait in \
+             the terminal, or close the session."
         }
     }
 }

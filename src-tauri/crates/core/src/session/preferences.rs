@@ -29,6 +29,8 @@ pub struct Preferences {
     pub effort: Option<String>,
     /// The permission mode. With `None`, the agent follows its own settings.
     pub permission_mode: Option<String>,
+    /// The user's own arguments for the agent's terminal UI, which each terminal process is given.
+    pub terminal_options: Vec<String>,
 }
 
 /// A new value for one of a session's [`Preferences`].
@@ -43,6 +45,8 @@ pub enum Preference {
     AllowUnpriced,
     /// The model, effort or permission mode. A running agent must accept the choice first.
     Agent(Choice),
+    /// The arguments for the session's next terminal process.
+    TerminalOptions(Vec<String>),
 }
 
 impl Preferences {
@@ -59,6 +63,7 @@ impl Preferences {
             Preference::Agent(Choice::Effort(effort)) => self.effort = Some(effort),
             Preference::Agent(Choice::DefaultEffort) => self.effort = None,
             Preference::Agent(Choice::Mode(mode)) => self.permission_mode = Some(mode),
+            Preference::TerminalOptions(options) => self.terminal_options = options,
         }
     }
     /// The preferences for the new session that continues in this session's process after the user
@@ -73,6 +78,7 @@ impl Preferences {
             model,
             effort,
             permission_mode,
+            terminal_options,
         } = self.clone();
         Self {
             name: None,
@@ -83,6 +89,7 @@ impl Preferences {
             model,
             effort,
             permission_mode,
+            terminal_options,
         }
     }
 
@@ -98,6 +105,7 @@ impl Preferences {
             model,
             effort,
             permission_mode,
+            terminal_options,
         } = self;
         revert_field(name, &before.name, &after.name);
         revert_field(is_pinned, &before.is_pinned, &after.is_pinned);
@@ -114,6 +122,11 @@ impl Preferences {
             permission_mode,
             &before.permission_mode,
             &after.permission_mode,
+        );
+        revert_field(
+            terminal_options,
+            &before.terminal_options,
+            &after.terminal_options,
         );
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use super::preferences::revert_field;
-use super::{InactiveState, Preferences, UnseenResult};
+use super::{InactiveState, Interface, Preferences, UnseenResult};
 use crate::catalog::Payer;
 use crate::fallback::or_fallback;
 use crate::{AgentId, Message, SessionId};
@@ -26,6 +26,13 @@ pub struct SessionRecord {
     pub preferences: Preferences,
     /// No agent has run the session yet, so it has no transcript.
     pub is_new: bool,
+    /// Whether the session began without a message, as a terminal does, and has had no turn since.
+    /// If such a session has no transcript, it has nothing to lose, and starts afresh.
+    pub is_blank: bool,
+    /// The interface of the session's next process.
+    pub interface: Interface,
+    /// Whether the session becomes a parked terminal session when its external process exits.
+    pub adopts_on_exit: bool,
     /// The messages that wait for a process slot. After a restart of Smoor, they wait for the
     /// user's confirmation instead.
     pub queued: Vec<Message>,
@@ -63,6 +70,9 @@ impl SessionRecord {
             title: None,
             preferences: Preferences::default(),
             is_new: false,
+            is_blank: false,
+            interface: Interface::Chat,
+            adopts_on_exit: false,
             queued: Vec::new(),
             first_message: None,
             folder: None,
@@ -83,6 +93,7 @@ impl SessionRecord {
     pub(crate) fn successor(&self, id: SessionId, inactive_state: InactiveState) -> Self {
         Self {
             preferences: self.preferences.for_successor(),
+            interface: self.interface,
             former_mode: self.former_mode.clone(),
             ran_unchecked: self.ran_unchecked,
             payer: self.payer,
@@ -90,11 +101,27 @@ impl SessionRecord {
         }
     }
 
+    /// Records that an agent has started running the session, and is about to be sent
+    /// `first_message`. That message is kept only if it begins the conversation.
+    pub(crate) fn mark_started(&mut self, first_message: Option<Message>) {
+        if self.is_new || self.is_blank {
+            self.is_blank = first_message.is_none();
+            self.first_message = first_message;
+        }
+        self.is_new = false;
+    }
+
     /// Undoes the change of a preference that turned `before` into `after`, together with the
     /// fields that such a change updates. A field that has changed again since is left alone.
     pub(crate) fn revert_preference(&mut self, before: &Self, after: &Self) {
         self.preferences
             .revert(&before.preferences, &after.preferences);
+        revert_field(&mut self.interface, &before.interface, &after.interface);
+        revert_field(
+            &mut self.adopts_on_exit,
+            &before.adopts_on_exit,
+            &after.adopts_on_exit,
+        );
         revert_field(
             &mut self.former_mode,
             &before.former_mode,

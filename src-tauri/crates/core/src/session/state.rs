@@ -134,8 +134,8 @@ pub enum ParkCause {
     Queued,
     /// The session was parked because Smoor quit.
     Quit,
-    /// The process of a pinned session ended, or an external process that also had the session open
-    /// ended.
+    /// The process of a pinned session ended or moved to another conversation, or an external
+    /// process that also had the session open ended.
     Exited,
     /// The agent's process failed.
     Crashed,
@@ -143,6 +143,10 @@ pub enum ParkCause {
     Interrupted,
     /// The agent kept working after a budget had stopped its turn.
     Budget,
+    /// The process was stopped to make way for one with the session's other interface.
+    Switching,
+    /// The session's external process exited, and the user had asked to move it into Smoor.
+    Adopted,
 }
 
 /// When and why a session was closed.
@@ -164,6 +168,8 @@ pub enum CloseCause {
     Exited,
     /// The user cleared the conversation, and the process continued as a new session.
     Cleared,
+    /// The user resumed another conversation in the session's terminal.
+    Left,
     /// The agent's process crashed twice in a row.
     Crashed,
     /// The session was parked for too long.

@@ -80,6 +80,8 @@ pub enum WarmEnd {
     Paused,
     #[error("the agent's process ended")]
     Parked,
+    #[error("the session switched between chat and terminal")]
+    Switching,
     #[error("another session needed its slot")]
     Evicted,
     #[error("the session is open in another program")]
@@ -104,6 +106,8 @@ pub enum WarmEnd {
     Unaccounted,
     #[error("this version of the agent does not support pings")]
     Unsupported,
+    #[error("the agent's settings keep Smoor from pinging its terminal")]
+    FeatureOff,
     #[error("Smoor has no price for the model")]
     Unpriced,
     #[error("a warm cache saves nothing at the model's prices")]

@@ -10,8 +10,8 @@ use smoor_core::board::{
     ProofRequest, RestoreOptions, Session, Ticket,
 };
 use smoor_core::session::{
-    Activity, ActivitySource, Facts, Holder, LifecycleStatus, Location, ParkCause, Phase,
-    Preference, SessionRecord, SessionSummary, State,
+    Activity, ActivitySource, Facts, Holder, Interface, LifecycleStatus, Location, ParkCause,
+    Phase, Preference, SessionRecord, SessionSummary, State,
 };
 use smoor_core::usage::{ResponseKey, UnixMillis, UsageCounts, UsageRecord};
 use smoor_core::warm::{CacheHistory, PingRecord};
@@ -49,6 +49,10 @@ pub(crate) struct World {
     /// The first messages that were handed back for confirmation, because the agent never wrote
     /// them to its transcript.
     pub offered_again: Vec<String>,
+    /// Each move of a process from one session to another.
+    pub moves: Vec<(SessionId, SessionId)>,
+    /// The first end of each terminal that has ended, with the status of its UI.
+    pub ended_terminals: BTreeMap<SessionId, Option<ExitStatus>>,
 }
 
 #[derive(Debug)]
@@ -80,6 +84,8 @@ impl World {
             removed: BTreeMap::new(),
             status_changes: Vec::new(),
             offered_again: Vec::new(),
+            moves: Vec::new(),
+            ended_terminals: BTreeMap::new(),
             proofs: VecDeque::new(),
             writes: VecDeque::new(),
             superseded: Vec::new(),
@@ -177,6 +183,10 @@ impl World {
                     assert!(self.bulk_replies.insert(caller, outcomes).is_none());
                 }
                 Effect::StatusChanged { from, to, .. } => self.status_changes.push((from, to)),
+                Effect::ProcessMoved { from, to } => self.moves.push((from, to)),
+                Effect::TerminalEnded { id, status } => {
+                    self.ended_terminals.entry(id).or_insert(status);
+                }
                 Effect::SessionChanged(_) => {}
                 Effect::Panicked => panic!("a rule panicked"),
             }
@@ -515,8 +525,11 @@ pub(crate) fn new_session(id: &str, text: &str) -> NewSession {
         permission_mode: None,
         effort: None,
         ignores_invalid_settings: false,
-        message: text.into(),
+        interface: Interface::Chat,
+        terminal_options: Vec::new(),
+        message: Some(text.into()),
         wait: false,
+        replies_at_once: false,
     }
 }
 

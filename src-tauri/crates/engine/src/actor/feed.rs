@@ -267,6 +267,7 @@ impl Feed {
             scanning: is_first_scan || progress.is_some_and(|scan| scan.pass == ScanPass::Fast),
             progress,
             agents: self.agents.clone(),
+            hosts_terminals: crate::handlers::require_terminals().is_ok(),
             notices: self.notices(board),
         }
     }

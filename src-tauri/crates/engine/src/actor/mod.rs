@@ -170,6 +170,7 @@ impl Actor {
                 }
                 self.feed.session_changed(id);
             }
+            Effect::ProcessMoved { .. } | Effect::TerminalEnded { .. } => {}
             // This effect exists only to be logged.
             Effect::StatusChanged { .. } => {}
             Effect::Panicked => self.note_panic(),

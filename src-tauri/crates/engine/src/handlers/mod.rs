@@ -33,7 +33,7 @@ use std::sync::{Arc, Once};
 
 use serde_json::value::to_raw_value;
 use smoor_api::{ApiError, CallRequest, EngineVersion, Failure, Paths, RawJson, Request};
-use smoor_core::AgentId;
+use smoor_core::{AgentId, Refusal};
 use smoor_history::{History, PresenceMonitor, ScanWorker};
 use smoor_store::Store;
 
@@ -182,6 +182,8 @@ impl Handlers {
             RestoreMany(r) => reply(r, |r| self.restore.restore_many(r)).await,
             RestoreLost(r) => reply(r, |_| self.restore.restore_lost()).await,
             Resume(r) => reply(r, |r| self.restore.resume(r)).await,
+            SetInterface(r) => reply(r, |r| self.sessions.set_interface(r)).await,
+            Adopt(r) => reply(r, |r| self.sessions.adopt(r)).await,
 
             Forget(r) => reply(r, |r| self.sessions.forget(r)).await,
             DropOldCopies(r) => reply(r, |r| self.sessions.drop_old_copies(r)).await,
@@ -218,6 +220,18 @@ where
 /// Returns the error for a request that is itself invalid.
 fn usage(message: impl Into<String>) -> ApiError {
     Failure::Usage(message.into()).into()
+}
+
+/// Fails on a system on which Smoor cannot run the agents' terminal UIs.
+pub(crate) fn require_terminals() -> Result<(), Refusal> {
+    if cfg!(unix) {
+        return Ok(());
+    }
+    Err(Refusal::Unsupported(
+        "Smoor cannot run terminal sessions on Windows. Use a chat session, or run the agent \
+         directly in your terminal."
+            .to_owned(),
+    ))
 }
 
 /// Fails with a usage error if a request names an agent that Smoor does not support.

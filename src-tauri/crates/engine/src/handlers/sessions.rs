@@ -3,15 +3,15 @@
 use std::str::FromStr;
 
 use smoor_api::{
-    AcknowledgeRequest, AllowUnpricedRequest, AnswerRequest, ApiError, BudgetRequest, CloseRequest,
-    ConfirmRequest, ContinueRequest, DismissNoticesRequest, DropOldCopiesRequest, ForgetRequest,
-    InterruptRequest, KeepRequest, ParkRequest, PingRequest, QueuedRequest, RemoveWorktreeRequest,
-    RenameRequest, SendRequest, Session, StopTaskRequest, TasksRequest, WarmRequest,
-    WithdrawRequest,
+    AcknowledgeRequest, AdoptRequest, AllowUnpricedRequest, AnswerRequest, ApiError, BudgetRequest,
+    CloseRequest, ConfirmRequest, ContinueRequest, DismissNoticesRequest, DropOldCopiesRequest,
+    ForgetRequest, InterruptRequest, KeepRequest, ParkRequest, PingRequest, QueuedRequest,
+    RemoveWorktreeRequest, RenameRequest, SendRequest, Session, SetInterfaceRequest,
+    StopTaskRequest, TasksRequest, WarmRequest, WithdrawRequest,
 };
 use smoor_core::board::{self, Action, BulkAction};
 use smoor_core::conversation::headline;
-use smoor_core::session::{Preference, State};
+use smoor_core::session::{Interface, Preference, State};
 use smoor_core::tasks::Task;
 use smoor_core::{Message, Refusal};
 use smoor_history::ScanWorker;
@@ -19,7 +19,7 @@ use smoor_store::Store;
 
 use super::drafts::NEW_SESSION_DRAFT;
 use super::message::validate_message;
-use super::{BoardAccess, Dependencies, usage};
+use super::{BoardAccess, Dependencies, require_terminals, usage};
 use crate::worktrees::{IgnoredFiles, Worktrees};
 
 type SessionResult = Result<Session, ApiError>;
@@ -131,6 +131,22 @@ impl SessionHandlers {
 
     pub(super) async fn park(&self, request: ParkRequest) -> SessionResult {
         self.board.act(&request.id, Action::Park).await
+    }
+
+    pub(super) async fn set_interface(&self, request: SetInterfaceRequest) -> SessionResult {
+        if request.interface == Interface::Terminal {
+            require_terminals()?;
+        }
+        let action = Action::SetInterface(request.interface);
+        self.board.act(&request.id, action).await
+    }
+
+    pub(super) async fn adopt(&self, request: AdoptRequest) -> SessionResult {
+        if request.on_exit {
+            require_terminals()?;
+        }
+        let action = Action::AdoptOnExit(request.on_exit);
+        self.board.act(&request.id, action).await
     }
 
     pub(super) async fn park_idle(&self) -> Result<Vec<Session>, ApiError> {

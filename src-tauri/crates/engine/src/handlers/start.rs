@@ -3,16 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use smoor_api::{ApiError, NewRequest, Session};
-use smoor_core::Refusal;
 use smoor_core::board::{Input, NewSession};
 use smoor_core::catalog::ProjectChoices;
+use smoor_core::session::Interface;
+use smoor_core::{Message, Refusal};
 use smoor_history::History;
 use smoor_store::Store;
 use uuid::Uuid;
 
 use super::choices::{ChoiceValidator, Choices};
 use super::message::validate_message;
-use super::{BoardAccess, Dependencies, Folders, require_known_agent};
+use super::{BoardAccess, Dependencies, Folders, require_known_agent, require_terminals};
 use crate::actor::Inbox;
 use crate::projects::Projects;
 use crate::worktrees::{StartOutcome, Worktrees};
@@ -44,7 +45,7 @@ impl StartHandler {
 
     pub(super) async fn start(&self, request: NewRequest) -> Result<Session, ApiError> {
         require_known_agent(&self.history, &request.agent)?;
-        let message = validate_message(request.text.clone(), &request.images, request.as_text)?;
+        let message = first_message(&request)?;
         // Fails if the agent is not installed.
         let agents = self.history.agents();
         agents.get(&request.agent)?.launcher().program()?;
@@ -52,7 +53,7 @@ impl StartHandler {
         self.validate_and_save_choices(&request, &project).await?;
 
         let folder = if request.worktree {
-            self.create_worktree(&project, &message.text).await?
+            self.create_worktree(&project, &request.text).await?
         } else {
             project
         };
@@ -66,8 +67,11 @@ impl StartHandler {
             effort: request.effort,
             permission_mode: request.permission_mode,
             ignores_invalid_settings: request.ignore_invalid_settings,
+            interface: request.interface,
+            terminal_options: Vec::new(),
             message,
             wait: request.wait,
+            replies_at_once: false,
         };
         let outcome = self.inbox.ask(|caller| Input::Start { caller, new }).await;
         if request.worktree {
@@ -137,4 +141,15 @@ impl StartHandler {
         };
         self.worktrees.finish_start(folder, start).await;
     }
+}
+
+/// Returns the first message of a new session. Only a terminal session can start without one.
+fn first_message(request: &NewRequest) -> Result<Option<Message>, ApiError> {
+    if request.interface == Interface::Terminal {
+        require_terminals()?;
+        if request.text.trim().is_empty() && request.images.is_empty() {
+            return Ok(None);
+        }
+    }
+    validate_message(request.text.clone(), &request.images, request.as_text).map(Some)
 }

@@ -26,6 +26,7 @@ const DELETED_ROWS: &[(&str, &str)] = &[
     ("seen_versions", "session_id"),
     ("drafts", "key"),
     ("draft_images", "key"),
+    ("terminal_drafts", "session_id"),
 ];
 
 /// The values that are overwritten when a session is forgotten, as table, column and new value. A

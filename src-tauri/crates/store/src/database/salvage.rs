@@ -40,6 +40,7 @@ const TABLES: &[(&str, &str)] = &[
     ),
     ("drafts", "drafts"),
     ("draft_images", "drafts"),
+    ("terminal_drafts", "drafts"),
     ("trusted_folders", "trusted folders"),
     ("folder_repositories", "the projects of deleted folders"),
     ("hosted", "the list of sessions that Smoor has run"),

@@ -56,7 +56,7 @@ impl Pool {
         self.slots.remove(&generation)
     }
 
-    /// Gives a process's slot to the new session that continues in that process after `/clear`.
+    /// Gives a process's slot to the session that the process has moved to, as after `/clear`.
     pub(super) fn transfer(&mut self, generation: Generation, id: &SessionId) {
         if let Some(owner) = self.slots.get_mut(&generation) {
             owner.clone_from(id);

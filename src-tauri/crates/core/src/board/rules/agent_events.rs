@@ -1,7 +1,7 @@
 //! What each report of a hosted process does to its session.
 
 use super::lifecycle::{self, park, start};
-use super::{budget, commands, keep_warm, messages, preferences};
+use super::{budget, commands, keep_warm, messages, preferences, terminal};
 use crate::Refusal;
 use crate::activity::ActivityEvent;
 use crate::agent::AgentEvent;
@@ -87,9 +87,13 @@ pub(crate) fn on_event(session: &mut Session, event: AgentEvent, cx: &mut Contex
         AgentEvent::PromptOpened(prompt) => {
             process.prompts_mut().open(prompt, cx.now.wall);
             process.turn_mut().release_waiters(cx);
+            if session.is_start_blocked() {
+                terminal::on_start_blocked(session, cx);
+            }
         }
         AgentEvent::PromptWithdrawn { prompt } => process.prompts_mut().withdraw(&prompt),
         AgentEvent::TurnCompleted => session.latest_turn_mut().note_complete(),
+        AgentEvent::TurnInterrupted => session.latest_turn_mut().note_terminal_interrupt(),
         AgentEvent::TurnFailed(error) => fail_turn(session, TurnOutcome::Failed, error, cx),
         AgentEvent::TurnBlocked(reason) => fail_turn(session, TurnOutcome::Blocked, reason, cx),
         AgentEvent::LimitReached(error) => fail_turn(session, TurnOutcome::Limit, error, cx),
@@ -113,6 +117,7 @@ pub(crate) fn on_event(session: &mut Session, event: AgentEvent, cx: &mut Contex
             let refusal = Refusal::Unsupported(format!("The agent rejected the change: {cause}"));
             commands::finish(session, &AwaitedCommand::Choose(choice), Err(refusal), cx);
         }
+        AgentEvent::ChoiceNeedsRestart(choice) => preferences::park_and_apply(session, choice, cx),
         AgentEvent::Permissions(permissions) => {
             let record = session.record_mut();
             record.set_ran_unchecked(permissions.skips_checks);
@@ -120,10 +125,8 @@ pub(crate) fn on_event(session: &mut Session, event: AgentEvent, cx: &mut Contex
         AgentEvent::ModeCleared => session.record_mut().clear_permission_mode(),
 
         // The terminal UI.
-        AgentEvent::Switched(_)
-        | AgentEvent::Holds(_)
-        | AgentEvent::FeaturesOff(_)
-        | AgentEvent::Draft(_) => {}
+        AgentEvent::Holds(holds) => process.terminal_mut().set_holds(holds),
+        AgentEvent::FeaturesOff(features) => process.terminal_mut().set_features_off(features),
 
         // Spend and the prompt cache.
         AgentEvent::Requesting => {
@@ -133,6 +136,7 @@ pub(crate) fn on_event(session: &mut Session, event: AgentEvent, cx: &mut Contex
         AgentEvent::Usage { model, request } => {
             process.note_activity(ActivityEvent::Responded, cx.now.wall);
             session.notices_mut().end_retries();
+            session.record_mut().note_model_request();
             session.budget_state_mut().note_billed_model(&model);
             keep_warm::on_usage(session, &model, request, cx);
         }
@@ -159,12 +163,16 @@ pub(crate) fn on_event(session: &mut Session, event: AgentEvent, cx: &mut Contex
         // These figures are only shown, and `observe` has kept them.
         AgentEvent::ContextSize(_) | AgentEvent::Memory(_) => {}
         // The step handles these itself.
-        AgentEvent::IdAssigned(_) | AgentEvent::Cleared(_) | AgentEvent::Progress => {}
+        AgentEvent::IdAssigned(_)
+        | AgentEvent::Cleared(_)
+        | AgentEvent::Switched(_)
+        | AgentEvent::Progress => {}
         // These concern only the engine.
         AgentEvent::Entry(_)
         | AgentEvent::TextDelta(_)
         | AgentEvent::ReplyAborted
         | AgentEvent::TranscriptOnly
+        | AgentEvent::Draft(_)
         | AgentEvent::Catalog(_) => {}
     }
 }
@@ -175,6 +183,7 @@ fn on_busy(session: &mut Session, was_in_turn: bool, cx: &mut Context) {
     if !was_in_turn {
         session.latest_turn_mut().begin();
         session.record_mut().begin_turn(cx.now.wall);
+        session.idle_clock_mut().reset_backoff();
     }
     session.latest_turn_mut().note_more_work();
     budget::on_busy(session, was_in_turn, cx);

@@ -13,7 +13,7 @@ use crate::agent::AgentCommand;
 use crate::board::session::StopReason;
 use crate::board::{Context, Session};
 use crate::budget::{BudgetLevel, BudgetScope, BudgetSpend, BudgetUncertainty};
-use crate::session::{Attention, ParkCause, TurnOutcome, UnseenResult};
+use crate::session::{Attention, Interface, ParkCause, TurnOutcome, UnseenResult};
 
 /// Fails unless every budget that applies to the session is known to have room.
 pub(crate) fn check_may_spend(session: &Session, cx: &Context) -> Result<(), Refusal> {
@@ -81,9 +81,9 @@ pub(super) fn enforce_budgets(session: &mut Session, cx: &mut Context) {
     }
 }
 
-/// Handles an agent that starts a turn although a budget blocks its session. A monitor, a timer or
-/// a goal can start turn after turn, each with a paid request, and interrupts alone do not end
-/// that.
+/// Handles an agent that starts a turn although a budget blocks its session. A monitor, a timer, a
+/// goal or the user in a terminal can start turn after turn, each with a paid request, and
+/// interrupts alone do not end that.
 pub(super) fn on_busy(session: &mut Session, was_in_turn: bool, cx: &mut Context) {
     if session.budget_state().block().is_none() || session.hosting_process().is_none() {
         return;
@@ -111,8 +111,13 @@ pub(super) fn stop_process(session: &mut Session, cx: &mut Context) {
         .record_mut()
         .set_parked(ParkCause::Budget, cx.now.wall);
     session.latest_turn_mut().end_early(TurnOutcome::Budget);
-    let message = "Smoor parked this session because the agent kept working after a budget had \
-                   stopped its turn.";
+    let message = match session.interface() {
+        Interface::Chat => {
+            "Smoor parked this session because the agent kept working after a budget had stopped \
+             its turn."
+        }
+        Interface::Terminal => "Smoor parked this session to stop a turn that a budget forbids.",
+    };
     report(session, message, cx);
     if let Some(process) = session.process_mut() {
         process.turn_mut().release_waiters(cx);
@@ -126,8 +131,14 @@ pub(super) fn report_turn_stopped(session: &mut Session, cx: &Context) {
 }
 
 /// Interrupts an agent that is over its budget. Whether the interrupt stopped the turn is decided
-/// when the turn ends.
+/// when the turn ends. The turn of an agent that takes no interrupt is ended by stopping the process.
 fn interrupt(session: &mut Session, cx: &mut Context) {
+    if session.check_takes_commands("interrupt the turn").is_err() {
+        if session.in_turn() {
+            stop_process(session, cx);
+        }
+        return;
+    }
     if session.in_turn() {
         session.latest_turn_mut().note_budget_interrupt();
     }

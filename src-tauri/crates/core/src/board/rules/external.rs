@@ -2,7 +2,7 @@
 //! their processes or sends them anything.
 
 use super::lifecycle::park;
-use super::saving;
+use super::{adoption, saving};
 use crate::board::{Context, Session};
 use crate::session::{
     Activity, Attention, CloseCause, ExternalExit, Holder, ParkCause, UnseenResult,
@@ -33,6 +33,11 @@ pub(crate) fn on_listed(session: &mut Session, holder: &Holder, cx: &mut Context
 /// Closes or parks a session whose external process is gone. `exit` says how that process ended, if
 /// that is known.
 pub(crate) fn on_gone(session: &mut Session, exit: Option<&ExternalExit>, cx: &mut Context) {
+    record_exit(session, exit, cx);
+    adoption::adopt_if_wanted(session, cx);
+}
+
+fn record_exit(session: &mut Session, exit: Option<&ExternalExit>, cx: &mut Context) {
     let was_in_turn = session.external().has_turn_just_ended(cx.now.awake)
         || is_in_turn(session.external_activity());
     let is_lost = exit.is_some_and(|exit| exit.was_killed || (was_in_turn && exit.lacks_reply));
@@ -71,7 +76,7 @@ pub(crate) fn on_gone(session: &mut Session, exit: Option<&ExternalExit>, cx: &m
 /// was said there, so its next message would fork the conversation.
 fn replace_outdated_process(session: &mut Session, cx: &mut Context) {
     if session.can_auto_park() {
-        park::begin_automatic(session, ParkCause::Exited, cx);
+        park::begin_by_asking(session, None, ParkCause::Exited, cx);
     } else if session.phase().is_none() {
         let warning = "This session was also open in another program, and the running agent has \
                        not seen what was said there. Park the session before you continue.";

@@ -10,7 +10,7 @@ use crate::board::session::{BookingOwner, PingStage, Process};
 use crate::board::{Caller, Context, Session, Ticket};
 use crate::budget::BudgetScope;
 use crate::catalog::Payer;
-use crate::session::ParkCause;
+use crate::session::{MissingFeature, ParkCause};
 use crate::usage::UsageRecord;
 use crate::warm::{PingOutcome, WarmEnd, WarmMode};
 use crate::{Money, Refusal};
@@ -218,6 +218,7 @@ fn obstacle(session: &Session, cx: &Context) -> Option<WarmEnd> {
     let Some(process) = running.filter(|_| !cx.is_quitting()) else {
         return Some(match session.record().inactive_state.park_cause() {
             Some(ParkCause::Evicted) => WarmEnd::Evicted,
+            Some(ParkCause::Switching) => WarmEnd::Switching,
             _ => WarmEnd::Parked,
         });
     };
@@ -226,6 +227,8 @@ fn obstacle(session: &Session, cx: &Context) -> Option<WarmEnd> {
 
     if process.turn().is_running() && !can_ping_during_turn(session, process, cx) {
         Some(WarmEnd::Turn)
+    } else if process.terminal().lacks(MissingFeature::KeepWarm) {
+        Some(WarmEnd::FeatureOff)
     } else if session.external().is_open() {
         Some(WarmEnd::OpenElsewhere)
     } else if cx.limits().warm.paused {

@@ -10,6 +10,9 @@ use crate::board::{Caller, Context, Session, Ticket};
 use crate::session::{ParkCause, State};
 use crate::{Message, Refusal};
 
+/// How [`Refusal::TerminalOnly`] names the sending of a message.
+pub(super) const SEND_A_MESSAGE: &str = "send a message";
+
 /// Takes a message from the user. The caller is answered once the agent has accepted the message or
 /// the queue has stored it, so that a client can keep the text until then.
 pub(crate) fn enqueue(
@@ -56,19 +59,28 @@ pub(super) fn cancel_waiting(session: &mut Session, cx: &mut Context) {
     start::cancel(session, cx);
 }
 
-/// Stores the session's messages to be sent later, because the pool has no process slot free or
-/// about to be freed. A start without a message is refused instead of queued.
+/// Puts the session in the queue, because the pool has no process slot free or about to be freed. A
+/// restore, which has no message and no terminal that waits, is refused instead.
 pub(crate) fn queue_until_slot_is_free(session: &mut Session, cx: &mut Context) {
-    if session.outbox().is_empty() {
+    let plan = session.transitions().run_plan();
+    if plan.is_some_and(|plan| plan.may_queue) {
+        start::mark_queued(session, cx);
+    } else if session.outbox().is_empty() {
         let cap = cx.limits().max_processes;
         return lifecycle::fail_current(session, Refusal::PoolFull { cap }, cx);
     }
-    // A closed session gets here by being continued, and has passed its proof.
+    // A closed session gets here by being continued or woken, and has passed its proof.
     if session.is_new() || session.state() == State::Closed {
         session
             .record_mut()
             .set_parked(ParkCause::Queued, cx.now.wall);
     }
+    store_waiting(session, cx);
+}
+
+/// Saves the session with the messages that wait for its process, so that their senders can be
+/// answered.
+pub(super) fn store_waiting(session: &mut Session, cx: &mut Context) {
     let ticket = cx.new_ticket();
     session.outbox_mut().begin_saving(ticket);
     saving::save_with_ticket(session, ticket, cx);
@@ -101,10 +113,11 @@ pub(super) fn continue_after_save(
 
 /// Writes the waiting messages to the session's process.
 pub(super) fn deliver(session: &mut Session, cx: &mut Context) {
-    // Both checks passed when the messages were taken, but that may have been long ago.
+    // These checks passed when the messages were taken, but that may have been long ago.
     let allowed = session
         .external()
         .check_not_open()
+        .and_then(|()| session.check_takes_commands(SEND_A_MESSAGE))
         .and_then(|()| budget::check_may_spend(session, cx));
     if let Err(refusal) = allowed {
         return hold_all(session, &refusal, cx);

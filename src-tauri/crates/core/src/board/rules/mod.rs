@@ -16,11 +16,14 @@
 //! | `agent_events` | the reports of a hosted process                                     |
 //! | `scans`        | what scans and background proofs have found                         |
 //! | `external`     | sessions that a terminal or an editor has open                      |
+//! | `adoption`     | moving an external session into Smoor when its process exits        |
+//! | `terminal`     | keys and dialogs in the agent's terminal UI, and that UI's end      |
 //! | `timers`       | everything that happens because time passes                         |
 //! | `budget`       | warning and stopping a session that spends too much                 |
 //! | `keep_warm`    | pings                                                               |
 //! | `recovery`     | resetting a session after a rule has panicked                       |
 
+mod adoption;
 pub(super) mod agent_events;
 pub(super) mod budget;
 mod commands;
@@ -35,6 +38,7 @@ pub(super) mod recovery;
 pub(super) mod requests;
 pub(super) mod saving;
 pub(super) mod scans;
+pub(super) mod terminal;
 pub(super) mod timers;
 
 use super::{Context, Session};
@@ -43,6 +47,7 @@ use super::{Context, Session};
 /// after every change of a session, so that no handler has to remember to call it.
 pub(super) fn after_every_rule(session: &mut Session, cx: &mut Context) {
     requests::serve_deferred(session, cx);
+    lifecycle::interface::switch_if_due(session, cx);
     scans::update_folder(session, cx);
     timers::update_clocks(session, cx);
     commands::answer_completed(session, cx);

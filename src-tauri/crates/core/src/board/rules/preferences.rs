@@ -3,11 +3,12 @@
 //! A change applies at once, and is undone if it cannot be saved. The exception is a choice for a
 //! running agent, which applies only when the agent has accepted it.
 
+use super::lifecycle::park;
 use super::{budget, commands, keep_warm, saving};
 use crate::agent::Choice;
-use crate::board::session::{AwaitedCommand, Process};
-use crate::board::{Caller, Context, Session, Ticket};
-use crate::session::{Preference, SessionRecord};
+use crate::board::session::{AfterPark, AwaitedCommand, ParkPlan, Process};
+use crate::board::{Action, Caller, Context, Session, Ticket};
+use crate::session::{ParkCause, Preference, SessionRecord};
 use crate::warm::WarmEnd;
 
 /// Serves a request to change a preference.
@@ -21,11 +22,30 @@ pub(super) fn set(session: &mut Session, caller: Caller, preference: Preference,
         Preference::Agent(choice) => apply_choice(session, choice, cx),
         preference => apply_own(session, preference, cx),
     }
-    let after = SessionRecord::clone(session.record());
-    let ticket = saving::save_and_reply(session, caller, cx);
-    session
-        .saves_mut()
-        .track_preference_change(ticket, before, after);
+    saving::save_preference(session, caller, before, cx);
+}
+
+/// Parks the session for a choice that the agent can apply only at its launch, and then stores the
+/// choice for the next process. The request is refused if the session cannot be parked.
+pub(super) fn park_and_apply(session: &mut Session, choice: Choice, cx: &mut Context) {
+    let Some(process) = session.process_mut() else {
+        return;
+    };
+    for caller in process
+        .commands_mut()
+        .take(&AwaitedCommand::Choose(choice.clone()))
+    {
+        let action = Action::SetPreference(Preference::Agent(choice.clone()));
+        if session.phase().is_some() {
+            session.transitions_mut().defer_first(caller, action);
+        } else {
+            let plan = ParkPlan {
+                then: AfterPark::Serve(action),
+                ..ParkPlan::new(ParkCause::User)
+            };
+            park::begin_for_user(session, caller, plan, cx);
+        }
+    }
 }
 
 /// Undoes a change of a preference if the save that was to store the change has failed.

@@ -3,8 +3,8 @@
 //! Requests take turns, so that no request meets a session that is between two states. A request
 //! can cancel the transition in progress, but is served only once that transition has ended.
 
-use super::lifecycle::{self, close, park, start};
-use super::{budget, commands, continuation, keep_warm, messages, preferences, prompts};
+use super::lifecycle::{self, close, interface, park, start};
+use super::{adoption, budget, commands, continuation, keep_warm, messages, preferences, prompts};
 use crate::Refusal;
 use crate::board::session::{AwaitedCommand, Sender};
 use crate::board::{Action, Caller, Context, Session};
@@ -34,9 +34,12 @@ pub(crate) fn submit(session: &mut Session, caller: Caller, action: Action, cx: 
 
 /// Serves the session's deferred requests in order, until one of them begins another state change.
 /// A session that waits for a process slot serves requests as a parked session does, because the
-/// wait can be long.
+/// wait can be long. For the same reason, no request waits behind a dialog that holds up a start.
 pub(super) fn serve_deferred(session: &mut Session, cx: &mut Context) {
-    while (session.phase().is_none() || session.is_queued())
+    if session.is_start_blocked() && session.transitions().has_deferred_close() {
+        start::cancel(session, cx);
+    }
+    while (session.phase().is_none() || session.is_queued() || session.is_start_blocked())
         && let Some((caller, action)) = session.transitions_mut().next_deferred()
     {
         serve(session, caller, action, cx);
@@ -56,7 +59,7 @@ fn cancel_conflicting_transition(session: &mut Session, action: &Action, cx: &mu
         | Action::SetPreference(Preference::Pinned(true)) => {
             lifecycle::cancel_check(session, cx);
         }
-        Action::Restore(_) if is_automatic => lifecycle::cancel_check(session, cx),
+        Action::Restore(_) | Action::Wake if is_automatic => lifecycle::cancel_check(session, cx),
         Action::Close if !session.is_queued() => start::cancel(session, cx),
         // The messages already have their slot, and would be sent before the withdrawal's turn.
         Action::Withdraw if has_queued_messages && !session.is_queued() => {
@@ -96,6 +99,9 @@ fn serve(session: &mut Session, caller: Caller, action: Action, cx: &mut Context
         Action::SetPreference(preference) => preferences::set(session, caller, preference, cx),
         Action::Ping => keep_warm::ping_now(session, caller, cx),
         Action::Restore(options) => start::restore(session, caller, options, cx),
+        Action::Wake => start::wake(session, caller, cx),
+        Action::SetInterface(wanted) => interface::request(session, caller, wanted, cx),
+        Action::AdoptOnExit(is_wanted) => adoption::request(session, caller, is_wanted, cx),
         Action::Park => park::request(session, caller, cx),
         Action::ReleaseToTerminal(options) => park::request_release(session, caller, options, cx),
         Action::Close => close::request(session, caller, cx),
@@ -127,6 +133,12 @@ fn check_allowed(session: &Session, action: &Action, cx: &Context) -> Result<(),
     if would_disturb_external_process(session, action) {
         session.external().check_not_open()?;
     }
+    if session.is_start_blocked() && needs_started_process(action) {
+        return Err(Refusal::AnswerInTerminal);
+    }
+    if let Some(what) = command_to_agent(action) {
+        session.check_takes_commands(what)?;
+    }
     if would_spend(action) {
         budget::check_may_spend(session, cx)?;
     }
@@ -137,9 +149,11 @@ fn would_undo_forgetting(action: &Action) -> bool {
     matches!(
         action,
         Action::Restore(_)
+            | Action::Wake
             | Action::Continue { .. }
             | Action::ReleaseToTerminal(_)
-            | Action::SetPreference(Preference::Name(_))
+            | Action::AdoptOnExit(true)
+            | Action::SetPreference(Preference::Name(_) | Preference::TerminalOptions(_))
     )
 }
 
@@ -159,13 +173,42 @@ fn would_disturb_external_process(session: &Session, action: &Action) -> bool {
         | Action::Park
         | Action::Close
         | Action::Restore(_)
+        | Action::Wake
+        | Action::SetInterface(_)
         | Action::Forget => session.is_external(),
         Action::SetPreference(_)
+        | Action::AdoptOnExit(_)
         | Action::Withdraw
         | Action::RefreshTasks
         | Action::Ping
         | Action::Acknowledge
         | Action::DismissNotices => false,
+    }
+}
+
+/// Whether the action makes no sense while the session's process is still starting.
+fn needs_started_process(action: &Action) -> bool {
+    match action {
+        Action::SetPreference(preference) => matches!(preference, Preference::Agent(_)),
+        Action::Wake
+        | Action::SetInterface(_)
+        | Action::RefreshTasks
+        | Action::Acknowledge
+        | Action::DismissNotices => false,
+        _ => true,
+    }
+}
+
+/// Names the command that the action would send to a running agent, if any.
+fn command_to_agent(action: &Action) -> Option<&'static str> {
+    match action {
+        Action::Send { .. } | Action::Continue { .. } | Action::Confirm => {
+            Some(messages::SEND_A_MESSAGE)
+        }
+        Action::Interrupt => Some("interrupt the turn"),
+        Action::StopTask(_) => Some("stop the task"),
+        Action::SetPreference(Preference::Agent(_)) => Some("change this setting"),
+        _ => None,
     }
 }
 

@@ -9,10 +9,10 @@ use crate::session::{InactiveState, SessionRecord};
 use crate::{Refusal, SessionId};
 
 /// Saves the session's record if the store's copy is out of date, and deletes the record of an
-/// abandoned new session. A session that Smoor has only found in the agent's history gets no record
-/// until a rule saves it explicitly.
+/// abandoned or discarded session. A session that Smoor has only found in the agent's history gets
+/// no record until a rule saves it explicitly.
 pub(crate) fn save_if_changed(session: &mut Session, cx: &mut Context) {
-    if session.is_abandoned() {
+    if session.is_abandoned() || (session.is_discarded() && !session.has_work_in_flight()) {
         return session.saves_mut().delete(cx);
     }
     let last_record = session.saves().last_record();
@@ -40,6 +40,21 @@ pub(super) fn save_and_reply(session: &mut Session, caller: Caller, cx: &mut Con
     let ticket = save(session, cx);
     session.saves_mut().reply_when_saved(ticket, caller);
     ticket
+}
+
+/// Saves a change that the user has made to the record, which was `before` until then, and answers
+/// the caller. The change is undone if the save fails.
+pub(super) fn save_preference(
+    session: &mut Session,
+    caller: Caller,
+    before: SessionRecord,
+    cx: &mut Context,
+) {
+    let after = SessionRecord::clone(session.record());
+    let ticket = save_and_reply(session, caller, cx);
+    session
+        .saves_mut()
+        .track_preference_change(ticket, before, after);
 }
 
 /// Moves the stored record, if there is one, from `old_id` to the session's new id.
@@ -94,9 +109,8 @@ fn record_to_store(session: &Session) -> SessionRecord {
         if let Some(folder) = transition.goal.folder() {
             record.folder = Some(folder.to_owned());
         }
-        if record.is_new && transition.goal.is_run() {
-            record.is_new = false;
-            record.first_message = session.outbox().oldest().cloned();
+        if transition.goal.is_run() {
+            record.mark_started(session.outbox().oldest().cloned());
         }
     }
 

@@ -24,6 +24,8 @@ const CACHE_POLL_INTERVAL: Duration = Duration::from_secs(10);
 enum Timer {
     /// The delay after a failed automatic park or close ends.
     BackoffEnd,
+    /// The user no longer counts as typing in the session's terminal.
+    TypingEnd,
     /// A save that failed is tried again.
     SaveRetry,
     /// The agent's process is stopped, because the agent is still in its turn after a budget has
@@ -85,8 +87,9 @@ fn first_due(session: &Session, cx: &Context) -> Option<Timer> {
 
 impl Timer {
     /// All timers, in the order in which they fire when several are due.
-    const ALL: [Self; 12] = [
+    const ALL: [Self; 13] = [
         Self::BackoffEnd,
+        Self::TypingEnd,
         Self::SaveRetry,
         Self::BudgetStop,
         Self::CommandTimeout,
@@ -105,6 +108,7 @@ impl Timer {
         let process = session.process().filter(|process| !process.is_stopping());
         match self {
             Self::BackoffEnd => session.idle_clock().backoff_until(),
+            Self::TypingEnd => session.idle_clock().typing_until(),
             Self::SaveRetry => session.saves().retry_at(),
             Self::BudgetStop => budget::stop_due(session),
             Self::CommandTimeout => {
@@ -143,13 +147,14 @@ impl Timer {
             (Self::Stall, Some(process)) => process.health_mut().mark_stalled(),
             (Self::HealthCheck | Self::OutputFetch | Self::Stall, None) => {}
             (Self::BackoffEnd, _) => session.idle_clock_mut().end_backoff(),
+            (Self::TypingEnd, _) => session.idle_clock_mut().end_typing(),
             (Self::SaveRetry, _) => saving::retry(session, cx),
             (Self::BudgetStop, _) => budget::stop_process(session, cx),
             (Self::CommandTimeout, _) => commands::give_up_on_overdue(session, cx),
             (Self::Ping, _) => keep_warm::send_scheduled_ping(session, cx),
             (Self::PingTimeout, _) => keep_warm::give_up_on_overdue(session, cx),
             (Self::ExternalResult, _) => external::announce_result(session, cx),
-            (Self::IdlePark, _) => park::begin_automatic(session, ParkCause::Idle, cx),
+            (Self::IdlePark, _) => park::begin_by_asking(session, None, ParkCause::Idle, cx),
             (Self::Expiry, _) => close::begin_automatic(session, CloseCause::Expired, cx),
         }
     }
@@ -157,9 +162,12 @@ impl Timer {
 
 /// Sends a health probe to a process, or stops a process that has missed too many probes. A process
 /// that is still launching is not probed, but is stopped if the launch takes as long as those
-/// probes would.
+/// probes would. The time during which a dialog is open in the terminal does not count.
 fn check_health(process: &mut Process, cx: &mut Context) {
     process.health_mut().note_probe(cx.now.awake);
+    if process.prompts().has_terminal_dialog() {
+        process.health_mut().note_answer();
+    }
     if process.health().has_hung() {
         process.stop(StopReason::Hung, cx);
     } else if process.pid().is_some() {
@@ -194,7 +202,7 @@ fn time_until_expiry(session: &Session, limits: &Limits, now: Now) -> Option<Dur
     if is_exempt_from_timeouts(session)
         || session.phase().is_some()
         || session.record().awaits_confirmation()
-        || session.is_new()
+        || (session.is_new() && !session.record().is_blank)
     {
         return None;
     }

@@ -13,8 +13,9 @@ use crate::catalog::{Payer, UsageWindow};
 use crate::notices::Notice;
 use crate::project::Project;
 use crate::session::{
-    Activity, Attention, AttentionKind, CloseCause, Facts, Holder, InactiveState, Phase,
-    Preferences, Queued, State, TurnOutcome, UNTITLED, UnseenResult, WaitsFor,
+    Activity, Attention, AttentionKind, CloseCause, Facts, Hold, Holder, InactiveState, Interface,
+    MissingFeature, Phase, Preferences, Queued, State, TurnOutcome, UNTITLED, UnseenResult,
+    WaitsFor,
 };
 use crate::tasks::Task;
 use crate::warm::{PingScheduler, PingTotal, WarmMode};
@@ -85,20 +86,62 @@ impl Session {
         self.record.is_new
     }
 
-    /// Whether the session has a card. A subagent, a forgotten session, and a file without any
-    /// conversation have none, but can still be looked up by id.
+    /// Whether the session was ended before its first turn, so that nothing of it is worth keeping.
+    pub fn is_discarded(&self) -> bool {
+        use CloseCause::{Cleared, Exited, Left, User};
+
+        let cause = self.inactive_state().and_then(InactiveState::close_cause);
+        self.record.is_blank
+            && matches!(cause, Some(User | Exited | Cleared | Left))
+            && self.stored_messages().is_empty()
+    }
+
+    /// Whether the session has a card. A subagent, a forgotten or discarded session, and a file
+    /// without any conversation have none, but can still be looked up by id.
     pub fn is_listed(&self) -> bool {
         let facts = self.facts();
         facts.subagent_of.is_none()
             && !facts.is_forgotten
+            && !self.is_discarded()
             && (facts.begun || !self.record.was_only_found())
+    }
+}
+
+// The interface.
+impl Session {
+    /// The interface of the session's process, or else of its next process.
+    pub fn interface(&self) -> Interface {
+        self.process()
+            .map_or(self.record.interface, Process::interface)
+    }
+
+    /// The interface to which the session switches as soon as that loses nothing.
+    pub fn next_interface(&self) -> Option<Interface> {
+        Some(self.record.interface).filter(|wanted| *wanted != self.interface())
+    }
+
+    /// What a park would lose in the session's terminal, apart from background work.
+    pub fn holds(&self) -> &[Hold] {
+        self.process()
+            .map_or(&[], |process| process.terminal().holds())
+    }
+
+    /// What Smoor cannot do in the session's running terminal.
+    pub fn features_off(&self) -> &[MissingFeature] {
+        self.process()
+            .map_or(&[], |process| process.terminal().features_off())
+    }
+
+    /// Whether the session is external, and moves into Smoor when its process exits.
+    pub fn adopts_on_exit(&self) -> bool {
+        self.record.adopts_on_exit && self.is_external()
     }
 }
 
 // State.
 impl Session {
     pub fn state(&self) -> State {
-        if self.record.is_unsaved() {
+        if self.record.is_unsaved() || self.is_start_blocked() {
             return State::Live;
         }
         match (self.hosting_process(), self.external_activity()) {
@@ -236,7 +279,7 @@ impl Session {
     /// Why the session needs the user, and since when.
     pub fn attention(&self) -> Option<(Attention, Timestamp)> {
         let prompt = self
-            .hosting_process()
+            .prompting_process()
             .and_then(|process| process.prompts().attention());
         let external_prompt = match self.external_activity() {
             Some(Activity::Waiting(attention)) => Some(attention).zip(self.external.since()),
@@ -273,8 +316,14 @@ impl Session {
 
     /// The hosted agent's open permission requests and questions, oldest first.
     pub fn prompts(&self) -> &[Prompt] {
-        self.hosting_process()
+        self.prompting_process()
             .map_or(&[], |process| process.prompts().all())
+    }
+
+    /// The session's hosted process, if the user can answer its prompts at the moment.
+    fn prompting_process(&self) -> Option<&Process> {
+        self.process()
+            .filter(|process| process.has_started() || process.prompts().has_terminal_dialog())
     }
 
     /// The error that the user has not seen yet. See [`Self::budget_alert`] for budgets.
@@ -397,6 +446,9 @@ impl Session {
     pub fn verdict_of(&self, proof: &Result<Verified, Refusal>) -> Verdict {
         if !self.record.was_never_written(proof) {
             return Verdict::from(proof);
+        }
+        if self.record.is_blank {
+            return Verdict::from(&Ok(Verified::default()));
         }
         let note = "The agent exited before it wrote anything. Restore the session to send your \
                     first message again.";

@@ -10,7 +10,8 @@ use jiff::Timestamp;
 use crate::agent::Choice;
 use crate::catalog::Payer;
 use crate::session::{
-    Attention, CloseCause, Facts, InactiveState, ParkCause, Preference, SessionRecord, UnseenResult,
+    Attention, CloseCause, Facts, InactiveState, Interface, ParkCause, Preference, SessionRecord,
+    UnseenResult,
 };
 use crate::{Message, Refusal, SessionId, Verified};
 
@@ -145,6 +146,7 @@ impl CurrentRecord {
         self.record.title = None;
         self.record.preferences.name = None;
         self.record.first_message = None;
+        self.record.preferences.terminal_options.clear();
     }
 }
 
@@ -153,20 +155,24 @@ impl CurrentRecord {
     /// Records that an agent has started running the session. A new session keeps its
     /// `first_message` until the transcript has that message.
     pub(crate) fn mark_started(&mut self, first_message: Option<Message>) {
-        if self.is_new {
-            self.record.first_message = first_message;
-        }
-        self.record.is_new = false;
+        self.record.mark_started(first_message);
         self.is_unsaved = false;
     }
 
+    /// Records that the session's conversation has begun, so that a missing transcript is a loss.
     pub(crate) fn confirm_first_message_written(&mut self) {
         self.record.first_message = None;
+        self.record.is_blank = false;
     }
 
-    /// Whether a proof has failed only because the agent never wrote the first message.
+    /// Records that the model has been asked for a reply, so that the session is no longer blank.
+    pub(crate) fn note_model_request(&mut self) {
+        self.record.is_blank = false;
+    }
+
+    /// Whether a proof has failed only because the agent never wrote a first message.
     pub(crate) fn was_never_written(&self, proof: &Result<Verified, Refusal>) -> bool {
-        self.first_message.is_some()
+        (self.first_message.is_some() || self.is_blank)
             && matches!(proof, Err(Refusal::Missing { .. } | Refusal::Empty { .. }))
     }
 
@@ -300,6 +306,14 @@ impl CurrentRecord {
     /// Undoes a change of a preference that could not be saved.
     pub(crate) fn revert_preference(&mut self, before: &SessionRecord, after: &SessionRecord) {
         self.record.revert_preference(before, after);
+    }
+
+    pub(crate) fn set_interface(&mut self, interface: Interface) {
+        self.record.interface = interface;
+    }
+
+    pub(crate) fn set_adopts_on_exit(&mut self, adopts: bool) {
+        self.record.adopts_on_exit = adopts;
     }
 
     pub(crate) fn clear_permission_mode(&mut self) {

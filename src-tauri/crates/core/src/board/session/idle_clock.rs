@@ -10,6 +10,8 @@ const MIN_BACKOFF: Duration = Duration::from_secs(2);
 const MAX_BACKOFF: Duration = Duration::from_mins(10);
 /// A process that crashes again within this time is not restarted.
 const REPEATED_CRASH_WINDOW: Duration = Duration::from_secs(60);
+/// How long after a key the user still counts as typing.
+const TYPING_PAUSE: Duration = Duration::from_secs(5);
 
 /// The timing of a session's automatic park: when the session was last used, how many windows show
 /// it, and what has recently failed. All times are on the clock that stops while the machine
@@ -19,6 +21,8 @@ pub(crate) struct IdleClock {
     last_used: Duration,
     /// The number of visible windows that show the session.
     viewers: u32,
+    /// The user counts as typing in the session's terminal until this time.
+    typing_until: Option<Duration>,
     /// The session is not parked or closed automatically before this time.
     backoff_until: Option<Duration>,
     last_backoff: Duration,
@@ -32,6 +36,24 @@ impl IdleClock {
 
     pub(crate) fn note_use(&mut self, now: Duration) {
         self.last_used = now;
+    }
+
+    pub(crate) fn is_typing(&self) -> bool {
+        self.typing_until.is_some()
+    }
+
+    pub(crate) fn typing_until(&self) -> Option<Duration> {
+        self.typing_until
+    }
+
+    /// Records that the user is typing in the session's terminal, which counts as a use.
+    pub(crate) fn note_typing(&mut self, now: Duration) {
+        self.typing_until = Some(now + TYPING_PAUSE);
+        self.note_use(now);
+    }
+
+    pub(crate) fn end_typing(&mut self) {
+        self.typing_until = None;
     }
 
     pub(crate) fn is_viewed(&self) -> bool {

@@ -11,6 +11,8 @@ pub(crate) struct LatestTurn {
     is_complete: bool,
     /// A budget has asked the agent to interrupt this turn.
     is_interrupted_by_budget: bool,
+    /// The user has ended this turn in the terminal UI.
+    is_interrupted_in_terminal: bool,
     reply: Option<String>,
 }
 
@@ -23,6 +25,7 @@ impl LatestTurn {
     pub(crate) fn begin(&mut self) {
         self.outcome = None;
         self.is_interrupted_by_budget = false;
+        self.is_interrupted_in_terminal = false;
     }
 
     pub(crate) fn note_complete(&mut self) {
@@ -31,6 +34,10 @@ impl LatestTurn {
 
     pub(crate) fn note_more_work(&mut self) {
         self.is_complete = false;
+    }
+
+    pub(crate) fn note_terminal_interrupt(&mut self) {
+        self.is_interrupted_in_terminal = true;
     }
 
     pub(crate) fn note_budget_interrupt(&mut self) {
@@ -50,7 +57,7 @@ impl LatestTurn {
     pub(crate) fn end(&mut self, is_interrupted_by_user: bool) -> TurnOutcome {
         let outcome = if self.is_interrupted_by_budget && !self.is_complete {
             TurnOutcome::Budget
-        } else if is_interrupted_by_user {
+        } else if is_interrupted_by_user || self.is_interrupted_in_terminal {
             TurnOutcome::Interrupted
         } else {
             TurnOutcome::Finished

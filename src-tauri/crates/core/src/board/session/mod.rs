@@ -36,6 +36,7 @@ mod transition;
 mod warm_state;
 
 use std::mem;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -45,7 +46,7 @@ pub(super) use self::outbox::{PendingMessage, Sender};
 pub(super) use self::process::{
     AwaitedCommand, COMMAND_TIMEOUT, PendingPing, PingStage, Process, StopReason, UnfinishedWork,
 };
-pub(super) use self::transition::{Awaiting, Goal, ParkPlan, RunPlan, Transition};
+pub(super) use self::transition::{AfterPark, Awaiting, Goal, ParkPlan, RunPlan, Transition};
 
 pub(super) use self::warm_state::BookingOwner;
 
@@ -66,8 +67,8 @@ use crate::conversation::headline;
 use crate::notices::Notices;
 use crate::project::{Project, ProjectMap};
 use crate::session::{
-    Activity, CloseCause, InactiveState, LifecycleStatus, ParkCause, Preferences, SessionRecord,
-    UnseenResult,
+    Activity, CloseCause, InactiveState, Interface, LifecycleStatus, ParkCause, Preference,
+    Preferences, SessionRecord, UnseenResult,
 };
 use crate::tasks::TaskList;
 use crate::{AgentId, Refusal, SessionId};
@@ -95,6 +96,16 @@ pub struct Session {
     tasks: TaskList,
 }
 
+/// A running process on its way from one session to another, with what goes along with it.
+pub(super) struct Handover {
+    process: Box<Process>,
+    tasks: TaskList,
+    /// The interface that the user wants, which differs from the process's during a pending switch.
+    interface: Interface,
+    terminal_options: Vec<String>,
+    folder: Option<PathBuf>,
+}
+
 // Creating a session.
 impl Session {
     /// Creates a session from its stored record.
@@ -109,13 +120,19 @@ impl Session {
     pub(super) fn unsaved(new: &NewSession, payer: Option<Payer>, now: Timestamp) -> Self {
         let state = InactiveState::parked(now, ParkCause::Interrupted);
         let record = SessionRecord {
-            title: Some(headline(&new.message.display_text())),
+            title: new
+                .message
+                .as_ref()
+                .map(|message| headline(&message.display_text())),
             is_new: true,
+            is_blank: new.message.is_none(),
+            interface: new.interface,
             folder: Some(new.folder.clone()),
             preferences: Preferences {
                 model: new.model.clone(),
                 effort: new.effort.clone(),
                 permission_mode: new.permission_mode.clone(),
+                terminal_options: new.terminal_options.clone(),
                 ..Preferences::default()
             },
             payer,
@@ -136,22 +153,15 @@ impl Session {
     }
 
     /// Creates the new session that continues in this session's process after the user has cleared
-    /// the conversation. The process and its background tasks move to the new session.
-    pub(super) fn split_off_successor(&mut self, id: SessionId, now: Now) -> Self {
+    /// the conversation.
+    pub(super) fn successor(&self, id: SessionId, handover: Handover, now: Now) -> Self {
         let state = InactiveState::parked(now.wall, ParkCause::Interrupted);
         let record = SessionRecord {
-            folder: self.folder().map(Into::into),
+            is_blank: handover.process.interface() == Interface::Terminal,
             ..self.record.successor(id, state)
         };
-        let mut successor = Self {
-            process: self.process.take(),
-            tasks: mem::take(&mut self.tasks),
-            ..Self::new(CurrentRecord::new(record))
-        };
-        if let Some(process) = &mut successor.process {
-            process.turn_mut().set_reply_marker(Vec::new());
-        }
-        successor.idle_clock.note_use(now.awake);
+        let mut successor = Self::new(CurrentRecord::new(record));
+        successor.take_over(handover, now);
         successor
     }
 
@@ -186,8 +196,38 @@ impl Session {
 
     /// Attaches a process that is being launched. The notices of the previous process are dropped.
     pub(super) fn attach_process(&mut self, generation: Generation, now: Duration) {
-        self.process = Some(Box::new(Process::new(generation, now)));
+        let process = Process::new(generation, self.record.interface, now);
+        self.process = Some(Box::new(process));
         self.notices = Notices::default();
+    }
+
+    /// Detaches the session's process and its background tasks, so that another session can take
+    /// them over.
+    pub(super) fn hand_over(&mut self) -> Option<Handover> {
+        let mut process = self.process.take()?;
+        process.turn_mut().set_reply_marker(Vec::new());
+        Some(Handover {
+            process,
+            tasks: mem::take(&mut self.tasks),
+            interface: self.record.interface,
+            terminal_options: self.preferences().terminal_options.clone(),
+            folder: self.folder().map(Into::into),
+        })
+    }
+
+    /// Attaches a running process that another session has handed over.
+    pub(super) fn take_over(&mut self, handover: Handover, now: Now) {
+        if self.folder().is_none() {
+            self.record.move_to(handover.folder.as_deref());
+        }
+        let options = Preference::TerminalOptions(handover.terminal_options);
+        self.record.set_preference(options, Vec::new());
+        self.record.set_interface(handover.interface);
+        self.record.set_parked(ParkCause::Interrupted, now.wall);
+        self.process = Some(handover.process);
+        self.tasks = handover.tasks;
+        self.notices = Notices::default();
+        self.idle_clock.note_use(now.awake);
     }
 
     /// Detaches the session's process, which has exited. Its background tasks and its retries of
@@ -249,6 +289,7 @@ impl Session {
         matches!(self.record.inactive_state, InactiveState::Parked(_))
             || self.has_work_in_flight()
             || self.external.is_open()
+            || self.record.adopts_on_exit
             || self.saves.has_failed()
     }
 
@@ -258,9 +299,54 @@ impl Session {
         self.record.is_unsaved() && !self.has_work_in_flight()
     }
 
-    /// Whether the session waits for a slot with its messages in the stored queue.
+    /// Whether the session waits for a slot, with any messages in the stored queue.
     pub(super) fn is_queued(&self) -> bool {
-        self.transitions.awaits_slot() && self.outbox.is_newest_queued()
+        let is_in_queue = if self.outbox.is_empty() {
+            self.transitions
+                .run_plan()
+                .is_some_and(|plan| plan.is_queued)
+        } else {
+            self.outbox.is_newest_queued()
+        };
+        self.transitions.awaits_slot() && is_in_queue
+    }
+
+    /// Whether the session's next process, or the one that is starting, begins a new conversation.
+    pub(super) fn starts_afresh(&self) -> bool {
+        let has_no_proof = self
+            .transitions
+            .run_plan()
+            .is_some_and(|plan| plan.proof.is_none());
+        self.is_new() || has_no_proof
+    }
+
+    /// Whether the session's start cannot go on until the user answers a dialog in the terminal.
+    pub(super) fn is_start_blocked(&self) -> bool {
+        let shows_dialog = |process: &Process| process.prompts().has_terminal_dialog();
+        self.transitions.awaits_ready() && self.process().is_some_and(shows_dialog)
+    }
+
+    /// Fails if the session's process takes no commands from Smoor. `what` names the command, as in
+    /// "send a message".
+    pub(super) fn check_takes_commands(&self, what: &'static str) -> Result<(), Refusal> {
+        match self.process() {
+            Some(process) if !process.terminal().takes_commands() => {
+                Err(Refusal::TerminalOnly { what })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Fails unless the session can take over a process in which the user has resumed it.
+    pub(super) fn check_can_take_over(&self) -> Result<(), Refusal> {
+        let cause = if self.facts().is_forgotten {
+            "is one that you told Smoor to forget"
+        } else if self.has_work_in_flight() || self.external.is_open() || self.is_new() {
+            "is already open elsewhere"
+        } else {
+            return Ok(());
+        };
+        Err(Refusal::CannotFollow { cause })
     }
 
     /// Fails unless the latest turn was cut short and nothing has happened or been sent since. A
@@ -278,12 +364,32 @@ impl Session {
         }
     }
 
+    /// Fails if stopping the session's process is known to lose something.
+    pub(super) fn check_nothing_to_lose(&self) -> Result<(), Refusal> {
+        match self.hosting_process() {
+            Some(process) if process.is_live() => Err(Refusal::Live),
+            Some(process) => process.terminal().check_no_holds(),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether the session's terminal can have a draft or background work that Smoor cannot see.
+    pub(super) fn may_hide_work(&self) -> bool {
+        self.process()
+            .is_some_and(|process| process.terminal().may_hide_work())
+    }
+
+    /// Whether the session has an idle process, which nothing is known to need.
+    pub(super) fn is_ready_to_stop(&self) -> bool {
+        self.hosting_process().is_some()
+            && self.check_nothing_to_lose().is_ok()
+            && self.phase().is_none()
+            && !self.external.is_open()
+    }
+
     /// Whether Smoor may begin to park the session without being asked.
     pub(super) fn can_auto_park(&self) -> bool {
-        let is_idle = self
-            .hosting_process()
-            .is_some_and(|process| !process.is_live());
-        is_idle && self.phase().is_none() && !self.external.is_open()
+        self.is_ready_to_stop() && !self.may_hide_work() && !self.idle_clock.is_typing()
     }
 
     /// What the external process is doing, unless Smoor is hosting the session itself.

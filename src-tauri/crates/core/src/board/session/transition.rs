@@ -29,6 +29,8 @@ pub(crate) enum Goal {
     Close(CloseCause),
     /// Prove a session that has just been closed, so as to warn the user if it cannot be restored.
     CheckAfterClose,
+    /// Prove a session that the user has just resumed in another session's process.
+    CheckAfterHandover,
     /// Prove the session for a terminal that is about to open it.
     Release,
     Forget,
@@ -37,14 +39,18 @@ pub(crate) enum Goal {
 /// The details of a state change that starts a process for a session.
 #[derive(Debug, Default)]
 pub(crate) struct RunPlan {
-    /// The request for the proof that must succeed before the process starts. A new session needs
-    /// no proof.
+    /// The request for the proof that must succeed before the process starts. A process that
+    /// begins a new conversation needs no proof.
     pub proof: Option<ProofRequest>,
     /// The folder that the user has chosen for the session, which takes effect once the start is
     /// saved.
     pub folder: Option<PathBuf>,
     /// The session's place among those that wait for a process slot. The lowest number is first.
     pub place: Option<u64>,
+    /// Whether the session waits for a slot in a full pool even if it has no message to send.
+    pub may_queue: bool,
+    /// Whether the session has begun to wait for a slot without a message.
+    pub is_queued: bool,
 }
 
 /// The details of a state change that parks a session.
@@ -54,8 +60,17 @@ pub(crate) struct ParkPlan {
     /// The folder that the user has chosen for the session, which takes effect once the park is
     /// saved.
     pub folder: Option<PathBuf>,
-    /// Whether to hand the session over to a terminal as soon as its process has exited.
-    pub then_release: Option<ReleaseOptions>,
+    pub then: AfterPark,
+}
+
+/// What a park goes on to do as soon as the session's process has exited.
+#[derive(Debug)]
+pub(crate) enum AfterPark {
+    Nothing,
+    /// Hand the session over to a terminal outside Smoor.
+    Release(ReleaseOptions),
+    /// Serve the request that needed the park.
+    Serve(Action),
 }
 
 /// The input that a session's change of state is waiting for.
@@ -90,7 +105,11 @@ impl Goal {
         match self {
             Self::Run(plan) => plan.folder.as_deref(),
             Self::Park(plan) => plan.folder.as_deref(),
-            Self::Close(_) | Self::CheckAfterClose | Self::Release | Self::Forget => None,
+            Self::Close(_)
+            | Self::CheckAfterClose
+            | Self::CheckAfterHandover
+            | Self::Release
+            | Self::Forget => None,
         }
     }
 
@@ -108,7 +127,7 @@ impl ParkPlan {
         Self {
             cause,
             folder: None,
-            then_release: None,
+            then: AfterPark::Nothing,
         }
     }
 }
@@ -160,6 +179,18 @@ impl Transitions {
         matches!(self.awaiting(), Some(Awaiting::Slot { .. }))
     }
 
+    pub(crate) fn awaits_ready(&self) -> bool {
+        self.awaiting() == Some(Awaiting::Ready)
+    }
+
+    /// The details of the start in progress, if there is one.
+    pub(crate) fn run_plan(&self) -> Option<&RunPlan> {
+        match self.goal()? {
+            Goal::Run(plan) => Some(plan),
+            _ => None,
+        }
+    }
+
     /// Returns the deadline for the agent to say whether it has work in progress, if a park is
     /// waiting for that answer.
     pub(crate) fn work_report_due(&self) -> Option<Duration> {
@@ -184,10 +215,7 @@ impl Transitions {
 
     /// The session's place in the queue for a slot, once it has joined that queue.
     pub(crate) fn place_in_line(&self) -> Option<u64> {
-        match self.goal()? {
-            Goal::Run(plan) => plan.place,
-            _ => None,
-        }
+        self.run_plan()?.place
     }
 
     pub(crate) fn queue_position(&self) -> usize {
@@ -227,10 +255,15 @@ impl Transitions {
     /// session's process.
     pub(crate) fn has_deferred_start(&self) -> bool {
         self.deferred.iter().any(|(_, action)| match action {
-            Action::Send { .. } | Action::Continue { .. } | Action::Confirm => true,
+            Action::Send { .. } | Action::Continue { .. } | Action::Confirm | Action::Wake => true,
             Action::Restore(options) => !options.parked,
             _ => false,
         })
+    }
+
+    pub(crate) fn has_deferred_close(&self) -> bool {
+        let mut deferred = self.deferred.iter();
+        deferred.any(|(_, action)| *action == Action::Close)
     }
 
     pub(super) fn deferred_message_count(&self) -> usize {

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use smoor_core::Message;
+use smoor_core::{Message, SessionId};
 use sqlx::types::Json;
 
 use crate::{Store, StoreError};
@@ -66,6 +66,29 @@ impl Store {
             )
             .bind(key)
             .bind(Json(images)),
+        };
+        query.execute(&self.pool).await?;
+        Ok(())
+    }
+
+    /// Returns the text that the user had typed into a session's terminal UI and not sent. That
+    /// text is separate from the session's draft in chat, which a window may have open.
+    pub async fn terminal_draft(&self, id: &SessionId) -> Result<String, StoreError> {
+        let query = sqlx::query_scalar("SELECT text FROM terminal_drafts WHERE session_id = ?");
+        let text = query.bind(id.as_str()).fetch_optional(&self.pool).await?;
+        Ok(text.unwrap_or_default())
+    }
+
+    /// Replaces the unsent text of a session's terminal UI.
+    pub async fn save_terminal_draft(&self, id: &SessionId, text: &str) -> Result<(), StoreError> {
+        let query = match text {
+            "" => sqlx::query("DELETE FROM terminal_drafts WHERE session_id = ?").bind(id.as_str()),
+            _ => sqlx::query(
+                "INSERT OR REPLACE INTO terminal_drafts (session_id, text) SELECT ?1, ?2
+                 WHERE NOT EXISTS (SELECT 1 FROM facts WHERE session_id = ?1 AND is_forgotten)",
+            )
+            .bind(id.as_str())
+            .bind(text),
         };
         query.execute(&self.pool).await?;
         Ok(())

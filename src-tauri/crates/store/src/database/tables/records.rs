@@ -23,6 +23,10 @@ struct Row {
     name: Option<String>,
     is_kept: bool,
     is_new: bool,
+    is_blank: bool,
+    interface: String,
+    terminal_options: Json<Vec<String>>,
+    adopts_on_exit: bool,
     queued: Json<Vec<Message>>,
     folder: Option<String>,
     permission_mode: Option<String>,
@@ -87,6 +91,7 @@ impl Store {
             model,
             effort,
             permission_mode,
+            terminal_options,
         } = &record.preferences;
         let (state, cause, at) = match record.inactive_state {
             InactiveState::Parked(Parked { at, cause }) => (State::Parked, cause.to_string(), at),
@@ -97,11 +102,13 @@ impl Store {
              (id, provisional_id, agent, title, name, is_kept, is_new, queued, folder,
               permission_mode, model, has_used_model, effort, payer, unsent, warm_mode, budget,
               spoiled_at, first_message, allowed_unpriced, attention, attention_at, error,
-              former_mode, ran_unchecked, has_unfinished_turn, state, cause, at)
+              former_mode, ran_unchecked, has_unfinished_turn, is_blank, interface,
+              terminal_options, adopts_on_exit, state, cause, at)
              VALUES (?, ?, ?,
                      iif(EXISTS (SELECT 1 FROM facts WHERE session_id = ? AND title IS NOT NULL),
                          NULL, ?),
-                     ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                     ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
+                     ?, ?, ?, ?)",
         )
         .bind(record.id.as_str())
         .bind(record.provisional_id.as_ref().map(SessionId::as_str))
@@ -140,6 +147,10 @@ impl Store {
         .bind(&record.former_mode)
         .bind(record.ran_unchecked)
         .bind(record.has_unfinished_turn)
+        .bind(record.is_blank)
+        .bind(record.interface.to_string())
+        .bind(Json(terminal_options))
+        .bind(record.adopts_on_exit)
         .bind(state.to_string())
         .bind(cause)
         .bind(at.as_millisecond())
@@ -261,8 +272,12 @@ impl Row {
                 model: self.model,
                 effort: self.effort,
                 permission_mode: self.permission_mode,
+                terminal_options: self.terminal_options.0,
             },
             is_new: self.is_new,
+            is_blank: self.is_blank,
+            interface: self.interface.parse().map_err(StoreError::corrupt)?,
+            adopts_on_exit: self.adopts_on_exit,
             queued: self.queued.0,
             folder: self.folder.map(Into::into),
             former_mode: self.former_mode,

@@ -2,6 +2,7 @@
 
 use super::{prove, refuse_on_card, save_state, start};
 use crate::Refusal;
+use crate::board::rules::terminal;
 use crate::board::session::{Awaiting, Goal};
 use crate::board::{Caller, Context, Effect, ProofPurpose, ProofRequest, Session, Ticket};
 use crate::session::{CloseCause, InactiveState, SessionRecord, State};
@@ -43,6 +44,10 @@ pub(super) fn finish(
     cause: CloseCause,
     cx: &mut Context,
 ) {
+    // An exit has already ended the terminal, and after an expiry a key still restores the session.
+    if matches!(cause, CloseCause::User | CloseCause::Crashed) {
+        terminal::end(session, None, cx);
+    }
     let is_unproved = matches!(cause, CloseCause::User | CloseCause::Exited);
     if is_unproved && !cx.is_quitting() {
         prove_restorable(session, caller, Goal::CheckAfterClose, cx);
@@ -62,6 +67,7 @@ fn prove_restorable(session: &mut Session, caller: Option<Caller>, goal: Goal, c
 /// Removes a session that no agent has run, and replies to the caller with the session's last
 /// state.
 pub(crate) fn remove_new_session(session: &mut Session, caller: Caller, cx: &mut Context) {
+    terminal::end(session, None, cx);
     session.record_mut().abandon();
     let record = SessionRecord {
         inactive_state: InactiveState::closed(cx.now.wall, CloseCause::User),

@@ -1,17 +1,19 @@
-//! What happens to a session when its process exits, its conversation is cleared, or Smoor quits.
+//! What happens to a session when its process exits, or Smoor quits.
 
-use super::{cancel_check, close, fail, fail_current, finish_after_exit, start, stop_process};
+use super::{close, fail, fail_current, finish_after_exit, start, stop_process};
+use crate::Refusal;
 use crate::agent::{Exit, ExitStatus};
-use crate::board::rules::{commands, keep_warm, messages, saving};
+use crate::board::rules::{commands, keep_warm, messages, terminal};
 use crate::board::session::{Awaiting, Goal, RunPlan, StopReason, Transition, UnfinishedWork};
 use crate::board::{Context, Session};
-use crate::session::{CloseCause, ParkCause, Phase};
-use crate::warm::WarmEnd;
-use crate::{Refusal, SessionId};
+use crate::session::{CloseCause, Interface, ParkCause, Phase};
 
 /// Answers everyone who was waiting on a process that has exited, and decides the session's state.
 pub(crate) fn on_process_exited(session: &mut Session, exit: &Exit, cx: &mut Context) {
-    let was_in_turn = session.in_turn();
+    let was_at_dialog = session.is_start_blocked();
+    // Without its UI, Codex exits with 0 on SIGTERM too, so that code is normal only between turns.
+    let is_normal_exit = exit.status == ExitStatus::Code(0)
+        && (session.interface() == Interface::Terminal || !session.in_turn());
     keep_warm::finish_pings_after_exit(session, cx);
     let Some(process) = session.take_process() else {
         return;
@@ -45,7 +47,19 @@ pub(crate) fn on_process_exited(session: &mut Session, exit: &Exit, cx: &mut Con
     }
 
     if !had_started {
-        return fail_current(session, refusal, cx);
+        // The user can leave a terminal UI before it is ready, with any status if at a dialog.
+        let is_terminal = session.interface() == Interface::Terminal;
+        let has_exited_by_itself = stop_reason.is_none();
+        let has_user_left =
+            has_exited_by_itself && is_terminal && (was_at_dialog || is_normal_exit);
+        if has_exited_by_itself {
+            terminal::end(session, Some(exit.status), cx);
+        }
+        fail_current(session, refusal, cx);
+        if has_user_left {
+            session.checks_mut().clear_refusal();
+        }
+        return;
     }
     if let Some(transition) = session.transitions_mut().take_awaiting(Awaiting::Exit) {
         return finish_after_exit(session, transition.caller, transition.goal, cx);
@@ -60,8 +74,9 @@ pub(crate) fn on_process_exited(session: &mut Session, exit: &Exit, cx: &mut Con
     }
     let now = cx.now.wall;
     session.record_mut().set_parked(ParkCause::Crashed, now);
-    // Codex exits with 0 on SIGTERM too, so that code counts as normal only between turns.
-    let is_normal_exit = exit.status == ExitStatus::Code(0) && !was_in_turn;
+    if stop_reason.is_none() && is_normal_exit {
+        terminal::end(session, Some(exit.status), cx);
+    }
     match stop_reason {
         None if is_normal_exit && session.is_pinned() => {
             session.record_mut().set_parked(ParkCause::Exited, now);
@@ -105,32 +120,6 @@ fn recover_from_crash(session: &mut Session, cause: &str, cx: &mut Context) {
     }
 }
 
-/// Closes a conversation that the user has cleared, and returns the session with the id `new_id`
-/// that continues in the same process.
-pub(crate) fn on_conversation_cleared(
-    session: &mut Session,
-    new_id: SessionId,
-    cx: &mut Context,
-) -> Option<Session> {
-    // A process that is about to be stopped stays with the session that will stop it.
-    if session.is_process_stopping() || session.transitions().is_saving_park_or_close() {
-        return None;
-    }
-    cancel_check(session, cx);
-    keep_warm::cancel_pings(session, cx);
-    session.warm_state_mut().invalidate_cache(WarmEnd::Changed);
-    session.hosting_process()?;
-
-    let mut successor = session.split_off_successor(new_id, cx.now);
-    saving::save(&mut successor, cx);
-    let record = session.record_mut();
-    record.set_closed(CloseCause::Cleared, cx.now.wall);
-    record.clear_unseen();
-    record.set_unfinished_turn(false);
-    record.move_unconfirmed_to_unsent();
-    Some(successor)
-}
-
 /// Parks a hosted session because Smoor is quitting. There is no time for a proof.
 pub(crate) fn on_quit(session: &mut Session, cx: &mut Context) {
     let cancelled = session
@@ -138,7 +127,7 @@ pub(crate) fn on_quit(session: &mut Session, cx: &mut Context) {
         .take_if(|transition| !continues_during_quit(transition));
     if let Some(Transition { caller, goal, .. }) = cancelled {
         match goal {
-            Goal::CheckAfterClose => cx.reply(caller),
+            Goal::CheckAfterClose | Goal::CheckAfterHandover => cx.reply(caller),
             goal => fail(session, caller, &goal, Refusal::Quitting, cx),
         }
     }

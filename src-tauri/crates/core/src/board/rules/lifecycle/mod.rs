@@ -8,17 +8,20 @@
 //! | park    | ask for work in progress (if automatic), prove, save, stop the process         |
 //! | close   | prove (if automatic), save, stop the process, prove in order to warn the user  |
 //! | release | park (if idle), prove                                                          |
+//! | switch  | park (once idle), run with the other interface                                 |
 //! | forget  | erase                                                                          |
 //!
 //! This file has the steps that the goals share. The submodules have the rest.
 
 pub(crate) mod close;
 pub(crate) mod exit;
+pub(crate) mod handover;
+pub(crate) mod interface;
 pub(crate) mod park;
 pub(crate) mod start;
 
 use super::{messages, saving};
-use crate::board::session::{Awaiting, Goal, Process, StopReason, Transition};
+use crate::board::session::{Awaiting, Goal, RunPlan, StopReason, Transition};
 use crate::board::{Caller, Context, Effect, ProofRequest, Session, Ticket};
 use crate::session::{CloseCause, InactiveState, ParkCause};
 use crate::{Refusal, Verified};
@@ -68,9 +71,19 @@ pub(crate) fn on_proof_finished(
         session.record_mut().confirm_first_message_written();
     }
 
+    let is_still_blank = was_never_written && session.record().is_blank;
+
     match (goal, proof) {
+        (Goal::Run(plan), _) if is_still_blank => {
+            let plan = RunPlan {
+                proof: None,
+                ..plan
+            };
+            start::queue_for_slot(session, caller, plan, cx);
+        }
+        (Goal::Close(cause), _) if is_still_blank => close::save(session, caller, cause, cx),
         (goal @ (Goal::Run(_) | Goal::Park(_)), _)
-            if was_never_written && session.process().is_none() =>
+            if was_never_written && !is_still_blank && session.process().is_none() =>
         {
             session.record_mut().move_to(goal.folder());
             start::restart_as_new(session, caller, cx);
@@ -84,7 +97,9 @@ pub(crate) fn on_proof_finished(
         (Goal::Release, Ok(_)) if session.transitions().has_deferred_start() => {
             cx.refuse(caller, Refusal::Live);
         }
-        (Goal::CheckAfterClose | Goal::Forget, _) | (Goal::Release, Ok(_)) => cx.reply(caller),
+        (Goal::CheckAfterClose | Goal::Forget, _)
+        | (Goal::Release | Goal::CheckAfterHandover, Ok(_)) => cx.reply(caller),
+        (Goal::CheckAfterHandover, Err(refusal)) => handover::on_proof_failed(session, refusal, cx),
         (goal, Err(refusal)) => fail(session, caller, &goal, refusal, cx),
         (Goal::Run(plan), Ok(_)) => start::queue_for_slot(session, caller, plan, cx),
         (Goal::Park(plan), Ok(_)) => park::save(session, caller, plan, cx),
@@ -133,7 +148,12 @@ pub(super) fn continue_after_save(
     else {
         return false;
     };
-    let is_live = session.hosting_process().is_some_and(Process::is_live);
+    // The agent can have begun a turn since the proof, and the user can have typed.
+    if let (Goal::Park(plan), Ok(())) = (&goal, outcome)
+        && !park::is_still_wanted(session, caller, plan.cause, cx)
+    {
+        return true;
+    }
 
     match (&goal, outcome.clone()) {
         (Goal::Run(_), Err(refusal)) => {
@@ -148,8 +168,6 @@ pub(super) fn continue_after_save(
         }
         (Goal::Close(_), Err(_)) if !is_retry => save_state(session, caller, goal, state, true, cx),
         (_, Err(refusal)) => fail(session, caller, &goal, refusal, cx),
-        // An agent can start a turn by itself, and this one has done so since the proof.
-        (Goal::Park(_), Ok(())) if is_live => cx.refuse(caller, Refusal::Live),
         (_, Ok(())) => {
             session.record_mut().commit_state(state);
             session.record_mut().move_to(goal.folder());
@@ -200,8 +218,11 @@ fn finish_after_exit(session: &mut Session, caller: Option<Caller>, goal: Goal, 
 pub(super) fn cancel_check(session: &mut Session, cx: &mut Context) {
     let has_process = session.process().is_some();
     let can_cancel = |transition: &Transition| match (&transition.goal, transition.awaiting) {
-        // This park replaces a process that has missed part of the conversation.
-        (Goal::Park(plan), _) if plan.cause == ParkCause::Exited => false,
+        // These parks replace a process that has missed part of the conversation, or that has the
+        // wrong interface.
+        (Goal::Park(plan), _) if matches!(plan.cause, ParkCause::Exited | ParkCause::Switching) => {
+            false
+        }
         (Goal::Park(_), Awaiting::WorkReport { .. } | Awaiting::Proof(_)) => has_process,
         (Goal::Close(_), Awaiting::Proof(_)) => true,
         _ => false,
@@ -219,6 +240,9 @@ fn fail(
     refusal: Refusal,
     cx: &mut Context,
 ) {
+    if matches!(goal, Goal::Park(plan) if plan.cause == ParkCause::Switching) {
+        return interface::on_stop_failed(session, caller, refusal, cx);
+    }
     let is_cancelled = refusal == Refusal::CalledOff;
     let has_listener = caller.is_some() || session.outbox().callers().next().is_some();
     if !goal.is_run() {
@@ -229,6 +253,7 @@ fn fail(
         messages::return_all(session, &refusal, cx);
     } else {
         messages::hold_all(session, &refusal, cx);
+        start::end_if_first(session, has_listener, cx);
     }
     if is_cancelled || (has_listener && refusal.concerns_only_the_request()) {
         cx.refuse(caller, refusal);

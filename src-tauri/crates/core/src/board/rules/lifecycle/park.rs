@@ -2,11 +2,11 @@
 //!
 //! A process is stopped only after a proof has shown that its conversation will come back.
 
-use super::{fail, prove, save_state, start};
+use super::{fail, interface, prove, save_state, start};
 use crate::Refusal;
 use crate::agent::AgentCommand;
 use crate::board::rules::commands;
-use crate::board::session::{Awaiting, COMMAND_TIMEOUT, Goal, ParkPlan, Process, Transition};
+use crate::board::session::{AfterPark, Awaiting, COMMAND_TIMEOUT, Goal, ParkPlan, Transition};
 use crate::board::{Caller, Context, ProofPurpose, ProofRequest, ReleaseOptions, Session};
 use crate::session::{InactiveState, ParkCause, State};
 
@@ -15,10 +15,7 @@ pub(crate) fn request(session: &mut Session, caller: Caller, cx: &mut Context) {
     start::cancel(session, cx);
     match session.state() {
         State::Live => cx.refuse(caller, Refusal::Live),
-        State::Idle => {
-            let goal = Goal::Park(ParkPlan::new(ParkCause::User));
-            prove_before_stop(session, Some(caller), goal, cx);
-        }
+        State::Idle => begin_for_user(session, caller, ParkPlan::new(ParkCause::User), cx),
         State::Parked => cx.reply(caller),
         State::Closed | State::Unknown => cx.refuse(caller, Refusal::Closed),
     }
@@ -37,26 +34,44 @@ pub(crate) fn request_release(
         State::Live => cx.refuse(caller, Refusal::Live),
         State::Idle => {
             let plan = ParkPlan {
-                then_release: Some(options),
+                then: AfterPark::Release(options),
                 ..ParkPlan::new(ParkCause::User)
             };
-            prove_before_stop(session, Some(caller), Goal::Park(plan), cx);
+            begin_for_user(session, caller, plan, cx);
         }
         _ if session.is_new() => cx.refuse(caller, Refusal::NotBegun),
         _ => prove_for_terminal(session, Some(caller), options, cx),
     }
 }
 
-/// Begins a park that the user did not ask for. The agent is asked first whether it has work in
-/// progress, because only the agent knows of all its work.
-pub(crate) fn begin_automatic(session: &mut Session, cause: ParkCause, cx: &mut Context) {
+/// Begins a park that a request needs, unless the park is known to lose something.
+pub(crate) fn begin_for_user(
+    session: &mut Session,
+    caller: Caller,
+    plan: ParkPlan,
+    cx: &mut Context,
+) {
+    match session.check_nothing_to_lose() {
+        Ok(()) => prove_before_stop(session, Some(caller), Goal::Park(plan), cx),
+        Err(refusal) => cx.refuse(caller, refusal),
+    }
+}
+
+/// Begins a park that the user did not ask for as such. The agent is asked first whether it has
+/// work in progress, because only the agent knows of all its work.
+pub(crate) fn begin_by_asking(
+    session: &mut Session,
+    caller: Option<Caller>,
+    cause: ParkCause,
+    cx: &mut Context,
+) {
     commands::send(session, AgentCommand::Probe, cx);
     let awaiting = Awaiting::WorkReport {
         due: cx.now.awake + COMMAND_TIMEOUT,
     };
     session
         .transitions_mut()
-        .wait_for(awaiting, None, Goal::Park(ParkPlan::new(cause)));
+        .wait_for(awaiting, caller, Goal::Park(ParkPlan::new(cause)));
 }
 
 /// Handles the agent's answer to whether it has work in progress. The automatic park goes on only
@@ -65,17 +80,44 @@ pub(crate) fn on_work_report(session: &mut Session, report: Result<(), Refusal>,
     let transition = session
         .transitions_mut()
         .take_if(|transition| matches!(transition.awaiting, Awaiting::WorkReport { .. }));
-    let Some(Transition { goal, .. }) = transition else {
+    let Some(Transition {
+        caller,
+        goal: Goal::Park(plan),
+        ..
+    }) = transition
+    else {
         return;
     };
-    // A session that has become live meanwhile is no longer due to be parked, so nothing failed.
-    if session.hosting_process().is_none_or(Process::is_live) {
+    if session.hosting_process().is_none() {
+        return cx.reply(caller);
+    }
+    if !is_still_wanted(session, caller, plan.cause, cx) {
         return;
     }
     match report {
-        Ok(()) => prove_before_stop(session, None, goal, cx),
-        Err(refusal) => fail(session, None, &goal, refusal, cx),
+        Ok(()) => prove_before_stop(session, caller, Goal::Park(plan), cx),
+        Err(refusal) => fail(session, caller, &Goal::Park(plan), refusal, cx),
     }
+}
+
+/// Returns whether a park may go on, and answers its caller if not. A session that has come into
+/// use meanwhile is no longer due to be parked, so nothing has failed.
+pub(super) fn is_still_wanted(
+    session: &Session,
+    caller: Option<Caller>,
+    cause: ParkCause,
+    cx: &mut Context,
+) -> bool {
+    let Err(refusal) = session.check_nothing_to_lose() else {
+        let yields_to_keys = matches!(cause, ParkCause::Idle | ParkCause::Evicted);
+        return !(yields_to_keys && session.idle_clock().is_typing());
+    };
+    match cause {
+        // The switch stays pending.
+        ParkCause::Switching => cx.reply(caller),
+        _ => cx.refuse(caller, refusal),
+    }
+    false
 }
 
 /// Saves the session as parked, which must succeed before its process is stopped.
@@ -96,10 +138,18 @@ pub(super) fn finish(
     plan: ParkPlan,
     cx: &mut Context,
 ) {
-    match plan.then_release {
-        None => cx.reply(caller),
-        Some(_) if cx.is_quitting() => cx.refuse(caller, Refusal::Quitting),
-        Some(options) => prove_for_terminal(session, caller, options, cx),
+    match plan.then {
+        AfterPark::Nothing if plan.cause == ParkCause::Switching && !cx.is_quitting() => {
+            interface::restart(session, caller, cx);
+        }
+        AfterPark::Nothing => cx.reply(caller),
+        _ if cx.is_quitting() => cx.refuse(caller, Refusal::Quitting),
+        AfterPark::Release(options) => prove_for_terminal(session, caller, options, cx),
+        AfterPark::Serve(action) => {
+            if let Some(caller) = caller {
+                session.transitions_mut().defer_first(caller, action);
+            }
+        }
     }
 }
 

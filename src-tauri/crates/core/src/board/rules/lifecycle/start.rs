@@ -5,10 +5,10 @@ use std::time::Duration;
 use super::{fail, fail_current, prove, save_state, stop_process};
 use crate::Refusal;
 use crate::agent::{Launch, Opening};
-use crate::board::rules::{messages, saving};
+use crate::board::rules::{messages, saving, terminal};
 use crate::board::session::{Awaiting, Goal, ParkPlan, RunPlan, StopReason, Transition};
 use crate::board::{Caller, Context, Effect, ProofPurpose, ProofRequest, RestoreOptions, Session};
-use crate::session::{InactiveState, Interface, ParkCause, State};
+use crate::session::{CloseCause, InactiveState, Interface, ParkCause, State};
 
 /// How long a proof stays valid. A session that has waited longer than this for a process slot is
 /// proved again before it starts.
@@ -26,15 +26,17 @@ pub(crate) fn restore(
         .transitions_mut()
         .set_ignores_invalid_settings(has_consent);
 
+    let awaits_first_message = session.is_new() && !session.record().is_blank;
     if session.is_queued() {
         cx.reply(caller);
-    } else if session.is_new() && (options.ignores_invalid_settings || options.folder.is_some()) {
+    } else if awaits_first_message && (options.ignores_invalid_settings || options.folder.is_some())
+    {
         // The invalid settings or the folder were why the start failed. The remedy applies when the
         // user sends the message again.
         session.record_mut().move_to(options.folder.as_deref());
         session.checks_mut().clear_refusal();
         saving::save_and_reply(session, caller, cx);
-    } else if session.is_new() {
+    } else if awaits_first_message {
         cx.refuse(caller, Refusal::NotBegun);
     } else if matches!(session.state(), State::Live | State::Idle) {
         session.idle_clock_mut().note_use(cx.now.awake);
@@ -50,25 +52,90 @@ fn restore_inactive(
     options: RestoreOptions,
     cx: &mut Context,
 ) {
-    let mut proof = ProofRequest {
+    let proof = ProofRequest {
         home: options.home,
         consent: options.consent,
         ..session.proof_request(options.folder.clone())
     };
     if options.parked {
-        proof.purpose = ProofPurpose::RestoreParked;
         let plan = ParkPlan {
             folder: options.folder,
             ..ParkPlan::new(ParkCause::User)
         };
-        prove(session, Some(caller), Goal::Park(plan), proof, cx);
+        restore_as_parked(session, Some(caller), plan, proof, cx);
     } else {
         let plan = RunPlan {
             proof: Some(proof),
             folder: options.folder,
-            place: None,
+            ..RunPlan::default()
         };
         begin(session, Some(caller), plan, cx);
+    }
+}
+
+/// Puts a session that has no process back on the board as parked, if it passes `proof`.
+pub(crate) fn restore_as_parked(
+    session: &mut Session,
+    caller: Option<Caller>,
+    plan: ParkPlan,
+    mut proof: ProofRequest,
+    cx: &mut Context,
+) {
+    proof.purpose = ProofPurpose::RestoreParked;
+    prove(session, caller, Goal::Park(plan), proof, cx);
+}
+
+/// Serves a request to have the session's process running, however long that takes.
+pub(crate) fn wake(session: &mut Session, caller: Caller, cx: &mut Context) {
+    if session.process().is_some() || session.is_queued() {
+        return cx.reply(caller);
+    }
+    let plan = RunPlan {
+        may_queue: true,
+        ..RunPlan::default()
+    };
+    begin(session, Some(caller), plan, cx);
+}
+
+/// Answers the caller of the session's start, which goes on without it.
+pub(crate) fn release_caller(session: &mut Session, cx: &mut Context) {
+    if let Some(start) = session.transitions_mut().take() {
+        cx.reply(start.caller);
+        session
+            .transitions_mut()
+            .wait_for(start.awaiting, None, start.goal);
+    }
+}
+
+/// Lets a start that may have no message wait in the queue, and answers its caller.
+pub(crate) fn mark_queued(session: &mut Session, cx: &mut Context) {
+    if let Some(Transition {
+        caller,
+        goal: Goal::Run(mut plan),
+        awaiting,
+    }) = session.transitions_mut().take()
+    {
+        plan.is_queued = true;
+        session.record_mut().keep();
+        cx.reply(caller);
+        session
+            .transitions_mut()
+            .wait_for(awaiting, None, Goal::Run(plan));
+    }
+}
+
+/// Ends the terminal of a new session whose start has failed. Unless a caller `is_told` of the
+/// failure, a session without a message stays behind as discarded, so that its clients can still
+/// look up the reason.
+pub(super) fn end_if_first(session: &mut Session, is_told: bool, cx: &mut Context) {
+    if !session.is_new() || cx.is_quitting() {
+        return;
+    }
+    terminal::end(session, None, cx);
+    if session.record().is_blank && !is_told && !session.record().awaits_confirmation() {
+        let record = session.record_mut();
+        record.keep();
+        record.set_closed(CloseCause::Exited, cx.now.wall);
     }
 }
 
@@ -81,6 +148,7 @@ pub(crate) fn begin(
     cx: &mut Context,
 ) {
     if session.is_new() {
+        plan.proof = None;
         return queue_for_slot(session, caller, plan, cx);
     }
     let proof = plan
@@ -136,7 +204,7 @@ pub(crate) fn take_slot(session: &mut Session, cx: &mut Context) {
     else {
         unreachable!("a slot is offered only to a session that awaits one")
     };
-    if cx.now.awake > proved_at + PROOF_LIFETIME && !session.is_new() {
+    if cx.now.awake > proved_at + PROOF_LIFETIME && plan.proof.is_some() {
         return begin(session, caller, plan, cx);
     }
     let launch = describe_launch(session, &plan, cx);
@@ -166,8 +234,8 @@ fn describe_launch(session: &Session, plan: &RunPlan, cx: &Context) -> Result<La
         None => Opening::New,
     };
     let (record, preferences) = (session.record(), session.preferences());
+    let has_run_before = !record.is_new || record.first_message.is_some();
     Ok(Launch {
-        interface: Interface::Chat,
         id: record.id.clone(),
         agent: record.agent.clone(),
         folder: folder.to_owned(),
@@ -176,7 +244,9 @@ fn describe_launch(session: &Session, plan: &RunPlan, cx: &Context) -> Result<La
         permission_mode: preferences.permission_mode.clone(),
         former_mode: record.former_mode.clone(),
         opening,
-        needs_new_id: record.is_new && record.first_message.is_some(),
+        interface: record.interface,
+        terminal_options: preferences.terminal_options.clone(),
+        needs_new_id: opening == Opening::New && has_run_before,
         caches_an_hour: cx.limits().warm.one_hour,
         ignores_invalid_settings: session.transitions().ignores_invalid_settings(),
         trusts_folder: false,
@@ -208,7 +278,11 @@ pub(super) fn finish(session: &mut Session, caller: Option<Caller>, cx: &mut Con
     if caller.is_some() {
         session.record_mut().clear_unseen();
     }
-    session.idle_clock_mut().note_use(cx.now.awake);
+    match session.interface() {
+        Interface::Chat => session.idle_clock_mut().note_use(cx.now.awake),
+        // The keys that woke the terminal, or its first prompt, have yet to reach the agent.
+        Interface::Terminal => session.idle_clock_mut().note_typing(cx.now.awake),
+    }
     session
         .transitions_mut()
         .set_ignores_invalid_settings(false);

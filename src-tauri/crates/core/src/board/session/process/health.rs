@@ -14,6 +14,7 @@ const OUTPUT_FETCH_INTERVAL: Duration = Duration::from_secs(2);
 pub(crate) struct Health {
     probed_at: Duration,
     unanswered_probes: u32,
+    is_silence_excused: bool,
     output_fetched_at: Duration,
     progress: TurnOutput,
 }
@@ -32,6 +33,7 @@ impl Health {
         Self {
             probed_at: now,
             unanswered_probes: 0,
+            is_silence_excused: false,
             output_fetched_at: now,
             progress: TurnOutput::NotExpected,
         }
@@ -49,10 +51,17 @@ impl Health {
 
     pub(crate) fn note_answer(&mut self) {
         self.unanswered_probes = 0;
+        self.is_silence_excused = false;
+    }
+
+    /// Keeps the process from counting as hung until it has answered again. A key can make a
+    /// terminal UI run the user's editor, and answer nothing until that editor exits.
+    pub(super) fn excuse_silence(&mut self) {
+        self.is_silence_excused = true;
     }
 
     pub(crate) fn has_hung(&self) -> bool {
-        self.unanswered_probes > MAX_UNANSWERED_PROBES
+        self.unanswered_probes > MAX_UNANSWERED_PROBES && !self.is_silence_excused
     }
 
     pub(crate) fn output_fetch_due(&self) -> Duration {

@@ -17,6 +17,7 @@ mod pings;
 mod prompts;
 mod reports;
 mod request;
+mod terminal;
 mod turn;
 
 use std::collections::VecDeque;
@@ -34,11 +35,13 @@ use self::pings::PendingPings;
 use self::prompts::OpenPrompts;
 use self::reports::ProcessReports;
 use self::request::ModelRequest;
+use self::terminal::TerminalReports;
 use self::turn::Turn;
 use super::PendingMessage;
 use crate::activity::{ActivityEvent, CurrentActivity};
 use crate::agent::AgentCommand;
 use crate::board::{Caller, Context, Effect, Generation, Now};
+use crate::session::Interface;
 use crate::{Message, Refusal};
 
 /// A hosted agent's process, with the state that lasts only as long as the process: its turn,
@@ -46,6 +49,7 @@ use crate::{Message, Refusal};
 #[derive(Debug)]
 pub(crate) struct Process {
     generation: Generation,
+    interface: Interface,
     stage: ProcessStage,
     /// When the process last went from idle to live, or `None` while the process is idle.
     live_since: Option<Timestamp>,
@@ -57,6 +61,7 @@ pub(crate) struct Process {
     request: ModelRequest,
     pings: PendingPings,
     reports: ProcessReports,
+    terminal: TerminalReports,
 }
 
 /// How far an agent's process has got between its launch and its exit.
@@ -107,9 +112,10 @@ pub(crate) struct UnfinishedWork {
 
 // The process's stage.
 impl Process {
-    pub(super) fn new(generation: Generation, now: Duration) -> Self {
+    pub(super) fn new(generation: Generation, interface: Interface, now: Duration) -> Self {
         Self {
             generation,
+            interface,
             stage: ProcessStage::Launching,
             live_since: None,
             turn: Turn::default(),
@@ -120,7 +126,12 @@ impl Process {
             request: ModelRequest::default(),
             pings: PendingPings::default(),
             reports: ProcessReports::default(),
+            terminal: TerminalReports::default(),
         }
+    }
+
+    pub(super) fn interface(&self) -> Interface {
+        self.interface
     }
 
     pub(crate) fn mark_ready(&mut self, pid: u32) {
@@ -249,6 +260,14 @@ impl Process {
         }
     }
 
+    /// Notes that the user has typed in the process's terminal.
+    pub(crate) fn note_typing(&mut self) {
+        self.health.note_answer();
+        if self.has_started() {
+            self.health.excuse_silence();
+        }
+    }
+
     /// Updates the timers that depend on whether the process is working. Returns whether the
     /// process has been live at any time since the last call.
     pub(crate) fn update_clocks(&mut self, now: Now) -> bool {
@@ -327,5 +346,13 @@ impl Process {
 
     pub(crate) fn reports_mut(&mut self) -> &mut ProcessReports {
         &mut self.reports
+    }
+
+    pub(crate) fn terminal(&self) -> &TerminalReports {
+        &self.terminal
+    }
+
+    pub(crate) fn terminal_mut(&mut self) -> &mut TerminalReports {
+        &mut self.terminal
     }
 }

@@ -26,6 +26,12 @@ impl OpenPrompts {
         self.prompts.iter().any(|prompt| !prompt.by_message)
     }
 
+    /// Whether the terminal UI shows a dialog that can be answered only there.
+    pub(crate) fn has_terminal_dialog(&self) -> bool {
+        let mut prompts = self.prompts.iter();
+        prompts.any(|prompt| prompt.kind == PromptKind::Terminal)
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.prompts.is_empty()
     }
