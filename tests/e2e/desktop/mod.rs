@@ -1,5 +1,6 @@
-//! The desktop app: its start-up, tray, notifications and input events.
+//! The desktop app: its start-up, engine, tray, notifications and input events.
 
 mod app;
+mod engine;
 mod input_events;
 mod tray;
