@@ -57,7 +57,7 @@ async fn axe_finds_nothing_serious_and_nothing_overflows_in_the_terminal_tab() {
 
     let mut findings = Vec::new();
     for (theme, text_colour) in [("light", "rgb(38, 33, 27)"), ("dark", "rgb(240, 235, 228)")] {
-        rig.configure(&format!("ui.theme = \"{theme}\""));
+        rig.configure(&format!("theme = \"{theme}\""));
         window.shows(SCREEN, "Reply to: one").await;
         let colour = format!("getComputedStyle(document.querySelector({SCREEN:?})).color");
         wait_until_true(&window, &format!("{colour} === {text_colour:?}")).await;

@@ -344,6 +344,7 @@ async fn output_cannot_use_the_clipboard_or_open_a_link_but_the_user_can() {
     input.holding(&[Key::Control], |input| input.click());
     input.point_at(centre_of(window, &format!("{SCREEN} .xterm-fg-2")).await);
     window.shows(STATUS, "opens https://example.com/real").await;
+    input.click();
     input.holding(&[Key::Control], |input| input.click());
     let opened = poll_until("the link to open", async || {
         let opened = fs::read_to_string(rig.home.path("opened")).ok()?;
