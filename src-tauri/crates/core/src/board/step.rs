@@ -252,7 +252,7 @@ impl Step<'_> {
         }
         for id in sessions.open_ids(|session| is_due(shared.wind_down.park_due(session))) {
             self.apply(&id, |session, cx| {
-                park::begin_automatic(session, ParkCause::Quit, cx);
+                park::begin_by_asking(session, None, ParkCause::Quit, cx);
             });
         }
     }
