@@ -3,8 +3,9 @@ import type { BoardUpdate } from "./BoardUpdate";
 import type { ConversationUpdate } from "./ConversationUpdate";
 import type { ReadingUpdate } from "./ReadingUpdate";
 import type { Task } from "./Task";
+import type { TerminalUpdate } from "./TerminalUpdate";
 
 /**
  * The items of each stream, by the request's `type`.
  */
-export type StreamItems = { watch: BoardUpdate, follow: ConversationUpdate, read: ReadingUpdate, view: Array<Task>, };
+export type StreamItems = { watch: BoardUpdate, follow: ConversationUpdate, read: ReadingUpdate, view: Array<Task>, attach: TerminalUpdate, };
