@@ -1,15 +1,13 @@
 //! The released interface: the JSON fields, error codes and exit codes that scripts depend on, and
 //! how `smoorctl` works with an engine of another version. Fields may be added, but never changed.
 
-use std::fs::{self, File};
-
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 use smoor_api::PROTOCOL;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
-use tokio::net::{UnixListener, UnixStream};
-use tokio::task::JoinHandle;
+use tokio::net::UnixStream;
 
+use super::ScriptedEngine;
 use crate::rig::{Rig, assert_says};
 
 /// Asserts that `actual` has every field of `expected`. It may have other fields too.
@@ -119,48 +117,6 @@ async fn the_socket_needs_no_handshake_and_answers_each_line_even_after_an_inval
         json!({"version": env!("CARGO_PKG_VERSION"), "protocol": 1})
     );
     assert_eq!(ask(r#"{"type": "watch"}"#).await["ok"]["snapshot"], true);
-}
-
-/// Stands in for an engine of another version. It holds the data folder's lock, and answers each
-/// request with the member of `replies` that is named after the request's type.
-struct ScriptedEngine {
-    server: JoinHandle<()>,
-}
-
-impl ScriptedEngine {
-    fn start(rig: &Rig, replies: Value) -> Self {
-        let socket = rig.socket();
-        fs::create_dir_all(socket.parent().unwrap()).unwrap();
-        let lock = File::create(socket.with_file_name("smoor.lock")).unwrap();
-        lock.lock().unwrap();
-        let listener = UnixListener::bind(socket).unwrap();
-        let server = tokio::spawn(async move {
-            let _lock = lock;
-            while let Ok((connection, _)) = listener.accept().await {
-                tokio::spawn(Self::serve(connection, replies.clone()));
-            }
-        });
-        Self { server }
-    }
-
-    async fn serve(connection: UnixStream, replies: Value) {
-        // Version 0.1.0 answers a request type that it does not know with this code.
-        let unknown = json!({"error": {"code": "usage", "message": "Unknown.", "remedies": []}});
-        let (input, mut output) = connection.into_split();
-        let mut lines = BufReader::new(input).lines();
-        while let Ok(Some(line)) = lines.next_line().await {
-            let request: Value = serde_json::from_str(&line).unwrap();
-            let reply = replies.get(request["type"].as_str().unwrap());
-            let line = format!("{}\n", reply.unwrap_or(&unknown));
-            output.write_all(line.as_bytes()).await.unwrap();
-        }
-    }
-
-    /// Releases the lock, so that the rig can run its final check of every session.
-    async fn stop(self) {
-        self.server.abort();
-        self.server.await.unwrap_err();
-    }
 }
 
 #[tokio::test]

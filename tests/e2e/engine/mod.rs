@@ -1,7 +1,11 @@
-//! The engine's socket, settings, log and subprocesses.
+//! The engine's lifetime, socket, settings, log and subprocesses.
 
 mod contract;
 mod debug_log;
+mod lifetime;
+mod scripted;
 mod serving;
 mod settings;
 mod subprocesses;
+
+pub(crate) use self::scripted::ScriptedEngine;

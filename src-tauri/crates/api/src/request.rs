@@ -19,7 +19,7 @@ use smoor_core::board::Paging;
 use smoor_core::catalog::{Catalog, ProjectChoices};
 use smoor_core::checkup::Check;
 use smoor_core::conversation::Entry;
-use smoor_core::session::State;
+use smoor_core::session::{Interface, State};
 use smoor_core::tasks::Task;
 use smoor_core::{AgentId, Message, Verdict};
 use ts_rs::TS;
@@ -28,8 +28,8 @@ use crate::protocol::request_table;
 use crate::{
     Advice, BoardUpdate, CacheSpend, ConversationUpdate, DateRange, DetachedProcess, EditorCommand,
     EngineVersion, Focus, Found, Grouping, Hit, Overview, Page, PageSelector, ProjectSummary,
-    ReadingUpdate, Session, SettingsFile, SpendRow, Status, Synced, Terminal, TerminalBytes,
-    TerminalSize, TerminalTraits, TerminalUpdate,
+    Quitting, ReadingUpdate, Session, SettingsFile, SpendRow, Status, Synced, Terminal,
+    TerminalBytes, TerminalSize, TerminalTraits, TerminalUpdate,
 };
 
 /// The size limit of one message: its text plus its decoded images.
@@ -44,6 +44,7 @@ request_table! {
         "sync": Sync(SyncRequest) -> Synced,
         "settings": Settings(SettingsRequest) -> SettingsFile,
         "configure": Configure(ConfigureRequest) -> Status,
+        "quit": Quit(QuitRequest) -> Quitting,
 
         // Reading sessions and their conversations
         "list": List(ListRequest) -> Vec<Session>,
@@ -111,6 +112,8 @@ request_table! {
         "restore_many": RestoreMany(RestoreManyRequest) -> Vec<Session>,
         "restore_lost": RestoreLost(RestoreLostRequest) -> Vec<Session>,
         "resume": Resume(ResumeRequest) -> Terminal,
+        "set_interface": SetInterface(SetInterfaceRequest) -> Session,
+        "adopt": Adopt(AdoptRequest) -> Session,
 
         // Removing data
         "forget": Forget(ForgetRequest) -> Session,
@@ -134,6 +137,16 @@ pub struct HelloRequest {}
 /// Asks for the state of the engine as a whole.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct StatusRequest {}
+
+/// Parks every hosted session, and ends the engine. The reply comes before the engine has ended.
+/// This request and its reply keep their shape in every protocol.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct QuitRequest {
+    /// Whether to interrupt no work. Each session is then parked when it becomes idle, and the
+    /// engine ends when none is running.
+    #[serde(default)]
+    pub when_idle: bool,
+}
 
 /// Runs the health checks.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
@@ -312,12 +325,16 @@ pub struct AdviseRequest {
     pub days: Option<u16>,
 }
 
-/// Starts a new session with its first message.
+/// Starts a new session.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[ts(optional_fields = nullable)]
 pub struct NewRequest {
     pub agent: AgentId,
     pub cwd: PathBuf,
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub interface: Interface,
+    /// The first message, which can be empty if `interface` is `terminal`.
     pub text: String,
     /// Whether the user has confirmed that a text which begins with `!` is meant for the model.
     #[serde(default)]
@@ -645,6 +662,22 @@ pub struct RestoreLostRequest {}
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct ResumeRequest(pub RestoreRequest);
 
+/// Switches a session between chat and the agent's terminal UI. If the switch has to wait for a
+/// turn or other work, the reply has `next_interface` set. Naming the interface in use cancels that
+/// switch.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct SetInterfaceRequest {
+    pub id: String,
+    pub interface: Interface,
+}
+
+/// Says whether an external session is to become a parked terminal session when its process exits.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct AdoptRequest {
+    pub id: String,
+    pub on_exit: bool,
+}
+
 /// Removes a closed session's card, title, search entries and vault copy.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct ForgetRequest {
@@ -724,6 +757,11 @@ pub struct AttachRequest {
     #[serde(default)]
     #[ts(optional = nullable)]
     pub wake: bool,
+    /// Whether the client is the app's window, and not one of the user's own terminals. Quitting
+    /// the app leaves the engine running while such a terminal is attached.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub in_window: bool,
 }
 
 /// Sends what the user has typed to an attached terminal. A client waits for each reply before it

@@ -99,6 +99,7 @@ fn code_hint(code: &ErrorCode) -> Option<&'static str> {
     };
     Some(match refusal {
         RefusalCode::NotRunning => "To run Smoor without a window, use `smoorctl serve`.",
+        RefusalCode::AlreadyRunning => "To end the running Smoor, use `smoorctl quit`.",
         RefusalCode::AgentMissing => {
             "To use an agent that is not on the PATH, set agents.<agent>.path in config.toml."
         }
@@ -120,6 +121,13 @@ fn code_hint(code: &ErrorCode) -> Option<&'static str> {
         }
         RefusalCode::UnpricedModel => {
             "To give the model a price, add it under [[prices]] in config.toml."
+        }
+        RefusalCode::WouldLose | RefusalCode::AnswerInTerminal => {
+            "To open the session's terminal, run `smoorctl attach ID`."
+        }
+        RefusalCode::TerminalOnly => {
+            "To open the session's terminal, run `smoorctl attach ID`. To switch to chat, run \
+             `smoorctl switch ID chat`."
         }
         RefusalCode::Closed => "To restore the session, run `smoorctl restore ID`.",
         RefusalCode::NotClosed => "To close the session, run `smoorctl close ID`.",

@@ -56,6 +56,15 @@ impl Screen {
 
     /// Closes the window as its close button would, and waits until it is gone.
     pub async fn close(&self) {
+        let window = self.request_close().await;
+        poll_until("the window to close", async || {
+            (!self.windows().contains(&window)).then_some(())
+        })
+        .await;
+    }
+
+    /// Asks the window to close, as its title bar's button does, and returns the window's id.
+    pub async fn request_close(&self) -> u32 {
         let window = self.window().await;
         let atom = |name: &str| {
             self.connection
@@ -76,10 +85,7 @@ impl Screen {
             .unwrap()
             .check()
             .unwrap();
-        poll_until("the window to close", async || {
-            (!self.windows().contains(&window)).then_some(())
-        })
-        .await;
+        window
     }
 
     pub async fn focus(&self) {
