@@ -6,6 +6,7 @@
 
   const { current, onchoose }: { current: Tab; onchoose: (tab: Tab) => void } = $props();
 
+  const SHORTCUT = "Ctrl+`";
   const TABS = [
     { tab: "chat", label: "Chat", Icon: MessageSquare },
     { tab: "terminal", label: "Terminal", Icon: SquareTerminal },
@@ -17,7 +18,7 @@
     <button
       aria-label={label}
       aria-pressed={tab === current}
-      title="{label} (Ctrl+`)"
+      title="{label} ({SHORTCUT})"
       data-tab={tab}
       onclick={() => onchoose(tab)}
     >
