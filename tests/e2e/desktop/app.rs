@@ -4,7 +4,7 @@ use std::fs;
 
 use pretty_assertions::assert_eq;
 use serde_json::json;
-use smoor_testkit::{Desktop, Reply, Screen, TestProcess, is_alive, poll_until};
+use smoor_testkit::{Desktop, Reply, Screen, TestProcess, is_alive, poll_until, wait_until_ended};
 
 use crate::rig::{Rig, SMOOR, assert_says};
 
@@ -147,7 +147,7 @@ async fn the_welcome_panel_shows_once_and_the_window_size_is_remembered() {
             .then_some(())
     })
     .await;
-    let app = rig.status().await.pid;
+    let app = window.app_pid();
     window.close().await;
     poll_until("the app to end", async || (!is_alive(app)).then_some(())).await;
 
@@ -160,7 +160,7 @@ async fn the_welcome_panel_shows_once_and_the_window_size_is_remembered() {
 }
 
 #[tokio::test]
-async fn the_app_ends_when_its_display_goes_away_in_mid_turn_with_or_without_a_window() {
+async fn the_app_ends_with_its_display_and_the_turn_goes_on_with_or_without_a_window() {
     for has_window in [true, false] {
         let mut rig = Rig::new().await;
         let desktop = rig.desktop().await;
@@ -174,18 +174,17 @@ async fn the_app_ends_when_its_display_goes_away_in_mid_turn_with_or_without_a_w
         if has_window {
             Screen::of(&rig.home).window().await;
         }
-        let _gate = rig.model.hold("slow", "So", " far");
+        let gate = rig.model.hold("slow", "So", " far");
         let id = rig.session(&["new", "--agent", "claude", "slow"]).await.id;
         rig.wait_for_session(id.as_str(), |session| session.in_turn)
             .await;
 
         let descendants = app.descendants();
         desktop.kill_display();
-        poll_until("the app to end", async || {
-            (!is_alive(app.pid())).then_some(())
-        })
-        .await;
-        let have_ended = async || (!descendants.iter().copied().any(is_alive)).then_some(());
-        poll_until("its agent to end", have_ended).await;
+        wait_until_ended("the app", &[app.pid()]).await;
+        gate.open();
+        wait_until_ended("the web view, the engine and the agent", &descendants).await;
+        let session = rig.show(id.as_str()).await;
+        assert_eq!(session.last_reply.unwrap(), "So far");
     }
 }
