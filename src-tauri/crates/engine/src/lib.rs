@@ -49,13 +49,15 @@ pub use self::logging::init_logging;
 pub use self::settings::read_theme;
 
 use self::actor::{Actor, Feed, Inbox, Observers, Workers};
+use self::callers::Callers;
 pub use self::draft_backups::DraftBackups;
 use self::handlers::{Dependencies, Handlers};
-use self::host::process_tree;
+use self::host::{HostDependencies, process_tree};
 use self::projects::Projects;
 use self::server::{Attendance, Server};
 use self::settings::{LiveSettings, Settings};
 use self::stored_state::{StoredState, store_failed};
+use self::terminal::Terminals;
 use self::worktrees::Worktrees;
 
 /// How long a serving engine runs, unless it is asked to quit.
@@ -185,6 +187,7 @@ impl Engine {
             host::stop_orphans(&agent_processes, &store)
                 .await
                 .map_err(store_failed)?;
+            host::remove_launch_folders(&paths.launches());
         }
         // An agent that an earlier engine left running must not be taken for an external session.
         let orphan_pids = process_tree::running_agent_pids(&agent_processes);
@@ -222,13 +225,21 @@ impl Engine {
             .with_agents(agents.infos());
         let salvage_notice = salvage.map(|report| report.to_string());
         let feed = Feed::new(agents.infos(), &settings, salvage_notice, mode);
+        let callers = Callers::default();
+        let terminals = Terminals::new(inbox.clone());
+        let host_dependencies = HostDependencies {
+            history: history.clone(),
+            store: store.clone(),
+            inbox: inbox.clone(),
+            callers: callers.clone(),
+            terminals: terminals.clone(),
+            launch_folders: paths.launches(),
+        };
         let workers = Workers::new(
-            history.clone(),
+            host_dependencies,
             scan_worker.clone(),
             is_serving.then(|| projects.spawn_queue()),
-            store.clone(),
             DraftBackups::new(paths),
-            inbox.clone(),
         );
         let actor = Actor::new(board, mode, clock, feed, workers, observers);
         let actor = tokio::spawn(actor.run(receiver));
@@ -253,6 +264,8 @@ impl Engine {
             worktrees: worktrees.clone(),
             settings,
             board_filled,
+            callers,
+            terminals,
         });
         Ok(Self {
             handlers: Arc::new(handlers),

@@ -7,13 +7,12 @@ use smoor_core::agent::{AgentCommand, Launch};
 use smoor_core::board::{Generation, Input, ProofRequest, Ticket};
 use smoor_core::{Refusal, SessionId};
 use smoor_history::{History, ScanWorker};
-use smoor_store::Store;
 use smoor_system::tasks::catch_panic;
 
 use super::Inbox;
 use super::recorder::Recorder;
 use crate::DraftBackups;
-use crate::host::Host;
+use crate::host::{Host, HostDependencies};
 use crate::projects::FolderQueue;
 
 /// Starts the background work that the board asks for, such as proofs and agent processes. Each
@@ -24,7 +23,7 @@ pub(crate) struct Workers {
     /// The queue of folders whose project is to be found in the background. Only a long-running
     /// engine has this queue; an engine for a single command finds projects on request.
     folder_queue: Option<FolderQueue>,
-    store: Store,
+    host_dependencies: HostDependencies,
     draft_backups: DraftBackups,
     inbox: Inbox,
     recorder: Recorder,
@@ -33,19 +32,23 @@ pub(crate) struct Workers {
 
 impl Workers {
     pub(crate) fn new(
-        history: History,
+        host_dependencies: HostDependencies,
         scan_worker: ScanWorker,
         folder_queue: Option<FolderQueue>,
-        store: Store,
         draft_backups: DraftBackups,
-        inbox: Inbox,
     ) -> Self {
+        let HostDependencies {
+            history,
+            store,
+            inbox,
+            ..
+        } = host_dependencies.clone();
         Self {
-            recorder: Recorder::spawn(store.clone(), history.clone(), inbox.clone()),
+            recorder: Recorder::spawn(store, history.clone(), inbox.clone()),
             history,
             scan_worker,
             folder_queue,
-            store,
+            host_dependencies,
             draft_backups,
             inbox,
             hosts: HashMap::new(),
@@ -79,6 +82,7 @@ impl Workers {
     /// Erases a session's vault copy, title, drafts and search entries, and reports
     /// `EraseFinished`.
     pub(super) fn erase(&self, ticket: Ticket, id: SessionId) {
+        self.host_dependencies.callers.remove(&id);
         let scan_worker = self.scan_worker.clone();
         let draft_backups = self.draft_backups.clone();
         let inbox = self.inbox.clone();
@@ -98,13 +102,7 @@ impl Workers {
 
     /// Starts an agent process, which reports its events and finally `ProcessExited`.
     pub(super) fn launch(&mut self, generation: Generation, launch: Launch) {
-        let host = Host::spawn(
-            generation,
-            launch,
-            self.history.clone(),
-            self.store.clone(),
-            self.inbox.clone(),
-        );
+        let host = Host::spawn(generation, launch, self.host_dependencies.clone());
         self.hosts.insert(generation, host);
     }
 

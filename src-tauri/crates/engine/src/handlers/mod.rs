@@ -64,6 +64,8 @@ use crate::worktrees::Worktrees;
 /// The parts of the engine that the handlers are built from. Each handler keeps only the parts
 /// that it uses.
 pub(crate) struct Dependencies {
+    pub(crate) callers: crate::callers::Callers,
+    pub(crate) terminals: crate::terminal::Terminals,
     pub inbox: Inbox,
     pub history: History,
     pub scan_worker: ScanWorker,

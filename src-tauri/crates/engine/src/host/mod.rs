@@ -33,6 +33,7 @@ use smoor_history::History;
 use smoor_store::Store;
 use tokio::sync::mpsc;
 
+pub(crate) use self::starting::remove_launch_folders;
 pub(crate) use self::supervisor::stop_orphans;
 
 use self::task::HostTask;

@@ -1,6 +1,7 @@
 //! Starts the processes of a chat session or a terminal session.
 
 use std::env;
+use std::fs;
 use std::io;
 use std::path::Path;
 use std::process::Stdio;
@@ -89,6 +90,15 @@ pub(super) async fn start_in_terminal(
         }
     };
     Ok((process, ui))
+}
+
+/// Deletes the folders of the terminal sessions that were running when an engine was killed.
+pub(crate) fn remove_launch_folders(parent: &Path) {
+    if let Err(error) = fs::remove_dir_all(parent)
+        && error.kind() != io::ErrorKind::NotFound
+    {
+        tracing::warn!(%error, "could not delete the folders of earlier terminal sessions");
+    }
 }
 
 fn create_launch_folder(parent: &Path) -> Result<TempDir, Refusal> {

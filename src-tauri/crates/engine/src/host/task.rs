@@ -47,8 +47,8 @@ pub(super) struct HostTask {
     output: OutputMonitor,
     memory: MemorySampler,
     reply_markers: ReplyMarkers,
-    /// Whether the process was confirmed to have its conversation open.
-    was_ready: bool,
+    /// The agent's own pid, once that process was confirmed to have its conversation open.
+    confirmed_pid: Option<u32>,
 }
 
 /// Why the relaying of commands and events has ended.
@@ -71,7 +71,7 @@ impl HostTask {
             output: OutputMonitor::default(),
             memory: MemorySampler::default(),
             reply_markers: ReplyMarkers::default(),
-            was_ready: false,
+            confirmed_pid: None,
         }
     }
 
@@ -103,7 +103,7 @@ impl HostTask {
         self.reply_markers
             .store(&self.dependencies.history, &self.launch.id)
             .await;
-        if self.was_ready {
+        if self.confirmed_pid.is_some() {
             catch_panic(self.prove_final_transcript()).await;
         }
         self.events.send_exit(exit);
@@ -127,7 +127,7 @@ impl HostTask {
         };
         if self.launch.needs_new_id {
             let id: SessionId = Uuid::new_v4().to_string().into();
-            self.switch_session(&id);
+            self.switch_session(&id).await?;
             self.events.send(AgentEvent::IdAssigned(id));
         }
 
@@ -308,7 +308,7 @@ impl HostTask {
             }
         }
         // Held keys can start a turn, so they wait until the open conversation is confirmed.
-        if self.was_ready
+        if self.confirmed_pid.is_some()
             && let Some(ui) = &self.ui
             && mem::take(&mut out.is_ui_ready)
         {
@@ -332,14 +332,16 @@ impl HostTask {
                 self.sample_memory();
             }
             AgentEvent::Probed { .. } => self.sample_memory(),
-            AgentEvent::IdAssigned(id) => self.switch_session(id),
+            AgentEvent::IdAssigned(id) => self.switch_session(id).await?,
             AgentEvent::Draft(text) => self.save_draft(text).await,
-            AgentEvent::Cleared(successor) | AgentEvent::Switched(successor) => {
-                self.reply_markers
-                    .finish_turn(&self.dependencies.history, &self.launch.id)
-                    .await;
-                self.prove_final_transcript().await;
-                self.switch_session(successor);
+            AgentEvent::Cleared(successor) => self.leave_conversation(successor).await?,
+            AgentEvent::Switched(target) => {
+                // The board's list of the processes outside Smoor can be out of date.
+                let holders = self.dependencies.history.holders();
+                holders
+                    .confirm_sole_holder(&self.launch.agent, target, self.confirmed_pid)
+                    .await?;
+                self.leave_conversation(target).await?;
             }
             _ => {}
         }
@@ -353,18 +355,53 @@ impl HostTask {
         self.supervisor.register_agent_pid(pid).await?;
         self.supervisor.note_activity();
         confirm_opened(&self.dependencies.history, &self.launch, pid).await?;
-        self.was_ready = true;
+        self.confirmed_pid = Some(pid);
         Ok(())
     }
 
+    /// Proves the conversation that the agent has left for the conversation `next`.
+    async fn leave_conversation(&mut self, next: &SessionId) -> Result<(), Refusal> {
+        self.reply_markers
+            .finish_turn(&self.dependencies.history, &self.launch.id)
+            .await;
+        self.prove_final_transcript().await;
+        self.switch_session(next).await
+    }
+
     /// Notes that the agent's process runs the session `id` from here on, for example after
-    /// `/clear`.
-    fn switch_session(&mut self, id: &SessionId) {
-        tracing::debug!(session = %self.launch.id, successor = %id, "agent switched session");
-        self.dependencies.callers.share(&self.launch.id, id);
-        self.launch.id = id.clone();
+    /// `/clear`. That session gets the process's home, environment and unsent text.
+    async fn switch_session(&mut self, id: &SessionId) -> Result<(), Refusal> {
+        let former = mem::replace(&mut self.launch.id, id.clone());
+        tracing::debug!(session = %former, successor = %id, "agent switched session");
         self.reply_markers.discard_unstored();
         self.supervisor.set_session(id);
+
+        let HostDependencies {
+            history,
+            store,
+            callers,
+            ..
+        } = &self.dependencies;
+        callers.share(&former, id);
+        if let Some(home) = history.homes().of_session(&former) {
+            history
+                .homes()
+                .record(id, &*home)
+                .await
+                .map_err(not_recorded)?;
+        }
+        let draft = store.terminal_draft(&former).await.map_err(not_recorded)?;
+        if !draft.is_empty() && former != *id {
+            store
+                .save_terminal_draft(id, &draft)
+                .await
+                .map_err(not_recorded)?;
+            store
+                .save_terminal_draft(&former, "")
+                .await
+                .map_err(not_recorded)?;
+        }
+        Ok(())
     }
 
     fn sample_memory(&mut self) {

@@ -72,7 +72,7 @@ impl Homes {
     }
 
     /// Returns the home that a session belongs to. That home need not exist any more.
-    pub(crate) fn of_session(&self, id: &SessionId) -> Option<Arc<dyn Agent>> {
+    pub fn of_session(&self, id: &SessionId) -> Option<Arc<dyn Agent>> {
         let recorded = self.state.lock().home_of(id).cloned();
         let home = recorded.or_else(|| self.vault.home_of(id))?;
         self.agents().in_home(&home.agent, &home.folder)
