@@ -34,6 +34,7 @@ pub mod tasks;
 pub mod usage;
 mod verdict;
 pub mod warm;
+pub mod words;
 
 pub use ids::{AgentId, SessionId};
 pub use ledger::{Ledger, SpendLine};

@@ -3,6 +3,8 @@
 //! The window marks the matches that are counted here, so `matchesIn` in
 //! `ui/src/session/conversation/find/pattern.ts` follows the same rules.
 
+use smoor_core::words::begins_camel_case_part;
+
 /// A text to find in a conversation, ignoring case. Any spacing between its words matches any other
 /// spacing.
 pub(super) struct Pattern {
@@ -62,13 +64,10 @@ impl Pattern {
     fn cuts_word(&self, text: &str, offset: usize) -> bool {
         let joins =
             |letter: char| letter.is_lowercase() || letter.is_uppercase() || letter.is_numeric();
-        let mut after = text[offset..].chars();
-        let (Some(before), Some(here)) = (text[..offset].chars().next_back(), after.next()) else {
-            return false;
-        };
-        let begins_part = here.is_uppercase()
-            && (before.is_lowercase() || after.next().is_some_and(char::is_lowercase));
-        self.whole_words && joins(before) && joins(here) && !begins_part
+        self.whole_words
+            && text[..offset].ends_with(joins)
+            && text[offset..].starts_with(joins)
+            && !begins_camel_case_part(text, offset)
     }
 }
 

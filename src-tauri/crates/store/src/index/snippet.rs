@@ -6,6 +6,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use smoor_core::words::begins_camel_case_part;
 use unicode_normalization::char::decompose_canonical;
 
 use super::place::MatchPlace;
@@ -174,15 +175,9 @@ fn end_of_match(letters: &[char], text: &str, start: usize) -> Option<usize> {
 
 /// Whether a word, or a part of a camelCase word, begins or ends at this offset.
 fn is_boundary(text: &str, at: usize) -> bool {
-    let before = text[..at].chars().next_back();
-    let mut after = text[at..].chars();
-    match (before, after.next()) {
-        (Some(before), Some(here)) if before.is_alphanumeric() && here.is_alphanumeric() => {
-            here.is_uppercase()
-                && (before.is_lowercase() || after.next().is_some_and(char::is_lowercase))
-        }
-        _ => true,
-    }
+    let is_inside_word = text[..at].ends_with(char::is_alphanumeric)
+        && text[at..].starts_with(char::is_alphanumeric);
+    !is_inside_word || begins_camel_case_part(text, at)
 }
 
 /// Removes a character's case and accent, as the index's tokenizer does.

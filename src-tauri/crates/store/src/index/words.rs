@@ -1,5 +1,7 @@
 //! Prepares text for SQLite's tokenizer, which ends a word only at punctuation or whitespace.
 
+use smoor_core::words::begins_camel_case_part;
+
 /// A character that ends a word for the tokenizer, and is removed from what the user sees.
 const WORD_BREAK: char = '\u{1f}';
 
@@ -41,7 +43,7 @@ pub(super) fn push_camel_case_parts(out: &mut String, text: &str) {
         .filter(|word| word.len() <= MAX_IDENTIFIER_BYTES)
     {
         let mut start = 0;
-        for boundary in (1..word.len()).filter(|&index| begins_part(word.as_bytes(), index)) {
+        for boundary in (1..word.len()).filter(|&index| begins_camel_case_part(word, index)) {
             out.push_str(&word[start..boundary]);
             out.push(WORD_BREAK);
             start = boundary;
@@ -51,14 +53,6 @@ pub(super) fn push_camel_case_parts(out: &mut String, text: &str) {
             out.push(' ');
         }
     }
-}
-
-/// Whether a new part of a camelCase word begins at `index`, as at the "N" in "userName" and the
-/// "S" in "HTTPServer".
-fn begins_part(word: &[u8], index: usize) -> bool {
-    word[index].is_ascii_uppercase()
-        && (word[index - 1].is_ascii_lowercase()
-            || word.get(index + 1).is_some_and(u8::is_ascii_lowercase))
 }
 
 fn is_written_without_spaces(character: char) -> bool {
