@@ -2,13 +2,15 @@
 
 use std::cmp::Reverse;
 
-use super::{Action, Board, BulkAction, RestoreOptions, Session};
+use super::{Action, Board, BulkAction, RestoreOptions, Session, pool};
 use crate::SessionId;
 use crate::session::State;
 
 /// Lists the sessions that a bulk action applies to, in order, each with the action to perform on
 /// it.
 pub(super) fn plan(board: &Board, action: BulkAction) -> Vec<(SessionId, Action)> {
+    let cap = board.shared.limits.max_processes;
+    let free_slots = pool::free_slots(&board.sessions, &board.shared.pool, cap);
     match action {
         BulkAction::ParkIdle => board
             .sessions()
@@ -19,11 +21,11 @@ pub(super) fn plan(board: &Board, action: BulkAction) -> Vec<(SessionId, Action)
             .collect(),
         BulkAction::Restore { ids, parked } => {
             let sessions = ids.iter().filter_map(|id| board.get(id));
-            plan_restores(sessions, if parked { 0 } else { free_slots(board) })
+            plan_restores(sessions, if parked { 0 } else { free_slots })
         }
         BulkAction::RestoreLost => {
             let lost = board.sessions().filter(|session| session.is_lost());
-            plan_restores(lost, free_slots(board))
+            plan_restores(lost, free_slots)
         }
     }
 }
@@ -48,13 +50,4 @@ fn plan_restores<'a>(
         plan.push((session.id().clone(), Action::Restore(options)));
     }
     plan
-}
-
-/// The number of slots that are neither in use nor wanted by a session that is starting.
-fn free_slots(board: &Board) -> usize {
-    let wants_slot =
-        |session: &&Session| session.transitions().is_starting() && session.process().is_none();
-    let wanted = board.sessions.open().filter(wants_slot).count();
-    let pool = board.pool_usage();
-    pool.cap.saturating_sub(pool.used + wanted)
 }

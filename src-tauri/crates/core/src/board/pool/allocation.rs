@@ -47,12 +47,23 @@ pub(crate) fn next_move(sessions: &Registry, pool: &Pool, cap: usize) -> Option<
         .map(|session| PoolMove::Queue(session.id().clone()))
 }
 
+/// Returns the number of process slots that are neither in use nor needed by a starting session.
+pub(crate) fn free_slots(sessions: &Registry, pool: &Pool, cap: usize) -> usize {
+    cap.saturating_sub(pool.used() + needing_slot(sessions).count())
+}
+
+/// Lists the sessions that are starting and have no process yet. Such a session joins the waiting
+/// line once its transcript has been proved.
+fn needing_slot(sessions: &Registry) -> impl Iterator<Item = &Session> {
+    sessions
+        .open()
+        .filter(|session| session.transitions().is_starting() && session.process().is_none())
+}
+
 /// Lists the sessions that wait for a process slot, first in line first. A session keeps its place
 /// while its transcript is proved again.
 fn waiting_line(sessions: &Registry) -> Vec<&Session> {
-    let mut line: Vec<_> = sessions
-        .open()
-        .filter(|session| session.process().is_none())
+    let mut line: Vec<_> = needing_slot(sessions)
         .filter_map(|session| Some((session.transitions().place_in_line()?, session)))
         .collect();
     line.sort_by_key(|(place, _)| *place);

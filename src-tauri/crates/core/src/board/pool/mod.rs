@@ -8,7 +8,7 @@ mod allocation;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-pub(super) use self::allocation::{PoolMove, next_move, outdated_queue_positions};
+pub(super) use self::allocation::{PoolMove, free_slots, next_move, outdated_queue_positions};
 
 use super::Generation;
 use crate::SessionId;
