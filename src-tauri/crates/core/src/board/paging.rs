@@ -9,6 +9,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -38,11 +39,15 @@ pub struct Paging {
 #[derive(Debug)]
 pub struct PagedView {
     paging: Paging,
-    held: BTreeMap<SessionId, Placement>,
-    closed_count: usize,
-    /// Sessions that have changed and had no card at the last selection. They are neither held nor
-    /// counted, so their further changes do not matter until they get a card.
-    unlisted: BTreeSet<SessionId>,
+    /// The sessions that the client has been sent.
+    held: BTreeMap<SessionId, Visibility>,
+    /// The sessions that the client gets whatever it asks for, because they are open, need the
+    /// user or were lost.
+    always_held: BTreeMap<SessionId, Visibility>,
+    /// The closed sessions that match the filter, newest first.
+    closed_order: BTreeSet<(Reverse<Timestamp>, SessionId)>,
+    /// The time by which each session is sorted in `closed_order`.
+    closed_times: BTreeMap<SessionId, Timestamp>,
 }
 
 /// How a client must change its copy of the board.
@@ -55,12 +60,11 @@ pub struct ViewChanges<'a> {
     pub removed: Vec<SessionId>,
 }
 
-/// How a client lists a session that it has been sent: whether among the closed sessions, and
-/// whether hidden.
+/// Whether a client shows a session that it has been sent in its filtered list.
 #[derive(Debug, Clone, Copy, PartialEq)]
-struct Placement {
-    is_closed: bool,
-    is_hidden: bool,
+enum Visibility {
+    Shown,
+    Hidden,
 }
 
 impl PagedView {
@@ -70,15 +74,17 @@ impl PagedView {
         Self {
             paging,
             held: BTreeMap::new(),
-            closed_count: 0,
-            unlisted: BTreeSet::new(),
+            always_held: BTreeMap::new(),
+            closed_order: BTreeSet::new(),
+            closed_times: BTreeMap::new(),
         }
     }
 
     /// Returns every session that the client should have, for a client that starts with an empty
     /// copy of the board.
     pub fn snapshot<'a>(&mut self, board: &'a Board) -> ViewChanges<'a> {
-        self.held.clear();
+        *self = Self::new(mem::take(&mut self.paging));
+        self.place_all(board);
         self.reselect(board, &BTreeSet::new())
     }
 
@@ -88,7 +94,10 @@ impl PagedView {
         if paging.revision < self.paging.revision {
             return ViewChanges::default();
         }
-        self.paging = paging;
+        let before = mem::replace(&mut self.paging, paging);
+        if self.paging.filter != before.filter {
+            self.place_all(board);
+        }
         self.reselect(board, &BTreeSet::new())
     }
 
@@ -99,17 +108,17 @@ impl PagedView {
         board: &'a Board,
         changed: &BTreeSet<SessionId>,
     ) -> ViewChanges<'a> {
-        // Most changes are those of open sessions that stay open, which need no walk of the history.
-        let in_place = changed
-            .iter()
-            .filter(|id| !(self.unlisted.contains(*id) && is_unlisted(board, id)))
-            .map(|id| self.open_in_place(board, id));
-        match in_place.collect() {
-            Some(sessions) => ViewChanges {
-                sessions,
-                removed: Vec::new(),
-            },
-            None => self.reselect(board, changed),
+        let mut has_moved = false;
+        for id in changed {
+            has_moved |= self.place(board, id) || self.paging.include.contains(id);
+        }
+        if has_moved {
+            return self.reselect(board, changed);
+        }
+        let to_send = changed.iter().filter(|id| self.held.contains_key(*id));
+        ViewChanges {
+            sessions: to_send.filter_map(|id| board.sessions.get(id)).collect(),
+            removed: Vec::new(),
         }
     }
 
@@ -120,7 +129,7 @@ impl PagedView {
     /// The number of closed sessions that match the client's filter, whether or not they were sent
     /// to the client.
     pub fn closed_count(&self) -> usize {
-        self.closed_count
+        self.closed_order.len()
     }
 
     /// The sessions that the client has been sent but must leave out of its filtered list: those
@@ -128,33 +137,49 @@ impl PagedView {
     pub fn hidden(&self) -> impl Iterator<Item = &SessionId> {
         self.held
             .iter()
-            .filter(|(_, placement)| placement.is_hidden)
+            .filter(|(_, visibility)| **visibility == Visibility::Hidden)
             .map(|(id, _)| id)
     }
 
-    /// Returns a session if it is not closed, and the client already lists it in the right place. A
-    /// change of such a session cannot affect which other sessions the client needs.
-    fn open_in_place<'a>(&self, board: &'a Board, id: &SessionId) -> Option<&'a Session> {
-        let session = board.sessions.get(id)?;
-        let placement = self.placement_of(session);
-        let is_in_place = session.is_listed() && self.held.get(id) == Some(&placement);
-        (is_in_place && !placement.is_closed).then_some(session)
-    }
-
-    /// Returns whether the client should list a session as closed and as hidden, without regard to
-    /// the client's limit on closed sessions.
-    fn placement_of(&self, session: &Session) -> Placement {
-        Placement {
-            is_closed: session.state() == State::Closed,
-            is_hidden: !self.paging.filter.matches(session),
+    fn place_all(&mut self, board: &Board) {
+        for session in board.sessions() {
+            self.place(board, session.id());
         }
     }
 
+    /// Records whether a session is always held and where it stands among the closed sessions, and
+    /// returns whether either has changed.
+    fn place(&mut self, board: &Board, id: &SessionId) -> bool {
+        let session = listed(board, id);
+        let matching = session.filter(|session| self.paging.filter.matches(session));
+        let visibility = session.and_then(|session| {
+            let is_current = session.state() != State::Closed || session.attention().is_some();
+            if is_current && matching.is_some() {
+                Some(Visibility::Shown)
+            } else {
+                (is_current || session.is_lost()).then_some(Visibility::Hidden)
+            }
+        });
+        let time = matching
+            .filter(|session| session.state() == State::Closed)
+            .map(Session::newest_time);
+
+        let old_visibility = replace_entry(&mut self.always_held, id, visibility);
+        let old_time = replace_entry(&mut self.closed_times, id, time);
+        if let Some(time) = old_time {
+            self.closed_order.remove(&(Reverse(time), id.clone()));
+        }
+        if let Some(time) = time {
+            self.closed_order.insert((Reverse(time), id.clone()));
+        }
+        (visibility, time) != (old_visibility, old_time)
+    }
+
+    /// Selects the sessions that the client should hold, and returns how that selection differs
+    /// from the previous one. Held sessions that are in `changed` are sent again.
     fn reselect<'a>(&mut self, board: &'a Board, changed: &BTreeSet<SessionId>) -> ViewChanges<'a> {
-        let before = mem::take(&mut self.held);
-        self.select(board);
-        self.unlisted.extend(changed.iter().cloned());
-        self.unlisted.retain(|id| is_unlisted(board, id));
+        let selection = self.selection(board);
+        let before = mem::replace(&mut self.held, selection);
         let to_send = self
             .held
             .keys()
@@ -168,39 +193,33 @@ impl PagedView {
         }
     }
 
-    fn select(&mut self, board: &Board) {
-        let mut matching_closed = Vec::new();
-        for session in board.sessions().filter(|session| session.is_listed()) {
-            let placement = self.placement_of(session);
-            if placement.is_closed && !placement.is_hidden {
-                matching_closed.push((Reverse(session.newest_time()), session.id(), placement));
-            }
-            if !placement.is_closed || session.attention().is_some() {
-                self.held.insert(session.id().clone(), placement);
-            } else if session.is_lost() || self.paging.include.contains(session.id()) {
-                let hidden = Placement {
-                    is_hidden: true,
-                    ..placement
-                };
-                self.held.insert(session.id().clone(), hidden);
+    fn selection(&self, board: &Board) -> BTreeMap<SessionId, Visibility> {
+        let mut selection = self.always_held.clone();
+        for id in &self.paging.include {
+            if listed(board, id).is_some() {
+                selection.entry(id.clone()).or_insert(Visibility::Hidden);
             }
         }
-
-        self.closed_count = matching_closed.len();
-        let limit = self.paging.closed_limit;
-        if limit < matching_closed.len() {
-            matching_closed.select_nth_unstable_by_key(limit, |&(time, id, _)| (time, id));
+        for (_, id) in self.closed_order.iter().take(self.paging.closed_limit) {
+            selection.insert(id.clone(), Visibility::Shown);
         }
-        for (_, id, placement) in matching_closed.into_iter().take(limit) {
-            self.held.insert(id.clone(), placement);
-        }
+        selection
     }
 }
 
-/// Whether a session is on the board without a card, as a subagent is.
-fn is_unlisted(board: &Board, id: &SessionId) -> bool {
-    board
-        .sessions
-        .get(id)
-        .is_some_and(|session| !session.is_listed())
+/// Returns a session if it has a card, which a subagent, for example, has not.
+fn listed<'a>(board: &'a Board, id: &SessionId) -> Option<&'a Session> {
+    board.sessions.get(id).filter(|session| session.is_listed())
+}
+
+/// Sets or removes a session's entry in a map, and returns the previous entry.
+fn replace_entry<T>(
+    map: &mut BTreeMap<SessionId, T>,
+    id: &SessionId,
+    value: Option<T>,
+) -> Option<T> {
+    match value {
+        Some(value) => map.insert(id.clone(), value),
+        None => map.remove(id),
+    }
 }
