@@ -158,6 +158,7 @@
   /* The project is what tells cards apart, so the branch and the agent give way first. */
   .project {
     flex: none;
+    min-width: 0;
     max-width: 60%;
   }
 

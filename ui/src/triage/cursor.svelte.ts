@@ -76,15 +76,19 @@ class Cursor {
     this.#promptId = null;
   }
 
+  /**
+   * Closes the session's details, and stops scrolling after it. An answered session goes on to
+   * other columns by itself, and those must stay where the user left them.
+   */
   close(): void {
     this.#isOpen = false;
+    this.#reveal = null;
     this.disarm();
   }
 
   clear(): void {
     this.close();
     this.#id = null;
-    this.#reveal = null;
   }
 }
 
