@@ -1,19 +1,27 @@
-//! Validates the folder paths in requests, and keeps track of which folders the user trusts.
+//! Completes and validates the folder paths that the user types, and keeps track of which folders
+//! the user trusts.
 
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::{MAIN_SEPARATOR, Path, PathBuf, is_separator};
+use std::sync::Arc;
 
-use smoor_api::ApiError;
+use smoor_api::{ApiError, FoldersRequest};
 use smoor_core::Refusal;
+use smoor_history::Prober;
 use smoor_store::Store;
 
 use super::{Dependencies, usage};
 use crate::settings::expand_home;
 use crate::{demo, store_failed};
 
+/// The most folders that are offered as completions of a path.
+const MAX_COMPLETIONS: usize = 50;
+
 /// Turns paths as the user typed them into paths that the engine can use.
 pub(super) struct Folders {
     user_home: PathBuf,
     store: Store,
+    prober: Arc<Prober>,
 }
 
 impl Folders {
@@ -21,7 +29,25 @@ impl Folders {
         Self {
             user_home: dependencies.paths.user_home.clone(),
             store: dependencies.store.clone(),
+            prober: dependencies.projects.prober().clone(),
         }
+    }
+
+    /// Completes the last component of a path. A path that leads nowhere has no completions, as
+    /// happens while the user is still typing it.
+    pub(super) async fn complete(&self, request: FoldersRequest) -> Result<Vec<String>, ApiError> {
+        let name_start = request.text.rfind(is_separator).map_or(0, |at| at + 1);
+        let (parent, typed_name) = request.text.split_at(name_start);
+        let Ok(folder) = self.absolute(Path::new(parent)) else {
+            return Ok(Vec::new());
+        };
+        let prefix = typed_name.to_lowercase();
+        let list = move |folder: &Path| subfolders_with_prefix(folder, &prefix);
+        let names = self.prober.probe_one(&folder, list).await;
+        let names = names.into_iter().flatten().take(MAX_COMPLETIONS);
+        Ok(names
+            .map(|name| format!("{parent}{name}{MAIN_SEPARATOR}"))
+            .collect())
     }
 
     /// Expands a leading `~`. A relative path is an error, because the engine does not know the
@@ -89,4 +115,19 @@ impl Folders {
     pub(super) async fn trust(&self, path: &Path) -> Result<(), ApiError> {
         Ok(self.store.trust(path).await.map_err(store_failed)?)
     }
+}
+
+/// Returns the sorted names of the subfolders that begin with the lowercase `prefix`, in any case.
+/// A hidden folder is included only if the prefix begins with a dot.
+fn subfolders_with_prefix(folder: &Path, prefix: &str) -> Vec<String> {
+    let is_wanted = |name: &String| {
+        name.to_lowercase().starts_with(prefix) && (!prefix.is_empty() || !name.starts_with('.'))
+    };
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut names: Vec<String> = entries
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .filter(|name| is_wanted(name) && folder.join(name).is_dir())
+        .collect();
+    names.sort_by_key(|name| name.to_lowercase());
+    names
 }

@@ -1,12 +1,10 @@
-//! Handles the requests that list projects and complete folder paths, and reads the project that
-//! other requests name.
+//! Handles the request that lists projects, and reads the project that other requests name.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
-use std::fs;
-use std::path::{MAIN_SEPARATOR, Path, PathBuf, is_separator};
+use std::path::{Path, PathBuf};
 
-use smoor_api::{ApiError, FoldersRequest, ProjectSummary};
+use smoor_api::{ApiError, ProjectSummary};
 use smoor_core::board::Board;
 use smoor_core::project::{ProjectFilter, ProjectMap, ProjectScope};
 
@@ -14,14 +12,11 @@ use super::{BoardAccess, Dependencies, Folders, usage};
 use crate::actor::Inbox;
 use crate::projects::Projects;
 
-/// The most folders that are offered as completions of a path.
-const MAX_COMPLETIONS: usize = 50;
 /// The most projects that the error for an ambiguous name lists.
 const MAX_NAMES_IN_ERROR: usize = 5;
 
 pub(super) struct ProjectHandlers {
     board: BoardAccess,
-    folders: Folders,
     inbox: Inbox,
     projects: Projects,
 }
@@ -37,7 +32,6 @@ impl ProjectHandlers {
     pub(super) fn new(dependencies: &Dependencies) -> Self {
         Self {
             board: BoardAccess::new(dependencies),
-            folders: Folders::new(dependencies),
             inbox: dependencies.inbox.clone(),
             projects: dependencies.projects.clone(),
         }
@@ -45,7 +39,7 @@ impl ProjectHandlers {
 
     pub(super) async fn list(&self) -> Result<Vec<ProjectSummary>, ApiError> {
         self.board.refresh().await?;
-        self.projects.check_all().await;
+        self.projects.check_for_new_repositories().await;
         let mut summaries = self.inbox.with_board(summarize).await?;
         let paths: Vec<PathBuf> = summaries.iter().map(|row| row.path.clone()).collect();
         let answers = self.projects.prober().probe(paths, Path::is_dir).await;
@@ -55,23 +49,6 @@ impl ProjectHandlers {
         }
         summaries.sort_by_key(|summary| Reverse(summary.last_activity));
         Ok(summaries)
-    }
-
-    /// Completes the last component of a path. A path that leads nowhere has no completions, as
-    /// happens while the user is still typing it.
-    pub(super) async fn complete(&self, request: FoldersRequest) -> Result<Vec<String>, ApiError> {
-        let name_start = request.text.rfind(is_separator).map_or(0, |at| at + 1);
-        let (parent, typed_name) = request.text.split_at(name_start);
-        let Ok(folder) = self.folders.absolute(Path::new(parent)) else {
-            return Ok(Vec::new());
-        };
-        let prefix = typed_name.to_lowercase();
-        let list = move |folder: &Path| subfolders_with_prefix(folder, &prefix);
-        let names = self.projects.prober().probe_one(&folder, list).await;
-        let names = names.into_iter().flatten().take(MAX_COMPLETIONS);
-        Ok(names
-            .map(|name| format!("{parent}{name}{MAIN_SEPARATOR}"))
-            .collect())
     }
 }
 
@@ -94,11 +71,11 @@ impl ProjectScopes {
         let Some(project) = project else {
             return Ok(ProjectScope::new(self.projects.check_new().await, None));
         };
-        // An exact path comes from the list of projects, which has just looked at every folder.
+        // An exact path comes from the list of projects, which has just looked for repositories.
         let map = if is_exact {
             self.projects.check_new().await
         } else {
-            self.projects.check_all().await
+            self.projects.check_for_new_repositories().await
         };
         let only = |project: PathBuf| ProjectFilter {
             project,
@@ -154,19 +131,4 @@ fn summarize(board: &Board) -> Vec<ProjectSummary> {
         summary.last_activity = summary.last_activity.max(session.last_activity());
     }
     summaries.into_values().collect()
-}
-
-/// Returns the sorted names of the subfolders that begin with the lowercase `prefix`, in any case.
-/// A hidden folder is included only if the prefix begins with a dot.
-fn subfolders_with_prefix(folder: &Path, prefix: &str) -> Vec<String> {
-    let is_wanted = |name: &String| {
-        name.to_lowercase().starts_with(prefix) && (!prefix.is_empty() || !name.starts_with('.'))
-    };
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut names: Vec<String> = entries
-        .filter_map(|entry| entry.file_name().into_string().ok())
-        .filter(|name| is_wanted(name) && folder.join(name).is_dir())
-        .collect();
-    names.sort_by_key(|name| name.to_lowercase());
-    names
 }

@@ -1,8 +1,8 @@
 //! Keeps track of the project that each session's folder belongs to, and tells the board.
 //!
 //! Each folder is looked at once for each run of the engine. It is looked at again when a session
-//! in it changes, and when a client lists projects or filters by one, so a folder that becomes a
-//! repository is noticed. A repository is remembered in the store, and outlives its folders.
+//! in it changes. A folder without a repository is also looked at when a client lists projects or
+//! filters by one. A repository is remembered in the store, and outlives its folders.
 //!
 //! A worktree's name can come from a message, so no path is logged.
 
@@ -149,10 +149,16 @@ impl Projects {
         self.check(folders).await
     }
 
-    /// Finds the projects of all sessions' folders afresh.
-    pub(crate) async fn check_all(&self) -> Arc<ProjectMap> {
+    /// Finds the projects of those sessions' folders that have not been examined yet, or for which
+    /// no repository is known.
+    pub(crate) async fn check_for_new_repositories(&self) -> Arc<ProjectMap> {
         let mut folders = self.session_folders();
-        folders.extend(self.state.lock().await.facts.keys().cloned());
+        let state = self.state.lock().await;
+        folders.extend(state.facts.keys().cloned());
+        folders.retain(|folder| {
+            !state.facts.contains_key(folder) || !state.stored.repositories.contains_key(folder)
+        });
+        drop(state);
         self.check(folders).await
     }
 
