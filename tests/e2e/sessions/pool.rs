@@ -153,7 +153,11 @@ async fn a_waiting_message_outlives_a_kill_and_is_then_sent_only_on_confirmation
     );
     let pool = rig.status().await.pool;
     assert_eq!((pool.used, pool.waiting), (0, 2));
-    rig.run(&["queued", parked.as_str(), "withdraw"]).await;
+    let withdrawn: serde_json::Value = rig.json(0, &["queued", parked.as_str(), "withdraw"]).await;
+    assert_eq!(
+        withdrawn,
+        serde_json::json!([{"text": "regretted", "images": [], "waits_for": "confirmation"}])
+    );
     rig.run(&["queued", new.as_str(), "confirm"]).await;
     rig.wait_for_board("its reply", |board| {
         board

@@ -22,7 +22,7 @@ export type SessionAction = RequestOf<
  * The requests whose replies are the user's own text, which the window edits and saves again.
  * Escaping control characters in these replies would change what is saved.
  */
-const VERBATIM_REPLIES: Request["type"][] = ["draft", "queued", "settings"];
+const VERBATIM_REPLIES: Request["type"][] = ["draft", "settings", "withdraw"];
 
 /** How many updates of a paced stream are acknowledged at a time. Twice as many may be on their way. */
 const ACKNOWLEDGED_TOGETHER = 8;

@@ -127,8 +127,7 @@ class Store {
     const outcome = await call(action);
     this.#refusedRestores.delete(action.id);
     if ("error" in outcome) {
-      if (!isRecordedOn(this.sessions.get(action.id), outcome.error))
-        this.#errors.set(action.id, outcome.error);
+      this.showError(action.id, outcome.error);
       if (action.type === "restore") this.#refusedRestores.set(action.id, action);
       return false;
     }
@@ -148,6 +147,11 @@ class Store {
     this.commandError = errorMessage(outcome);
     // After an error, a fresh copy of the status resets the control that the user changed.
     if (this.status) this.status = "ok" in outcome ? outcome.ok : structuredClone(this.status);
+  }
+
+  /** Shows the error of a request on its session's card, unless the card already has that error. */
+  showError(id: string, error: ApiError): void {
+    if (!isRecordedOn(this.sessions.get(id), error)) this.#errors.set(id, error);
   }
 
   /** Drops the error of the last request about a session, because another request replaces it. */

@@ -55,7 +55,7 @@ pub use self::project::ProjectSummary;
 pub use self::protocol::{CallRequest, RawJson, StreamRequest};
 pub use self::request::*;
 pub use self::search::{Hit, HitPlace, SnippetPart};
-pub use self::session::{DetachedProcess, Session};
+pub use self::session::{DetachedProcess, Session, Withdrawal};
 pub use self::spend::{DateRange, Grouping, SpendRow, spend_csv};
 pub use self::status::{Pool, Progress, Quitting, ScanPass, SettingsFile, Status, Synced, Theme};
 pub use self::streams::{BoardMirror, BoardUpdate, ConversationUpdate, PagingState, ReadingUpdate};

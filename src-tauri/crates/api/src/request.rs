@@ -29,7 +29,7 @@ use crate::{
     Advice, BoardUpdate, CacheSpend, ConversationUpdate, DateRange, DetachedProcess, EditorCommand,
     EngineVersion, Focus, Found, Grouping, Hit, Overview, Page, PageSelector, ProjectSummary,
     Quitting, ReadingUpdate, Session, SettingsFile, SpendRow, Status, Synced, Terminal,
-    TerminalBytes, TerminalSize, TerminalTraits, TerminalUpdate,
+    TerminalBytes, TerminalSize, TerminalTraits, TerminalUpdate, Withdrawal,
 };
 
 /// The size limit of one message: its text plus its decoded images.
@@ -82,9 +82,8 @@ request_table! {
         "answer": Answer(AnswerRequest) -> Session,
         "interrupt": Interrupt(InterruptRequest) -> Session,
         "continue": Continue(ContinueRequest) -> Session,
-        "queued": Queued(QueuedRequest) -> Vec<Message>,
         "confirm": Confirm(ConfirmRequest) -> Session,
-        "withdraw": Withdraw(WithdrawRequest) -> Session,
+        "withdraw": Withdraw(WithdrawRequest) -> Withdrawal,
         "acknowledge": Acknowledge(AcknowledgeRequest) -> Session,
         "dismiss_notices": DismissNotices(DismissNoticesRequest) -> Session,
         "tasks": Tasks(TasksRequest) -> Vec<Task>,
@@ -484,13 +483,7 @@ pub struct ConfirmRequest {
     pub id: String,
 }
 
-/// Asks for a session's unsent and queued messages in full, with their images.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
-pub struct QueuedRequest {
-    pub id: String,
-}
-
-/// Discards a session's queued and unsent messages.
+/// Takes back a session's queued and unsent messages.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct WithdrawRequest {
     pub id: String,

@@ -11,12 +11,20 @@ use smoor_core::fallback::{known_items, or_fallback};
 use smoor_core::notices::Notice;
 use smoor_core::session::{
     Attention, AttentionKind, Closed, Hold, InactiveState, Interface, Location, MissingFeature,
-    Parked, Phase, Preferences, Queued, State, TurnOutcome,
+    Parked, Phase, Preferences, Queued, State, TurnOutcome, WithdrawnMessage,
 };
 use smoor_core::{AgentId, Message, SessionId, Verdict, board};
 use ts_rs::TS;
 
 use crate::{ApiError, BudgetUse, Warm};
+
+/// A session after its waiting messages have been withdrawn, together with those messages.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct Withdrawal {
+    #[serde(flatten)]
+    pub session: Session,
+    pub withdrawn: Vec<WithdrawnMessage>,
+}
 
 /// Everything that a client can show about one session, apart from its conversation.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]

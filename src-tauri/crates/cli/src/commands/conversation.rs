@@ -7,8 +7,7 @@ use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
 use smoor_api::{
     AcknowledgeRequest, AnswerRequest, ConfirmRequest, ContinueRequest, DismissNoticesRequest,
-    Failure, InterruptRequest, LogRequest, SendRequest, Session, ShowRequest, Verbatim,
-    WithdrawRequest, markdown,
+    Failure, InterruptRequest, LogRequest, SendRequest, ShowRequest, WithdrawRequest, markdown,
 };
 use smoor_core::agent::Answer;
 
@@ -232,22 +231,22 @@ async fn queued(
     context: &Context,
     output: Output,
 ) -> CommandResult {
-    // Taking the field from the engine's JSON keeps any values that this version does not know.
-    let messages = |session: &Verbatim<Session>| json!(session)["queued"].take();
+    // Taking a field from the engine's JSON keeps any values that this version does not know.
     Ok(match decision {
         None => {
             let session = context.call(ShowRequest { id }).await?;
-            output.print(&messages(&session), || text::conversation::queued(&session))
+            output.print(&json!(session)["queued"], || {
+                text::conversation::queued(&session)
+            })
         }
         Some(QueueDecision::Confirm) => {
             print_session(&context.call(ConfirmRequest { id }).await?, output)
         }
         Some(QueueDecision::Withdraw) => {
-            // The messages are fetched first and printed, so that their text is not lost.
-            let session = context.call(ShowRequest { id: id.clone() }).await?;
-            context.call(WithdrawRequest { id }).await?;
-            output.print(&messages(&session), || {
-                text::conversation::withdrawn(&session)
+            // The messages are printed, so that their text is not lost.
+            let withdrawal = context.call(WithdrawRequest { id }).await?;
+            output.print(&json!(withdrawal)["withdrawn"], || {
+                text::conversation::withdrawn(&withdrawal)
             })
         }
     })

@@ -1,6 +1,6 @@
 //! Renders a conversation, and the messages that are waiting to join it.
 
-use smoor_api::{Session, heading};
+use smoor_api::{Session, Withdrawal, heading};
 use smoor_core::conversation::{Entry, Role};
 use smoor_core::session::WaitsFor;
 
@@ -47,12 +47,12 @@ fn message_line(label: &str, text: &str) -> String {
     )
 }
 
-/// Lists the messages that were withdrawn, given the session as it was before.
-pub(crate) fn withdrawn(session: &Session) -> String {
-    let waiting = session.queued.iter().map(|message| &message.text);
-    let lines: Vec<String> = waiting
-        .chain(&session.unsent)
-        .map(|text| message_line("Withdrawn", text))
+/// Lists the messages that were withdrawn.
+pub(crate) fn withdrawn(withdrawal: &Withdrawal) -> String {
+    let lines: Vec<String> = withdrawal
+        .withdrawn
+        .iter()
+        .map(|withdrawn| message_line("Withdrawn", &withdrawn.message.text))
         .collect();
     if lines.is_empty() {
         NO_MESSAGES.to_owned()

@@ -6,7 +6,7 @@ use strum::IntoStaticStr;
 
 use super::{Caller, Consent, Generation, Ticket};
 use crate::agent::{AgentCommand, ExitStatus, Launch};
-use crate::session::{LifecycleStatus, SessionRecord};
+use crate::session::{LifecycleStatus, SessionRecord, WithdrawnMessage};
 use crate::warm::PingRecord;
 use crate::{AgentId, Refusal, SessionId};
 
@@ -66,6 +66,11 @@ pub enum Effect {
     RemovedReply {
         caller: Caller,
         record: SessionRecord,
+    },
+    /// Hand the messages that an `Action::Withdraw` has removed to its caller. The reply follows.
+    MessagesWithdrawn {
+        caller: Caller,
+        messages: Vec<WithdrawnMessage>,
     },
     /// Answer an `Input::ActOnMany` with the outcome for each session that the bulk action applied
     /// to.

@@ -200,7 +200,7 @@ impl Board {
             | Effect::TerminalEnded { id, .. }
             | Effect::SessionChanged(id)
             | Effect::StatusChanged { id, .. } => Some(id),
-            Effect::BulkReply { .. } | Effect::Panicked => None,
+            Effect::MessagesWithdrawn { .. } | Effect::BulkReply { .. } | Effect::Panicked => None,
         }
     }
 

@@ -25,7 +25,7 @@ pub use self::holder::{Activity, ActivitySource, ExternalDetails, ExternalExit, 
 pub use self::interface::{Hold, Interface, MissingFeature};
 pub use self::location::Location;
 pub use self::preferences::{Preference, Preferences};
-pub use self::record::{Queued, SessionRecord, WaitsFor};
+pub use self::record::{Queued, SessionRecord, WaitsFor, WithdrawnMessage};
 pub use self::state::{
     CloseCause, Closed, InactiveState, LifecycleStatus, ParkCause, Parked, Phase, State,
 };

@@ -153,6 +153,16 @@ pub struct Queued {
     pub waits_for: WaitsFor,
 }
 
+/// A queued or unsent message that the user has taken back.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct WithdrawnMessage {
+    #[serde(flatten)]
+    pub message: Message,
+    /// What the message was waiting for. An unsent message was waiting for confirmation.
+    #[serde(deserialize_with = "or_fallback")]
+    pub waits_for: WaitsFor,
+}
+
 /// What a queued message is waiting for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]

@@ -288,6 +288,7 @@ fn a_withdrawn_message_is_never_sent_and_takes_a_session_that_never_began_with_i
     for id in ["parked", "new"] {
         world.perform(id, Action::Withdraw).unwrap();
     }
+    assert_eq!(world.withdrawn, ["one", "two"]);
     world.agent_reports("s", IDLE);
     world.settle();
     assert_eq!(
@@ -414,7 +415,22 @@ fn a_message_that_has_just_got_its_slot_can_still_be_withdrawn() {
             ),
             (0, State::Parked, &[][..])
         );
+        assert_eq!(world.withdrawn, ["one"]);
     }
+}
+
+#[test]
+fn a_new_session_that_has_just_got_its_slot_hands_back_its_withdrawn_message() {
+    let mut world = full();
+    world.start_saying("new", "one");
+    world.settle();
+    world.ask("s", Action::Close);
+    world.write(Ok(()));
+    world.advance(world.generation("s"));
+    assert_ne!(world.session("new").phase(), Some(Phase::Queued));
+    world.perform("new", Action::Withdraw).unwrap();
+    assert_eq!(world.withdrawn, ["one"]);
+    assert_eq!(world.sent.len(), 0);
 }
 
 #[test]

@@ -44,6 +44,8 @@ pub(crate) struct World {
     pub bulk_replies: BTreeMap<Caller, Vec<BulkOutcome>>,
     /// The last record of each session that a request has removed, by that request's caller.
     pub removed: BTreeMap<Caller, SessionRecord>,
+    /// The texts of the messages that withdrawals have handed back, in order.
+    pub withdrawn: Vec<String>,
     /// Every change of a session's state or phase, as the log would show it.
     pub status_changes: Vec<(LifecycleStatus, LifecycleStatus)>,
     /// The first messages that were handed back for confirmation, because the agent never wrote
@@ -82,6 +84,7 @@ impl World {
             sent: Vec::new(),
             bulk_replies: BTreeMap::new(),
             removed: BTreeMap::new(),
+            withdrawn: Vec::new(),
             status_changes: Vec::new(),
             offered_again: Vec::new(),
             moves: Vec::new(),
@@ -178,6 +181,11 @@ impl World {
                 Effect::RemovedReply { caller, record } => {
                     assert!(self.replies.insert(caller, Ok(record.id.clone())).is_none());
                     self.removed.insert(caller, record);
+                }
+                Effect::MessagesWithdrawn { caller, messages } => {
+                    assert!(!self.replies.contains_key(&caller), "the reply came first");
+                    let texts = messages.into_iter().map(|withdrawn| withdrawn.message.text);
+                    self.withdrawn.extend(texts);
                 }
                 Effect::BulkReply { caller, outcomes } => {
                     assert!(self.bulk_replies.insert(caller, outcomes).is_none());

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 
 use smoor_api::Session;
 use smoor_core::board::{self, Board, Caller};
-use smoor_core::session::SessionRecord;
+use smoor_core::session::{SessionRecord, WithdrawnMessage};
 use smoor_core::{Refusal, SessionId};
 use tokio::sync::oneshot;
 
 type ReplySender = oneshot::Sender<Result<Session, Refusal>>;
 type BulkReplySender = oneshot::Sender<Vec<Session>>;
+type WithdrawalSender = oneshot::Sender<Vec<WithdrawnMessage>>;
 
 /// Maps each [`Caller`] number that the board knows to the channel on which its request waits.
 ///
@@ -19,6 +20,7 @@ pub(super) struct Callers {
     last_number: u64,
     single: HashMap<Caller, ReplySender>,
     bulk: HashMap<Caller, BulkReplySender>,
+    withdrawals: HashMap<Caller, WithdrawalSender>,
 }
 
 impl Callers {
@@ -37,6 +39,24 @@ impl Callers {
         caller
     }
 
+    /// Registers a request to withdraw messages. `messages` gets them before the reply, or is
+    /// dropped if the board replies without having withdrawn any.
+    pub(super) fn register_withdrawal(
+        &mut self,
+        sender: ReplySender,
+        messages: WithdrawalSender,
+    ) -> Caller {
+        let caller = self.register(sender);
+        self.withdrawals.insert(caller, messages);
+        caller
+    }
+
+    pub(super) fn hand_back(&mut self, caller: Caller, messages: Vec<WithdrawnMessage>) {
+        if let Some(sender) = self.withdrawals.remove(&caller) {
+            sender.send(messages).ok();
+        }
+    }
+
     /// Replies with the current state of a session, or with a refusal.
     pub(super) fn reply(
         &mut self,
@@ -44,7 +64,7 @@ impl Callers {
         outcome: Result<SessionId, Refusal>,
         board: &Board,
     ) {
-        if let Some(sender) = self.single.remove(&caller) {
+        if let Some(sender) = self.take_single(caller) {
             let session = outcome.and_then(|id| board.get(&id).ok_or(Refusal::NeverBegan));
             sender.send(session.map(Session::from)).ok();
         }
@@ -52,7 +72,7 @@ impl Callers {
 
     /// Replies with the last state of a session that the request has removed from the board.
     pub(super) fn reply_removed(&mut self, caller: Caller, record: SessionRecord) {
-        if let Some(sender) = self.single.remove(&caller) {
+        if let Some(sender) = self.take_single(caller) {
             let removed = board::Session::from_record(record);
             sender.send(Ok(Session::from(&removed))).ok();
         }
@@ -77,6 +97,11 @@ impl Callers {
             Some(session)
         });
         sender.send(sessions.collect()).ok();
+    }
+
+    fn take_single(&mut self, caller: Caller) -> Option<ReplySender> {
+        self.withdrawals.remove(&caller);
+        self.single.remove(&caller)
     }
 
     fn next_caller(&mut self) -> Caller {

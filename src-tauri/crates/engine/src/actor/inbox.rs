@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use smoor_api::{BoardUpdate, Session, Status};
-use smoor_core::board::{Board, BulkAction, Caller, Input, Paging, SessionFilter};
+use smoor_core::board::{Action, Board, BulkAction, Caller, Input, Paging, SessionFilter};
+use smoor_core::session::WithdrawnMessage;
 use smoor_core::{Refusal, SessionId};
 use smoor_history::{Report, Reporter};
 use tokio::sync::{broadcast, mpsc, oneshot};
@@ -104,6 +105,23 @@ impl Inbox {
             actor.step(make_input(caller));
         });
         self.wait_for(reply).await?
+    }
+
+    /// Withdraws a session's waiting messages, and returns the board's reply and those messages. If
+    /// the session cannot be saved afterwards, the reply is a refusal and there are still messages.
+    pub(crate) async fn withdraw(
+        &self,
+        id: SessionId,
+    ) -> (Result<Session, Refusal>, Vec<WithdrawnMessage>) {
+        let (sender, reply) = oneshot::channel();
+        let (message_sender, mut messages) = oneshot::channel();
+        self.send(move |actor| {
+            let caller = actor.callers.register_withdrawal(sender, message_sender);
+            let action = Action::Withdraw;
+            actor.step(Input::Act { caller, id, action });
+        });
+        let reply = self.wait_for(reply).await.flatten();
+        (reply, messages.try_recv().unwrap_or_default())
     }
 
     /// Runs a bulk action, and returns the sessions that it applied to. A session for which the

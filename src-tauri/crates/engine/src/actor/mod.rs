@@ -163,6 +163,9 @@ impl Actor {
             Effect::StopProcess { generation } => self.workers.drop_host(generation),
             Effect::Reply { caller, outcome } => self.callers.reply(caller, outcome, &self.board),
             Effect::RemovedReply { caller, record } => self.callers.reply_removed(caller, record),
+            Effect::MessagesWithdrawn { caller, messages } => {
+                self.callers.hand_back(caller, messages);
+            }
             Effect::BulkReply { caller, outcomes } => {
                 self.callers.reply_bulk(caller, outcomes, &self.board);
             }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Once};
 
-use smoor_api::{ApiError, Failure, Session, Synced};
+use smoor_api::{ApiError, Failure, Session, Synced, Withdrawal};
 use smoor_core::board::{self, Action, BulkAction, Input};
 use smoor_core::{AgentId, SessionId};
 use smoor_history::{Depth, History, PresenceMonitor, ScanWorker};
@@ -137,6 +137,23 @@ impl BoardAccess {
         self.presence.refresh().await;
         let input = |caller| Input::Act { caller, id, action };
         Ok(self.inbox.ask(input).await?)
+    }
+
+    /// Withdraws the waiting messages of the session that `prefix` names. Messages that have left
+    /// the board are returned even if the change could not be saved, because the reply has the only
+    /// copy of them. The session's `refusal` then says what failed.
+    pub(super) async fn withdraw(&self, prefix: &str) -> Result<Withdrawal, ApiError> {
+        let id = self.resolve(prefix).await?;
+        self.presence.refresh().await;
+        let (reply, withdrawn) = self.inbox.withdraw(id.clone()).await;
+        let session = match reply {
+            Err(refusal) if !withdrawn.is_empty() => Session {
+                refusal: Some(refusal.into()),
+                ..self.read(&id, |session| Session::from(session)).await?
+            },
+            reply => reply?,
+        };
+        Ok(Withdrawal { session, withdrawn })
     }
 
     /// Sends an action that applies to many sessions, and returns those that the board chose.

@@ -165,7 +165,6 @@ impl Handlers {
             Answer(r) => reply(r, |r| self.sessions.answer(r)).await,
             Interrupt(r) => reply(r, |r| self.sessions.interrupt(r)).await,
             Continue(r) => reply(r, |r| self.sessions.continue_turn(r)).await,
-            Queued(r) => reply(r, |r| self.sessions.queued(r)).await,
             Confirm(r) => reply(r, |r| self.sessions.confirm(r)).await,
             Withdraw(r) => reply(r, |r| self.sessions.withdraw(r)).await,
             Acknowledge(r) => reply(r, |r| self.sessions.acknowledge(r)).await,

@@ -5,15 +5,15 @@ use std::str::FromStr;
 use smoor_api::{
     AcknowledgeRequest, AdoptRequest, AllowUnpricedRequest, AnswerRequest, ApiError, BudgetRequest,
     CloseRequest, ConfirmRequest, ContinueRequest, DismissNoticesRequest, DropOldCopiesRequest,
-    ForgetRequest, InterruptRequest, KeepRequest, ParkRequest, PingRequest, QueuedRequest,
-    RemoveWorktreeRequest, RenameRequest, SendRequest, Session, SetInterfaceRequest,
-    StopTaskRequest, TasksRequest, WarmRequest, WithdrawRequest,
+    ForgetRequest, InterruptRequest, KeepRequest, ParkRequest, PingRequest, RemoveWorktreeRequest,
+    RenameRequest, SendRequest, Session, SetInterfaceRequest, StopTaskRequest, TasksRequest,
+    WarmRequest, WithdrawRequest, Withdrawal,
 };
+use smoor_core::Refusal;
 use smoor_core::board::{self, Action, BulkAction};
 use smoor_core::conversation::headline;
 use smoor_core::session::{Interface, Preference, State};
 use smoor_core::tasks::Task;
-use smoor_core::{Message, Refusal};
 use smoor_history::ScanWorker;
 use smoor_store::Store;
 
@@ -66,19 +66,15 @@ impl SessionHandlers {
         self.act_on_turn(&id, Action::Continue { wait }, wait).await
     }
 
-    pub(super) async fn queued(&self, request: QueuedRequest) -> Result<Vec<Message>, ApiError> {
-        let id = self.board.resolve(&request.id).await?;
-        self.board.read(&id, board::Session::stored_messages).await
-    }
-
     pub(super) async fn confirm(&self, request: ConfirmRequest) -> SessionResult {
         self.board.act(&request.id, Action::Confirm).await
     }
 
-    pub(super) async fn withdraw(&self, request: WithdrawRequest) -> SessionResult {
-        let session = self.board.act(&request.id, Action::Withdraw).await?;
-        self.roll_back_worktree_if_removed(&session).await;
-        Ok(session)
+    pub(super) async fn withdraw(&self, request: WithdrawRequest) -> Result<Withdrawal, ApiError> {
+        let withdrawal = self.board.withdraw(&request.id).await?;
+        self.roll_back_worktree_if_removed(&withdrawal.session)
+            .await;
+        Ok(withdrawal)
     }
 
     pub(super) async fn acknowledge(&self, request: AcknowledgeRequest) -> SessionResult {

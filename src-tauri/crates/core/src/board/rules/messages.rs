@@ -6,8 +6,8 @@
 use super::lifecycle::{self, close, start};
 use super::{budget, saving};
 use crate::board::session::{PendingMessage, RunPlan, Sender};
-use crate::board::{Caller, Context, Session, Ticket};
-use crate::session::{ParkCause, State};
+use crate::board::{Caller, Context, Effect, Session, Ticket};
+use crate::session::{ParkCause, State, WaitsFor, WithdrawnMessage};
 use crate::{Message, Refusal};
 
 /// How [`Refusal::TerminalOnly`] names the sending of a message.
@@ -36,8 +36,20 @@ pub(super) fn confirm(session: &mut Session, caller: Caller, cx: &mut Context) {
     cx.reply(caller);
 }
 
-/// Serves a request to drop all queued and unsent messages.
+/// Serves a request to take back all queued and unsent messages, which are handed to the caller.
 pub(super) fn withdraw(session: &mut Session, caller: Caller, cx: &mut Context) {
+    let record = session.record();
+    let unconfirmed = record.unsent.iter().chain(&record.queued);
+    let unconfirmed = unconfirmed.map(|message| (message, WaitsFor::Confirmation));
+    let in_line = session.outbox().queued();
+    let messages = unconfirmed
+        .chain(in_line.map(|message| (message, WaitsFor::Slot)))
+        .map(|(message, waits_for)| WithdrawnMessage {
+            message: message.clone(),
+            waits_for,
+        })
+        .collect();
+    cx.emit(Effect::MessagesWithdrawn { caller, messages });
     session.record_mut().drop_stored_messages();
     for pending in session.outbox_mut().take_all() {
         cx.refuse(pending.caller(), Refusal::CalledOff);
