@@ -18,4 +18,9 @@ environment?: Array<[string, string]> | null,
  * Whether to start the session's terminal UI if it is not running. A closed session is then
  * restored, and a chat session is switched to the terminal. Otherwise the first key does that.
  */
-wake?: boolean, };
+wake?: boolean, 
+/**
+ * Whether the client is the app's window, and not one of the user's own terminals. Quitting
+ * the app leaves the engine running while such a terminal is attached.
+ */
+in_window?: boolean, };

@@ -3,4 +3,4 @@
 /**
  * Why a session was closed.
  */
-export type CloseCause = "user" | "exited" | "cleared" | "crashed" | "expired" | "lost" | "found";
+export type CloseCause = "user" | "exited" | "cleared" | "left" | "crashed" | "expired" | "lost" | "found";

@@ -3,4 +3,4 @@
 /**
  *Why a request failed.
  */
-export type FailureCode = "not_found" | "ambiguous" | "usage" | "data_folder" | "store" | "not_saved" | "settings_not_saved" | "no_terminal" | "no_editor" | "too_many_clients" | "disconnected" | "incompatible_version";
+export type FailureCode = "not_found" | "ambiguous" | "usage" | "data_folder" | "store" | "not_saved" | "settings_not_saved" | "no_terminal" | "no_editor" | "too_many_clients" | "disconnected" | "engine_not_started" | "incompatible_version";

@@ -3,4 +3,4 @@
 /**
  * Why a session was parked.
  */
-export type ParkCause = "user" | "idle" | "evicted" | "queued" | "quit" | "exited" | "crashed" | "interrupted" | "budget";
+export type ParkCause = "user" | "idle" | "evicted" | "queued" | "quit" | "exited" | "crashed" | "interrupted" | "budget" | "switching" | "adopted";

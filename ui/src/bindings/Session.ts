@@ -6,7 +6,10 @@ import type { AttentionKind } from "./AttentionKind";
 import type { BudgetUse } from "./BudgetUse";
 import type { Closed } from "./Closed";
 import type { CurrentActivity } from "./CurrentActivity";
+import type { Hold } from "./Hold";
+import type { Interface } from "./Interface";
 import type { Location } from "./Location";
+import type { MissingFeature } from "./MissingFeature";
 import type { Notice } from "./Notice";
 import type { Parked } from "./Parked";
 import type { Payer } from "./Payer";
@@ -89,9 +92,31 @@ phase: Phase | null,
  */
 hosted: boolean, 
 /**
+ * The interface of the session's process, or else of the next process that Smoor starts.
+ */
+interface: Interface, 
+/**
+ * The interface to which the session switches once its turn, its background work and its
+ * `holds` have ended.
+ */
+next_interface: Interface | null, 
+/**
+ * What a park would lose in the session's terminal. The session is not parked while it has any.
+ */
+holds: Array<Hold>, 
+/**
+ * What Smoor cannot do in the session's running terminal. Without `drafts` or
+ * `background_work`, Smoor never parks the session by itself.
+ */
+features_off: Array<MissingFeature>, 
+/**
  * Whether the session's process runs outside Smoor, for example in a terminal or an editor.
  */
 external: boolean, 
+/**
+ * Whether an external session becomes a parked terminal session when its process exits.
+ */
+adopts_on_exit: boolean, 
 /**
  * Where the process of an external session runs.
  */

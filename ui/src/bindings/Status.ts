@@ -18,7 +18,25 @@ version: string,
 /**
  * The id of the engine's process.
  */
-pid: number, pool: Pool, 
+pid: number, 
+/**
+ * Whether the engine was started for a client, and not with `smoorctl serve`. Such an engine
+ * exits when it has no client and no running session.
+ */
+on_demand: boolean, 
+/**
+ * Whether the engine has been asked to quit once its sessions are idle.
+ */
+quits_when_idle: boolean, 
+/**
+ * Whether the engine has begun to quit, and accepts no more work.
+ */
+is_quitting: boolean, 
+/**
+ * The number of the user's own terminals that are attached to a session. A Terminal tab in the
+ * window does not count.
+ */
+attached_terminals: number, pool: Pool, 
 /**
  * The spend of all sessions since local midnight, not counting `today_unpriced_models`.
  */
@@ -47,6 +65,10 @@ scanning: boolean,
  * The progress of a scan of the history, or null unless a scan has much left to read.
  */
 progress: Progress | null, agents: Array<AgentInfo>, 
+/**
+ * Whether the engine can run the agents' terminal UIs, which it cannot on Windows.
+ */
+hosts_terminals: boolean, 
 /**
  * Problems that do not belong to any one session. Each message includes the next step.
  */

@@ -4,4 +4,4 @@
  * Why keep-warm stopped pinging a session, or did not start. The text form is a clause for the
  * user.
  */
-export type WarmEnd = "turn" | "changed" | "compacted" | "off" | "paused" | "parked" | "evicted" | "open_elsewhere" | "bound" | "time_limit" | "budget" | "usage_limit" | "overage" | "missed" | "expired" | "failed" | "unaccounted" | "unsupported" | "unpriced" | "nothing_to_save";
+export type WarmEnd = "turn" | "changed" | "compacted" | "off" | "paused" | "parked" | "switching" | "evicted" | "open_elsewhere" | "bound" | "time_limit" | "budget" | "usage_limit" | "overage" | "missed" | "expired" | "failed" | "unaccounted" | "unsupported" | "feature_off" | "unpriced" | "nothing_to_save";
