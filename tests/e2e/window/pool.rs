@@ -1,8 +1,4 @@
-//! The message queue, background tasks, lost sessions and quitting.
-
-use pretty_assertions::assert_eq;
-use smoor_core::session::ParkCause;
-use smoor_testkit::{is_alive, poll_until};
+//! The message queue, background tasks and lost sessions.
 
 use super::{ENTER, card, drag_card};
 use crate::rig::Rig;
@@ -78,27 +74,4 @@ async fn one_click_restores_the_lost_sessions() {
     for session in &lost {
         window.shows(&card("idle", session.id()), "Park").await;
     }
-}
-
-#[tokio::test]
-async fn a_quit_asks_first_while_a_session_is_live() {
-    let mut rig = Rig::new().await;
-    let desktop = rig.desktop().await;
-    let tray = desktop.tray().await;
-    let (window, _gate) = (rig.window().await, rig.model.hold("slow", "So far", "."));
-    let (live, app) = (
-        rig.session(&["new", "--agent", "claude", "slow"]).await,
-        rig.status().await.pid,
-    );
-    tray.shows("Quit").await;
-    tray.click("Quit").await;
-    window.click("dialog button", "Cancel").await;
-    assert!(rig.show(live.id.as_str()).await.in_turn);
-
-    tray.click("Quit").await;
-    window.shows("dialog", "slow").await;
-    window.click_and_exit("dialog button", "Quit").await;
-    poll_until("the app to end", async || (!is_alive(app)).then_some(())).await;
-    assert!(!is_alive(live.pid.unwrap()));
-    assert_eq!(rig.list().await[0].parked.unwrap().cause, ParkCause::Quit);
 }

@@ -10,7 +10,7 @@ use rustix::process::{Pid, kill_process};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{Child, ChildStdout, Command};
 
-use crate::eventually;
+use crate::{eventually, poll_until};
 
 /// How long Smoor gets to quit by itself before it is killed.
 const QUIT_TIMEOUT: Duration = Duration::from_secs(15);
@@ -106,17 +106,35 @@ impl Drop for TestProcess {
             .process_tree()
             .filter(|&process| is_smoor(process))
             .collect();
-        for &smoor in &smoors {
-            kill_process(pid(smoor), Signal::TERM).ok();
-        }
-        let deadline = Instant::now() + QUIT_TIMEOUT;
-        while smoors.iter().copied().any(is_alive) && Instant::now() < deadline {
-            thread::sleep(Duration::from_millis(10));
-        }
+        end(&smoors, Signal::TERM);
         for process in self.process_tree() {
             kill_process(pid(process), Signal::KILL).ok();
         }
     }
+}
+
+/// Signals processes that a test has caused to start, and waits a limited time until they are gone.
+pub(crate) fn end(processes: &[u32], signal: Signal) {
+    for &process in processes {
+        kill_process(pid(process), signal).ok();
+    }
+    let deadline = Instant::now() + QUIT_TIMEOUT;
+    while processes.iter().copied().any(is_alive) && Instant::now() < deadline {
+        thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Whether a process is one of Smoor's engines, in the background or not.
+pub fn is_engine(process: u32) -> bool {
+    let arguments = Process::new(process.cast_signed()).and_then(|process| process.cmdline());
+    let serves = |arguments: Vec<String>| arguments.get(1).is_some_and(|word| word == "serve");
+    is_smoor(process) && arguments.is_ok_and(serves)
+}
+
+/// Waits until all of these processes have ended.
+pub async fn wait_until_ended(description: &str, processes: &[u32]) {
+    let have_ended = async || (!processes.iter().copied().any(is_alive)).then_some(());
+    poll_until(&format!("{description} to end"), have_ended).await;
 }
 
 /// Whether a child of Smoor is a watchdog. Only watchdogs are named `sh`, because a script that

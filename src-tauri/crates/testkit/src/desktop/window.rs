@@ -203,6 +203,11 @@ impl Window {
         self.driver.descendants()
     }
 
+    /// Returns the pid of the app's own process.
+    pub fn app_pid(&self) -> u32 {
+        self.driver.children()[0]
+    }
+
     pub async fn close(&self) {
         self.screen.close().await;
     }
