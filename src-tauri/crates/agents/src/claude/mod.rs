@@ -1,7 +1,7 @@
 //! Claude Code, as observed in version 2.1.358 and in transcripts back to 1.0.51.
 //!
 //! Each capability has its own module: `layout`, `transcript` (the reader), `proof` (the verifier),
-//! `presence` and `launcher`. The launcher creates the codec, which is in `protocol`.
+//! `presence`, `launcher` and `terminal`. The launcher creates the codec, which is in `protocol`.
 
 mod activity;
 mod launcher;
@@ -10,6 +10,7 @@ mod modes;
 mod presence;
 mod proof;
 mod protocol;
+mod terminal;
 mod tools;
 mod transcript;
 
@@ -26,7 +27,7 @@ use self::layout::ClaudeLayout;
 use self::presence::ClaudePresence;
 use self::proof::ClaudeVerifier;
 use self::transcript::ClaudeReader;
-use crate::{Agent, AgentLauncher, HomeLayout, PresenceDetector, TranscriptReader, Verifier};
+use crate::{Agent, AgentLauncher, HomeLayout, PresenceDetector, TerminalLauncher, TranscriptReader, Verifier};
 
 pub(crate) const ID: &str = "claude";
 /// The environment variable with which a user moves Claude Code's home.
@@ -100,6 +101,10 @@ impl Agent for Claude {
 
     fn launcher(&self) -> &dyn AgentLauncher {
         &self.launcher
+    }
+
+    fn terminal(&self) -> Option<&dyn TerminalLauncher> {
+        Some(&self.launcher)
     }
 }
 

@@ -2,6 +2,7 @@
 //! one launch only: no settings file is changed.
 
 use std::env;
+use std::ffi::OsStr;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
@@ -34,29 +35,23 @@ pub(super) struct CommandBuilder<'a> {
 impl CommandBuilder<'_> {
     /// The command for a hosted session. With no `mode`, Claude Code follows its own settings.
     pub(super) fn for_hosting(&self, launch: &Launch, mode: Option<&str>) -> Command {
-        let mut command = self.for_session(&launch.folder);
+        let mut command = self.for_launch(launch, mode, json!({}));
         command.args(HEADLESS_ARGUMENTS);
         command.args(["--include-partial-messages", "--include-hook-events"]);
         // Without this, every request for permission is denied before the user sees it.
         command.arg("--permission-prompt-tool=stdio");
-        add_option(&mut command, "--permission-mode", mode);
-        add_option(&mut command, "--model", launch.model.as_deref());
-        add_option(&mut command, "--effort", launch.effort.as_deref());
-        let id_option = match launch.opening {
-            Opening::New => "--session-id",
-            Opening::Resume { .. } => "--resume",
-        };
-        add_option(&mut command, id_option, Some(launch.id.as_str()));
-
-        if launch.caches_an_hour {
-            command.env("CLAUDE_CODE_PROMPT_CACHE_TTL", "1h");
-        }
         command.env("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1");
         // This matches the terminal's default. The codec undoes it if the user's settings differ.
         command.env(CHECKPOINTS_VARIABLE, "1");
         // A headless session is hidden from the terminal's resume picker unless it names its host.
         command.env("CLAUDE_CODE_ENTRYPOINT", "smoor");
         command
+    }
+
+    /// The command for a hosted session in Claude Code's terminal UI, which restores a resumed
+    /// session's permission mode by itself. `settings` are the user's own for this launch.
+    pub(super) fn for_hosted_terminal(&self, launch: &Launch, settings: Value) -> Command {
+        self.for_launch(launch, launch.permission_mode.as_deref(), settings)
     }
 
     /// The command for a process that only reports its status. The process runs none of the user's
@@ -78,14 +73,31 @@ impl CommandBuilder<'_> {
         folder: &Path,
         mode: Option<&str>,
     ) -> Command {
-        let mut command = self.for_session(folder);
+        let mut command = self.for_session(folder, json!({}));
         add_option(&mut command, "--permission-mode", mode);
         add_option(&mut command, "--resume", Some(id.as_str()));
         command
     }
 
-    fn for_session(&self, folder: &Path) -> Command {
-        let mut command = self.with_settings(json!({}));
+    /// The part of a hosted session's command that is the same with and without a terminal.
+    fn for_launch(&self, launch: &Launch, mode: Option<&str>, settings: Value) -> Command {
+        let mut command = self.for_session(&launch.folder, settings);
+        add_option(&mut command, "--permission-mode", mode);
+        add_option(&mut command, "--model", launch.model.as_deref());
+        add_option(&mut command, "--effort", launch.effort.as_deref());
+        let id_option = match launch.opening {
+            Opening::New => "--session-id",
+            Opening::Resume { .. } => "--resume",
+        };
+        add_option(&mut command, id_option, Some(launch.id.as_str()));
+        if launch.caches_an_hour {
+            command.env("CLAUDE_CODE_PROMPT_CACHE_TTL", "1h");
+        }
+        command
+    }
+
+    fn for_session(&self, folder: &Path, settings: Value) -> Command {
+        let mut command = self.with_settings(settings);
         command.current_dir(folder);
         // These variables mark a process as an agent's child, and can turn its transcript off.
         command.env_remove("CLAUDECODE");
@@ -101,7 +113,9 @@ impl CommandBuilder<'_> {
         if self.hides_api_key {
             command.env_remove(API_KEY_VARIABLE);
             // The user's settings files can set the variable too.
-            settings["env"] = json!({API_KEY_VARIABLE: ""});
+            let mut variables = settings["env"].as_object().cloned().unwrap_or_default();
+            variables.insert(API_KEY_VARIABLE.to_owned(), "".into());
+            settings["env"] = variables.into();
         }
         command.arg(format!("--settings={settings}"));
         command
@@ -111,8 +125,15 @@ impl CommandBuilder<'_> {
 /// A command without arguments that runs `program` with `home` as Claude Code's home.
 pub(super) fn in_home(program: &Path, home: &Path) -> Command {
     let mut command = program::command(program, ID);
+    set_home(&mut command, home, env::var_os(HOME_VARIABLE).as_deref());
+    command
+}
+
+/// Makes a command use `home` as Claude Code's home. `users_choice` is the value that the variable
+/// for the home has in the user's environment.
+pub(super) fn set_home(command: &mut Command, home: &Path, users_choice: Option<&OsStr>) {
     let is_default_home = env::home_dir().is_some_and(|user| user.join(USUAL_HOME) == home);
-    let is_named_by_user = env::var_os(HOME_VARIABLE)
+    let is_named_by_user = users_choice
         .and_then(|named| path::absolute(named).ok())
         .is_some_and(|named| named == home);
     // Naming the default home would make Claude Code look for `.claude.json` in another place, and
@@ -122,7 +143,6 @@ pub(super) fn in_home(program: &Path, home: &Path) -> Command {
     } else {
         command.env(HOME_VARIABLE, home);
     }
-    command
 }
 
 /// Adds an option if it has a value. The two are joined by `=`, so that the value can never be

@@ -4,9 +4,12 @@ mod checkup;
 mod command;
 mod sign_in;
 
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use serde_json::Value;
 use smoor_core::agent::{Launch, Opening};
 use smoor_core::catalog::{Catalog, Payer};
 use smoor_core::checkup::{Check, CheckLevel};
@@ -15,7 +18,7 @@ use smoor_core::{Refusal, SessionId};
 use self::command::CommandBuilder;
 use super::layout::ClaudeLayout;
 use super::protocol::{ClaudeCodec, CodecOptions};
-use super::{ID, NAME, agent_info, modes};
+use super::{HOME_VARIABLE, ID, NAME, agent_info, modes};
 use crate::common::program;
 use crate::{AgentLauncher, Codec, open_transcript};
 
@@ -43,10 +46,36 @@ impl ClaudeLauncher {
         Self { pay_with, ..self }
     }
 
-    /// Finds the executable and decides whether to hide the API key from it. The key is hidden only
-    /// if the user wants a subscription to pay and there is a subscription that can.
+    pub(super) fn home(&self) -> &Path {
+        &self.home
+    }
+
+    /// Returns the command that opens a hosted session in Claude Code's terminal UI, as a user with
+    /// this `environment` would run it. Smoor's settings for the launch are added to `settings`.
+    pub(super) fn hosted_terminal_command(
+        &self,
+        launch: &Launch,
+        environment: &BTreeMap<OsString, OsString>,
+        settings: Value,
+    ) -> Result<Command, Refusal> {
+        let variable = |name: &str| environment.get(OsStr::new(name)).map(OsString::as_os_str);
+        let configured = self.configured_program.as_deref();
+        let program =
+            program::locate_on(variable("PATH"), &agent_info(), ID, configured, INSTALL_COMMAND)?;
+        let mut command = self
+            .command_builder_for(program)?
+            .for_hosted_terminal(launch, settings);
+        command::set_home(&mut command, &self.home, variable(HOME_VARIABLE));
+        Ok(command)
+    }
+
     fn command_builder(&self) -> Result<CommandBuilder<'_>, Refusal> {
-        let program = self.program()?;
+        self.command_builder_for(self.program()?)
+    }
+
+    /// Decides whether to hide the API key from the executable. The key is hidden only if the user
+    /// wants a subscription to pay and there is a subscription that can.
+    fn command_builder_for(&self, program: PathBuf) -> Result<CommandBuilder<'_>, Refusal> {
         let hides_api_key = self.pay_with == Some(Payer::Subscription)
             && sign_in::has_subscription(command::in_home(&program, &self.home)).map_err(
                 |error| Refusal::AgentRefused {

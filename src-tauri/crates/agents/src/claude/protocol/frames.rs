@@ -310,8 +310,8 @@ pub(super) enum IncomingRequest {
 }
 
 /// A request for permission to run a tool.
-#[derive(Deserialize)]
-pub(super) struct ToolRequest {
+#[derive(Deserialize, Default)]
+pub(in crate::claude) struct ToolRequest {
     pub tool_name: String,
     pub input: Value,
     /// The id of the subagent that made the tool call, if a subagent made it.
@@ -386,9 +386,9 @@ pub(super) struct WorkInFlight {
 
 /// A scheduled prompt in a running process.
 #[derive(Deserialize)]
-pub(super) struct CronJob {
+pub(in crate::claude) struct CronJob {
     pub id: String,
-    #[serde(default)]
+    #[serde(default, alias = "cron")]
     pub schedule: String,
     #[serde(default)]
     pub prompt: String,

@@ -35,7 +35,7 @@ fn usage_window(limit: &Value) -> Option<UsageWindow> {
     };
     let reset_second = limit["resetsAt"].as_i64();
     Some(UsageWindow {
-        label: label(limit["rateLimitType"].as_str()?),
+        label: limit_label(limit["rateLimitType"].as_str()?),
         used_percent,
         resets_at: reset_second.and_then(|second| Timestamp::from_second(second).ok()),
     })
@@ -43,7 +43,7 @@ fn usage_window(limit: &Value) -> Option<UsageWindow> {
 
 /// Returns the name under which a subscription's usage limit is shown. An unknown limit keeps
 /// Claude Code's own name for it.
-fn label(limit_type: &str) -> String {
+pub(in crate::claude) fn limit_label(limit_type: &str) -> String {
     let label = match limit_type {
         "five_hour" => "5 hours",
         "seven_day" => "7 days",

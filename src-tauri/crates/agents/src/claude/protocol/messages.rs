@@ -14,8 +14,9 @@ use crate::claude::transcript::entry_id;
 
 /// The slash commands that leave the prompt cache valid. Any other command may change the tools or
 /// the system prompt.
-const CACHE_SAFE_COMMANDS: [&str; 7] = [
-    "/color", "/context", "/cost", "/help", "/rename", "/status", "/usage",
+const CACHE_SAFE_COMMANDS: [&str; 14] = [
+    "/btw", "/color", "/context", "/copy", "/cost", "/diff", "/export", "/help", "/rename", "/stats",
+    "/status", "/tasks", "/theme", "/usage",
 ];
 
 /// The messages that Claude Code has not finished with, oldest first.
@@ -83,7 +84,7 @@ impl SentMessages {
             MessageState::Started | MessageState::Finished => true,
         };
         let is_done = matches!(state, MessageState::Cancelled | MessageState::Finished);
-        if has_started && !had_started && message.may_invalidate_cache() {
+        if has_started && !had_started && message.command().is_some_and(may_invalidate_cache) {
             out.events.push(AgentEvent::PrefixChanged);
         }
         if has_started && is_done {
@@ -182,11 +183,6 @@ impl SentMessage {
         first_word.starts_with('/').then_some(first_word)
     }
 
-    fn may_invalidate_cache(&self) -> bool {
-        self.command()
-            .is_some_and(|command| !CACHE_SAFE_COMMANDS.contains(&command))
-    }
-
     /// Returns the control request that finds out what changed, if the user's message is a `/model`
     /// or `/effort` command.
     fn follow_up_request(&self) -> Option<ControlRequest> {
@@ -199,6 +195,11 @@ impl SentMessage {
             None
         }
     }
+}
+
+/// Whether a slash command, named with its slash, may change the beginning of the model's requests.
+pub(in crate::claude) fn may_invalidate_cache(command: &str) -> bool {
+    !CACHE_SAFE_COMMANDS.contains(&command)
 }
 
 /// A message's content as the API takes it. The text comes first, so that its entry has the same id

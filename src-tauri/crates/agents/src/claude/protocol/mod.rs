@@ -42,13 +42,20 @@ use smoor_core::conversation::{Entry, Role};
 use smoor_core::notices::Notice;
 use smoor_core::tasks::TaskEvent;
 
+pub(super) use self::frames::{CronJob, ToolRequest};
+pub(super) use self::limits::limit_label;
+pub(super) use self::messages::may_invalidate_cache;
+pub(super) use self::permissions::PermissionTracker;
+pub(super) use self::prompts::ToolPrompt;
+pub(super) use self::tasks::{ScheduledPrompts, task_status};
+pub(super) use self::usage::complete_usage;
+
 use self::checkpoints::Checkpoints;
 use self::control::{ControlRequest, ControlRequests};
 use self::frames::{
     ControlResponse, Frame, Informational, ProcessStatus, StreamEvent, SystemFrame, SystemReport,
 };
 use self::messages::SentMessages;
-use self::permissions::PermissionTracker;
 use self::ping::Pinger;
 use self::prompts::OpenPrompts;
 use self::startup::{Startup, StartupProgress};
@@ -64,9 +71,9 @@ use crate::{Codec, CodecOutput};
 
 /// The id of the action that tells the board that the model is writing a reply. Other actions have
 /// the id of their tool call.
-const REPLY_ACTION: &str = "reply";
+pub(super) const REPLY_ACTION: &str = "reply";
 /// The id of the action that tells the board that Claude Code is compacting the conversation.
-const COMPACTION_ACTION: &str = "compaction";
+pub(super) const COMPACTION_ACTION: &str = "compaction";
 
 /// What a codec needs to know about how its process was launched.
 #[derive(Clone, Default)]
@@ -159,7 +166,7 @@ impl ClaudeCodec {
         let trusted_folder = options.trusts_folder.then(|| options.folder.clone());
         Self {
             requests: ControlRequests::new(trusted_folder),
-            permissions: PermissionTracker::new(&options),
+            permissions: PermissionTracker::new(options.was_bypass_chosen, options.restored_mode.clone()),
             prompts: OpenPrompts::new(options.folder.clone()),
             startup: Startup::new(options),
             checkpoints: Checkpoints::default(),
@@ -203,8 +210,7 @@ impl ClaudeCodec {
                     // An aborted or synthetic reply is not always written to the transcript.
                     let will_be_saved = !aborted && message["model"] != SYNTHETIC_MODEL;
                     if will_be_saved && let Some(uuid) = uuid {
-                        let marker = format!("\"uuid\":\"{uuid}\"");
-                        out.events.push(AgentEvent::ReplyMarker(vec![marker]));
+                        out.events.push(reply_marker(&uuid));
                     }
                 }
             }
@@ -494,8 +500,13 @@ impl ClaudeCodec {
     }
 }
 
+/// The event that tells the proof to expect the reply whose record has this uuid.
+pub(super) fn reply_marker(uuid: &str) -> AgentEvent {
+    AgentEvent::ReplyMarker(vec![format!("\"uuid\":\"{uuid}\"")])
+}
+
 /// Reports the entries and the activity of a frame that has the shape of a transcript record.
-fn report_entries(line: &str, out: &mut CodecOutput) {
+pub(super) fn report_entries(line: &str, out: &mut CodecOutput) {
     if let Some(record) = Record::parse(line) {
         let said = entries(&record).into_iter().map(AgentEvent::Entry);
         out.events.extend(said);
@@ -504,12 +515,12 @@ fn report_entries(line: &str, out: &mut CodecOutput) {
     }
 }
 
-fn report_start(id: &str, kind: ActivityKind, out: &mut CodecOutput) {
+pub(super) fn report_start(id: &str, kind: ActivityKind, out: &mut CodecOutput) {
     let event = ActivityEvent::Started(AgentAction::new(id, kind, ""));
     out.events.push(AgentEvent::Activity(event));
 }
 
-fn report_end(id: &str, out: &mut CodecOutput) {
+pub(super) fn report_end(id: &str, out: &mut CodecOutput) {
     let event = ActivityEvent::Ended(id.to_owned());
     out.events.push(AgentEvent::Activity(event));
 }

@@ -2,7 +2,6 @@
 
 use smoor_core::agent::{AgentEvent, Choice, Permissions};
 
-use super::CodecOptions;
 use super::frames::ProcessStatus;
 use crate::CodecOutput;
 use crate::claude::modes;
@@ -10,7 +9,7 @@ use crate::claude::modes;
 /// Reports the permissions whenever they change, and decides which modes count as the session's
 /// own choice. The session's next process is started in a chosen mode, whereas a mode that only
 /// came from Claude Code's settings is left to those settings.
-pub(super) struct PermissionTracker {
+pub(in crate::claude) struct PermissionTracker {
     /// The permissions that were last reported to the board.
     reported: Option<Permissions>,
     has_sandbox: bool,
@@ -21,17 +20,17 @@ pub(super) struct PermissionTracker {
 }
 
 impl PermissionTracker {
-    pub(super) fn new(options: &CodecOptions) -> Self {
+    pub(in crate::claude) fn new(was_bypass_chosen: bool, restored_mode: Option<String>) -> Self {
         Self {
             reported: None,
             has_sandbox: false,
-            was_bypass_chosen: options.was_bypass_chosen,
-            restored_mode: options.restored_mode.clone(),
+            was_bypass_chosen,
+            restored_mode,
         }
     }
 
     /// The current permission mode, once Claude Code has reported one.
-    pub(super) fn mode(&self) -> Option<&str> {
+    pub(in crate::claude) fn mode(&self) -> Option<&str> {
         let permissions = self.reported.as_ref()?;
         Some(&permissions.mode)
     }
@@ -62,7 +61,7 @@ impl PermissionTracker {
     /// mode that a process starts in does not. The exception is a return to a bypass that came from
     /// the settings: as a choice, the bypass would outlast those settings without the user's
     /// confirmation.
-    pub(super) fn note_reported_mode(&mut self, mode: String, out: &mut CodecOutput) {
+    pub(in crate::claude) fn note_reported_mode(&mut self, mode: String, out: &mut CodecOutput) {
         if self.mode().is_none_or(|current| current == mode) {
             return;
         }
@@ -76,7 +75,7 @@ impl PermissionTracker {
     }
 
     /// Records the mode that is in effect, and reports the permissions if they have changed.
-    pub(super) fn set_mode(&mut self, mode: String, out: &mut CodecOutput) {
+    pub(in crate::claude) fn set_mode(&mut self, mode: String, out: &mut CodecOutput) {
         let permissions = Permissions {
             // The sandbox covers only shell commands, so it does not make up for a bypass.
             skips_checks: mode == modes::BYPASS,

@@ -29,8 +29,13 @@ pub(super) struct TaskTracker {
     started: HashMap<String, Option<String>>,
     /// The description of each task in the latest list of background tasks, by task id.
     running: BTreeMap<String, String>,
-    /// The ids of the scheduled prompts in the latest status.
-    scheduled: Vec<String>,
+    scheduled: ScheduledPrompts,
+}
+
+/// The scheduled prompts that a process last listed.
+#[derive(Default)]
+pub(in crate::claude) struct ScheduledPrompts {
+    ids: Vec<String>,
 }
 
 impl TaskTracker {
@@ -83,31 +88,13 @@ impl TaskTracker {
         !previous.keys().eq(self.running())
     }
 
-    /// Replaces the list of scheduled prompts, and reports those that are new or gone.
     pub(super) fn update_scheduled(&mut self, jobs: &[CronJob], out: &mut CodecOutput) {
-        let current = jobs.iter().map(|job| job.id.clone()).collect();
-        let previous = mem::replace(&mut self.scheduled, current);
-        for job in jobs {
-            if !previous.contains(&job.id) {
-                let what = format!("At {}: {}", job.schedule, job.prompt);
-                report(job.id.clone(), TaskEvent::Scheduled { what }, out);
-            }
-        }
-        for id in previous {
-            if !self.scheduled.contains(&id) {
-                report(id, TaskEvent::Ended(TaskStatus::Completed), out);
-            }
-        }
+        self.scheduled.replace(jobs, out);
     }
 
     pub(super) fn end(&mut self, task_id: String, status: &str, out: &mut CodecOutput) {
         self.started.remove(&task_id);
-        let status = match status {
-            "completed" => TaskStatus::Completed,
-            "stopped" | "killed" => TaskStatus::Stopped,
-            _ => TaskStatus::Failed,
-        };
-        report(task_id, TaskEvent::Ended(status), out);
+        report(task_id, TaskEvent::Ended(task_status(status)), out);
     }
 
     /// Reports the start of a background task, once Claude Code has both announced the start and
@@ -119,6 +106,38 @@ impl TaskTracker {
             let command = command.as_ref().unwrap_or(description).clone();
             report(task_id.to_owned(), TaskEvent::Started { command }, out);
         }
+    }
+}
+
+impl ScheduledPrompts {
+    pub(in crate::claude) fn count(&self) -> usize {
+        self.ids.len()
+    }
+
+    /// Replaces the list of scheduled prompts, and reports those that are new or gone.
+    pub(in crate::claude) fn replace(&mut self, jobs: &[CronJob], out: &mut CodecOutput) {
+        let current = jobs.iter().map(|job| job.id.clone()).collect();
+        let previous = mem::replace(&mut self.ids, current);
+        for job in jobs {
+            if !previous.contains(&job.id) {
+                let what = format!("At {}: {}", job.schedule, job.prompt);
+                report(job.id.clone(), TaskEvent::Scheduled { what }, out);
+            }
+        }
+        for id in previous {
+            if !self.ids.contains(&id) {
+                report(id, TaskEvent::Ended(TaskStatus::Completed), out);
+            }
+        }
+    }
+}
+
+/// Converts Claude Code's word for how a background task has ended.
+pub(in crate::claude) fn task_status(status: &str) -> TaskStatus {
+    match status {
+        "completed" => TaskStatus::Completed,
+        "stopped" | "killed" => TaskStatus::Stopped,
+        _ => TaskStatus::Failed,
     }
 }
 

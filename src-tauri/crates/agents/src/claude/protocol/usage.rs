@@ -22,7 +22,8 @@ impl UsageTracker {
         let initial_usage = &event.message["usage"];
         if initial_usage.is_object() {
             let model = string_or_empty(&event.message["model"]);
-            self.latest = Some((model, initial_record(initial_usage)));
+            let one_hour_writes = &initial_usage["cache_creation"]["ephemeral_1h_input_tokens"];
+            self.latest = Some((model, input_record(initial_usage, one_hour_writes)));
         } else if event.usage.is_object()
             && let Some((_, record)) = &mut self.latest
         {
@@ -36,8 +37,17 @@ impl UsageTracker {
     }
 }
 
-fn initial_record(usage: &Value) -> UsageRecord {
-    let cache_write_1h = token_count(&usage["cache_creation"]["ephemeral_1h_input_tokens"]);
+/// Reads the usage of a whole response, in the form in which Claude Code gives it to a plugin.
+pub(in crate::claude) fn complete_usage(usage: &Value) -> UsageRecord {
+    let mut record = input_record(usage, &usage["ephemeral_1h_input_tokens"]);
+    add_final_usage(&mut record.counts, usage);
+    record
+}
+
+/// Reads a request's input tokens. `one_hour_writes` is the part of its cache writes that lasts an
+/// hour.
+fn input_record(usage: &Value, one_hour_writes: &Value) -> UsageRecord {
+    let cache_write_1h = token_count(one_hour_writes);
     let counts = UsageCounts {
         input: token_count(&usage["input_tokens"]),
         cache_read: token_count(&usage["cache_read_input_tokens"]),

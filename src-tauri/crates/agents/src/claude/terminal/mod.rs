@@ -8,7 +8,6 @@ mod arguments;
 mod codec;
 mod plugin;
 
-use std::ffi::OsStr;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -44,11 +43,7 @@ impl TerminalLauncher for ClaudeLauncher {
         let expects_plugin = plugin::is_expected_to_load(self.home(), launch, context);
         let settings = take_inline_settings(&mut options);
 
-        let search_path = context.environment.get(OsStr::new("PATH"));
-        let program = self.program_on(search_path.map(AsRef::as_ref))?;
-        let mut ui = self
-            .command_builder_for(program)?
-            .for_hosted_terminal(launch, settings);
+        let mut ui = self.hosted_terminal_command(launch, &context.environment, settings)?;
         ui.env(NO_AGENT_VIEW_VARIABLE, "1");
         plugin::add_to(&mut ui, context).map_err(|error| Refusal::AgentRefused {
             cause: format!("Smoor could not write its plugin for the session ({error})"),

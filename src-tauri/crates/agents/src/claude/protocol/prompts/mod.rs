@@ -14,8 +14,7 @@ use serde_json::{Value, json};
 use smoor_core::agent::{AgentEvent, Answer};
 
 pub(super) use self::extra_usage::EXTRA_USAGE_DIALOG;
-
-use self::tool::ToolPrompt;
+pub(in crate::claude) use self::tool::ToolPrompt;
 use super::frames::{ElicitationRequest, IncomingRequest};
 use super::notices::warn;
 use super::write_frame;

@@ -17,8 +17,11 @@ use crate::common::json::str_or_empty;
 /// worth showing.
 const GENERIC_REASON: &str = "This command requires approval";
 
+/// The tool with which the model asks for its plan to be approved.
+const PLAN_TOOL: &str = "ExitPlanMode";
+
 /// A tool call that awaits the user's answer.
-pub(super) struct ToolPrompt {
+pub(in crate::claude) struct ToolPrompt {
     request: Box<ToolRequest>,
     /// What "Allow for this session" grants. The prompt lists exactly these.
     grants: Vec<Grant>,
@@ -43,12 +46,12 @@ struct OptionInput {
 }
 
 impl ToolPrompt {
-    pub(super) fn new(request: Box<ToolRequest>, mode: Option<&str>, folder: &Path) -> Self {
+    pub(in crate::claude) fn new(request: Box<ToolRequest>, mode: Option<&str>, folder: &Path) -> Self {
         let grants = session_grants(&request, mode, folder);
         Self { request, grants }
     }
 
-    pub(super) fn prompt(&self, id: String, folder: &Path) -> Prompt {
+    pub(in crate::claude) fn prompt(&self, id: String, folder: &Path) -> Prompt {
         let request = &self.request;
         let questions = questions(request);
         let mut prompt = if questions.is_empty() {
@@ -66,6 +69,17 @@ impl ToolPrompt {
             defaults_to_no: request.default_to_no,
             ..prompt
         }
+    }
+
+    /// Converts the user's answer into the decision of a permission hook. Claude Code ignores a
+    /// hook's approval of a plan unless the approval repeats the tool's input.
+    pub(in crate::claude) fn hook_decision(self, answer: Answer) -> Value {
+        let plan = (self.request.tool_name == PLAN_TOOL).then(|| self.request.input.clone());
+        let mut decision = self.response(answer);
+        if let Some(plan) = plan.filter(|_| decision["behavior"] == "allow") {
+            decision["updatedInput"] = plan;
+        }
+        decision
     }
 
     /// Converts the user's answer into the reply to Claude Code's request for permission to run a
@@ -102,7 +116,7 @@ fn session_grants(request: &ToolRequest, mode: Option<&str>, folder: &Path) -> V
     if request.suppress_always_allow_rule || request.auto_mode_unchecked {
         return Vec::new();
     }
-    if request.tool_name == "ExitPlanMode" {
+    if request.tool_name == PLAN_TOOL {
         return vec![grants::accept_edits()];
     }
     // An ask rule or a hook outranks every allow rule, so Claude Code would ask again anyway.

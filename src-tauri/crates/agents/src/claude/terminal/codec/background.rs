@@ -55,7 +55,7 @@ impl BackgroundWork {
     /// requested counts as one more, so that the session is not parked before it arrives.
     pub(super) fn count(&self) -> u32 {
         let unknown = usize::from(self.schedule == ScheduleKnowledge::Requested);
-        let count = self.running.len() + self.scheduled.len() + unknown;
+        let count = self.running.len() + self.scheduled.count() + unknown;
         u32::try_from(count).unwrap_or(u32::MAX)
     }
 

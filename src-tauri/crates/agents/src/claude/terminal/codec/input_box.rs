@@ -13,8 +13,9 @@ use crate::common::json::str_or_empty;
 
 /// The label that stands in the input box for a long paste or an image. A plugin can read the label
 /// but not the content.
-static PLACEHOLDER: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"\[(?:Pasted text|\.\.\.Truncated text|Image|Audio) #\d+[^\[\]]*\]").ok()
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\[(?:Pasted text|\.\.\.Truncated text|Image|Audio) #\d+[^\[\]]*\]")
+        .expect("the pattern is tested")
 });
 
 /// Restores the draft of the session's last process, keeps the stored draft up to date, and knows
@@ -90,7 +91,7 @@ impl InputBox {
         }
         self.restoration = Restoration::Done;
         let text = str_or_empty(&result["text"]);
-        if without_placeholders(text) != text {
+        if PLACEHOLDER.is_match(text) {
             self.collapsed = Some((text.to_owned(), self.stored.clone()));
         }
         self.set_text(text.to_owned(), out);
@@ -109,7 +110,7 @@ impl InputBox {
     /// Records the text in the box, and stores as much of it as can be restored.
     pub(super) fn set_text(&mut self, text: String, out: &mut CodecOutput) {
         self.text = text;
-        let draft = without_placeholders(&self.full_text());
+        let draft = PLACEHOLDER.replace_all(&self.full_text(), "").into_owned();
         if self.restoration == Restoration::Done && draft != self.stored {
             self.stored.clone_from(&draft);
             out.events.push(AgentEvent::Draft(draft));
@@ -135,12 +136,5 @@ impl InputBox {
             Some((label, draft)) => self.text.replacen(label, draft, 1),
             None => self.text.clone(),
         }
-    }
-}
-
-fn without_placeholders(text: &str) -> String {
-    match &*PLACEHOLDER {
-        Some(placeholder) => placeholder.replace_all(text, "").into_owned(),
-        None => text.to_owned(),
     }
 }
