@@ -38,6 +38,8 @@ pub enum Invocation {
 pub struct InteractiveUse {
     /// The conversation to resume, or `None` for a new conversation.
     pub resume: Option<ResumeTarget>,
+    /// The id that the arguments give to a new conversation.
+    pub id: Option<String>,
     /// The working folder that the arguments name, which may be a relative path.
     pub folder: Option<PathBuf>,
     /// The model, effort and permission mode that the arguments choose. They become the session's

@@ -27,7 +27,10 @@ use self::layout::ClaudeLayout;
 use self::presence::ClaudePresence;
 use self::proof::ClaudeVerifier;
 use self::transcript::ClaudeReader;
-use crate::{Agent, AgentLauncher, HomeLayout, PresenceDetector, TerminalLauncher, TranscriptReader, Verifier};
+use crate::{
+    Agent, AgentLauncher, HomeLayout, PresenceDetector, TerminalLauncher, TranscriptReader,
+    Verifier,
+};
 
 pub(crate) const ID: &str = "claude";
 /// The environment variable with which a user moves Claude Code's home.

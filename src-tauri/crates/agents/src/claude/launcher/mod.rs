@@ -60,8 +60,13 @@ impl ClaudeLauncher {
     ) -> Result<Command, Refusal> {
         let variable = |name: &str| environment.get(OsStr::new(name)).map(OsString::as_os_str);
         let configured = self.configured_program.as_deref();
-        let program =
-            program::locate_on(variable("PATH"), &agent_info(), ID, configured, INSTALL_COMMAND)?;
+        let program = program::locate_on(
+            variable("PATH"),
+            &agent_info(),
+            ID,
+            configured,
+            INSTALL_COMMAND,
+        )?;
         let mut command = self
             .command_builder_for(program)?
             .for_hosted_terminal(launch, settings);

@@ -15,8 +15,8 @@ use crate::claude::transcript::entry_id;
 /// The slash commands that leave the prompt cache valid. Any other command may change the tools or
 /// the system prompt.
 const CACHE_SAFE_COMMANDS: [&str; 14] = [
-    "/btw", "/color", "/context", "/copy", "/cost", "/diff", "/export", "/help", "/rename", "/stats",
-    "/status", "/tasks", "/theme", "/usage",
+    "/btw", "/color", "/context", "/copy", "/cost", "/diff", "/export", "/help", "/rename",
+    "/stats", "/status", "/tasks", "/theme", "/usage",
 ];
 
 /// The messages that Claude Code has not finished with, oldest first.

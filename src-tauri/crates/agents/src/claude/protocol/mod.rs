@@ -166,7 +166,10 @@ impl ClaudeCodec {
         let trusted_folder = options.trusts_folder.then(|| options.folder.clone());
         Self {
             requests: ControlRequests::new(trusted_folder),
-            permissions: PermissionTracker::new(options.was_bypass_chosen, options.restored_mode.clone()),
+            permissions: PermissionTracker::new(
+                options.was_bypass_chosen,
+                options.restored_mode.clone(),
+            ),
             prompts: OpenPrompts::new(options.folder.clone()),
             startup: Startup::new(options),
             checkpoints: Checkpoints::default(),

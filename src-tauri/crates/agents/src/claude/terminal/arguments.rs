@@ -88,7 +88,7 @@ fn interactive_use(arguments: &[String]) -> Option<InteractiveUse> {
                 let name = value.filter(|name| !name.is_empty());
                 parts.resume = Some(name.map_or(ResumeTarget::Picker, ResumeTarget::Named));
             }
-            "--session-id" => parts.id = Some(value?.parse().ok()?),
+            "--session-id" => parts.id = value,
             "--model" => parts.model = value,
             "--effort" => parts.effort = value,
             "--permission-mode" => parts.permission_mode = Some(mode_id(&value?)?),
@@ -216,7 +216,11 @@ fn arity(flag: &str) -> Option<Arity> {
 
 /// Returns Smoor's id of the permission mode that has this name on the command line.
 fn mode_id(name: &str) -> Option<String> {
-    let id = if name == "manual" { modes::MANUAL } else { name };
+    let id = if name == "manual" {
+        modes::MANUAL
+    } else {
+        name
+    };
     let mut ids = modes::all().into_iter().map(|mode| mode.id);
     ids.find(|known| known == id)
 }

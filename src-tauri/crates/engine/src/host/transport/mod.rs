@@ -4,6 +4,7 @@
 //! an agent that neither reads nor writes cannot block its host.
 
 pub(super) mod pipes;
+#[cfg(unix)]
 pub(super) mod plugin;
 pub(super) mod websocket;
 

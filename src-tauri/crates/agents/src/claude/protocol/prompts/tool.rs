@@ -46,7 +46,11 @@ struct OptionInput {
 }
 
 impl ToolPrompt {
-    pub(in crate::claude) fn new(request: Box<ToolRequest>, mode: Option<&str>, folder: &Path) -> Self {
+    pub(in crate::claude) fn new(
+        request: Box<ToolRequest>,
+        mode: Option<&str>,
+        folder: &Path,
+    ) -> Self {
         let grants = session_grants(&request, mode, folder);
         Self { request, grants }
     }

@@ -62,7 +62,9 @@ impl BackgroundWork {
     pub(super) fn start_task(&mut self, id: String, description: String, out: &mut CodecOutput) {
         self.ended.remove(&id);
         if self.running.insert(id.clone()) {
-            let event = TaskEvent::Started { command: description };
+            let event = TaskEvent::Started {
+                command: description,
+            };
             out.events.push(AgentEvent::Task { id, event });
         }
     }

@@ -28,12 +28,14 @@ impl EffortTracker {
         let level = run.args.trim().to_lowercase();
         if run.command == "effort" && EFFORT_LEVELS.contains(&level.as_str()) {
             self.latest = Some(level.clone());
-            out.events.push(AgentEvent::ChoiceApplied(Choice::Effort(level)));
+            out.events
+                .push(AgentEvent::ChoiceApplied(Choice::Effort(level)));
         } else if run.command == "effort" || run.command == "model" {
             self.was_menu_opened = true;
             // The menu has saved its effort as the user's default, which the next process reads.
             if run.efforts_before != run.efforts_after {
-                out.events.push(AgentEvent::ChoiceApplied(Choice::DefaultEffort));
+                out.events
+                    .push(AgentEvent::ChoiceApplied(Choice::DefaultEffort));
             }
         }
     }
@@ -54,7 +56,8 @@ impl EffortTracker {
 /// which the user asked for the model, or else the model's id.
 pub(super) fn report_model(model: String, source: &str, out: &mut CodecOutput) {
     if matches!(source, "command" | "picker" | "sdk") {
-        out.events.push(AgentEvent::ChoiceApplied(Choice::Model(model)));
+        out.events
+            .push(AgentEvent::ChoiceApplied(Choice::Model(model)));
     } else {
         out.events.push(AgentEvent::PrefixChanged);
     }

@@ -95,7 +95,8 @@ impl MessageQueue {
 
     fn report_unsaved(&self, out: &mut CodecOutput) {
         let unsaved = self.submitted.iter().chain(&self.waiting).cloned();
-        out.events.push(AgentEvent::UnsavedMessages(unsaved.collect()));
+        out.events
+            .push(AgentEvent::UnsavedMessages(unsaved.collect()));
     }
 }
 

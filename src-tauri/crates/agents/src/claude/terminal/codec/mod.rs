@@ -117,14 +117,10 @@ impl Codec for TerminalCodec {
     }
 
     fn encode(&mut self, command: AgentCommand, out: &mut CodecOutput) {
-        match command {
-            AgentCommand::Choose(choice) => {
-                // Claude Code's `/model` and `/effort` would also change the user's settings.
-                let cause = "in a terminal session, change this in the terminal".to_owned();
-                out.events.push(AgentEvent::ChoiceRejected(choice, cause));
-            }
-            command if self.link == Link::Plugin => self.encode_for_plugin(command, out),
-            command => self.encode_without_plugin(command, out),
+        if self.link == Link::Plugin {
+            self.encode_for_plugin(command, out);
+        } else {
+            self.encode_without_plugin(command, out);
         }
         self.report_changes(out);
     }
@@ -163,7 +159,8 @@ impl Codec for TerminalCodec {
             }
             Link::AwaitingPlugin => {
                 self.link = Link::StatusOnly;
-                out.events.push(AgentEvent::FeaturesOff(MISSING_FEATURES.to_vec()));
+                out.events
+                    .push(AgentEvent::FeaturesOff(MISSING_FEATURES.to_vec()));
                 out.events.push(AgentEvent::Ready { pid: self.pid });
             }
             Link::Plugin => {
@@ -190,12 +187,21 @@ impl TerminalCodec {
     /// Creates the codec. `draft` is the text to put back into the input box.
     pub(super) fn new(launch: &Launch, draft: String, expects_plugin: bool) -> Self {
         let was_bypass_chosen = launch.permission_mode.as_deref() == Some(modes::BYPASS);
-        let may_start_work = matches!(launch.opening, Opening::Resume { may_start_work: true });
+        let may_start_work = matches!(
+            launch.opening,
+            Opening::Resume {
+                may_start_work: true
+            }
+        );
         Self {
             id: launch.id.clone(),
             pid: 0,
             link: Link::Starting,
-            plugin_timeout: if expects_plugin { PLUGIN_TIMEOUT } else { DISABLED_PLUGIN_TIMEOUT },
+            plugin_timeout: if expects_plugin {
+                PLUGIN_TIMEOUT
+            } else {
+                DISABLED_PLUGIN_TIMEOUT
+            },
             state: SessionState::default(),
             dialog: None,
             runs_users_command: false,
@@ -238,7 +244,8 @@ impl TerminalCodec {
                 request_status(StatusPurpose::Probe, out);
                 out.timeout = Some(PROBE_TIMEOUT);
             }
-            AgentCommand::Choose(_) => {}
+            // A plugin cannot set the mode, and `/model` and `/effort` would edit the user's settings.
+            AgentCommand::Choose(choice) => out.events.push(AgentEvent::ChoiceNeedsRestart(choice)),
         }
     }
 
@@ -248,8 +255,11 @@ impl TerminalCodec {
                 "Claude Code has not loaded Smoor's plugin. Type the message in the terminal."
                     .to_owned(),
             )),
+            AgentCommand::Choose(choice) => AgentEvent::ChoiceNeedsRestart(choice),
             AgentCommand::Ping(number) => AgentEvent::PingFinished(number, PingOutcome::Refused),
-            AgentCommand::Probe => AgentEvent::Probed { has_work: self.has_work() },
+            AgentCommand::Probe => AgentEvent::Probed {
+                has_work: self.has_work(),
+            },
             _ => return,
         };
         out.events.push(event);
@@ -264,7 +274,8 @@ impl TerminalCodec {
             (None, state) => {
                 if matches!(self.link, Link::Starting | Link::AwaitingPlugin) {
                     // The board must hear nothing of a turn before the process is ready.
-                    self.status_only.note_status(&report, &mut CodecOutput::default());
+                    self.status_only
+                        .note_status(&report, &mut CodecOutput::default());
                 } else if self.link == Link::StatusOnly {
                     self.status_only.note_status(&report, out);
                 }
@@ -316,7 +327,8 @@ impl TerminalCodec {
             Report::Measured(measurement) => {
                 let size = measurement.context["window"].as_u64();
                 out.events.extend(size.map(AgentEvent::ContextSize));
-                self.usage_limit.report_windows(measurement.rate_limits, out);
+                self.usage_limit
+                    .report_windows(measurement.rate_limits, out);
             }
 
             Report::TurnStarted(turn) => {
@@ -335,15 +347,20 @@ impl TerminalCodec {
             }
             Report::Text { text } => self.turns.note_text(text, out),
             Report::Responded { stop_reason, usage } => {
-                self.turns.note_response(stop_reason.as_deref(), &usage, out);
+                self.turns
+                    .note_response(stop_reason.as_deref(), &usage, out);
             }
             Report::StepAdded { tool_response } => turn::report_added_step(&tool_response, out),
             Report::Compacting { agent_id: None } if self.state.is_busy() => {
                 self.report_busy(out);
                 self.turns.begin_compaction(out);
             }
-            Report::Stopped { background_tasks, session_crons } => {
-                self.background.replace(background_tasks, &session_crons, out);
+            Report::Stopped {
+                background_tasks,
+                session_crons,
+            } => {
+                self.background
+                    .replace(background_tasks, &session_crons, out);
             }
             Report::Failed(failure) if failure.agent_id.is_none() => {
                 self.usage_limit.report_failure(failure, out);
@@ -357,14 +374,19 @@ impl TerminalCodec {
 
             Report::CallNeedsApproval(call) => self.prompts.note_call(call),
             Report::PermissionRequested(request) => {
-                self.prompts.add_request(*request, self.permissions.mode(), out);
+                self.prompts
+                    .add_request(*request, self.permissions.mode(), out);
             }
             Report::Notified { notification_type } => {
                 self.usage_limit.note_notification(&notification_type);
             }
 
             Report::ModeChanged { value } => self.permissions.note_reported_mode(value, out),
-            Report::ModelSwitched { to_model, requested_model, source } => {
+            Report::ModelSwitched {
+                to_model,
+                requested_model,
+                source,
+            } => {
                 choices::report_model(requested_model.unwrap_or(to_model), &source, out);
             }
             Report::CommandRan(run) => {
@@ -375,7 +397,8 @@ impl TerminalCodec {
             }
 
             Report::InputChanged { text, origin } => {
-                self.input_box.note_change(text, origin.kind == "clear", out);
+                self.input_box
+                    .note_change(text, origin.kind == "clear", out);
             }
             Report::InputEdited { text } => self.input_box.set_text(text, out),
             Report::ShellMode {} => self.input_box.note_shell_mode(),
@@ -389,7 +412,8 @@ impl TerminalCodec {
     fn handle_hello(&mut self, id: SessionId, mode: Option<String>, out: &mut CodecOutput) {
         match mem::replace(&mut self.link, Link::Plugin) {
             Link::Starting | Link::AwaitingPlugin if id != self.id => {
-                out.events.push(AgentEvent::Unusable(Refusal::opened_another(&id)));
+                out.events
+                    .push(AgentEvent::Unusable(Refusal::opened_another(&id)));
                 return;
             }
             Link::Starting | Link::AwaitingPlugin => {
@@ -472,7 +496,8 @@ impl TerminalCodec {
             Command::ListCrons => self.background.set_schedule(&outcome.result, out),
             Command::StopTask { task } => {
                 let result = &outcome.result;
-                if outcome.error.is_none() && result["isError"] != true && result["deny"].is_null() {
+                if outcome.error.is_none() && result["isError"] != true && result["deny"].is_null()
+                {
                     self.background.finish_task(task, TaskStatus::Stopped, out);
                 } else {
                     let text = "Claude Code did not stop the task. Run /tasks in its terminal.";
@@ -589,7 +614,8 @@ impl TerminalCodec {
             self.prompts.show_requests(out);
         }
         let is_answerable = self.prompts.shows_request();
-        let dialog = (self.dialog.as_ref()).filter(|dialog| !is_answerable && !dialog.awaits_request);
+        let dialog =
+            (self.dialog.as_ref()).filter(|dialog| !is_answerable && !dialog.awaits_request);
         let description = dialog.map(|dialog| dialog.description.as_str());
         self.prompts.set_dialog(description, out);
     }

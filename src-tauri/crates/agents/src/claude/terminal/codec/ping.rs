@@ -29,7 +29,10 @@ pub(super) fn report(number: u64, fork: &Outcome, out: &mut CodecOutput) {
         (None, "nothing-to-fork") => PingOutcome::Refused,
         // A request that got an HTTP error was not billed. A request that got no response may be.
         (None, "api-error") if fork.result["status"].is_number() => {
-            warn(&format!("The API answered with error {}.", fork.result["status"]));
+            warn(&format!(
+                "The API answered with error {}.",
+                fork.result["status"]
+            ));
             PingOutcome::Refused
         }
         (None, "api-error" | "aborted") => PingOutcome::Unknown,

@@ -136,7 +136,8 @@ impl OpenPrompts {
                 ..Prompt::permission(id, "Is waiting in its terminal", text.to_owned())
             }
         });
-        out.events.extend(opened.clone().map(AgentEvent::PromptOpened));
+        out.events
+            .extend(opened.clone().map(AgentEvent::PromptOpened));
         if let Some(closed) = mem::replace(&mut self.dialog, opened) {
             let prompt = closed.id;
             out.events.push(AgentEvent::PromptWithdrawn { prompt });

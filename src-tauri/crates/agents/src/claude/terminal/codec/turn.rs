@@ -152,7 +152,8 @@ impl Turns {
                 out.events.push(AgentEvent::Compacted);
                 out.events.push(AgentEvent::TranscriptOnly);
             }
-            ("command" | "note" | "delivery", _) | (_, Some("queued_command" | "informational")) => {
+            ("command" | "note" | "delivery", _)
+            | (_, Some("queued_command" | "informational")) => {
                 out.events.push(AgentEvent::TranscriptOnly);
             }
             _ => {}

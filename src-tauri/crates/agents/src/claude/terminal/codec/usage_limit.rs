@@ -75,7 +75,10 @@ impl UsageLimit {
 
     /// Handles a notification, which Claude Code gives when a wait ends without a turn.
     pub(super) fn note_notification(&mut self, kind: &str) {
-        if matches!(kind, "quota_auto_resume_stale" | "quota_auto_resume_disabled") {
+        if matches!(
+            kind,
+            "quota_auto_resume_stale" | "quota_auto_resume_disabled"
+        ) {
             self.set_waiting(false);
         }
     }

@@ -14,19 +14,40 @@ use crate::common::json;
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(super) enum Command {
     /// Asks for the [`Status`].
-    Status { purpose: StatusPurpose },
+    Status {
+        purpose: StatusPurpose,
+    },
     /// Starts a turn with a message, as soon as no turn runs and no dialog is open.
-    Submit { text: String },
+    Submit {
+        text: String,
+    },
     /// Runs a slash command.
-    RunCommand { name: String, arguments: String },
+    RunCommand {
+        name: String,
+        arguments: String,
+    },
     /// Puts text into the input box, before any text that is there.
-    Fill { text: String },
-    Abort { turn: String },
+    Fill {
+        text: String,
+    },
+    Abort {
+        turn: String,
+    },
     /// Ends a permission request. Without a decision, Claude Code's own dialog decides.
-    Answer { request: u64, decision: Option<Value> },
-    Ping { number: u64, text: String },
-    CancelPing { number: u64 },
-    StopTask { task: String },
+    Answer {
+        request: u64,
+        decision: Option<Value>,
+    },
+    Ping {
+        number: u64,
+        text: String,
+    },
+    CancelPing {
+        number: u64,
+    },
+    StopTask {
+        task: String,
+    },
     ListCrons,
 }
 
@@ -46,14 +67,22 @@ pub(super) enum StatusPurpose {
 #[serde(tag = "type", content = "data", rename_all = "snake_case")]
 pub(super) enum Report {
     /// The plugin has been loaded into the process with this pid. The transport adds this line.
-    Connected { pid: Option<u32> },
+    Connected {
+        pid: Option<u32>,
+    },
     /// The first line of each load of the plugin.
-    Hello { id: String, mode: Option<String> },
+    Hello {
+        id: String,
+        mode: Option<String>,
+    },
     Done(Outcome),
 
     State(SessionState),
     /// The process has opened a conversation, or has compacted the open one.
-    SessionOpened { session_id: String, source: String },
+    SessionOpened {
+        session_id: String,
+        source: String,
+    },
     /// The conversation has been rewound, or swapped for another.
     HistoryReplaced {},
     /// A row has been added to the conversation of the session or of a subagent.
@@ -62,14 +91,28 @@ pub(super) enum Report {
 
     TurnStarted(TurnEvent),
     /// The main conversation is about to send a model request.
-    Requesting { model: String, #[serde(default)] effort: Value },
-    Text { text: String },
+    Requesting {
+        model: String,
+        #[serde(default)]
+        effort: Value,
+    },
+    Text {
+        text: String,
+    },
     /// The response to the main conversation's model request is complete.
     #[serde(rename_all = "camelCase")]
-    Responded { stop_reason: Option<String>, #[serde(default)] usage: Value },
+    Responded {
+        stop_reason: Option<String>,
+        #[serde(default)]
+        usage: Value,
+    },
     /// The model has added a step to its to-do list.
-    StepAdded { tool_response: Value },
-    Compacting { agent_id: Option<String> },
+    StepAdded {
+        tool_response: Value,
+    },
+    Compacting {
+        agent_id: Option<String>,
+    },
     /// The model has ended its turn, and this work remains.
     Stopped {
         #[serde(default)]
@@ -78,21 +121,36 @@ pub(super) enum Report {
         session_crons: Vec<CronJob>,
     },
     Failed(Failure),
-    Interrupted { source: String },
+    Interrupted {
+        source: String,
+    },
     TurnEnded(TurnEvent),
 
     CallNeedsApproval(CallToApprove),
     PermissionRequested(Box<PermissionRequest>),
-    Notified { notification_type: String },
+    Notified {
+        notification_type: String,
+    },
 
-    ModeChanged { value: String },
-    ModelSwitched { to_model: String, requested_model: Option<String>, source: String },
+    ModeChanged {
+        value: String,
+    },
+    ModelSwitched {
+        to_model: String,
+        requested_model: Option<String>,
+        source: String,
+    },
     CommandRan(CommandRun),
 
     /// The text in the input box has changed, other than by an edit.
-    InputChanged { text: String, origin: Origin },
+    InputChanged {
+        text: String,
+        origin: Origin,
+    },
     /// The user has edited a draft that may contain a placeholder.
-    InputEdited { text: String },
+    InputEdited {
+        text: String,
+    },
     /// The user has turned the input box into a shell prompt.
     ShellMode {},
     StashKey {},

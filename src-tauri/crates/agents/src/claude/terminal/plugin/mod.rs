@@ -44,7 +44,8 @@ pub(super) fn add_to(command: &mut Command, context: &TerminalContext) -> io::Re
 /// connects after that time is still used.
 pub(super) fn is_expected_to_load(home: &Path, launch: &Launch, context: &TerminalContext) -> bool {
     let options = &launch.terminal_options;
-    let is_off_by_flag = (options.iter()).any(|option| option == "--safe-mode" || option == "--bare");
+    let is_off_by_flag =
+        (options.iter()).any(|option| option == "--safe-mode" || option == "--bare");
     let is_off_by_variable = ["CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SIMPLE"]
         .iter()
         .any(|name| context.environment.contains_key(OsStr::new(name)));
