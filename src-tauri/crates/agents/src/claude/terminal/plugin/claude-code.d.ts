@@ -16,7 +16,13 @@ declare module "claude-code" {
     http: {
       fetch(
         url: string,
-        init: { method: string; socketPath: string; headers: Record<string, string>; body: string; timeoutMs: number },
+        init: {
+          method: string;
+          socketPath: string;
+          headers: Record<string, string>;
+          body: string;
+          timeoutMs: number;
+        },
       ): Promise<{ ok: boolean; status: number; text: string }>;
     };
     model: {
