@@ -65,13 +65,9 @@ declare module "claude-code" {
     agentId?: string;
   }
 
-  export interface PermissionResult {
-    decision?: unknown;
-  }
-
   /** Registers a hook, either for every event of a name or for those that fit a matcher. */
   export interface On {
-    (name: "classic.PermissionRequest", hook: Hook<object, PermissionResult>): void;
+    (name: "classic.PermissionRequest", hook: Hook<object, { decision?: unknown }>): void;
     (name: "command.run", hook: Hook<{ command: string; args: string }>): void;
     (name: "prompt.edit", matcher: object, hook: Hook<object, { text: string }>): void;
     (name: "tool.check", hook: Hook<object, { decision: string }>): void;

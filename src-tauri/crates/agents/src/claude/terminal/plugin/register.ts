@@ -2,7 +2,7 @@
 // and carries out the engine's commands. It changes no event and decides nothing: the rules are in
 // the codec, whose `wire.rs` describes every line.
 
-import type { EngineInterface, On, PermissionResult } from "claude-code";
+import type { EngineInterface, On } from "claude-code";
 
 type Command =
   | { type: "status"; purpose: string }
@@ -16,6 +16,10 @@ type Command =
   | { type: "stop_task"; task: string }
   | { type: "list_crons" };
 
+interface PermissionResult {
+  decision?: unknown;
+}
+
 /** Claude Code limits the body of a request to 4 MiB, and a character can take several bytes. */
 const MAX_BATCH_CHARACTERS = 1_000_000;
 /** The length to which each text in a forwarded event is cut, such as a tool's output. */
@@ -27,11 +31,11 @@ const NO_CONTENT = 204;
 
 /** Identifies this load of the plugin, because each load numbers its lines from zero. */
 const sender = crypto.randomUUID();
-/** The path of the engine's socket. Lines are held back until the path is known. */
+/** The path of the engine's socket, once the plugin has connected. */
 let socketPath: string | undefined;
 const unsentLines: string[] = [];
-let sentCount = 0;
-let isSending = false;
+/** Ends the sender's wait for a line. */
+let wakeSender: (() => void) | undefined;
 /** The number of the next command, or `null` before this load has received any. */
 let nextCommand: number | null = null;
 
@@ -47,62 +51,62 @@ export function register(on: On): void {
   });
 
   // Claude Code reads the names of a plugin's events from its source, so a loop cannot list them.
-  on("session.state", ($, event, next) => next(report($, "state", event)));
-  on("session.append", ($, event, next) => next(report($, "row", event)));
-  on("session.measure", ($, event, next) => next(report($, "measured", event)));
-  on("turn.start", ($, event, next) => next(report($, "turn_started", event)));
-  on("turn.complete", ($, event, next) => next(report($, "turn_ended", event)));
-  on("prompt.change", ($, event, next) => next(report($, "input_changed", event)));
-  on("classic.SessionStart", ($, event, next) => next(report($, "session_opened", event)));
-  on("classic.Stop", ($, event, next) => next(report($, "stopped", event)));
-  on("classic.Interrupt", ($, event, next) => next(report($, "interrupted", event)));
-  on("classic.PreCompact", ($, event, next) => next(report($, "compacting", event)));
-  on("classic.PostModelSwitch", ($, event, next) => next(report($, "model_switched", event)));
-  on("classic.Notification", ($, event, next) => next(report($, "notified", event)));
-  on("classic.PostToolUse", { tool_name: "TaskCreate" }, ($, event, next) =>
-    next(report($, "step_added", event)),
+  on("session.state", (_, event, next) => next(report("state", event)));
+  on("session.append", (_, event, next) => next(report("row", event)));
+  on("session.measure", (_, event, next) => next(report("measured", event)));
+  on("turn.start", (_, event, next) => next(report("turn_started", event)));
+  on("turn.complete", (_, event, next) => next(report("turn_ended", event)));
+  on("prompt.change", (_, event, next) => next(report("input_changed", event)));
+  on("classic.SessionStart", (_, event, next) => next(report("session_opened", event)));
+  on("classic.Stop", (_, event, next) => next(report("stopped", event)));
+  on("classic.Interrupt", (_, event, next) => next(report("interrupted", event)));
+  on("classic.PreCompact", (_, event, next) => next(report("compacting", event)));
+  on("classic.PostModelSwitch", (_, event, next) => next(report("model_switched", event)));
+  on("classic.Notification", (_, event, next) => next(report("notified", event)));
+  on("classic.PostToolUse", { tool_name: "TaskCreate" }, (_, event, next) =>
+    next(report("step_added", event)),
   );
-  on("state.set", { plugin: "engine", key: "mode" }, ($, event, next) =>
-    next(report($, "mode_changed", event)),
+  on("state.set", { plugin: "engine", key: "mode" }, (_, event, next) =>
+    next(report("mode_changed", event)),
   );
-  on("ui.key", { action: "chat:stash" }, ($, event, next) => next(report($, "stash_key", event)));
-  on("ui.key", { key: "escape" }, ($, event, next) => next(report($, "escape_key", event)));
+  on("ui.key", { action: "chat:stash" }, (_, event, next) => next(report("stash_key", event)));
+  on("ui.key", { key: "escape" }, (_, event, next) => next(report("escape_key", event)));
 
-  on("session.load", async ($, event, next) => {
+  on("session.load", async (_, event, next) => {
     const result = await next(event);
-    send($, "history_replaced", {});
+    send("history_replaced", {});
     return result;
   });
   on("classic.StopFailure", async ($, event, next) => {
     const settings = await $.config.list();
     const waits = settings.find((setting) => setting.key === "autoContinueAtUsageLimit")?.value;
-    send($, "failed", { ...event, waits_for_limit: waits === true });
+    send("failed", { ...event, waits_for_limit: waits === true });
     return next(event);
   });
   on("command.run", async ($, event, next) => {
     const efforts_before = await $.settings.read({ key: "modelSettings" });
     const result = await next(event);
     const efforts_after = await $.settings.read({ key: "modelSettings" });
-    send($, "command_ran", { ...event, efforts_before, efforts_after });
+    send("command_ran", { ...event, efforts_before, efforts_after });
     return result;
   });
 
   // A hook delays the edits that it matches, so these two leave ordinary typing alone. They match
   // a draft that may have a placeholder such as "[Image #1]", and the key that enters shell mode.
-  on("prompt.edit", { text: /#\d/ }, async ($, event, next) => {
+  on("prompt.edit", { text: /#\d/ }, async (_, event, next) => {
     const box = await next(event);
-    send($, "input_edited", { text: box.text });
+    send("input_edited", { text: box.text });
     return box;
   });
-  on("prompt.edit", { text: "", inputText: /^!/ }, ($, event, next) =>
-    next(report($, "shell_mode", event)),
+  on("prompt.edit", { text: "", inputText: /^!/ }, (_, event, next) =>
+    next(report("shell_mode", event)),
   );
 
-  on("turn.step", async function* ($, event, next) {
+  on("turn.step", async function* (_, event, next) {
     if (event.agentId !== undefined) {
       return yield* next(event);
     }
-    send($, "requesting", event);
+    send("requesting", event);
     const response = next(event);
     for (;;) {
       const chunk = await response.next();
@@ -110,18 +114,18 @@ export function register(on: On): void {
         return chunk.value;
       }
       if (chunk.value.kind === "text") {
-        send($, "text", chunk.value);
+        send("text", chunk.value);
       } else if (chunk.value.kind === "stop") {
-        send($, "responded", chunk.value);
+        send("responded", chunk.value);
       }
       yield chunk.value;
     }
   });
 
-  on("tool.check", async ($, event, next) => {
+  on("tool.check", async (_, event, next) => {
     const verdict = await next(event);
     if (verdict.decision === "ask") {
-      send($, "call_needs_approval", { ...event, ...verdict });
+      send("call_needs_approval", { ...event, ...verdict });
     }
     return verdict;
   });
@@ -141,7 +145,7 @@ async function connect($: EngineInterface): Promise<void> {
   const mode = (await $.state.get({ plugin: "engine", key: "mode" })).value;
   unsentLines.unshift(JSON.stringify({ type: "hello", data: { id, mode } }));
   socketPath = path;
-  void flush($);
+  void sendLines($);
   for (;;) {
     await poll($);
   }
@@ -153,7 +157,7 @@ async function connect($: EngineInterface): Promise<void> {
  */
 async function askEngine($: EngineInterface, event: object): Promise<PermissionResult> {
   const request = ++requestCount;
-  if (socketPath === undefined || !send($, "permission_requested", { ...event, request })) {
+  if (socketPath === undefined || !send("permission_requested", { ...event, request })) {
     return {};
   }
   const answer = new Promise<PermissionResult>((resolve) => openRequests.set(request, resolve));
@@ -217,24 +221,23 @@ async function reportOutcome($: EngineInterface, command: Command): Promise<void
   const summary = { ...command, text: "", arguments: "", decision: null };
   try {
     const result = await carryOut($, command);
-    if (!send($, "done", { command: summary, result })) {
-      send($, "done", { command: summary });
+    if (!send("done", { command: summary, result })) {
+      send("done", { command: summary });
     }
   } catch (error) {
     const message = error instanceof Error ? error.message : String(error);
-    send($, "done", { command: summary, error: message });
+    send("done", { command: summary, error: message });
   }
 }
 
 /** Sends an event to the engine, and returns the event unchanged. */
-function report<Event extends object>($: EngineInterface, type: string, event: Event): Event {
-  send($, type, event, clipText);
+function report<Event extends object>(type: string, event: Event): Event {
+  send(type, event, clipText);
   return event;
 }
 
 /** Queues a line for the engine. Returns false if the line is too long to be sent. */
 function send(
-  $: EngineInterface,
   type: string,
   data: object,
   replacer?: (key: string, value: unknown) => unknown,
@@ -244,7 +247,7 @@ function send(
     return false;
   }
   unsentLines.push(line);
-  void flush($);
+  wakeSender?.();
   return true;
 }
 
@@ -252,25 +255,19 @@ function clipText(_key: string, value: unknown): unknown {
   return typeof value === "string" ? value.slice(0, MAX_EVENT_TEXT_CHARACTERS) : value;
 }
 
-/** Sends the queued lines in order, one batch at a time. */
-async function flush($: EngineInterface): Promise<void> {
-  if (isSending || socketPath === undefined) {
-    return;
-  }
-  isSending = true;
-  try {
-    while (unsentLines.length > 0) {
-      let characters = 0;
-      const lines = unsentLines.filter((line) => {
-        characters += line.length;
-        return characters <= MAX_BATCH_CHARACTERS;
-      });
-      await post($, "send", { sender, first: sentCount, lines });
-      sentCount += lines.length;
-      unsentLines.splice(0, lines.length);
+/** Sends the queued lines in order, one batch at a time, for as long as the session runs. */
+async function sendLines($: EngineInterface): Promise<never> {
+  for (let first = 0; ;) {
+    if (unsentLines.length === 0) {
+      await new Promise<void>((resolve) => (wakeSender = resolve));
     }
-  } finally {
-    isSending = false;
+    let characters = 0;
+    const lines = unsentLines.filter((line) => {
+      characters += line.length;
+      return characters <= MAX_BATCH_CHARACTERS;
+    });
+    await post($, "send", { sender, first, lines });
+    first += unsentLines.splice(0, lines.length).length;
   }
 }
 
