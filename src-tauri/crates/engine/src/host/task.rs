@@ -339,7 +339,7 @@ impl HostTask {
                 // The board's list of the processes outside Smoor can be out of date.
                 let holders = self.dependencies.history.holders();
                 holders
-                    .confirm_sole_holder(&self.launch.agent, target, self.confirmed_pid)
+                    .confirm_no_other_holder(&self.launch.agent, target, self.confirmed_pid)
                     .await?;
                 self.leave_conversation(target).await?;
             }

@@ -40,31 +40,32 @@ impl Holders {
         id: &SessionId,
         own_pid: Option<u32>,
     ) -> Result<(), Refusal> {
+        let holders = self.list_for(agent, id).await?;
+        refuse_other_holder(&holders, id, own_pid)?;
+        if own_pid.is_some()
+            && holders.iter().all(|holder| holder.session != *id)
+            && let Some(mistaken) = holders.iter().find(|holder| holder.pid == own_pid)
+        {
+            return Err(Refusal::opened_another(&mistaken.session));
+        }
+        Ok(())
+    }
+
+    /// Like [`confirm_sole_holder`](Self::confirm_sole_holder), for a process that has just turned to
+    /// the session, and so may still report the session that it has left.
+    pub async fn confirm_no_other_holder(
+        &self,
+        agent: &AgentId,
+        id: &SessionId,
+        own_pid: Option<u32>,
+    ) -> Result<(), Refusal> {
+        refuse_other_holder(&self.list_for(agent, id).await?, id, own_pid)
+    }
+
+    /// Lists the processes that have any session open in the homes in which session `id` can be.
+    async fn list_for(&self, agent: &AgentId, id: &SessionId) -> Result<Vec<Holder>, Refusal> {
         let (this, agent, id) = (self.clone(), agent.clone(), id.clone());
-        run_blocking(move || {
-            let (of_session, of_others): (Vec<_>, Vec<_>) = this
-                .in_homes_of(&agent, &id)?
-                .into_iter()
-                .partition(|holder| holder.session == id);
-            let is_own = |pid| {
-                own_pid
-                    .is_some_and(|own| own == pid || ancestors(pid).any(|ancestor| ancestor == own))
-            };
-            if let Some(other) = of_session
-                .iter()
-                .find(|holder| !holder.pid.is_some_and(is_own))
-            {
-                return Err(other.refusal());
-            }
-            if of_session.is_empty()
-                && own_pid.is_some()
-                && let Some(mistaken) = of_others.iter().find(|holder| holder.pid == own_pid)
-            {
-                return Err(Refusal::opened_another(&mistaken.session));
-            }
-            Ok(())
-        })
-        .await
+        run_blocking(move || this.in_homes_of(&agent, &id)).await
     }
 
     /// Returns the sessions that any process has open, whether or not Smoor started the process.
@@ -125,4 +126,20 @@ fn is_external(pid: u32, orphans: &[u32]) -> bool {
         && iter::once(pid)
             .chain(ancestors)
             .all(|pid| pid != process::id() && !orphans.contains(&pid))
+}
+
+/// Refuses if a process other than `own_pid` or one of its descendants has session `id` open.
+fn refuse_other_holder(
+    holders: &[Holder],
+    id: &SessionId,
+    own_pid: Option<u32>,
+) -> Result<(), Refusal> {
+    let is_own = |pid| {
+        own_pid.is_some_and(|own| own == pid || ancestors(pid).any(|ancestor| ancestor == own))
+    };
+    let mut of_session = holders.iter().filter(|holder| holder.session == *id);
+    match of_session.find(|holder| !holder.pid.is_some_and(is_own)) {
+        Some(other) => Err(other.refusal()),
+        None => Ok(()),
+    }
 }
