@@ -246,5 +246,5 @@ impl EngineLink {
 
 /// Returns whether stopping the engine would interrupt or lose something.
 fn has_work(status: &Status) -> bool {
-    status.pool.live > 0
+    status.pool.live > 0 || status.pool.held > 0
 }

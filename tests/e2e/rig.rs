@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use smoor_api::{ApiError, BoardMirror, Client, Outcome, Session, Status, Synced, WatchRequest};
 use smoor_core::Verdict;
+use smoor_core::conversation::Entry;
 use smoor_core::session::State;
 use smoor_testkit::{
     AppServer, Desktop, Home, Model, Reply, TestProcess, Transcript, Window, eventually, poll_until,
@@ -297,6 +298,12 @@ impl Rig {
 
     pub(crate) async fn show(&self, id: &str) -> Session {
         self.session(&["show", id]).await
+    }
+
+    /// Returns the text of the last entry in a session's transcript.
+    pub(crate) async fn last_entry(&self, id: &str) -> String {
+        let mut entries: Vec<Entry> = self.json(0, &["log", id]).await;
+        entries.pop().unwrap().text
     }
 
     pub(crate) async fn send(&self, id: &str, prompt: &str) -> Session {

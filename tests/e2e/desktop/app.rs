@@ -184,7 +184,6 @@ async fn the_app_ends_with_its_display_and_the_turn_goes_on_with_or_without_a_wi
         wait_until_ended("the app", &[app.pid()]).await;
         gate.open();
         wait_until_ended("the web view, the engine and the agent", &descendants).await;
-        let session = rig.show(id.as_str()).await;
-        assert_eq!(session.last_reply.unwrap(), "So far");
+        assert_eq!(rig.last_entry(id.as_str()).await, "So far");
     }
 }

@@ -24,13 +24,10 @@ async fn assert_finished_and_parked(rig: &Rig, session: &Session) {
     assert!(!is_alive(session.pid.unwrap()));
     let session = rig.show(session.id.as_str()).await;
     assert_eq!(
-        (session.state, session.attention, session.last_reply),
-        (
-            State::Parked,
-            Some(Attention::Finished),
-            Some("So far".into())
-        )
+        (session.state, session.attention),
+        (State::Parked, Some(Attention::Finished))
     );
+    assert_eq!(rig.last_entry(session.id.as_str()).await, "So far");
 }
 
 /// Waits until an engine other than `previous` answers, and returns its pid.

@@ -2,7 +2,7 @@
 
 mod contract;
 mod debug_log;
-mod lifetime;
+mod quitting;
 mod scripted;
 mod serving;
 mod settings;

@@ -93,6 +93,9 @@ pub struct Pool {
     pub waiting: usize,
     /// The number of hosted sessions whose work would be interrupted if Smoor quit.
     pub live: usize,
+    /// The number of terminal sessions with something that a quit would lose, such as unsent text.
+    #[serde(default)]
+    pub held: usize,
     /// The memory used by all hosted sessions.
     pub memory_bytes: u64,
 }

@@ -221,6 +221,7 @@ impl Board {
             live: open()
                 .filter(|session| session.hosting_process().is_some_and(Process::is_live))
                 .count(),
+            held: open().filter(|session| !session.holds().is_empty()).count(),
             waiting: open().map(Session::waiting_message_count).sum(),
             memory: open().filter_map(Session::memory).sum(),
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use pretty_assertions::assert_eq;
 use smoor_core::agent::AgentEvent;
 use smoor_core::board::Input;
-use smoor_core::session::{ParkCause, Preference, State};
+use smoor_core::session::{Hold, ParkCause, Preference, State};
 
 use crate::world::{IDLE, OPEN_ELSEWHERE, World, asked, set};
 
@@ -45,6 +45,20 @@ fn background_work_and_an_open_prompt_keep_the_engine_running() {
         assert_eq!(world.state("s"), State::Live);
         assert!(!world.board.is_quitting());
     }
+}
+
+#[test]
+fn an_idle_session_with_a_hold_keeps_running_until_the_hold_ends() {
+    let mut world = World::with(State::Idle);
+    world.agent_reports("s", AgentEvent::Holds(vec![Hold::UnsentDraft]));
+    world.step(Input::Unattended(true));
+    world.pass(A_WHILE);
+    assert_eq!(world.state("s"), State::Idle);
+    assert_eq!(world.board.pool_usage().held, 1);
+
+    world.agent_reports("s", AgentEvent::Holds(Vec::new()));
+    world.pass(A_WHILE);
+    assert!(world.board.has_quit());
 }
 
 #[test]

@@ -275,6 +275,7 @@ impl Feed {
                 cap: pool.cap,
                 waiting: pool.waiting,
                 live: pool.live,
+                held: pool.held,
                 memory_bytes: pool.memory,
             },
             today_usd: today.priced.usd(),

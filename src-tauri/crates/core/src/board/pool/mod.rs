@@ -26,6 +26,8 @@ pub struct PoolUsage {
     pub cap: usize,
     /// The number of sessions whose work a quit would interrupt.
     pub live: usize,
+    /// The number of terminal sessions with something that a quit would lose, such as unsent text.
+    pub held: usize,
     /// The number of messages that have not reached a process yet.
     pub waiting: usize,
     /// The memory that all hosted processes use, in bytes.

@@ -109,7 +109,10 @@ pub(super) fn is_still_wanted(
     cx: &mut Context,
 ) -> bool {
     let Err(refusal) = session.check_nothing_to_lose() else {
-        let yields_to_keys = matches!(cause, ParkCause::Idle | ParkCause::Evicted);
+        let yields_to_keys = matches!(
+            cause,
+            ParkCause::Idle | ParkCause::Evicted | ParkCause::Quit
+        );
         return !(yields_to_keys && session.idle_clock().is_typing());
     };
     match cause {

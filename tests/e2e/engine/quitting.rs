@@ -1,4 +1,4 @@
-//! How an engine is started from a terminal, and how it is asked to quit.
+//! Asking an engine to quit, at once or when it is idle.
 
 use pretty_assertions::assert_eq;
 use serde_json::json;
@@ -45,9 +45,6 @@ async fn quit_when_idle_parks_each_session_as_it_finishes_and_then_ends_the_engi
 
     gate.open();
     wait_until_ended("the engine", &[engine.pid()]).await;
-    let finished = rig.show(busy.as_str()).await;
-    assert_eq!(
-        (finished.state, finished.last_reply.unwrap().as_str()),
-        (State::Parked, "So far")
-    );
+    assert_eq!(rig.show(busy.as_str()).await.state, State::Parked);
+    assert_eq!(rig.last_entry(busy.as_str()).await, "So far");
 }
