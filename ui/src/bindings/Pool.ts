@@ -21,6 +21,10 @@ waiting: number,
  */
 live: number, 
 /**
+ * The number of terminal sessions with something that a quit would lose, such as unsent text.
+ */
+held: number, 
+/**
  * The memory used by all hosted sessions.
  */
 memory_bytes: number, };
