@@ -125,6 +125,11 @@
         label="Health check interval"
         hint="An agent that misses three checks counts as crashed."
       />
+      <TextSetting
+        key="terminal.detach_key"
+        label="Detach key"
+        hint="Leaves a terminal session running and returns to your shell. A Ctrl key, such as ctrl+q."
+      />
     </section>
     <section class="box stack">
       <h2>Keep-warm</h2>

@@ -2,7 +2,7 @@
 //! only place that lists the supported vendors.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 use std::{env, iter};
@@ -123,6 +123,27 @@ impl Agents {
             looked: "among the agents that this version of Smoor supports".to_owned(),
             advice: format!("Choose one of: {}.", known_ids.join(", ")),
         })
+    }
+
+    /// The agent with this id in the home that it would use if it ran in `folder` with these
+    /// environment variables. That home need not be known or even exist.
+    pub fn for_environment(
+        &self,
+        id: &AgentId,
+        variables: &BTreeMap<OsString, OsString>,
+        user_home: &Path,
+        folder: &Path,
+    ) -> Option<Arc<dyn Agent>> {
+        let vendor = VENDORS.iter().find(|vendor| vendor.id == id.as_str())?;
+        let path_in = |name: &str| {
+            let value = variables.get(OsStr::new(name))?;
+            (!value.is_empty()).then(|| folder.join(value))
+        };
+        let home = path_in(vendor.home_variable).unwrap_or_else(|| {
+            let user_home = path_in("HOME").unwrap_or_else(|| user_home.to_owned());
+            user_home.join(vendor.default_home)
+        });
+        self.in_home(id, &home)
     }
 
     /// The agent with this id in any home, which need not be known or even exist. Returns `None` if

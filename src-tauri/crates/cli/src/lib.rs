@@ -9,6 +9,7 @@
 
 mod arguments;
 mod commands;
+mod console;
 mod context;
 mod output;
 mod text;
@@ -18,13 +19,14 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use smoor_api::Failure;
+use tokio::runtime::Builder;
 
 use self::arguments::Arguments;
+use self::commands::Command;
 use self::output::Output;
 
 /// Runs `smoorctl` with this process's arguments.
-#[tokio::main]
-pub async fn main() -> ExitCode {
+pub fn main() -> ExitCode {
     let Arguments { json, command } = match Arguments::try_parse() {
         Ok(arguments) => arguments,
         // A script that asked for JSON gets its usage error as JSON too.
@@ -36,7 +38,17 @@ pub async fn main() -> ExitCode {
     };
     smoor_engine::init_logging();
     let output = if json { Output::Json } else { Output::Text };
-    match command.run(output).await {
+    let mut builder = match command {
+        // One of these stays open in each of the user's terminals, so it must be small.
+        Command::Terminal(_) => Builder::new_current_thread(),
+        _ => Builder::new_multi_thread(),
+    };
+    let runtime = builder.enable_all().build();
+    let runtime = runtime.expect("the async runtime can be started");
+    let outcome = runtime.block_on(command.run(output));
+    // A thread that is still waiting for a key must not keep the process alive.
+    runtime.shutdown_background();
+    match outcome {
         Ok(status) => status.into(),
         Err(error) => output.print_error(&error).into(),
     }

@@ -8,16 +8,22 @@ use smoor_api::{ApiError, ErrorCode, FailureCode, Outcome};
 
 use crate::text;
 
-/// How a command ended. The numbers are the documented exit statuses.
+/// How a command ended. The numbers to which the variants convert are the documented exit statuses.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum CommandStatus {
-    Success = 0,
-    Failed = 1,
-    WrongUsage = 2,
-    Refused = 3,
+    Success,
+    Failed,
+    WrongUsage,
+    Refused,
+    /// The agent whose terminal UI the command showed has exited with this status.
+    Agent(u8),
 }
 
 impl CommandStatus {
+    /// Returns the status that passes on an agent's exit code.
+    pub(crate) fn of_agent(exit_code: i32) -> Self {
+        u8::try_from(exit_code).map_or(Self::Failed, Self::Agent)
+    }
     /// Returns the status after stdout could not be written, and reports the error on stderr. A
     /// closed pipe is not an error, because a reader such as `head` stops when it has seen enough.
     pub(crate) fn after_write_error(error: &io::Error) -> Self {
@@ -31,7 +37,13 @@ impl CommandStatus {
 
 impl From<CommandStatus> for ExitCode {
     fn from(status: CommandStatus) -> Self {
-        Self::from(status as u8)
+        Self::from(match status {
+            CommandStatus::Success => 0,
+            CommandStatus::Failed => 1,
+            CommandStatus::WrongUsage => 2,
+            CommandStatus::Refused => 3,
+            CommandStatus::Agent(code) => code,
+        })
     }
 }
 

@@ -27,6 +27,9 @@ pub mod socket;
 pub mod subprocess;
 pub mod tasks;
 pub mod tmux;
+#[cfg_attr(unix, path = "tty/unix.rs")]
+#[cfg_attr(windows, path = "tty/windows.rs")]
+pub mod tty;
 #[cfg_attr(unix, path = "watchdog/unix.rs")]
 #[cfg_attr(windows, path = "watchdog/windows.rs")]
 pub mod watchdog;

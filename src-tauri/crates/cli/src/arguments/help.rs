@@ -5,7 +5,7 @@ use clap::Subcommand;
 
 use crate::commands::{
     BackgroundCommand, ConversationCommand, EngineCommand, HistoryCommand, RestoreCommand,
-    SessionCommand, SpendCommand,
+    SessionCommand, SpendCommand, TerminalCommand,
 };
 
 /// The text that `smoorctl --help` prints below the options.
@@ -29,6 +29,7 @@ const NAME_WIDTH: usize = 16;
 pub(super) fn template() -> String {
     let topics = [
         topic::<SessionCommand>("Sessions"),
+        topic::<TerminalCommand>("Terminals"),
         topic::<ConversationCommand>("Conversation"),
         topic::<BackgroundCommand>("Background work"),
         topic::<RestoreCommand>("Restore"),

@@ -10,6 +10,7 @@ mod history;
 mod restore;
 mod sessions;
 mod spend;
+mod terminal;
 
 use std::io;
 use std::path::PathBuf;
@@ -27,6 +28,7 @@ pub(crate) use self::history::HistoryCommand;
 pub(crate) use self::restore::RestoreCommand;
 pub(crate) use self::sessions::SessionCommand;
 pub(crate) use self::spend::SpendCommand;
+pub(crate) use self::terminal::TerminalCommand;
 
 use crate::context::Context;
 use crate::output::{CommandStatus, Output};
@@ -41,6 +43,8 @@ type CommandResult = Result<CommandStatus, ApiError>;
 pub(crate) enum Command {
     #[command(flatten)]
     Session(SessionCommand),
+    #[command(flatten)]
+    Terminal(TerminalCommand),
     #[command(flatten)]
     Conversation(ConversationCommand),
     #[command(flatten)]
@@ -60,6 +64,7 @@ impl Command {
         let context = &Context::discover()?;
         match self {
             Self::Session(command) => command.run(context, output).await,
+            Self::Terminal(command) => command.run(context).await,
             Self::Conversation(command) => command.run(context, output).await,
             Self::Background(command) => command.run(context, output).await,
             Self::Restore(command) => command.run(context, output).await,

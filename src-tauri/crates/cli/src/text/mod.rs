@@ -14,6 +14,7 @@ mod prompts;
 pub(crate) mod sessions;
 pub(crate) mod spend;
 mod tables;
+pub(crate) mod terminal;
 pub(crate) mod warm;
 
 use anstyle::{AnsiColor, Style};

@@ -104,11 +104,7 @@ fn fields(session: &Session) -> FieldList {
             format!("{} ({})", local_time(parked.at), parked.cause),
         );
     }
-    if let Some(pane) = &session.tmux_pane {
-        fields.add("Location", format!("in tmux, {pane}"));
-    } else if let Some(location) = &session.location {
-        fields.add("Location", location.description());
-    }
+    fields.add_optional("Location", location(session));
     fields.add_optional("Process ID", session.pid);
     fields.add_optional("Memory", session.memory_bytes.map(DecimalBytes));
     fields.add_optional("Project", session.project_name.as_ref());
@@ -144,6 +140,14 @@ fn fields(session: &Session) -> FieldList {
         session.verdict.as_ref().map(|verdict| &verdict.message),
     );
     fields
+}
+
+/// Says where an external session runs, as in "in tmux, work:0.1".
+pub(crate) fn location(session: &Session) -> Option<String> {
+    match &session.tmux_pane {
+        Some(pane) => Some(format!("in tmux, {pane}")),
+        None => Some(session.location.as_ref()?.description().to_string()),
+    }
 }
 
 /// Renders the state in which an action has left a session. The first word is the session's id.

@@ -21,7 +21,7 @@ use super::values::{
     BudgetLimit, CacheLifetime, Delay, HomePath, Interval, PricePerMillion, ProcessLimit,
     SizeLimit, deserialize_date,
 };
-use super::{Settings, expand_home};
+use super::{DetachKey, Settings, expand_home};
 use crate::editor::Editor;
 
 /// The contents of `config.toml`.
@@ -36,6 +36,7 @@ pub(super) struct ConfigFile {
     vault: VaultTable,
     notifications: Notifications,
     editor: EditorTable,
+    terminal: TerminalTable,
     theme: Theme,
     agents: BTreeMap<AgentId, AgentTable>,
     prices: Vec<PriceTable>,
@@ -73,6 +74,12 @@ struct VaultTable {
 #[derive(Default, Deserialize)]
 struct EditorTable {
     command: Option<Editor>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct TerminalTable {
+    detach_key: DetachKey,
 }
 
 #[derive(Deserialize)]
@@ -131,6 +138,7 @@ impl ConfigFile {
             notifications: self.notifications,
             editor: self.editor.command,
             theme: self.theme,
+            detach_key: self.terminal.detach_key,
             notices: Vec::new(),
         }
     }
@@ -250,6 +258,7 @@ pub(super) fn defaults_as_json() -> Value {
         "vault": {"scope": "all", "max_size": vault.max_size.display().si().to_string()},
         "notifications": Notifications::default(),
         "theme": Theme::default(),
+        "terminal": {"detach_key": DetachKey::default().to_string()},
         "agents": agents,
     })
 }

@@ -8,6 +8,7 @@
 //! A load has three stages: [`source`] reads as much of the file as it can, [`fallback`] decides
 //! each setting listed in [`schema`], and [`file`] converts the result to [`Settings`].
 
+mod detach_key;
 mod editing;
 mod fallback;
 mod file;
@@ -27,6 +28,7 @@ use smoor_core::board::Limits;
 use smoor_core::{AgentId, Prices};
 use smoor_history::{VaultPolicy, VaultScope};
 
+pub use self::detach_key::DetachKey;
 pub(crate) use self::live::LiveSettings;
 
 use self::fallback::{LastGood, Resolution};
@@ -47,6 +49,7 @@ pub(crate) struct Settings {
     /// The editor that the user has chosen, if any.
     pub editor: Option<Editor>,
     pub theme: Theme,
+    pub detach_key: DetachKey,
     /// Messages for the user about each mistake in the file, and what applies instead.
     pub notices: Vec<String>,
 }
@@ -55,6 +58,13 @@ impl Settings {
     /// Reads the settings file, and updates the stored copy of the last good settings.
     pub(crate) fn load(paths: &Paths) -> Self {
         Self::reload(paths, &mut LastGood::load(paths))
+    }
+
+    /// Reads the values of the settings file for a client, which must write nothing. The result has
+    /// neither notices nor safe values.
+    pub(crate) fn peek(paths: &Paths) -> Self {
+        let resolution = fallback::resolve(&Source::read(paths), &LastGood::load(paths));
+        resolution.to_settings(&paths.user_home)
     }
 
     /// Reads the settings file again. Unlike [`load`](Self::load), this takes the last valid
@@ -107,8 +117,12 @@ impl Settings {
 
 /// Returns the theme that an engine would report. This needs no engine, and writes nothing.
 pub fn read_theme(paths: &Paths) -> Theme {
-    let resolution = fallback::resolve(&Source::read(paths), &LastGood::load(paths));
-    resolution.to_settings(&paths.user_home).theme
+    Settings::peek(paths).theme
+}
+
+/// Returns the key that detaches from a terminal session. This needs no engine, and writes nothing.
+pub fn read_detach_key(paths: &Paths) -> DetachKey {
+    Settings::peek(paths).detach_key
 }
 
 /// Describes the mistakes in the file at `path`, followed by their consequences. A single mistake

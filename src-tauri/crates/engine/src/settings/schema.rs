@@ -56,6 +56,7 @@ impl Setting {
             Self::new("notifications.failed", OnMistake::LastGood),
             Self::new("notifications.limits", OnMistake::LastGood),
             Self::new("editor.command", OnMistake::LastGood),
+            Self::new("terminal.detach_key", OnMistake::LastGood),
             Self::new("theme", OnMistake::LastGood),
             Self::new("prices", OnMistake::MergedList),
         ];

@@ -10,8 +10,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use smoor_agents::{Agent, Agents};
-use smoor_core::{AgentId, SessionId};
+use smoor_core::{AgentId, Refusal, SessionId};
 use smoor_store::{SessionHome, Store, StoreError};
 use smoor_system::tasks::run_blocking;
 use tokio::sync::watch;
@@ -29,6 +30,9 @@ pub struct Homes {
     store: Store,
     state: SharedScanState,
     vault: LazyVault,
+    /// The homes in which the user has run an agent through this engine, which may have no session
+    /// that Smoor knows yet.
+    visited: Arc<Mutex<BTreeSet<(AgentId, PathBuf)>>>,
 }
 
 impl Homes {
@@ -45,6 +49,7 @@ impl Homes {
             store: store.clone(),
             state: state.clone(),
             vault: vault.clone(),
+            visited: Arc::default(),
         };
         homes.infer_from_checkpoints().await?;
         homes.refresh();
@@ -76,6 +81,23 @@ impl Homes {
         let recorded = self.state.lock().home_of(id).cloned();
         let home = recorded.or_else(|| self.vault.home_of(id))?;
         self.agents().in_home(&home.agent, &home.folder)
+    }
+
+    /// Returns the home in which a session runs: the home that it belongs to, or else the home where
+    /// its agent's new sessions start.
+    pub fn for_launch(&self, agent: &AgentId, id: &SessionId) -> Result<Arc<dyn Agent>, Refusal> {
+        match self.of_session(id) {
+            Some(home) => Ok(home),
+            None => self.agents().get(agent).cloned(),
+        }
+    }
+
+    /// Makes Smoor read a home from now on, because the user is about to run an agent in it.
+    pub fn visit(&self, home: &dyn Agent) {
+        let key = (home.info().id, home.home().to_owned());
+        if self.visited.lock().insert(key) {
+            self.refresh();
+        }
     }
 
     /// Returns the homes in which to look for a session: its agent's known homes, and its own home.
@@ -183,7 +205,8 @@ impl Homes {
         Ok(())
     }
 
-    /// Returns the existing homes that have a top-level session that is not forgotten.
+    /// Returns the existing homes that have a top-level session that is not forgotten, and the homes
+    /// that were [visited](Self::visit).
     fn in_use(&self) -> BTreeSet<(AgentId, PathBuf)> {
         let mut homes: BTreeSet<(AgentId, PathBuf)> = {
             let state = self.state.lock();
@@ -204,6 +227,7 @@ impl Homes {
                 .collect()
         };
         homes.retain(|(_, folder)| folder.is_dir());
+        homes.extend(self.visited.lock().iter().cloned());
         homes
     }
 }

@@ -11,7 +11,7 @@ use smoor_core::{Prices, Rate};
 use smoor_history::{VaultPolicy, VaultScope};
 
 use super::{Installation, Settings, load};
-use crate::read_theme;
+use crate::{DetachKey, read_theme};
 
 #[track_caller]
 fn assert_mistake_at(line: usize, text: &str) {
@@ -38,6 +38,7 @@ fn a_byte_order_mark_and_windows_line_endings_are_accepted() {
         notifications: Notifications::default(),
         editor: None,
         theme: Theme::System,
+        detach_key: DetachKey::default(),
         notices: vec![],
     };
     assert_eq!(load(text), expected);
@@ -62,6 +63,15 @@ fn an_invalid_price_is_reported_with_its_own_line() {
         "since = '01/03/2026'\ninput = 1",
     ] {
         assert_mistake_at(3, &format!("[[prices]]\nmodel = 'm'\n{line}\noutput = 1"));
+    }
+}
+
+#[test]
+fn the_detach_key_is_a_ctrl_key_that_a_terminal_can_tell_apart() {
+    let settings = load("terminal.detach_key = 'Ctrl+Q'");
+    assert_eq!(settings.detach_key.character(), 'q');
+    for key in ["q", "ctrl+", "ctrl+m", "ctrl+[", "ctrl+qq"] {
+        assert_mistake_at(2, &format!("[terminal]\ndetach_key = '{key}'"));
     }
 }
 

@@ -1,0 +1,280 @@
+//! Connects the user's terminal to a session's terminal, until one of the two ends or the user
+//! detaches.
+
+use std::future::pending;
+use std::pin::pin;
+use std::time::Duration;
+
+use smoor_api::{
+    ApiError, AttachRequest, EndReason, Environment, ErrorCode, FailureCode, ResizeTerminalRequest,
+    ShowRequest, StreamSender, Subscription, TerminalBytes, TerminalInputRequest, TerminalSize,
+    TerminalTraits, TerminalUpdate,
+};
+use smoor_core::RefusalCode;
+use smoor_engine::{DetachKey, read_detach_key};
+use smoor_system::current_process::TerminationSignals;
+use smoor_system::tty::{self, Event};
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tokio::time::timeout;
+
+use super::connect;
+use crate::commands::CommandResult;
+use crate::console::Console;
+use crate::console::keys::{Shortcut, ShortcutScanner};
+use crate::context::Context;
+use crate::output::{CommandStatus, print_note};
+use crate::text;
+
+/// How long a detaching client waits for the engine to take the last keys.
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// The session to attach to.
+pub(super) enum Opening {
+    /// A session that the command has just started in a terminal.
+    Started(String),
+    /// Any session, which the engine first switches to the terminal and wakes.
+    Wake(String),
+}
+
+/// Why a connection to a session's terminal has ended.
+enum Ending {
+    Shortcut(Shortcut),
+    /// The user's terminal is gone, or this process was asked to terminate.
+    Interrupted,
+    /// The engine has ended the stream.
+    Ended {
+        reason: EndReason,
+        exit_code: Option<i32>,
+        message: String,
+    },
+}
+
+/// The user's terminal, and the session that it shows.
+pub(super) struct Attachment<'a> {
+    context: &'a Context,
+    console: Console,
+    detach_key: DetachKey,
+    traits: Option<TerminalTraits>,
+    /// The session's current id, once the terminal has been attached to the session.
+    id: Option<String>,
+}
+
+impl<'a> Attachment<'a> {
+    /// Shows the session that `open` returns, if it returns one. Keys that are typed while `open`
+    /// runs are kept for the session.
+    pub(super) async fn run(
+        context: &'a Context,
+        open: impl AsyncFnOnce(&mut Self) -> Result<Option<Opening>, ApiError>,
+    ) -> CommandResult {
+        let mut termination = TerminationSignals::catch();
+        let mut attachment = Self {
+            context,
+            console: Console::open()?,
+            detach_key: read_detach_key(context.paths()),
+            traits: None,
+            id: None,
+        };
+        let showing = async {
+            match open(&mut attachment).await? {
+                Some(opening) => attachment.show(opening).await,
+                None => Ok(Ending::Interrupted),
+            }
+        };
+        let ending = tokio::select! {
+            ending = showing => ending,
+            () = termination.requested() => Ok(Ending::Interrupted),
+        };
+        attachment.finish(ending).await
+    }
+
+    /// Returns what the engine needs to know about the user's terminal, which is asked only once.
+    pub(super) async fn describe_terminal(&mut self) -> (TerminalSize, TerminalTraits) {
+        let traits = match self.traits.take() {
+            Some(traits) => traits,
+            None => self.console.query_traits().await,
+        };
+        (Console::size(), self.traits.insert(traits).clone())
+    }
+
+    /// Shows a session, and shows it again each time that the user comes back after Ctrl+Z.
+    async fn show(&mut self, opening: Opening) -> Result<Ending, ApiError> {
+        let mut outcome = match opening {
+            Opening::Started(id) => self.relay(id, false).await,
+            Opening::Wake(id) => match self.relay(id.clone(), true).await {
+                Err(error) => Err(self.with_location(error, id).await),
+                ending => ending,
+            },
+        };
+        while let (Ok(Ending::Shortcut(Shortcut::Suspend)), Some(id)) = (&outcome, &self.id) {
+            self.console.suspend()?;
+            outcome = self.relay(id.clone(), false).await;
+        }
+        outcome
+    }
+
+    /// Attaches to a session, and passes output and keys along until either side ends.
+    async fn relay(&mut self, id: String, wake: bool) -> Result<Ending, ApiError> {
+        let client = connect(self.context).await?;
+        let (size, traits) = self.describe_terminal().await;
+        let request = AttachRequest {
+            id: id.clone(),
+            size,
+            traits,
+            environment: Some(Environment::current()),
+            wake,
+        };
+        let (mut updates, sender) = client.attach(request).await?;
+        let attachment = loop {
+            if let TerminalUpdate::Attached { attachment } = updates.next().await? {
+                break attachment;
+            }
+        };
+        let id = self.id.insert(id);
+        if self.console.take_over().is_err() {
+            return Ok(Ending::Interrupted);
+        }
+
+        // Events are queued, so that an engine that is slow to take them holds up no shortcut.
+        let (queue, queued) = mpsc::unbounded_channel();
+        let mut sending = pin!(send_events(queued, sender, attachment));
+        let ending = tokio::select! {
+            ending = write_output(&mut updates, id) => return ending,
+            ending = read_events(&mut self.console, self.detach_key, &queue) => ending,
+            () = &mut sending => unreachable!("the queue is open"),
+        };
+        drop(queue);
+        timeout(FLUSH_TIMEOUT, sending).await.ok();
+        Ok(ending)
+    }
+
+    /// Adds where the session runs to the refusal of a session that is open in another program.
+    async fn with_location(&self, mut error: ApiError, id: String) -> ApiError {
+        if error.code == ErrorCode::Refused(RefusalCode::AlreadyOpen)
+            && let Ok(session) = self.context.client().call(ShowRequest { id }).await
+            && let Some(location) = text::sessions::location(&session)
+        {
+            error.message += &format!("\nIt is running {location}.");
+        }
+        error
+    }
+
+    /// Gives the terminal back, says what has happened, and returns the command's exit status.
+    async fn finish(self, ending: Result<Ending, ApiError>) -> CommandResult {
+        if let Ok(Ending::Ended {
+            reason: EndReason::Exited,
+            exit_code,
+            ..
+        }) = ending
+        {
+            self.console.close_after_exit();
+            return Ok(exit_code.map_or(CommandStatus::Failed, CommandStatus::of_agent));
+        }
+        drop(self.console);
+        let Some(id) = self.id else {
+            return ending.map(|_| CommandStatus::Failed);
+        };
+        match ending {
+            Ok(Ending::Shortcut(_) | Ending::Interrupted) => {
+                print_note(&text::terminal::detached(&id));
+                Ok(CommandStatus::Success)
+            }
+            Ok(Ending::Ended {
+                reason, message, ..
+            }) => {
+                let shown = self.context.client().call(ShowRequest { id: id.clone() });
+                if reason == EndReason::Closed
+                    && let Ok(session) = shown.await
+                    && let Some(refusal) = session.refusal
+                {
+                    return Err(refusal);
+                }
+                print_note(&text::terminal::ended(&message, &id));
+                Ok(match reason {
+                    EndReason::Chat | EndReason::Replaced => CommandStatus::Success,
+                    _ => CommandStatus::Failed,
+                })
+            }
+            Err(mut error) => {
+                if error.code == ErrorCode::Failed(FailureCode::Disconnected) {
+                    error.message = text::terminal::engine_lost(&id);
+                }
+                Err(error)
+            }
+        }
+    }
+}
+
+/// Writes a session's output to the user's terminal, and keeps `id` current.
+async fn write_output(
+    updates: &mut Subscription<TerminalUpdate>,
+    id: &mut String,
+) -> Result<Ending, ApiError> {
+    loop {
+        match updates.next().await? {
+            TerminalUpdate::Output { data } => {
+                if tty::write(&data.0).is_err() {
+                    return Ok(Ending::Interrupted);
+                }
+            }
+            TerminalUpdate::Moved { id: moved } => *id = moved.to_string(),
+            TerminalUpdate::Ended {
+                reason,
+                exit_code,
+                message,
+            } => {
+                return Ok(Ending::Ended {
+                    reason,
+                    exit_code,
+                    message,
+                });
+            }
+            TerminalUpdate::Attached { .. } | TerminalUpdate::Unknown => {}
+        }
+    }
+}
+
+/// Queues the user's keys and resizes, until the user presses a shortcut or the terminal is gone.
+async fn read_events(
+    console: &mut Console,
+    detach_key: DetachKey,
+    queue: &UnboundedSender<Event>,
+) -> Ending {
+    let mut scanner = ShortcutScanner::new(detach_key);
+    while let Some(mut event) = console.next_event().await {
+        let shortcut = match &mut event {
+            Event::Input(input) => scanner.scan(input),
+            Event::Resized => None,
+        };
+        queue.send(event).ok();
+        if let Some(shortcut) = shortcut {
+            return Ending::Shortcut(shortcut);
+        }
+    }
+    Ending::Interrupted
+}
+
+/// Sends the queued events to the engine, and returns when the queue is closed and empty.
+async fn send_events(
+    mut queued: UnboundedReceiver<Event>,
+    mut sender: StreamSender,
+    attachment: String,
+) {
+    while let Some(event) = queued.recv().await {
+        let attachment = attachment.clone();
+        let sent = match event {
+            Event::Input(input) if input.is_empty() => continue,
+            Event::Input(input) => {
+                let data = TerminalBytes(input);
+                sender.send(TerminalInputRequest { attachment, data }).await
+            }
+            Event::Resized => {
+                let size = Console::size();
+                sender.send(ResizeTerminalRequest { attachment, size }).await
+            }
+        };
+        if sent.is_err() {
+            // The stream's other direction reports why the connection has ended.
+            pending::<()>().await;
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! Renders what `run` and `attach` say outside the agent's own UI.
+
+use smoor_api::Session;
+use smoor_core::conversation::clip;
+
+use super::{local_time, sanitize};
+
+/// The columns of the picker's row that are not for the title.
+const PICKER_MARGIN: usize = 30;
+const MIN_TITLE_CHARACTERS: usize = 20;
+
+pub(crate) fn detached(id: &str) -> String {
+    format!("Detached. To come back, run `smoorctl attach {id}`.")
+}
+
+/// Renders the engine's `message` about a terminal that has ended.
+pub(crate) fn ended(message: &str, id: &str) -> String {
+    format!("{message}\nTo continue the session here, run `smoorctl attach {id}`.")
+}
+
+pub(crate) fn engine_lost(id: &str) -> String {
+    ended("The connection to Smoor's engine was lost.", id)
+}
+
+/// Renders a session as one row of the picker, in a terminal that has this many columns.
+pub(crate) fn picker_row(session: &Session, columns: u16) -> String {
+    let room = usize::from(columns).saturating_sub(PICKER_MARGIN);
+    let title = clip(&session.title, room.max(MIN_TITLE_CHARACTERS));
+    let time = local_time(session.last_activity);
+    sanitize(&format!("{time}  {:6}  {title}", session.state))
+}
