@@ -66,6 +66,8 @@ request_table! {
 
         // Starting a session and choosing its model
         "new": New(NewRequest) -> Session,
+        "run": Run(RunRequest) -> Session,
+        "resumable": Resumable(ResumableRequest) -> Vec<Session>,
         "set": Set(SetRequest) -> Session,
         "catalog": Catalog(CatalogRequest) -> Catalog,
         "folders": Folders(FoldersRequest) -> Vec<String>,
@@ -351,6 +353,39 @@ pub struct NewRequest {
     #[ts(optional = nullable)]
     pub wait: bool,
 }
+
+/// Starts or resumes the terminal session that a command line for an agent asks for. Attach to the
+/// session next, to show its UI and whatever dialog that opens with.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[ts(optional_fields = nullable)]
+pub struct RunRequest {
+    pub agent: AgentId,
+    /// The caller's working folder.
+    pub cwd: PathBuf,
+    /// A folder that the user has named instead of `cwd`. A session that is resumed moves there.
+    pub folder: Option<PathBuf>,
+    /// Whether to run a new session in a new git worktree of the folder, on a new branch.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub worktree: bool,
+    /// The agent's own arguments, which must open its terminal UI.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub arguments: Vec<String>,
+    /// The id of the session to resume, if the arguments ask for a picker.
+    pub picked: Option<String>,
+    /// The environment in which the agent runs. It also selects the agent's home.
+    pub environment: Environment,
+    pub size: TerminalSize,
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub traits: TerminalTraits,
+}
+
+/// Lists the sessions among which the user picks if a `run` request's arguments ask for a picker,
+/// most recent first.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct ResumableRequest(pub RunRequest);
 
 /// Changes a session's model, effort or permission mode from its next model request on. Choices
 /// that are left out stay as they are.

@@ -18,12 +18,12 @@ use std::env;
 use std::process::ExitCode;
 
 use clap::Parser;
-use smoor_api::Failure;
+use smoor_api::{ApiError, Failure};
 use tokio::runtime::Builder;
 
 use self::arguments::Arguments;
 use self::commands::Command;
-use self::output::Output;
+use self::output::{CommandStatus, Output};
 
 /// Runs `smoorctl` with this process's arguments.
 pub fn main() -> ExitCode {
@@ -38,18 +38,25 @@ pub fn main() -> ExitCode {
     };
     smoor_engine::init_logging();
     let output = if json { Output::Json } else { Output::Text };
-    let mut builder = match command {
-        // One of these stays open in each of the user's terminals, so it must be small.
-        Command::Terminal(_) => Builder::new_current_thread(),
-        _ => Builder::new_multi_thread(),
-    };
-    let runtime = builder.enable_all().build();
-    let runtime = runtime.expect("the async runtime can be started");
-    let outcome = runtime.block_on(command.run(output));
-    // A thread that is still waiting for a key must not keep the process alive.
-    runtime.shutdown_background();
-    match outcome {
+    match run_to_completion(command, output) {
         Ok(status) => status.into(),
         Err(error) => output.print_error(&error).into(),
     }
+}
+
+/// Runs a command on the async runtime that suits it.
+fn run_to_completion(command: Command, output: Output) -> Result<CommandStatus, ApiError> {
+    let start = |mut builder: Builder| {
+        let runtime = builder.enable_all().build();
+        runtime.expect("the async runtime can be started")
+    };
+    if !matches!(command, Command::Terminal(_)) {
+        return start(Builder::new_multi_thread()).block_on(command.run(output));
+    }
+    // One of these commands stays open in each of the user's terminals, so it must be small.
+    let runtime = start(Builder::new_current_thread());
+    let outcome = runtime.block_on(command.run(output));
+    // A picker that is still waiting for a key must not keep the process alive.
+    runtime.shutdown_background();
+    outcome
 }

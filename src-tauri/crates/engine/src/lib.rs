@@ -20,6 +20,7 @@ mod focus;
 mod handlers;
 mod host;
 mod launch;
+mod local_agent;
 mod lock;
 mod logging;
 mod projects;
@@ -42,7 +43,8 @@ use tokio_util::task::AbortOnDropHandle;
 pub use self::clock::Clock;
 pub use self::lock::{Claim, Lock, claim};
 pub use self::logging::init_logging;
-pub use self::settings::read_theme;
+pub use self::local_agent::{CommandLineUse, LocalAgent};
+pub use self::settings::{DetachKey, read_detach_key, read_theme};
 
 use self::actor::{Actor, Feed, Inbox, Observers, Workers};
 pub use self::draft_backups::DraftBackups;

@@ -24,6 +24,10 @@ impl Folders {
         }
     }
 
+    pub(super) fn user_home(&self) -> &Path {
+        &self.user_home
+    }
+
     /// Expands a leading `~`. A relative path is an error, because the engine does not know the
     /// client's working directory.
     pub(super) fn absolute(&self, typed: &Path) -> Result<PathBuf, ApiError> {
@@ -60,6 +64,17 @@ impl Folders {
         typed: &Path,
         user_trusts: bool,
     ) -> Result<PathBuf, ApiError> {
+        let path = self.usable(typed)?;
+        if user_trusts {
+            self.trust(&path).await?;
+        } else if !self.store.is_trusted(&path).await.map_err(store_failed)? {
+            return Err(Refusal::FolderUntrusted { path }.into());
+        }
+        Ok(path)
+    }
+
+    /// Returns the canonical path of a folder in which an agent could run if the user trusted it.
+    pub(super) fn usable(&self, typed: &Path) -> Result<PathBuf, ApiError> {
         let typed = self.absolute(typed)?;
         let Some(path) = typed.canonicalize().ok().filter(|path| path.is_dir()) else {
             return Err(Refusal::FolderMissing { path: Some(typed) }.into());
@@ -76,11 +91,6 @@ impl Folders {
                 "The path {} is not valid UTF-8. Rename the folder, or choose another one.",
                 path.display()
             )));
-        }
-        if user_trusts {
-            self.trust(&path).await?;
-        } else if !self.store.is_trusted(&path).await.map_err(store_failed)? {
-            return Err(Refusal::FolderUntrusted { path }.into());
         }
         Ok(path)
     }

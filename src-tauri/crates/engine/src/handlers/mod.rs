@@ -21,6 +21,7 @@ mod message;
 mod projects;
 mod queries;
 mod restore;
+mod run;
 mod search;
 mod sessions;
 mod settings;
@@ -48,6 +49,7 @@ use self::folders::Folders;
 use self::projects::{ProjectHandlers, ProjectScopes};
 use self::queries::QueryHandlers;
 use self::restore::RestoreHandlers;
+use self::run::RunHandlers;
 use self::search::SearchHandler;
 use self::sessions::SessionHandlers;
 use self::settings::SettingsHandlers;
@@ -86,6 +88,7 @@ pub(crate) struct Handlers {
     projects: ProjectHandlers,
     queries: QueryHandlers,
     restore: RestoreHandlers,
+    run: RunHandlers,
     search: SearchHandler,
     sessions: SessionHandlers,
     settings: SettingsHandlers,
@@ -106,6 +109,7 @@ impl Handlers {
             projects: ProjectHandlers::new(dependencies),
             queries: QueryHandlers::new(dependencies),
             restore: RestoreHandlers::new(dependencies),
+            run: RunHandlers::new(dependencies),
             search: SearchHandler::new(dependencies),
             sessions: SessionHandlers::new(dependencies),
             settings: SettingsHandlers::new(dependencies),
@@ -145,6 +149,8 @@ impl Handlers {
             Advise(r) => reply(r, |r| self.spend.advise(r)).await,
 
             New(r) => reply(r, |r| self.start.start(r)).await,
+            Run(r) => reply(r, |r| self.run.run(r)).await,
+            Resumable(r) => reply(r, |r| self.run.resumable(r)).await,
             Set(r) => reply(r, |r| self.choices.set(r)).await,
             Catalog(r) => reply(r, |r| self.choices.catalog(r)).await,
             Folders(r) => reply(r, |r| self.projects.complete(r)).await,

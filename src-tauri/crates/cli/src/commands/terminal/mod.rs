@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::{env, process};
 
 use clap::{Args, Subcommand};
-use smoor_api::{ApiError, Client, Environment, Failure, RunRequest, StatusRequest};
+use smoor_api::{ApiError, Client, Environment, Failure, RunRequest, StatusRequest, TerminalSize, TerminalTraits};
 use smoor_core::Refusal;
 use smoor_engine::{CommandLineUse, EngineEnvironment, LocalAgent, connect_or_start};
 use smoor_system::processes;
@@ -92,7 +92,9 @@ async fn run(arguments: RunArguments, context: &Context) -> CommandResult {
             worktree: arguments.worktree,
             arguments: agent_arguments,
             environment: Environment::current(),
-            ..RunRequest::default()
+            picked: None,
+            size: TerminalSize::default(),
+            traits: TerminalTraits::default(),
         };
         if command_line_use == CommandLineUse::Picker {
             request.picked = picker::pick(&client, &request).await?;

@@ -1,0 +1,237 @@
+//! Handles the request with which a user's command line for an agent becomes a terminal session.
+
+mod command_line;
+mod resumable;
+
+use smoor_agents::{InteractiveUse, ResumeTarget};
+use smoor_api::{ApiError, ResumableRequest, RunRequest, Session};
+use smoor_core::agent::Choice;
+use smoor_core::board::{self, Action, Input, NewSession, RestoreOptions};
+use smoor_core::session::{Interface, Preference, State};
+use smoor_core::{Refusal, SessionId};
+use smoor_history::{History, not_recorded};
+use uuid::Uuid;
+
+use self::command_line::CommandLine;
+use self::resumable::Resumable;
+use super::{BoardAccess, Dependencies, Folders, require_terminals, usage};
+use crate::actor::Inbox;
+use crate::callers::Callers;
+use crate::projects::Projects;
+use crate::terminal::Terminals;
+use crate::worktrees::{StartOutcome, Worktrees};
+
+pub(super) struct RunHandlers {
+    board: BoardAccess,
+    callers: Callers,
+    folders: Folders,
+    history: History,
+    inbox: Inbox,
+    projects: Projects,
+    resumable: Resumable,
+    terminals: Terminals,
+    worktrees: Worktrees,
+}
+
+impl RunHandlers {
+    pub(super) fn new(dependencies: &Dependencies) -> Self {
+        Self {
+            board: BoardAccess::new(dependencies),
+            callers: dependencies.callers.clone(),
+            folders: Folders::new(dependencies),
+            history: dependencies.history.clone(),
+            inbox: dependencies.inbox.clone(),
+            projects: dependencies.projects.clone(),
+            resumable: Resumable::new(dependencies),
+            terminals: dependencies.terminals.clone(),
+            worktrees: dependencies.worktrees.clone(),
+        }
+    }
+
+    pub(super) async fn run(&self, request: RunRequest) -> Result<Session, ApiError> {
+        let command = self.read(&request)?;
+        let id = match (&command.interactive.resume, &request.picked) {
+            (None, _) => return self.start(&command, request).await,
+            (Some(_), _) if command.wants_worktree => {
+                return Err(usage(
+                    "A conversation that is resumed cannot move to a new worktree. Resume it in \
+                     its own folder, or start a new conversation.",
+                ));
+            }
+            (Some(ResumeTarget::Named(name)), _) | (Some(ResumeTarget::Picker), Some(name)) => {
+                self.resumable.named(&command, name).await?
+            }
+            (Some(ResumeTarget::Latest), _) => {
+                let mut sessions = self.resumable.in_folder(&command).await?;
+                sessions.swap_remove(0).id
+            }
+            (Some(ResumeTarget::Picker), None) => {
+                return Err(usage(
+                    "These arguments do not say which conversation to resume. Pick one.",
+                ));
+            }
+        };
+        let resumed = self.resume(&id, &command, request).await;
+        resumed.map_err(|mut error| {
+            // The remedies need the id, which the user may not have typed.
+            error.message += &format!("\nThe session's id is {id}.");
+            error
+        })
+    }
+
+    pub(super) async fn resumable(
+        &self,
+        ResumableRequest(request): ResumableRequest,
+    ) -> Result<Vec<Session>, ApiError> {
+        self.resumable.in_folder(&self.read(&request)?).await
+    }
+
+    fn read(&self, request: &RunRequest) -> Result<CommandLine, ApiError> {
+        require_terminals()?;
+        let command = CommandLine::read(request, &self.history, &self.folders)?;
+        self.history.homes().visit(&*command.home);
+        Ok(command)
+    }
+
+    /// Starts a new session. The agent's own UI asks whether the folder is trusted, and checks the
+    /// model and the permission mode, so Smoor does neither.
+    async fn start(&self, command: &CommandLine, request: RunRequest) -> Result<Session, ApiError> {
+        let interactive = command.interactive.clone();
+        let id = self.new_id(&interactive).await?;
+        let recorded = self.history.homes().record(&id, &*command.home).await;
+        recorded.map_err(not_recorded)?;
+        let folder = if command.wants_worktree {
+            let name = request.agent.as_str();
+            self.worktrees.create(&command.folder, name).await?
+        } else {
+            command.folder.clone()
+        };
+        // The session's first card then already names the right project.
+        self.projects.check([folder.clone()].into()).await;
+
+        self.callers.set(&id, command.caller());
+        self.terminals.reserve(&id, request.size, request.traits);
+        let new = NewSession {
+            id: id.clone(),
+            agent: request.agent,
+            folder: folder.clone(),
+            model: interactive.model,
+            effort: interactive.effort,
+            permission_mode: interactive.permission_mode,
+            ignores_invalid_settings: false,
+            interface: Interface::Terminal,
+            terminal_options: interactive.options,
+            message: None,
+            wait: false,
+            replies_at_once: true,
+        };
+        let outcome = self.inbox.ask(|caller| Input::Start { caller, new }).await;
+        if outcome.is_err() {
+            self.callers.remove(&id);
+        }
+        if command.wants_worktree {
+            let start = match outcome {
+                Ok(_) => StartOutcome::Started,
+                Err(_) => StartOutcome::Failed,
+            };
+            self.worktrees.finish_start(&folder, start).await;
+        }
+        Ok(outcome?)
+    }
+
+    /// Returns the id that the command line chooses for a new session, or else a random id.
+    async fn new_id(&self, interactive: &InteractiveUse) -> Result<SessionId, ApiError> {
+        let Some(chosen) = &interactive.id else {
+            return Ok(Uuid::new_v4().to_string().into());
+        };
+        let Ok(uuid) = Uuid::try_parse(chosen) else {
+            return Err(usage(format!(
+                "\"{chosen}\" cannot be a session's id. Choose a UUID."
+            )));
+        };
+        let id = SessionId::from(uuid.to_string());
+        self.board.refresh().await?;
+        if self.board.read(&id, |_| ()).await.is_ok() {
+            return Err(usage(format!(
+                "A session with the id {id} already exists. Resume it, or choose another id."
+            )));
+        }
+        Ok(id)
+    }
+
+    /// Opens an existing session in a terminal, through the proof unless the session is running.
+    async fn resume(
+        &self,
+        id: &SessionId,
+        command: &CommandLine,
+        request: RunRequest,
+    ) -> Result<Session, ApiError> {
+        let wanted = command.clone();
+        let plan = move |session: &board::Session| actions_to_resume(session, &wanted);
+        let actions = self.board.read(id, plan).await??;
+        if !actions.is_empty() {
+            self.callers.set(id, command.caller());
+            self.terminals.reserve(id, request.size, request.traits);
+        }
+        for action in actions {
+            if let Err(error) = self.board.act(id.as_str(), action).await {
+                // A later start must not send a message that the user has seen refused.
+                self.callers.take_prompt(id);
+                return Err(error);
+            }
+        }
+        self.board.read(id, |session| Session::from(session)).await
+    }
+}
+
+/// Returns the actions that make a session run in a terminal as the command line asks. There are
+/// none if it already does.
+fn actions_to_resume(
+    session: &board::Session,
+    command: &CommandLine,
+) -> Result<Vec<Action>, Refusal> {
+    if let Some(holder) = session.holder() {
+        return Err(holder.refusal());
+    }
+    let wanted = &command.interactive;
+    let current = session.preferences();
+    let change = |wanted: &Option<String>, current| wanted.clone().filter(|_| wanted != current);
+    let choices = [
+        change(&wanted.model, &current.model).map(Choice::Model),
+        change(&wanted.effort, &current.effort).map(Choice::Effort),
+        change(&wanted.permission_mode, &current.permission_mode).map(Choice::Mode),
+    ];
+    let mut preferences: Vec<_> = choices.into_iter().flatten().map(Preference::Agent).collect();
+    // A session that is still on the board keeps its flags unless the user gives others.
+    let keeps_options = wanted.options.is_empty() && session.state() != State::Closed;
+    if !keeps_options && wanted.options != current.terminal_options {
+        preferences.push(Preference::TerminalOptions(wanted.options.clone()));
+    }
+    let moves = command.is_folder_named && session.folder() != Some(&command.folder);
+
+    if session.inactive_state().is_none() {
+        let is_terminal = session.interface() == Interface::Terminal;
+        let needs_restart = !preferences.is_empty() || !wanted.prompt.is_empty();
+        if moves || (is_terminal && needs_restart) {
+            return Err(Refusal::Unsupported(
+                "This session is already running in Smoor, so it cannot take another folder, other \
+                 options or a first message. Resume it without them, or park it first."
+                    .to_owned(),
+            ));
+        }
+        if is_terminal {
+            return Ok(Vec::new());
+        }
+    }
+    let mut actions = Vec::new();
+    if moves {
+        actions.push(Action::Restore(RestoreOptions {
+            folder: Some(command.folder.clone()),
+            parked: true,
+            ..RestoreOptions::default()
+        }));
+    }
+    actions.extend(preferences.into_iter().map(Action::SetPreference));
+    actions.extend([Action::SetInterface(Interface::Terminal), Action::Wake]);
+    Ok(actions)
+}
