@@ -193,10 +193,12 @@ async fn smoor_opens_no_network_or_credential_writes_to_a_home_only_to_restore_a
             .collect::<Vec<_>>(),
         prompts
     );
-    for log in ["stderr", ".local/share/smoor/smoor.log"]
-        .map(|log| fs::read_to_string(rig.home.path(log)).unwrap())
-    {
-        assert!(log.contains("agent process started"));
+    for (log, sign_of_life) in [
+        ("stderr", "TRACE"),
+        (".local/share/smoor/smoor.log", "agent process started"),
+    ] {
+        let log = fs::read_to_string(rig.home.path(log)).unwrap();
+        assert!(log.contains(sign_of_life), "{log}");
         assert_eq!(
             log.lines()
                 .filter(|line| line.contains("secret") || line.contains("made-up"))

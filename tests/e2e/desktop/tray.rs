@@ -5,7 +5,9 @@ use std::os::unix::fs::PermissionsExt;
 
 use pretty_assertions::assert_eq;
 use smoor_core::session::{ParkCause, State};
-use smoor_testkit::{Reply, Screen, TestProcess, Transcript, is_alive, poll_until};
+use smoor_testkit::{
+    Reply, Screen, TestProcess, Transcript, is_alive, poll_until, wait_until_ended,
+};
 
 use crate::rig::{Rig, SMOOR};
 
@@ -37,12 +39,11 @@ async fn a_click_restores_a_closed_session_and_quit_leaves_no_child() {
     assert_eq!(rig.model.last_request().prompts(), [title, "two"]);
     assert_eq!(tray.shows("Finished").await[1..3], ["Finished", title]);
 
+    let engine = rig.status().await.pid;
     tray.click("Quit").await;
-    poll_until("the app to end", async || {
-        (!is_alive(app.pid())).then_some(())
-    })
-    .await;
-    assert!(!is_alive(restored.pid.unwrap()));
+    wait_until_ended("the app", &[app.pid()]).await;
+    assert!(!is_alive(restored.pid.unwrap()) && !rig.socket().exists());
+    wait_until_ended("the engine", &[engine]).await;
     assert_eq!(rig.list().await[0].parked.unwrap().cause, ParkCause::Quit);
 }
 
@@ -168,6 +169,7 @@ async fn the_window_opens_after_an_icon_click_a_second_launch_or_the_loss_of_the
     let app = TestProcess::start(rig.home.command(SMOOR).arg("--tray"));
     tray.shows("$0.00 today").await;
     assert_eq!(screen.windows(), [0; 0]);
+    let engine = rig.status().await.pid;
 
     tray.activate().await;
     screen.close().await;
@@ -175,7 +177,8 @@ async fn the_window_opens_after_an_icon_click_a_second_launch_or_the_loss_of_the
     screen.close().await;
     tray.leave().await;
     screen.window().await;
-    assert_eq!(rig.status().await.pid, app.pid());
+    assert!(is_alive(app.pid()));
+    assert_eq!(rig.home.engines(), [engine]);
 }
 
 #[tokio::test]

@@ -28,7 +28,7 @@ pub use self::desktop::{DemoTour, Desktop, Notification, Notifications, Screen, 
 pub use self::home::Home;
 pub use self::mcp_server::McpServer;
 pub use self::model::{Gate, Model, ModelRequest, Reply, ScriptedTurn};
-pub use self::process::{Signal, TestProcess, is_alive, signal};
+pub use self::process::{Signal, TestProcess, is_alive, is_engine, signal, wait_until_ended};
 pub use self::release::Installation;
 pub use self::rollout::Rollout;
 pub use self::tmux::Tmux;

@@ -20,6 +20,7 @@ mod mentions;
 mod message;
 mod projects;
 mod queries;
+mod quit;
 mod restore;
 mod run;
 mod search;
@@ -48,6 +49,7 @@ use self::editor::EditorHandler;
 use self::folders::Folders;
 use self::projects::{ProjectHandlers, ProjectScopes};
 use self::queries::QueryHandlers;
+use self::quit::QuitHandler;
 use self::restore::RestoreHandlers;
 use self::run::RunHandlers;
 use self::search::SearchHandler;
@@ -87,6 +89,7 @@ pub(crate) struct Handlers {
     editor: EditorHandler,
     projects: ProjectHandlers,
     queries: QueryHandlers,
+    quit: QuitHandler,
     restore: RestoreHandlers,
     run: RunHandlers,
     search: SearchHandler,
@@ -108,6 +111,7 @@ impl Handlers {
             editor: EditorHandler::new(dependencies),
             projects: ProjectHandlers::new(dependencies),
             queries: QueryHandlers::new(dependencies),
+            quit: QuitHandler::new(dependencies),
             restore: RestoreHandlers::new(dependencies),
             run: RunHandlers::new(dependencies),
             search: SearchHandler::new(dependencies),
@@ -130,6 +134,7 @@ impl Handlers {
             Sync(r) => reply(r, |_| self.queries.sync()).await,
             Settings(r) => reply(r, |_| ready(Ok(self.settings.file()))).await,
             Configure(r) => reply(r, |r| self.settings.configure(r)).await,
+            Quit(r) => reply(r, |r| self.quit.quit(r)).await,
 
             List(r) => reply(r, |r| self.queries.list(r)).await,
             SetPaging(r) => reply(r, |r| self.streams.set_paging(r)).await,
