@@ -13,10 +13,12 @@ mod desktop;
 mod history;
 mod measure;
 mod pool;
+mod pty;
 mod restore;
 mod scale;
 mod setup;
 mod soak;
+mod terminal;
 mod warm;
 mod window;
 
@@ -57,6 +59,11 @@ async fn main() -> ExitCode {
     if is_wanted("pool") {
         pool::wake(&mut report, smoorctl).await;
         pool::idle(&mut report, smoorctl).await;
+    }
+    if is_wanted("terminal") {
+        terminal::relay(&mut report, smoorctl).await;
+        terminal::wake(&mut report, smoorctl).await;
+        terminal::memory(&mut report, smoorctl).await;
     }
     if is_wanted("window") {
         window::reading(&mut report, smoorctl).await;
