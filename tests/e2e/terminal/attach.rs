@@ -111,7 +111,9 @@ async fn closing_the_pane_or_terminating_the_client_only_detaches() {
     let terminated = attach_from_shell(&rig, &id).await;
     let closed = Pane::attach(&rig, &id).await;
     closed.enter("slow").await;
-    closed.wait_until("the turn", |session| session.in_turn).await;
+    closed
+        .wait_until("the turn", |session| session.in_turn)
+        .await;
 
     let closed_client = closed.pid().await;
     closed.close().await;
@@ -122,7 +124,10 @@ async fn closing_the_pane_or_terminating_the_client_only_detaches() {
     gate.open();
     let ended = rig.wait_for_session(&id, |session| !session.in_turn).await;
     assert_eq!(ended.last_turn, Some(TurnOutcome::Finished));
-    Pane::attach(&rig, &id).await.shows("So far, so good.").await;
+    Pane::attach(&rig, &id)
+        .await
+        .shows("So far, so good.")
+        .await;
 }
 
 #[tokio::test]
@@ -139,7 +144,10 @@ async fn an_engine_that_quits_or_is_killed_leaves_a_sane_terminal_and_a_way_back
     let engine = rig.serve().await;
     let second = attach_from_shell(&rig, &id).await;
     engine.kill().await;
-    assert_says(&assert_back_in_shell(&second, 1).await, &["lost", &way_back]);
+    assert_says(
+        &assert_back_in_shell(&second, 1).await,
+        &["lost", &way_back],
+    );
 
     // With no engine running, `attach` starts one.
     let third = Pane::attach(&rig, &id).await;
@@ -160,7 +168,10 @@ async fn a_chat_session_switches_when_its_turn_has_ended() {
     let waiting = pane
         .wait_until("the switch", |session| session.next_interface.is_some())
         .await;
-    assert_eq!((waiting.interface, waiting.state), (Interface::Chat, State::Live));
+    assert_eq!(
+        (waiting.interface, waiting.state),
+        (Interface::Chat, State::Live)
+    );
     gate.open();
     pane.shows("So far, so good.").await;
     assert_eq!(pane.say("two").await.prompts(), ["slow", "two"]);
@@ -182,7 +193,10 @@ async fn it_refuses_an_external_session_a_pipe_and_the_sessions_own_agent() {
     assert_eq!(rig.run(&["attach", past.id()]).await.code, 2);
 
     let pane = Pane::start(&rig, &["run", "claude", "--allowedTools=Bash"]).await;
-    let own_terminal = fs::read_link(format!("/proc/{}/fd/0", rig.show(&pane.id).await.pid.unwrap()));
+    let own_terminal = fs::read_link(format!(
+        "/proc/{}/fd/0",
+        rig.show(&pane.id).await.pid.unwrap()
+    ));
     let command = format!(
         "{} attach {} <{terminal} >{terminal}",
         rig.smoorctl.display(),
@@ -190,8 +204,13 @@ async fn it_refuses_an_external_session_a_pipe_and_the_sessions_own_agent() {
         terminal = own_terminal.unwrap().display()
     );
     rig.home.script("bin/attach-self", &command);
-    rig.model.on("attach to yourself", Reply::bash("attach-self"));
+    rig.model
+        .on("attach to yourself", Reply::bash("attach-self"));
     pane.enter("attach to yourself").await;
     pane.shows("The tool has answered.").await;
-    assert!(rig.model.last_request().mentions("from inside a Smoor session"));
+    assert!(
+        rig.model
+            .last_request()
+            .mentions("from inside a Smoor session")
+    );
 }

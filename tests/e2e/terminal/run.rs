@@ -42,7 +42,9 @@ async fn other_uses_go_straight_to_the_agent_and_start_no_engine() {
     );
     rig.configure(&format!("agents.claude.path = '{}'", program.display()));
     let mut command = rig.home.command(&rig.smoorctl);
-    command.args(["run", "claude", "--cwd", "shop", "--", "--model", "a b", "--"]);
+    command.args([
+        "run", "claude", "--cwd", "shop", "--", "--model", "a b", "--",
+    ]);
     let output = command.arg(OsStr::from_bytes(b"\xff")).output();
     let output = output.await.unwrap();
     assert_eq!(output.stdout, b"--model|a b|--|\xff|shop|");
@@ -72,7 +74,9 @@ async fn it_starts_the_engine_and_keeps_the_keys_that_are_typed_meanwhile() {
 
     let has_text = |line: &str| line.starts_with('❯') && line.contains("typed early");
     terminal
-        .wait_for_screen("the text in the field", |screen| screen.lines().any(has_text))
+        .wait_for_screen("the text in the field", |screen| {
+            screen.lines().any(has_text)
+        })
         .await;
     terminal.press("Enter").await;
     terminal.shows("Reply to: typed early").await;
@@ -158,7 +162,9 @@ async fn a_conversation_that_is_named_or_picked_goes_through_the_proof() {
     rig.home.save(&damaged);
     let _engine = rig.serve().await;
 
-    let refused = rig.smoorctl_in_pane(&["run", "claude", "-r", "pears"]).await;
+    let refused = rig
+        .smoorctl_in_pane(&["run", "claude", "-r", "pears"])
+        .await;
     assert_eq!(refused.exit_status().await, 3);
     refused.shows("--repair").await;
     refused.shows(damaged.id()).await;
@@ -182,7 +188,8 @@ async fn the_callers_agent_home_decides_the_account() {
     let copy = |from: &str, to: &str| rig.home.write(to, fs::read(rig.home.path(from)).unwrap());
     copy(".claude.json", "work/claude/.claude.json");
     copy(".codex/config.toml", "work/codex/config.toml");
-    rig.home.set("CLAUDE_CONFIG_DIR", rig.home.path("work/claude"));
+    rig.home
+        .set("CLAUDE_CONFIG_DIR", rig.home.path("work/claude"));
     rig.home.set("CODEX_HOME", rig.home.path("work/codex"));
 
     for (agent, history) in [("claude", "projects"), ("codex", "sessions")] {

@@ -371,8 +371,8 @@ pub struct NewRequest {
     pub wait: bool,
 }
 
-/// Starts or resumes the terminal session that a command line for an agent asks for. Attach to the
-/// session next, to show its UI and whatever dialog that opens with.
+/// Starts the terminal session that a command line for an agent asks for, or prepares the session
+/// that it resumes. Attach to the session next, with `wake` unless the session `is_new`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 #[ts(optional_fields = nullable)]
 pub struct RunRequest {

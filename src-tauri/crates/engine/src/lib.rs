@@ -45,9 +45,9 @@ pub use self::background::{
     EngineEnvironment, connect_or_start, location_variables, read_login_environment,
 };
 pub use self::clock::Clock;
+pub use self::local_agent::{CommandLineUse, LocalAgent};
 pub use self::lock::{Claim, Lock, claim};
 pub use self::logging::init_logging;
-pub use self::local_agent::{CommandLineUse, LocalAgent};
 pub use self::settings::{DetachKey, read_detach_key, read_theme};
 
 use self::actor::{Actor, Feed, Inbox, Observers, Workers};

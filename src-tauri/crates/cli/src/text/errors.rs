@@ -51,9 +51,13 @@ pub(super) fn remedy_hints(remedies: &[Remedy]) -> impl Iterator<Item = String> 
 /// Returns how to apply a remedy with `smoorctl`.
 fn remedy_hint(remedy: Remedy) -> &'static str {
     match remedy {
-        Remedy::ChooseFolder => "To use another folder, add `--cwd DIR`.",
+        Remedy::ChooseFolder => {
+            "To use another folder, add `--cwd DIR` to `new`, `run` or `restore`."
+        }
         Remedy::TrustFolder => "To trust the folder, name it with `--cwd DIR`.",
-        Remedy::ChooseHome => "To move the session to another agent home, add `--home DIR`.",
+        Remedy::ChooseHome => {
+            "To move the session to another agent home, add `--home DIR` to `restore`."
+        }
         Remedy::Accept => {
             "To continue with the transcript as it is now, run `smoorctl restore ID --accept`."
         }

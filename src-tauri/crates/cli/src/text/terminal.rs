@@ -3,7 +3,7 @@
 use smoor_api::Session;
 use smoor_core::conversation::clip;
 
-use super::{local_time, sanitize};
+use super::{local_time, sanitize, sessions};
 
 /// The columns of the picker's row that are not for the title.
 const PICKER_MARGIN: usize = 30;
@@ -20,6 +20,14 @@ pub(crate) fn ended(message: &str, id: &str) -> String {
 
 pub(crate) fn engine_lost(id: &str) -> String {
     ended("The connection to Smoor's engine was lost.", id)
+}
+
+/// Renders the engine's `message` about a session that cannot be opened.
+pub(crate) fn refusal(message: &str, session: &Session) -> String {
+    match sessions::location(session) {
+        Some(location) => format!("{message}\nSession {} is open {location}.", session.id),
+        None => format!("{message}\nThe session's id is {}.", session.id),
+    }
 }
 
 /// Renders a session as one row of the picker, in a terminal that has this many columns.

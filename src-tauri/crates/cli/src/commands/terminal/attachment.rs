@@ -10,7 +10,6 @@ use smoor_api::{
     ShowRequest, StreamSender, Subscription, TerminalBytes, TerminalInputRequest, TerminalSize,
     TerminalTraits, TerminalUpdate,
 };
-use smoor_core::RefusalCode;
 use smoor_engine::{DetachKey, read_detach_key};
 use smoor_system::current_process::TerminationSignals;
 use smoor_system::tty::{self, Event};
@@ -29,11 +28,10 @@ use crate::text;
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The session to attach to.
-pub(super) enum Opening {
-    /// A session that the command has just started in a terminal.
-    Started(String),
-    /// Any session, which the engine first switches to the terminal and wakes.
-    Wake(String),
+pub(super) struct Target {
+    pub id: String,
+    /// Whether the engine must switch the session to the terminal and start it.
+    pub wake: bool,
 }
 
 /// Why a connection to a session's terminal has ended.
@@ -64,7 +62,7 @@ impl<'a> Attachment<'a> {
     /// runs are kept for the session.
     pub(super) async fn run(
         context: &'a Context,
-        open: impl AsyncFnOnce(&mut Self) -> Result<Option<Opening>, ApiError>,
+        open: impl AsyncFnOnce(&mut Self) -> Result<Option<Target>, ApiError>,
     ) -> CommandResult {
         let mut termination = TerminationSignals::catch();
         let mut attachment = Self {
@@ -76,7 +74,7 @@ impl<'a> Attachment<'a> {
         };
         let showing = async {
             match open(&mut attachment).await? {
-                Some(opening) => attachment.show(opening).await,
+                Some(target) => attachment.show(target).await,
                 None => Ok(Ending::Interrupted),
             }
         };
@@ -97,13 +95,10 @@ impl<'a> Attachment<'a> {
     }
 
     /// Shows a session, and shows it again each time that the user comes back after Ctrl+Z.
-    async fn show(&mut self, opening: Opening) -> Result<Ending, ApiError> {
-        let mut outcome = match opening {
-            Opening::Started(id) => self.relay(id, false).await,
-            Opening::Wake(id) => match self.relay(id.clone(), true).await {
-                Err(error) => Err(self.with_location(error, id).await),
-                ending => ending,
-            },
+    async fn show(&mut self, Target { id, wake }: Target) -> Result<Ending, ApiError> {
+        let mut outcome = match self.relay(id.clone(), wake).await {
+            Err(error) => Err(self.with_details(error, id).await),
+            ending => ending,
         };
         while let (Ok(Ending::Shortcut(Shortcut::Suspend)), Some(id)) = (&outcome, &self.id) {
             self.console.suspend()?;
@@ -147,13 +142,13 @@ impl<'a> Attachment<'a> {
         Ok(ending)
     }
 
-    /// Adds where the session runs to the refusal of a session that is open in another program.
-    async fn with_location(&self, mut error: ApiError, id: String) -> ApiError {
-        if error.code == ErrorCode::Refused(RefusalCode::AlreadyOpen)
+    /// Adds to a refusal where the session runs, and the id that the next command needs. The user
+    /// may have named the session in another way.
+    async fn with_details(&self, mut error: ApiError, id: String) -> ApiError {
+        if matches!(error.code, ErrorCode::Refused(_))
             && let Ok(session) = self.context.client().call(ShowRequest { id }).await
-            && let Some(location) = text::sessions::location(&session)
         {
-            error.message += &format!("\nIt is running {location}.");
+            error.message = text::terminal::refusal(&error.message, &session);
         }
         error
     }
@@ -269,7 +264,9 @@ async fn send_events(
             }
             Event::Resized => {
                 let size = Console::size();
-                sender.send(ResizeTerminalRequest { attachment, size }).await
+                sender
+                    .send(ResizeTerminalRequest { attachment, size })
+                    .await
             }
         };
         if sent.is_err() {

@@ -10,12 +10,14 @@ use std::path::PathBuf;
 use std::{env, process};
 
 use clap::{Args, Subcommand};
-use smoor_api::{ApiError, Client, Environment, Failure, RunRequest, StatusRequest, TerminalSize, TerminalTraits};
+use smoor_api::{
+    ApiError, Client, Environment, Failure, RunRequest, StatusRequest, TerminalSize, TerminalTraits,
+};
 use smoor_core::Refusal;
 use smoor_engine::{CommandLineUse, EngineEnvironment, LocalAgent, connect_or_start};
 use smoor_system::processes;
 
-use self::attachment::{Attachment, Opening};
+use self::attachment::{Attachment, Target};
 use super::CommandResult;
 use crate::arguments::{ID_HELP, parsers};
 use crate::context::Context;
@@ -53,7 +55,11 @@ pub(crate) struct RunArguments {
     #[arg(long)]
     worktree: bool,
     /// The agent's own arguments, after `--`
-    #[arg(value_name = "ARGS", trailing_var_arg = true, allow_hyphen_values = true)]
+    #[arg(
+        value_name = "ARGS",
+        trailing_var_arg = true,
+        allow_hyphen_values = true
+    )]
     arguments: Vec<OsString>,
 }
 
@@ -104,7 +110,10 @@ async fn run(arguments: RunArguments, context: &Context) -> CommandResult {
         }
         (request.size, request.traits) = attachment.describe_terminal().await;
         let session = client.call(request).await?;
-        Ok(Some(Opening::Started(session.id.to_string())))
+        Ok(Some(Target {
+            id: session.id.to_string(),
+            wake: !session.is_new,
+        }))
     })
     .await
 }
@@ -125,7 +134,7 @@ async fn attach(id: String, context: &Context) -> CommandResult {
         )
         .into());
     }
-    Attachment::run(context, async |_| Ok(Some(Opening::Wake(id)))).await
+    Attachment::run(context, async |_| Ok(Some(Target { id, wake: true }))).await
 }
 
 /// Returns a client of the running engine, and starts an engine if none runs.

@@ -71,12 +71,7 @@ impl RunHandlers {
                 ));
             }
         };
-        let resumed = self.resume(&id, &command, request).await;
-        resumed.map_err(|mut error| {
-            // The remedies need the id, which the user may not have typed.
-            error.message += &format!("\nThe session's id is {id}.");
-            error
-        })
+        self.prepare_resume(&id, command).await
     }
 
     pub(super) async fn resumable(
@@ -159,39 +154,31 @@ impl RunHandlers {
         Ok(id)
     }
 
-    /// Opens an existing session in a terminal, through the proof unless the session is running.
-    async fn resume(
+    /// Gives an existing session what the command line asks for. The caller then attaches with
+    /// `wake`, so that it sees the proof's refusal or the UI's very first screen.
+    async fn prepare_resume(
         &self,
         id: &SessionId,
-        command: &CommandLine,
-        request: RunRequest,
+        command: CommandLine,
     ) -> Result<Session, ApiError> {
-        let wanted = command.clone();
-        let plan = move |session: &board::Session| actions_to_resume(session, &wanted);
-        let actions = self.board.read(id, plan).await??;
-        if !actions.is_empty() {
-            self.callers.set(id, command.caller());
-            self.terminals.reserve(id, request.size, request.traits);
+        let caller = command.caller();
+        let plan = move |session: &board::Session| changes_for_resume(session, &command);
+        for action in self.board.read(id, plan).await?? {
+            self.board.act(id.as_str(), action).await?;
         }
-        for action in actions {
-            if let Err(error) = self.board.act(id.as_str(), action).await {
-                // A later start must not send a message that the user has seen refused.
-                self.callers.take_prompt(id);
-                return Err(error);
-            }
-        }
+        self.callers.set(id, caller);
         self.board.read(id, |session| Session::from(session)).await
     }
 }
 
-/// Returns the actions that make a session run in a terminal as the command line asks. There are
-/// none if it already does.
-fn actions_to_resume(
+/// Returns the actions that give a session the folder and the options of a command line.
+fn changes_for_resume(
     session: &board::Session,
     command: &CommandLine,
 ) -> Result<Vec<Action>, Refusal> {
-    if let Some(holder) = session.holder() {
-        return Err(holder.refusal());
+    // Attaching to an external session is refused, and that must change nothing.
+    if session.is_external() {
+        return Ok(Vec::new());
     }
     let wanted = &command.interactive;
     let current = session.preferences();
@@ -201,7 +188,11 @@ fn actions_to_resume(
         change(&wanted.effort, &current.effort).map(Choice::Effort),
         change(&wanted.permission_mode, &current.permission_mode).map(Choice::Mode),
     ];
-    let mut preferences: Vec<_> = choices.into_iter().flatten().map(Preference::Agent).collect();
+    let mut preferences: Vec<_> = choices
+        .into_iter()
+        .flatten()
+        .map(Preference::Agent)
+        .collect();
     // A session that is still on the board keeps its flags unless the user gives others.
     let keeps_options = wanted.options.is_empty() && session.state() != State::Closed;
     if !keeps_options && wanted.options != current.terminal_options {
@@ -209,19 +200,14 @@ fn actions_to_resume(
     }
     let moves = command.is_folder_named && session.folder() != Some(&command.folder);
 
-    if session.inactive_state().is_none() {
-        let is_terminal = session.interface() == Interface::Terminal;
-        let needs_restart = !preferences.is_empty() || !wanted.prompt.is_empty();
-        if moves || (is_terminal && needs_restart) {
-            return Err(Refusal::Unsupported(
-                "This session is already running in Smoor, so it cannot take another folder, other \
-                 options or a first message. Resume it without them, or park it first."
-                    .to_owned(),
-            ));
-        }
-        if is_terminal {
-            return Ok(Vec::new());
-        }
+    let needs_new_terminal = session.interface() == Interface::Terminal
+        && (!preferences.is_empty() || !wanted.prompt.is_empty());
+    if session.inactive_state().is_none() && (moves || needs_new_terminal) {
+        return Err(Refusal::Unsupported(
+            "This session is already running in Smoor, so it cannot take another folder, other \
+             options or a first message. Resume it without them, or park it first."
+                .to_owned(),
+        ));
     }
     let mut actions = Vec::new();
     if moves {
@@ -232,6 +218,5 @@ fn actions_to_resume(
         }));
     }
     actions.extend(preferences.into_iter().map(Action::SetPreference));
-    actions.extend([Action::SetInterface(Interface::Terminal), Action::Wake]);
     Ok(actions)
 }

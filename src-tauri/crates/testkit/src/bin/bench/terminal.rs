@@ -39,7 +39,10 @@ pub(crate) async fn relay(report: &mut Report, smoorctl: &Path) {
     let home = Home::with_claude(&model);
     home.install("tmux");
     let line = format!("\x1b[32m{}\x1b[m{}\n", "+ ".repeat(8), "word ".repeat(15));
-    home.write("burst", line.repeat(BURST_MEGABYTES * 1_000_000 / line.len()));
+    home.write(
+        "burst",
+        line.repeat(BURST_MEGABYTES * 1_000_000 / line.len()),
+    );
     let script = format!(
         r"printf '\033]7501;state=idle\007{READY_MARK}\n'
         for mark in {}; do read -r line; cat burst; echo $mark; done; exec cat",
@@ -138,7 +141,11 @@ pub(crate) async fn memory(report: &mut Report, smoorctl: &Path) {
             // The engine, and one client for each terminal.
             assert_eq!(home.processes().len(), 1 + TERMINALS);
         }
-        *total = home.processes().into_iter().map(proportional_megabytes).sum();
+        *total = home
+            .processes()
+            .into_iter()
+            .map(proportional_megabytes)
+            .sum();
     }
     let label = format!("Memory of {TERMINALS} parked terminals (vs. as many idle agents)");
     report.ratio(&label, "MB", megabytes, [0.1, 0.05]);
@@ -155,7 +162,11 @@ async fn time_until(terminal: &mut RawTerminal, keys: &str, mark: &str) -> f64 {
 
 /// Returns the seconds that the agent's own UI takes to resume a conversation and show `key`.
 async fn resume_bare(home: &Home, agent: &str, id: &str, key: &str) -> f64 {
-    let resume = if agent == "claude" { "--resume" } else { "resume" };
+    let resume = if agent == "claude" {
+        "--resume"
+    } else {
+        "resume"
+    };
     let start = Instant::now();
     let terminal = Terminal::start(home, &[agent, resume, id]);
     terminal.shows(REPLY, |line| line.contains(REPLY)).await;
@@ -177,7 +188,9 @@ async fn resume_bare(home: &Home, agent: &str, id: &str, key: &str) -> f64 {
 
 async fn shows_in_field(terminal: &Terminal, key: &str) {
     let is_field = |line: &str| line.starts_with(['❯', '›']) && line.contains(key);
-    terminal.shows("the key in the message field", is_field).await;
+    terminal
+        .shows("the key in the message field", is_field)
+        .await;
 }
 
 /// Waits until Smoor has `count` terminal sessions that have settled in this state.
@@ -196,6 +209,8 @@ async fn wait_for_sessions(home: &Home, smoorctl: &Path, state: &str, count: usi
 fn proportional_megabytes(pid: u32) -> f64 {
     let rollup = Process::new(pid.cast_signed()).and_then(|process| process.smaps_rollup());
     // A short-lived helper of an agent may have ended since it was listed.
-    let maps = rollup.into_iter().flat_map(|rollup| rollup.memory_map_rollup);
+    let maps = rollup
+        .into_iter()
+        .flat_map(|rollup| rollup.memory_map_rollup);
     maps.map(|map| map.extension.map["Pss"] as f64 / 1e6).sum()
 }
