@@ -45,6 +45,7 @@ pub use self::background::{
     EngineEnvironment, connect_or_start, location_variables, read_login_environment,
 };
 pub use self::clock::Clock;
+pub use self::handlers::require_terminals;
 pub use self::local_agent::{CommandLineUse, LocalAgent};
 pub use self::lock::{Claim, Lock, claim};
 pub use self::logging::init_logging;

@@ -5,12 +5,11 @@
 pub(crate) mod keys;
 mod traits;
 
-use std::io::{self, ErrorKind};
 use std::time::Duration;
-use std::{mem, panic};
+use std::{io, mem, panic};
 
 use smoor_api::{ApiError, Failure, TerminalSize, TerminalTraits};
-use smoor_core::Refusal;
+use smoor_engine::require_terminals;
 use smoor_system::tty::{self, Event, Events, Settings};
 use tokio::time::timeout;
 
@@ -49,6 +48,7 @@ pub(crate) struct Console {
 
 impl Console {
     pub(crate) fn open() -> Result<Self, ApiError> {
+        require_terminals()?;
         let original = Settings::current().map_err(unusable)?;
         let console = Self {
             original: original.clone(),
@@ -136,14 +136,6 @@ impl Drop for Console {
 }
 
 fn unusable(error: io::Error) -> ApiError {
-    if error.kind() == ErrorKind::Unsupported {
-        return Refusal::Unsupported(
-            "Terminal sessions are not available on Windows. Run the agent directly, or start a \
-             chat session in Smoor."
-                .to_owned(),
-        )
-        .into();
-    }
     Failure::Usage(format!(
         "This terminal cannot be used: {error}. Run the command in another terminal."
     ))

@@ -104,6 +104,9 @@ fn code_hint(code: &ErrorCode) -> Option<&'static str> {
     Some(match refusal {
         RefusalCode::NotRunning => "To run Smoor without a window, use `smoorctl serve`.",
         RefusalCode::AlreadyRunning => "To end the running Smoor, use `smoorctl quit`.",
+        RefusalCode::AlreadyOpen => {
+            "To move the session into Smoor when that program exits, run `smoorctl adopt ID`."
+        }
         RefusalCode::AgentMissing => {
             "To use an agent that is not on the PATH, set agents.<agent>.path in config.toml."
         }

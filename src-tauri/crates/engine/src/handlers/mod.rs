@@ -234,7 +234,7 @@ fn usage(message: impl Into<String>) -> ApiError {
 }
 
 /// Fails on a system on which Smoor cannot run the agents' terminal UIs.
-pub(crate) fn require_terminals() -> Result<(), Refusal> {
+pub fn require_terminals() -> Result<(), Refusal> {
     if cfg!(unix) {
         return Ok(());
     }
