@@ -90,7 +90,6 @@ async fn run(arguments: RunArguments, context: &Context) -> CommandResult {
     })?;
 
     Attachment::run(context, async |attachment| {
-        let client = connect(context).await?;
         let mut request = RunRequest {
             agent: arguments.agent.into(),
             cwd,
@@ -103,13 +102,14 @@ async fn run(arguments: RunArguments, context: &Context) -> CommandResult {
             traits: TerminalTraits::default(),
         };
         if command_line_use == CommandLineUse::Picker {
-            request.picked = picker::pick(&client, &request).await?;
+            request.picked = picker::pick(&connect(context).await?, &request).await?;
             if request.picked.is_none() {
                 return Ok(None);
             }
         }
         (request.size, request.traits) = attachment.describe_terminal().await;
-        let session = client.call(request).await?;
+        // The engine may have exited while the picker was open.
+        let session = connect(context).await?.call(request).await?;
         Ok(Some(Target {
             id: session.id.to_string(),
             wake: !session.is_new,
