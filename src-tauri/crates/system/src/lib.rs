@@ -1,6 +1,6 @@
 //! Smoor's interface to the operating system, apart from the desktop: files, processes, signals,
-//! locks, mounts and the local socket. It also has the helpers for async [`tasks`] that several
-//! crates share.
+//! locks, mounts, pseudo-terminals and the local socket. It also has the helpers for async
+//! [`tasks`] that several crates share.
 //!
 //! This is the only library crate that uses the interfaces of a single operating system. Where
 //! systems differ, a module has one file for each, with the same items in it, so no other crate
@@ -23,6 +23,9 @@ pub mod memory;
 #[cfg_attr(windows, path = "mounts/windows.rs")]
 pub mod mounts;
 pub mod processes;
+#[cfg_attr(unix, path = "pty/unix.rs")]
+#[cfg_attr(windows, path = "pty/windows.rs")]
+pub mod pty;
 pub mod socket;
 pub mod subprocess;
 pub mod tasks;
