@@ -30,6 +30,7 @@ pub(crate) struct Rig {
 
 impl Drop for Rig {
     fn drop(&mut self) {
+        self.home.stop_engines();
         if !thread::panicking() && !self.leaves_damage.load(Ordering::Relaxed) {
             self.prove_every_session();
         }

@@ -18,12 +18,15 @@
   import TerminalDialog from "./components/dialogs/TerminalDialog.svelte";
   import Header from "./components/Header.svelte";
   import Toast from "./components/Toast.svelte";
+  import { call } from "./lib/api";
   import { onCommandKey, palette } from "./lib/commands.svelte";
   import { contextMenu } from "./lib/contextMenu.svelte";
   import { dialogs } from "./lib/dialogs.svelte";
+  import { engineLink } from "./lib/engineLink.svelte";
   import { installation } from "./lib/installation.svelte";
   import {
     DIAGNOSTICS,
+    followRestore,
     NEW_SESSION,
     QUIT,
     route,
@@ -65,9 +68,29 @@
   $effect(() => (leftId === undefined ? undefined : store.load(leftId)));
   $effect(() => (rightId === undefined ? undefined : store.load(rightId)));
 
+  $effect(() => {
+    for (const id of route.sessionIds.filter(isMissing)) void findMissing(id);
+  });
+
   $effect.pre(() => {
     if (store.status) theme.apply(store.status.theme);
   });
+
+  function isMissing(id: string): boolean {
+    return !store.sessions.has(id) && !store.isLoading(id);
+  }
+
+  /**
+   * Finds out what became of a session that has left the board while its page was open. Either its
+   * agent has given it another id, or it ended before its first turn, possibly with an error.
+   */
+  async function findMissing(id: string): Promise<void> {
+    const outcome = await call({ type: "show", id });
+    if ("error" in outcome) return;
+    const { refusal, error } = outcome.ok;
+    if (outcome.ok.id !== id) followRestore(id, outcome.ok.id);
+    else store.commandError = refusal?.message ?? error;
+  }
 
   /** Stops a key that is pressed in a dialog or a menu from triggering the screen's shortcuts. */
   function keepKeysInPopup(event: KeyboardEvent): void {
@@ -75,7 +98,7 @@
     if (target instanceof Element && target.closest("dialog, [role=menu]")) event.stopPropagation();
   }
 
-  onMount(() => void Promise.all([store.connect(), installation.load()]));
+  onMount(() => void Promise.all([store.connect(), installation.load(), engineLink.watch()]));
 </script>
 
 <svelte:document onkeydown={keepKeysInPopup} />

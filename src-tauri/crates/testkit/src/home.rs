@@ -9,7 +9,7 @@ use std::process::Stdio;
 use std::sync::Weak;
 
 use procfs::process::{Process, all_processes};
-use rustix::process::{Pid, Signal, geteuid, kill_process};
+use rustix::process::{Signal, geteuid};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
@@ -18,6 +18,7 @@ use tokio::process::Command;
 use tokio::sync::Mutex;
 use walkdir::WalkDir;
 
+use crate::process::{end, is_engine};
 use crate::{Model, Rollout, TestProcess, Transcript, eventually, poll_until};
 
 const PINNED_AGENTS: &str = concat!(
@@ -26,6 +27,8 @@ const PINNED_AGENTS: &str = concat!(
 );
 /// The user id of `nobody`, as whom commands run after [`Home::drop_privileges`].
 const NOBODY: u32 = 65534;
+/// The prefixes of the names of the variables that a home's login shell exports.
+const PROFILE_VARIABLES: [&str; 4] = ["PATH", "ANTHROPIC_", "CLAUDE_CODE_", "SIMULATED_KEY"];
 
 /// A temporary home folder, and the environment of the commands that run in it. Agents that are
 /// installed here talk to a simulated [`Model`].
@@ -38,27 +41,63 @@ pub struct Home {
     pub(crate) tmux_server: Mutex<Weak<TestProcess>>,
 }
 
-/// Kills the processes that the test left behind, since Smoor starts detached ones. They are
-/// recognised by this `HOME`, which no other process has.
+/// Ends the processes that the test left behind, since Smoor starts detached ones.
 impl Drop for Home {
     fn drop(&mut self) {
-        let start_time = |process: &Process| process.stat().map(|stat| stat.starttime).ok();
-        let tests_started = start_time(&Process::myself().unwrap());
-        let has_this_home = |process: &Process| {
-            let home = &self.environment["HOME"];
-            process
-                .environ()
-                .is_ok_and(|variables| variables.get(OsStr::new("HOME")) == Some(home))
-        };
-        for process in all_processes().unwrap().flatten() {
-            if start_time(&process) >= tests_started && has_this_home(&process) {
-                kill_process(Pid::from_raw(process.pid).unwrap(), Signal::KILL).ok();
-            }
-        }
+        self.stop_engines();
+        end(&self.processes(), Signal::KILL);
     }
 }
 
 impl Home {
+    /// Returns the pids of the processes that run in this home. They are recognised by a `HOME`
+    /// that is this folder or a demo's folder inside it, which no other process has.
+    pub fn processes(&self) -> Vec<u32> {
+        let start_time = |process: &Process| process.stat().map(|stat| stat.starttime).ok();
+        let tests_started = start_time(&Process::myself().unwrap());
+        let root = self.folder.path().canonicalize().unwrap();
+        let has_this_home = |process: &Process| {
+            process.environ().is_ok_and(|variables| {
+                let home = variables.get(OsStr::new("HOME"));
+                home.is_some_and(|home| Path::new(home).starts_with(&root))
+            })
+        };
+        all_processes()
+            .unwrap()
+            .flatten()
+            .filter(|process| start_time(process) >= tests_started && has_this_home(process))
+            .map(|process| process.pid.cast_unsigned())
+            .collect()
+    }
+
+    /// Returns the pids of the engines that run in this home.
+    pub fn engines(&self) -> Vec<u32> {
+        let processes = self.processes().into_iter();
+        processes.filter(|&process| is_engine(process)).collect()
+    }
+
+    /// Asks every engine in this home to quit, and waits until it has. An engine that the app or
+    /// `smoorctl` has started in the background outlives them.
+    pub fn stop_engines(&self) {
+        end(&self.engines(), Signal::TERM);
+    }
+
+    /// Writes the profile from which Smoor's login shell gets this home's agents and their model,
+    /// in place of the system's `PATH`. The agents' own shells are not interactive, and skip it.
+    fn write_profile(&self) {
+        let exports: String = self
+            .environment
+            .iter()
+            .filter(|(name, _)| {
+                PROFILE_VARIABLES
+                    .iter()
+                    .any(|prefix| name.starts_with(prefix))
+            })
+            .map(|(name, value)| format!("export {name}='{}'\n", value.display()))
+            .collect();
+        let profile = format!("[[ $- == *i* && $- == *c* ]] || return 0\n{exports}");
+        self.write(".bash_profile", profile);
+    }
     /// Creates a home with basic shell tools and no agent.
     pub fn empty() -> Self {
         // Codex refuses a home under /tmp.
@@ -95,12 +134,14 @@ impl Home {
                 "1".into(),
             ),
         ];
-        Self {
+        let home = Self {
             folder,
             environment: environment.into(),
             user: None,
             tmux_server: Mutex::default(),
-        }
+        };
+        home.write_profile();
+        home
     }
 
     /// Creates a home in which the pinned Claude Code is installed and signed in.
@@ -169,6 +210,7 @@ impl Home {
     /// Sets an environment variable for the commands that are started from here on.
     pub fn set(&mut self, name: &'static str, value: impl Into<OsString>) {
         self.environment.insert(name, value.into());
+        self.write_profile();
     }
 
     /// Returns the value of one of this home's environment variables.
@@ -178,6 +220,7 @@ impl Home {
 
     pub fn unset(&mut self, name: &str) {
         self.environment.remove(name);
+        self.write_profile();
     }
 
     pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {

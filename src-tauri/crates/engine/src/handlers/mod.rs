@@ -20,6 +20,7 @@ mod mentions;
 mod message;
 mod projects;
 mod queries;
+mod quit;
 mod restore;
 mod search;
 mod sessions;
@@ -33,7 +34,7 @@ use std::sync::{Arc, Once};
 
 use serde_json::value::to_raw_value;
 use smoor_api::{ApiError, CallRequest, EngineVersion, Failure, Paths, RawJson, Request};
-use smoor_core::AgentId;
+use smoor_core::{AgentId, Refusal};
 use smoor_history::{History, PresenceMonitor, ScanWorker};
 use smoor_store::Store;
 
@@ -47,6 +48,7 @@ use self::editor::EditorHandler;
 use self::folders::Folders;
 use self::projects::{ProjectHandlers, ProjectScopes};
 use self::queries::QueryHandlers;
+use self::quit::QuitHandler;
 use self::restore::RestoreHandlers;
 use self::search::SearchHandler;
 use self::sessions::SessionHandlers;
@@ -85,6 +87,7 @@ pub(crate) struct Handlers {
     editor: EditorHandler,
     projects: ProjectHandlers,
     queries: QueryHandlers,
+    quit: QuitHandler,
     restore: RestoreHandlers,
     search: SearchHandler,
     sessions: SessionHandlers,
@@ -105,6 +108,7 @@ impl Handlers {
             editor: EditorHandler::new(dependencies),
             projects: ProjectHandlers::new(dependencies),
             queries: QueryHandlers::new(dependencies),
+            quit: QuitHandler::new(dependencies),
             restore: RestoreHandlers::new(dependencies),
             search: SearchHandler::new(dependencies),
             sessions: SessionHandlers::new(dependencies),
@@ -126,6 +130,7 @@ impl Handlers {
             Sync(r) => reply(r, |_| self.queries.sync()).await,
             Settings(r) => reply(r, |_| ready(Ok(self.settings.file()))).await,
             Configure(r) => reply(r, |r| self.settings.configure(r)).await,
+            Quit(r) => reply(r, |r| self.quit.quit(r)).await,
 
             List(r) => reply(r, |r| self.queries.list(r)).await,
             SetPaging(r) => reply(r, |r| self.streams.set_paging(r)).await,
@@ -182,6 +187,8 @@ impl Handlers {
             RestoreMany(r) => reply(r, |r| self.restore.restore_many(r)).await,
             RestoreLost(r) => reply(r, |_| self.restore.restore_lost()).await,
             Resume(r) => reply(r, |r| self.restore.resume(r)).await,
+            SetInterface(r) => reply(r, |r| self.sessions.set_interface(r)).await,
+            Adopt(r) => reply(r, |r| self.sessions.adopt(r)).await,
 
             Forget(r) => reply(r, |r| self.sessions.forget(r)).await,
             DropOldCopies(r) => reply(r, |r| self.sessions.drop_old_copies(r)).await,
@@ -218,6 +225,18 @@ where
 /// Returns the error for a request that is itself invalid.
 fn usage(message: impl Into<String>) -> ApiError {
     Failure::Usage(message.into()).into()
+}
+
+/// Fails on a system on which Smoor cannot run the agents' terminal UIs.
+pub(crate) fn require_terminals() -> Result<(), Refusal> {
+    if cfg!(unix) {
+        return Ok(());
+    }
+    Err(Refusal::Unsupported(
+        "Smoor cannot run terminal sessions on Windows. Use a chat session, or run the agent \
+         directly in your terminal."
+            .to_owned(),
+    ))
 }
 
 /// Fails with a usage error if a request names an agent that Smoor does not support.

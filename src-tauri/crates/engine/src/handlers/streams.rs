@@ -19,7 +19,7 @@ use tokio::sync::broadcast::error::RecvError;
 use uuid::Uuid;
 
 use super::{BoardAccess, Dependencies, usage};
-use crate::actor::Inbox;
+use crate::actor::{AttachedTerminal, Inbox};
 use crate::conversation_feed::{self, ConversationEvent};
 use crate::server::StreamWriter;
 
@@ -68,6 +68,10 @@ impl StreamHandlers {
                 Err(RecvError::Closed) => return Ok(()),
             }
         }
+    }
+
+    pub(crate) fn count_attached_terminal(&self) -> AttachedTerminal {
+        self.inbox.count_attached_terminal()
     }
 
     pub(super) async fn set_paging(&self, request: SetPagingRequest) -> Result<(), ApiError> {
