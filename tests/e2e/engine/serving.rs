@@ -11,7 +11,7 @@ use smoor_testkit::{TestProcess, poll_until};
 use crate::rig::{Rig, assert_says};
 
 #[tokio::test]
-async fn the_sixty_fifth_client_is_told_of_the_limit_until_one_leaves() {
+async fn one_client_too_many_is_told_of_the_limit_until_one_leaves() {
     let rig = Rig::new().await;
     let _engine = rig.serve().await;
     let (client, mut watchers) = (rig.client().await, Vec::new());
@@ -19,12 +19,12 @@ async fn the_sixty_fifth_client_is_told_of_the_limit_until_one_leaves() {
         let mut watcher = client.subscribe(WatchRequest::default()).await.ok()?;
         watcher.next().await.is_ok().then_some(watcher)
     };
-    while watchers.len() < 64 {
+    while watchers.len() < 128 {
         watchers.push(poll_until("a place", &admitted).await);
     }
     let turned_away = rig.run(&["status"]).await;
     assert_eq!(turned_away.code, 1);
-    assert_says(&turned_away.stderr, &["64"]);
+    assert_says(&turned_away.stderr, &["128"]);
     watchers.pop();
     poll_until("a place", admitted).await;
 }

@@ -27,7 +27,7 @@ use ts_rs::TS;
 use crate::protocol::request_table;
 use crate::{
     Advice, BoardUpdate, CacheSpend, ConversationUpdate, DateRange, DetachedProcess, EditorCommand,
-    EngineVersion, Focus, Found, Grouping, Hit, Overview, Page, PageSelector, ProjectSummary,
+    Environment, EngineVersion, Focus, Found, Grouping, Hit, Overview, Page, PageSelector, ProjectSummary,
     Quitting, ReadingUpdate, Session, SettingsFile, SpendRow, Status, Synced, Terminal,
     TerminalBytes, TerminalSize, TerminalTraits, TerminalUpdate,
 };
@@ -751,7 +751,7 @@ pub struct AttachRequest {
     pub traits: TerminalTraits,
     /// The names and values of the environment variables for the agent, if it has to be started.
     /// They are never written to disk.
-    pub environment: Option<Vec<(String, String)>>,
+    pub environment: Option<Environment>,
     /// Whether to start the session's terminal UI if it is not running. A closed session is then
     /// restored, and a chat session is switched to the terminal. Otherwise the first key does that.
     #[serde(default)]

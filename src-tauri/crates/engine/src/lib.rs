@@ -28,6 +28,7 @@ mod projects;
 mod server;
 mod settings;
 mod stored_state;
+mod terminal;
 mod worktrees;
 
 use std::process;
@@ -56,6 +57,8 @@ use self::projects::Projects;
 use self::server::{Attendance, Server};
 use self::settings::{LiveSettings, Settings};
 use self::stored_state::{StoredState, store_failed};
+use self::callers::Callers;
+use self::terminal::Terminals;
 use self::worktrees::Worktrees;
 
 /// How long a serving engine runs, unless it is asked to quit.
@@ -222,6 +225,8 @@ impl Engine {
             .with_agents(agents.infos());
         let salvage_notice = salvage.map(|report| report.to_string());
         let feed = Feed::new(agents.infos(), &settings, salvage_notice, mode);
+        let terminals = Terminals::new(inbox.clone());
+        let callers = Callers::default();
         let workers = Workers::new(
             history.clone(),
             scan_worker.clone(),
@@ -230,7 +235,7 @@ impl Engine {
             DraftBackups::new(paths),
             inbox.clone(),
         );
-        let actor = Actor::new(board, mode, clock, feed, workers, observers);
+        let actor = Actor::new(board, mode, clock, feed, workers, observers, terminals.clone());
         let actor = tokio::spawn(actor.run(receiver));
 
         let settings = LiveSettings::new(paths.clone(), &settings, history.clone(), inbox.clone());
@@ -251,6 +256,8 @@ impl Engine {
             paths: paths.clone(),
             projects,
             worktrees: worktrees.clone(),
+            terminals,
+            callers,
             settings,
             board_filled,
         });

@@ -32,6 +32,7 @@ pub(crate) use self::workers::Workers;
 
 use self::callers::Callers;
 use crate::conversation_feed::ConversationFeed;
+use crate::terminal::Terminals;
 use crate::{Clock, EngineMode};
 
 /// The state of the task that owns the board. This task passes each input to the board, and carries
@@ -45,6 +46,7 @@ pub(crate) struct Actor {
     callers: Callers,
     workers: Workers,
     observers: Observers,
+    terminals: Terminals,
     /// How many panics have been caught, in the board or in the task that runs it.
     panic_count: u64,
 }
@@ -57,6 +59,7 @@ impl Actor {
         feed: Feed,
         workers: Workers,
         observers: Observers,
+        terminals: Terminals,
     ) -> Self {
         Self {
             board,
@@ -67,6 +70,7 @@ impl Actor {
             callers: Callers::default(),
             workers,
             observers,
+            terminals,
             panic_count: 0,
         }
     }
@@ -84,6 +88,7 @@ impl Actor {
         }
         tracing::debug!("the board has quit; waiting for pending writes");
         inbox.close();
+        self.terminals.end_all();
         self.feed.publish(&self.board);
         self.workers.finish().await;
     }
@@ -114,7 +119,9 @@ impl Actor {
         if is_only_for_followers(&input) {
             return;
         }
-        for effect in self.board.step(input, self.clock.now()) {
+        let effects = self.board.step(input, self.clock.now());
+        self.contain_panic(|actor| actor.terminals.follow(&effects, &actor.board));
+        for effect in effects {
             self.contain_panic(|actor| actor.execute(effect));
         }
     }
@@ -172,6 +179,7 @@ impl Actor {
                 }
                 self.feed.session_changed(id);
             }
+            // The terminals have already followed these effects.
             Effect::ProcessMoved { .. } | Effect::TerminalEnded { .. } => {}
             // This effect exists only to be logged.
             Effect::StatusChanged { .. } => {}

@@ -28,6 +28,7 @@ mod settings;
 mod spend;
 mod start;
 mod streams;
+mod terminals;
 
 use std::future::ready;
 use std::sync::{Arc, Once};
@@ -56,9 +57,12 @@ use self::settings::SettingsHandlers;
 use self::spend::SpendHandlers;
 use self::start::StartHandler;
 use self::streams::StreamHandlers;
+use self::terminals::TerminalHandlers;
 use crate::actor::Inbox;
 use crate::projects::Projects;
+use crate::callers::Callers;
 use crate::settings::LiveSettings;
+use crate::terminal::Terminals;
 use crate::worktrees::Worktrees;
 
 /// The parts of the engine that the handlers are built from. Each handler keeps only the parts
@@ -73,6 +77,8 @@ pub(crate) struct Dependencies {
     pub projects: Projects,
     pub settings: LiveSettings,
     pub worktrees: Worktrees,
+    pub terminals: Terminals,
+    pub callers: Callers,
     /// Completes when the sessions known from earlier scans have been sent to the board.
     pub board_filled: Arc<Once>,
 }
@@ -95,6 +101,7 @@ pub(crate) struct Handlers {
     spend: SpendHandlers,
     start: StartHandler,
     streams: StreamHandlers,
+    terminals: TerminalHandlers,
 }
 
 impl Handlers {
@@ -116,6 +123,7 @@ impl Handlers {
             spend: SpendHandlers::new(dependencies),
             start: StartHandler::new(dependencies),
             streams: StreamHandlers::new(dependencies),
+            terminals: TerminalHandlers::new(dependencies),
         }
     }
 
@@ -194,7 +202,8 @@ impl Handlers {
             DropOldCopies(r) => reply(r, |r| self.sessions.drop_old_copies(r)).await,
             RemoveWorktree(r) => reply(r, |r| self.sessions.remove_worktree(r)).await,
 
-            TerminalInput(_) | ResizeTerminal(_) => Err(usage("No terminal is attached.")),
+            TerminalInput(r) => reply(r, |r| self.terminals.input(r)).await,
+            ResizeTerminal(r) => reply(r, |r| ready(self.terminals.resize(&r))).await,
 
             Watch(_) | Follow(_) | Read(_) | View(_) | Attach(_) => Err(usage(
                 "This request opens a stream, so it must be sent over Smoor's socket.",
@@ -205,6 +214,11 @@ impl Handlers {
     /// Returns the handlers of the requests that open a stream, which the server calls itself.
     pub(crate) fn streams(&self) -> &StreamHandlers {
         &self.streams
+    }
+
+    /// Returns the handlers for terminals, whose `attach` the server calls itself.
+    pub(crate) fn terminals(&self) -> &TerminalHandlers {
+        &self.terminals
     }
 }
 

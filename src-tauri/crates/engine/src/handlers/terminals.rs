@@ -1,21 +1,22 @@
 //! Handles the requests that show a session's terminal and type into it.
 
+use std::future::pending;
 use std::io;
-use std::pin::pin;
 use std::sync::Arc;
 
-use futures_util::future::{FutureExt, OptionFuture};
+use futures_util::future::OptionFuture;
 use smoor_api::{
     ApiError, AttachRequest, Request, ResizeTerminalRequest, TerminalInputRequest, TerminalUpdate,
 };
 use smoor_core::board::Action;
 use smoor_core::session::Interface;
 use smoor_system::tasks::join;
+use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
 use super::{BoardAccess, Dependencies, require_terminals, usage};
 use crate::callers::{Caller, Callers};
-use crate::server::{StreamRequests, StreamWriter};
+use crate::server::{RequestReader, StreamWriter};
 use crate::terminal::{Attachment, Controls, Terminals, Wake};
 
 pub(crate) struct TerminalHandlers {
@@ -37,13 +38,13 @@ impl TerminalHandlers {
     pub(crate) async fn attach(
         &self,
         request: AttachRequest,
-        requests: StreamRequests,
+        requests: RequestReader,
         mut stream: StreamWriter<AttachRequest>,
     ) -> io::Result<()> {
         // A client may be suspended, or behind a stalled network. It catches up when it reads again.
-        stream.wait_for_stalled_client();
+        stream.allow_stalling();
         let should_wake = request.wake;
-        let mut attachment = match self.open(request).await {
+        let attachment = match self.open(request).await {
             Ok(attachment) => attachment,
             Err(error) => return stream.fail(error).await,
         };
@@ -55,38 +56,28 @@ impl TerminalHandlers {
         let waking = wake.map(|wake| join(self.spawn_wake(wake)));
         stream.send(&attached).await?;
 
-        let failure = async {
+        let refused_wake = async {
             match OptionFuture::from(waking).await {
                 Some(Err(error)) if !controls.has_ended() => error,
-                _ => std::future::pending().await,
+                _ => pending().await,
             }
         };
-        let mut failure = pin!(failure);
-        let mut serving = pin!(self.serve_requests(requests).fuse());
-        let error = loop {
-            let update = tokio::select! {
-                update = attachment.next() => update,
-                error = &mut failure => break error,
-                served = &mut serving => match served {
-                    Ok(()) => return Ok(()),
-                    Err(error) => break error,
-                },
+        let (failure, failed) = oneshot::channel();
+        let serving = async {
+            let outcome = tokio::select! {
+                served = self.serve_requests(requests) => served,
+                error = refused_wake => Err(error),
             };
-            // Keys are served even while the client does not read, and a line is never cut short.
-            let mut sending = pin!(stream.send(&update));
-            tokio::select! {
-                sent = &mut sending => sent?,
-                served = &mut serving => match served {
-                    Ok(()) => return Ok(()),
-                    Err(error) => break sending.await.map(|()| error)?,
-                },
-            }
-            if matches!(update, TerminalUpdate::Ended { .. }) {
-                return Ok(());
+            if let Err(error) = outcome {
+                failure.send(error).ok();
+                pending().await
             }
         };
-        stream.send(&attachment.leave()).await?;
-        stream.fail(error).await
+        tokio::select! {
+            biased;
+            () = serving => Ok(()),
+            sent = send_updates(attachment, failed, stream) => sent,
+        }
     }
 
     pub(super) async fn input(&self, request: TerminalInputRequest) -> Result<(), ApiError> {
@@ -122,7 +113,8 @@ impl TerminalHandlers {
     }
 
     /// Serves the requests on an `attach` stream's own connection, until the client closes that.
-    async fn serve_requests(&self, mut requests: StreamRequests) -> Result<(), ApiError> {
+    async fn serve_requests(&self, mut requests: RequestReader) -> Result<(), ApiError> {
+        requests.allow_idling();
         while let Some(request) = requests.next().await {
             match request? {
                 Request::TerminalInput(request) => self.input(request).await?,
@@ -140,10 +132,12 @@ impl TerminalHandlers {
 
     /// Starts the session's terminal UI, in a task that goes on if the client leaves.
     fn spawn_wake(&self, wake: Wake) -> JoinHandle<Result<(), ApiError>> {
-        let board = self.board.clone();
+        let (board, callers) = (self.board.clone(), self.callers.clone());
         tokio::spawn(async move {
             let outcome = start_ui(&board, &wake).await;
             if let Err(error) = &outcome {
+                // The first message of a refused `run` must not be sent at some later start.
+                callers.take_prompt(&wake.session());
                 wake.refuse(error);
             }
             outcome
@@ -151,13 +145,34 @@ impl TerminalHandlers {
     }
 }
 
-async fn start_ui(board: &BoardAccess, wake: &Wake) -> Result<(), ApiError> {
-    if let Some(id) = wake.session_in_chat() {
-        let switch = Action::SetInterface(Interface::Terminal);
-        board.act(id.as_str(), switch).await?;
+/// Sends a terminal's stream until the terminal ends, or until an error arrives through `failed`.
+async fn send_updates(
+    mut attachment: Attachment,
+    mut failed: oneshot::Receiver<ApiError>,
+    mut stream: StreamWriter<AttachRequest>,
+) -> io::Result<()> {
+    loop {
+        let update = tokio::select! {
+            update = attachment.next() => update,
+            Ok(error) = &mut failed => {
+                stream.send(&attachment.leave()).await?;
+                return stream.fail(error).await;
+            }
+        };
+        stream.send(&update).await?;
+        if matches!(update, TerminalUpdate::Ended { .. }) {
+            return Ok(());
+        }
     }
-    if let Some(id) = wake.session_to_start().await {
-        board.act(id.as_str(), Action::Wake).await?;
+}
+
+async fn start_ui(board: &BoardAccess, wake: &Wake) -> Result<(), ApiError> {
+    if wake.is_in_chat() {
+        let switch = Action::SetInterface(Interface::Terminal);
+        board.act(wake.session().as_str(), switch).await?;
+    }
+    if wake.is_still_wanted().await {
+        board.act(wake.session().as_str(), Action::Wake).await?;
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::time::Duration;
 
 use serde::Serialize;
-use smoor_api::{ApiError, Outcome, Request, StreamRequest};
+use smoor_api::{ApiError, Failure, Outcome, Request, StreamRequest};
 use smoor_system::socket::{Reader, Writer, has_gone};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::time::{sleep, timeout};
@@ -47,7 +47,7 @@ pub(super) fn split(
 }
 
 /// The half of a connection that receives requests.
-pub(super) struct RequestReader {
+pub(crate) struct RequestReader {
     input: BufReader<Reader>,
     /// Whether the client has sent a line that exceeds the size limit. The start of its next
     /// request cannot be found then.
@@ -56,9 +56,14 @@ pub(super) struct RequestReader {
 }
 
 impl RequestReader {
+    /// Lets the client stay connected however long it sends nothing.
+    pub(crate) fn allow_idling(&mut self) {
+        self.idle_timeout = Duration::MAX;
+    }
+
     /// Waits for the next request, or for the reason why its line is invalid. Returns `None` if the
     /// client has closed the connection, has been idle for too long, or has sent an overlong line.
-    pub(super) async fn next(&mut self) -> Option<Result<Request, String>> {
+    pub(crate) async fn next(&mut self) -> Option<Result<Request, ApiError>> {
         if self.has_overflowed {
             return None;
         }
@@ -69,7 +74,8 @@ impl RequestReader {
             return None;
         }
         self.has_overflowed = line.len() > MAX_REQUEST_BYTES;
-        Some(parsing::parse(line).await)
+        let invalid = |cause| Failure::Usage(format!("The request is not valid: {cause}.")).into();
+        Some(parsing::parse(line).await.map_err(invalid))
     }
 
     /// Discards all input until the client closes its side of the connection.
@@ -137,6 +143,11 @@ impl<R> From<ReplyWriter> for StreamWriter<R> {
 impl<R: StreamRequest> StreamWriter<R> {
     pub(crate) async fn send(&mut self, item: &R::Item) -> io::Result<()> {
         self.replies.send(Ok(item)).await
+    }
+
+    /// Lets the client stay connected however long it reads nothing.
+    pub(crate) fn allow_stalling(&mut self) {
+        self.replies.write_timeout = Duration::MAX;
     }
 
     /// Ends the stream with an error.

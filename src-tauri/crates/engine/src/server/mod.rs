@@ -23,12 +23,13 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub(crate) use self::attendance::Attendance;
-pub(crate) use self::connection::StreamWriter;
+pub(crate) use self::connection::{RequestReader, StreamWriter};
 
-use self::connection::{ReplyWriter, RequestReader, Timeouts};
+use self::connection::{ReplyWriter, Timeouts};
 use crate::handlers::Handlers;
 
-const MAX_CLIENTS: usize = 64;
+/// The most connections at a time. Each attached terminal has one.
+const MAX_CLIENTS: usize = 128;
 /// How long a quitting engine waits for clients to read their last replies.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(1);
 const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(200);
@@ -159,6 +160,10 @@ async fn serve_connection(
             Ok(Request::View(request)) => {
                 return run_stream(requests, streams.view(request, replies.into())).await;
             }
+            Ok(Request::Attach(request)) => {
+                let terminals = handlers.terminals();
+                return terminals.attach(request, requests, replies.into()).await;
+            }
             Ok(request) => {
                 // The request runs in its own task, so that it completes even if the client leaves.
                 let handlers = handlers.clone();
@@ -169,10 +174,7 @@ async fn serve_connection(
                 };
                 replies.send(outcome).await?;
             }
-            Err(cause) => {
-                let failure = Failure::Usage(format!("The request is not valid: {cause}."));
-                replies.fail(failure.into()).await?;
-            }
+            Err(error) => replies.fail(error).await?,
         }
     }
     Ok(())

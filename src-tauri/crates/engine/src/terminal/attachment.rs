@@ -150,18 +150,20 @@ impl Controls {
 }
 
 impl Wake {
-    /// Returns the session's id, if the session must first be switched from chat.
-    pub(crate) fn session_in_chat(&self) -> Option<SessionId> {
-        let state = self.terminal.lock();
-        state.is_chat().then(|| state.id().clone())
+    pub(crate) fn session(&self) -> SessionId {
+        self.terminal.lock().id().clone()
     }
 
-    /// Waits until the session's last process has gone, and returns the session's id. Returns `None`
-    /// if the terminal has ended meanwhile, or the session has stayed in chat.
-    pub(crate) async fn session_to_start(&self) -> Option<SessionId> {
+    /// Whether the session must first be switched from chat.
+    pub(crate) fn is_in_chat(&self) -> bool {
+        self.terminal.lock().is_chat()
+    }
+
+    /// Waits until the session's last process has gone. Returns false if the terminal has ended
+    /// meanwhile, or the session has stayed in chat.
+    pub(crate) async fn is_still_wanted(&self) -> bool {
         let settled = self.terminal.wait_for(|state| {
-            let is_wanted = !state.has_ended() && !state.is_chat();
-            (!state.is_winding_down()).then(|| is_wanted.then(|| state.id().clone()))
+            (!state.is_winding_down()).then(|| !state.has_ended() && !state.is_chat())
         });
         settled.await
     }

@@ -37,7 +37,7 @@ use smoor_core::agent::ExitStatus;
 use smoor_core::board::{Board, Effect, Session};
 use uuid::Uuid;
 
-pub(crate) use self::attachment::{Attachment, Controls, InputRefused, Wake};
+pub(crate) use self::attachment::{Attachment, Controls, Wake};
 pub(crate) use self::pty::{Ending, Pty};
 
 use self::ended::Ended;

@@ -65,6 +65,7 @@ impl Stage {
         match session.phase() {
             _ if session.is_external() => Self::External,
             _ if session.next_interface() == Some(Interface::Terminal) => Self::Switching,
+            None if is_dormant && session.next_interface().is_some() => Self::Stopping,
             None if is_dormant => Self::Dormant {
                 is_closed: session.state() == State::Closed,
                 problem: problem_of(session),
