@@ -27,9 +27,9 @@ use ts_rs::TS;
 use crate::protocol::request_table;
 use crate::{
     Advice, BoardUpdate, CacheSpend, ConversationUpdate, DateRange, DetachedProcess, EditorCommand,
-    Environment, EngineVersion, Focus, Found, Grouping, Hit, Overview, Page, PageSelector, ProjectSummary,
-    Quitting, ReadingUpdate, Session, SettingsFile, SpendRow, Status, Synced, Terminal,
-    TerminalBytes, TerminalSize, TerminalTraits, TerminalUpdate,
+    EngineVersion, Environment, Focus, Found, Grouping, Hit, Overview, Page, PageSelector,
+    ProjectSummary, Quitting, ReadingUpdate, Session, SettingsFile, SpendRow, Status, Synced,
+    Terminal, TerminalBytes, TerminalSize, TerminalTraits, TerminalUpdate,
 };
 
 /// The size limit of one message: its text plus its decoded images.

@@ -36,7 +36,9 @@ impl Ended {
         if session.interface() == Interface::Chat {
             return Self::new(EndReason::Chat, "The session has switched to chat.");
         }
-        let close_cause = session.inactive_state().and_then(|state| state.close_cause());
+        let close_cause = session
+            .inactive_state()
+            .and_then(|state| state.close_cause());
         let problem = problem_of(session).filter(|_| close_cause != Some(CloseCause::User));
         let (reason, message) = match status {
             Some(ExitStatus::Code(_)) if has_ui_exited => {

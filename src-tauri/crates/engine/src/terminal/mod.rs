@@ -90,9 +90,7 @@ impl Terminals {
 
     /// Opens the pseudo-terminal for a session's next process.
     pub(crate) fn open_pty(&self, id: &SessionId) -> io::Result<Pty> {
-        self.with_terminal(id, |terminal| {
-            Pty::open(terminal.clone())
-        })
+        self.with_terminal(id, |terminal| Pty::open(terminal.clone()))
     }
 
     /// Attaches a client to the terminal of the session that has, or once had, the id `id`.

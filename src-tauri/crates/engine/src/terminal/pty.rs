@@ -8,7 +8,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use smoor_agents::TerminalEvent;
-use smoor_core::agent::ExitStatus;
 use smoor_system::pty::{self, Device, Reader, Writer};
 use smoor_system::tasks::catch_panic;
 use tokio::process::Child;
@@ -35,7 +34,7 @@ pub(crate) enum Ending {
     /// Smoor is about to stop the process. Whatever it writes from now on is not shown.
     Stopping,
     /// The process has exited by itself. All that it has written is shown.
-    Exited(ExitStatus),
+    Exited,
 }
 
 /// The pseudo-terminal for one process of a terminal session. Dropping it hangs up the terminal.
@@ -104,7 +103,7 @@ impl Pty {
     pub(crate) fn finish(&self, ending: Ending) {
         self.advance(match ending {
             Ending::Stopping => ProcessPhase::Frozen,
-            Ending::Exited(_) => ProcessPhase::Exited,
+            Ending::Exited => ProcessPhase::Exited,
         });
     }
 

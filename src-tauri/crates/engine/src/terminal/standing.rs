@@ -20,7 +20,9 @@ pub(super) struct Standing {
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Stage {
     /// The session waits for a slot in the pool.
-    Queued { position: Option<usize> },
+    Queued {
+        position: Option<usize>,
+    },
     Starting,
     Running,
     Stopping,

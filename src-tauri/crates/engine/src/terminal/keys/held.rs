@@ -100,7 +100,8 @@ impl HeldKeys {
     /// and the message field, such as a dialog for which they may have been meant.
     pub(in crate::terminal) fn keep_as_draft(&mut self) {
         let is_sent_last = matches!(self.steps.back(), Some(Step::Send));
-        self.steps.truncate(self.steps.len() - usize::from(is_sent_last));
+        self.steps
+            .truncate(self.steps.len() - usize::from(is_sent_last));
         for step in &mut self.steps {
             if matches!(step, Step::Send) {
                 *step = Step::Text(b"\n".to_vec());

@@ -71,7 +71,9 @@ fn a_paste_is_one_key_however_it_arrives_and_a_huge_one_is_several() {
 
 #[test]
 fn keys_without_text_deliver_nothing() {
-    for typed in ["\r\r", "\x1b", "\x03\x03", "\x04", "\x1b[A\r", "\x7f", " \r", "x\x7f\r"] {
+    for typed in [
+        "\r\r", "\x1b", "\x03\x03", "\x04", "\x1b[A\r", "\x7f", " \r", "x\x7f\r",
+    ] {
         assert_eq!(deliver(hold(typed)), "", "{typed:?}");
     }
 }

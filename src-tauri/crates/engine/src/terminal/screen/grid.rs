@@ -143,7 +143,13 @@ impl Grid {
             copy.push_str("\x1b[?1049h");
         }
         for row in 0..size.rows {
-            write!(copy, "\x1b[{}H{}", row + 1, self.draw_row(row, size.columns)).ok();
+            write!(
+                copy,
+                "\x1b[{}H{}",
+                row + 1,
+                self.draw_row(row, size.columns)
+            )
+            .ok();
         }
         let (row, column) = self.cursor();
         write!(copy, "\x1b[{};{}H", row + 1, column + 1).ok();

@@ -150,12 +150,17 @@ impl Modes {
 /// An agent's request to change a mode.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum ModeChange {
-    Private { mode: u16, is_on: bool },
+    Private {
+        mode: u16,
+        is_on: bool,
+    },
     ApplicationKeypad(bool),
     CursorShape(u16),
     ModifiedKeys(u16),
     PushKeyboardFlags(u16),
-    PopKeyboardFlags { count: u16 },
+    PopKeyboardFlags {
+        count: u16,
+    },
     SetKeyboardFlags(u16),
     /// All modes return to their defaults.
     Reset,

@@ -46,9 +46,9 @@ impl Query {
                 format!("\x1b[{};{}R", row + 1, column + 1)
             }
             Self::Size => {
- let size = screen.grid().size();
- format!("\x1b[8;{};{}t", size.rows, size.columns)
-}
+                let size = screen.grid().size();
+                format!("\x1b[8;{};{}t", size.rows, size.columns)
+            }
             Self::Foreground => color_report(10, traits.foreground?),
             Self::Background => color_report(11, traits.background?),
             Self::ColorScheme => {

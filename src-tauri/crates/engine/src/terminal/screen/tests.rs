@@ -21,7 +21,8 @@ fn display_of(output: &[u8]) -> String {
 
 #[test]
 fn queries_are_answered_in_order_from_what_the_client_has_reported() {
-    let queries = b"ab\x1b[6nc\x1b[>0q\x1b[>5u\x1b[?u\x1b]11;?\x07\x1b[?2026$p\x1b]7501;?\x07\x1b[c";
+    let queries =
+        b"ab\x1b[6nc\x1b[>0q\x1b[>5u\x1b[?u\x1b]11;?\x07\x1b[?2026$p\x1b]7501;?\x07\x1b[c";
     let traits = TerminalTraits {
         background: Some([255, 0, 16]),
         name: Some("kitty(0.40)".to_owned()),
