@@ -46,6 +46,13 @@ impl Listener {
     pub async fn accept(&mut self) -> io::Result<(Reader, Writer)> {
         Ok(tokio::io::split(self.0.accept().await?))
     }
+
+    /// Waits for the next client, and also returns the client's pid if the system reports it.
+    pub async fn accept_with_pid(&mut self) -> io::Result<(Connection, Option<u32>)> {
+        let connection = self.0.accept().await?;
+        let pid = connection.peer_creds().ok().and_then(|peer| peer.pid());
+        Ok((connection, pid.and_then(|pid| u32::try_from(pid).ok())))
+    }
 }
 
 /// Connects to the listener at `path`. Fails with `NotFound` or `ConnectionRefused` if there is

@@ -4,16 +4,7 @@
 //! an agent that neither reads nor writes cannot block its host.
 
 pub(super) mod pipes;
-#[cfg(unix)]
 pub(super) mod plugin;
-#[cfg(not(unix))]
-pub(super) mod plugin {
-    //! A plugin's transport needs a Unix socket, which this system lacks.
-
-    pub(in crate::host) fn listen(_: &std::path::Path) -> std::io::Result<super::Transport> {
-        Err(std::io::ErrorKind::Unsupported.into())
-    }
-}
 pub(super) mod websocket;
 
 use std::future::pending;

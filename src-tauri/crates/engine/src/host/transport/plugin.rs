@@ -20,15 +20,20 @@ use axum::{Json, Router};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use smoor_agents::MAX_LINE_BYTES;
-use tokio::net::UnixListener;
+use smoor_system::socket::{Connection, Listener};
 use tokio::sync::{Mutex, mpsc, watch};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use tokio_util::bytes::Bytes;
 
 use super::{Channels, Transport, TransportError};
 
 /// How long a request to `/receive` waits for a line before it is answered without one.
 const POLL_DURATION: Duration = Duration::from_mins(5);
+/// How long to wait after a connection could not be accepted, as when no file can be opened.
+const ACCEPT_RETRY_DELAY: Duration = Duration::from_secs(1);
+
+/// The socket on which the plugin's requests arrive.
+struct PluginListener(Listener);
 
 /// The state that the requests of one plugin share.
 struct Exchange {
@@ -59,7 +64,7 @@ struct Outbox {
 /// The process at the other end of a connection.
 #[derive(Clone, Copy, PartialEq)]
 struct Peer {
-    pid: Option<i32>,
+    pid: Option<u32>,
 }
 
 /// The body of a request to `/send`.
@@ -90,11 +95,11 @@ struct NumberedLine {
 /// Listens on `socket`, which the plugin polls. Each time that the plugin is loaded, its lines are
 /// preceded by the line `{"type":"connected","data":{"pid":…}}`, which names its process.
 pub(in crate::host) fn listen(socket: &Path) -> io::Result<Transport> {
-    let listener = UnixListener::bind(socket)?;
+    let listener = PluginListener(Listener::bind(socket)?);
     Ok(Transport::spawn(|channels| serve(listener, channels)))
 }
 
-async fn serve(listener: UnixListener, channels: Channels) {
+async fn serve(listener: PluginListener, channels: Channels) {
     let Channels {
         mut outgoing,
         incoming,
@@ -204,20 +209,39 @@ impl Outbox {
     }
 }
 
-impl Connected<IncomingStream<'_, UnixListener>> for Peer {
-    fn connect_info(stream: IncomingStream<'_, UnixListener>) -> Self {
-        let credentials = stream.io().peer_cred().ok();
-        Self {
-            pid: credentials.and_then(|credentials| credentials.pid()),
+impl axum::serve::Listener for PluginListener {
+    type Io = Connection;
+    type Addr = Peer;
+
+    async fn accept(&mut self) -> (Connection, Peer) {
+        loop {
+            match self.0.accept_with_pid().await {
+                Ok((connection, pid)) => return (connection, Peer { pid }),
+                Err(error) => {
+                    tracing::warn!(%error, "could not accept a plugin's connection");
+                    sleep(ACCEPT_RETRY_DELAY).await;
+                }
+            }
         }
+    }
+
+    fn local_addr(&self) -> io::Result<Peer> {
+        let pid = Some(std::process::id());
+        Ok(Peer { pid })
+    }
+}
+
+impl Connected<IncomingStream<'_, PluginListener>> for Peer {
+    fn connect_info(stream: IncomingStream<'_, PluginListener>) -> Self {
+        *stream.remote_addr()
     }
 }
 
 #[cfg(test)]
+#[cfg(target_os = "linux")]
 mod tests {
     use serde_json::Value;
     use tokio::io::{AsyncReadExt, AsyncWriteExt};
-    use tokio::net::UnixStream;
 
     use super::*;
 
@@ -229,7 +253,7 @@ mod tests {
              content-length: {}\r\n\r\n{body}",
             body.len()
         );
-        let mut stream = UnixStream::connect(socket).await.unwrap();
+        let mut stream = smoor_system::socket::connect(socket).await.unwrap();
         stream.write_all(request.as_bytes()).await.unwrap();
         let mut reply = String::new();
         stream.read_to_string(&mut reply).await.unwrap();

@@ -49,7 +49,7 @@ impl MessageQueue {
             return;
         };
         let command = match slash_command(&message.text) {
-            Some((name, arguments)) => Command::RunCommand {
+            Some((name, arguments)) => Command::RunSlash {
                 name: name.to_owned(),
                 arguments: arguments.to_owned(),
             },

@@ -488,7 +488,7 @@ impl TerminalCodec {
         out.is_control_reply = true;
         match &outcome.command {
             Command::Status { purpose } => self.handle_status(*purpose, outcome, out),
-            Command::Submit { .. } | Command::RunCommand { .. } => {
+            Command::Submit { .. } | Command::RunSlash { .. } => {
                 self.messages.finish_submission(outcome, out);
             }
             Command::Fill { .. } => self.input_box.finish_restoring(&outcome.result, out),

@@ -22,7 +22,7 @@ pub(super) enum Command {
         text: String,
     },
     /// Runs a slash command.
-    RunCommand {
+    RunSlash {
         name: String,
         arguments: String,
     },

@@ -7,7 +7,7 @@ import type { EngineInterface, On } from "claude-code";
 type Command =
   | { type: "status"; purpose: string }
   | { type: "submit"; text: string }
-  | { type: "run_command"; name: string; arguments: string }
+  | { type: "run_slash"; name: string; arguments: string }
   | { type: "fill"; text: string }
   | { type: "abort"; turn: string }
   | { type: "answer"; request: number; decision: unknown }
@@ -175,7 +175,7 @@ async function carryOut($: EngineInterface, command: Command): Promise<unknown> 
       return { draft: (await $.prompt.read()).text, state: (await $.session.info()).state };
     case "submit":
       return $.prompt.submit({ text: command.text, asUser: true });
-    case "run_command":
+    case "run_slash":
       return $.command.run({ command: command.name, args: command.arguments });
     case "fill":
       return $.prompt.fill({ text: command.text + (await $.prompt.read()).text });
