@@ -9,6 +9,7 @@ mod scheduled_prompts;
 mod summary;
 #[path = "../support/mod.rs"]
 mod support;
+mod terminal;
 
 use smoor_agents::{Agent, Claude, TranscriptPart, TranscriptVerdict};
 use smoor_testkit::Transcript;

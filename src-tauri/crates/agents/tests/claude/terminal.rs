@@ -257,7 +257,9 @@ fn flags_are_told_apart_from_their_values_and_from_the_prompt() {
 fn the_users_settings_stay_in_force_and_a_worktree_is_made_only_once() {
     let last_value = |opening: Opening, line: &str, flag: &str| {
         let (command, _) = plan(opening, &interactive(line).options, "");
-        let arguments = command.get_args().map(|argument| argument.to_str().unwrap());
+        let arguments = command
+            .get_args()
+            .map(|argument| argument.to_str().unwrap());
         let values = arguments.filter_map(|argument| argument.strip_prefix(flag));
         values.last().map(str::to_owned)
     };
@@ -298,7 +300,10 @@ fn a_silent_start_is_a_dialog_and_a_late_plugin_turns_the_features_back_on() {
 fn keys_wait_for_the_restored_draft_and_a_long_draft_survives_being_collapsed() {
     let mut ui = ScriptedUi::launch("a long draft");
     assert!(!ui.hello().is_ui_ready);
-    assert_eq!(ui.commands, [json!({"type": "fill", "text": "a long draft"})]);
+    assert_eq!(
+        ui.commands,
+        [json!({"type": "fill", "text": "a long draft"})]
+    );
 
     let label = "[Pasted text #1 +900 lines]";
     assert_eq!(ui.change_input(label, "plugin"), []);
@@ -333,7 +338,10 @@ fn input_that_cannot_be_put_back_holds_the_session() {
 
     let panel = json!({"status": "waiting", "waitingFor": "dialog open"});
     assert!(ui.report("state", panel).contains(&held));
-    assert!(ui.report("state", json!({"status": "idle"})).contains(&released));
+    assert!(
+        ui.report("state", json!({"status": "idle"}))
+            .contains(&released)
+    );
 
     ui.report("shell_mode", json!({}));
     ui.command(AgentCommand::Probe);
@@ -399,7 +407,10 @@ fn an_interrupt_returns_waiting_messages_and_catches_a_turn_that_is_about_to_sta
     };
     for impossible in [picture, message("/etc/hosts is empty")] {
         let events = ui.command(AgentCommand::Send(impossible));
-        assert!(matches!(events[..], [AgentEvent::Rejected(_)]), "{events:?}");
+        assert!(
+            matches!(events[..], [AgentEvent::Rejected(_)]),
+            "{events:?}"
+        );
     }
 }
 
@@ -427,7 +438,10 @@ fn an_answer_to_a_request_that_the_terminal_has_answered_reaches_no_later_reques
     let released = json!({"type": "answer", "request": 1, "decision": null});
     assert_eq!(ui.commands, [released]);
 
-    ui.report("state", json!({"status": "waiting", "waitingFor": "sandbox request"}));
+    ui.report(
+        "state",
+        json!({"status": "waiting", "waitingFor": "sandbox request"}),
+    );
     assert_eq!(opened_prompt(&ui.time_out()).0, PromptKind::Terminal);
 }
 
@@ -441,7 +455,10 @@ fn a_task_that_has_ended_stays_ended_and_an_interrupted_turns_schedule_is_asked_
     assert_eq!(ui.report("stopped", overtaken), []);
     let notification = "<task-notification><task-id>b1</task-id><status>failed</status>";
     let (id, event) = ("b1".to_owned(), TaskEvent::Ended(TaskStatus::Failed));
-    assert_eq!(ui.add_row("queue", notification), [AgentEvent::Task { id, event }]);
+    assert_eq!(
+        ui.add_row("queue", notification),
+        [AgentEvent::Task { id, event }]
+    );
 
     let call = json!({"type": "tool_use", "id": "c", "name": "CronCreate", "input": {}});
     let message = json!({"type": "assistant", "content": [call]});
@@ -475,8 +492,14 @@ fn an_effort_from_a_menu_replaces_the_one_that_the_session_was_launched_with() {
 fn a_ping_is_free_only_if_it_is_known_not_to_have_been_billed() {
     for (result, outcome) in [
         (json!({"reason": "nothing-to-fork"}), PingOutcome::Refused),
-        (json!({"reason": "api-error", "status": 529}), PingOutcome::Refused),
-        (json!({"reason": "api-error", "status": null}), PingOutcome::Unknown),
+        (
+            json!({"reason": "api-error", "status": 529}),
+            PingOutcome::Refused,
+        ),
+        (
+            json!({"reason": "api-error", "status": null}),
+            PingOutcome::Unknown,
+        ),
         (json!({"reason": "aborted"}), PingOutcome::Unknown),
         (json!({"isAnswered": true}), PingOutcome::Unaccounted),
     ] {
