@@ -402,7 +402,7 @@ fn an_interrupt_returns_waiting_messages_and_catches_a_turn_that_is_about_to_sta
     assert_eq!(ui.end_turn(), [AgentEvent::Idle { background: 0 }]);
 
     let picture = Message {
-        images: vec!["data:image/png;base64,AA==".to_owned()],
+        images: vec!["data:image/png;base64,AA==".into()],
         ..message("look")
     };
     for impossible in [picture, message("/etc/hosts is empty")] {

@@ -62,7 +62,7 @@ struct Outbox {
 }
 
 /// The process at the other end of a connection.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 struct Peer {
     pid: Option<u32>,
 }

@@ -335,12 +335,14 @@ impl PermissionRequest {
             (None, Some(_)) => Some("rule"),
             (None, None) => None,
         };
+        // For a plan or a question, the reason only repeats the dialog's title.
+        let is_own_dialog = matches!(&*self.tool_name, "ExitPlanMode" | "AskUserQuestion");
         ToolRequest {
             tool_name: self.tool_name,
             input: self.tool_input,
             agent_id: self.agent_id,
             permission_suggestions: self.permission_suggestions,
-            decision_reason: call.reason,
+            decision_reason: call.reason.filter(|_| !is_own_dialog),
             decision_reason_type: reason_type.map(str::to_owned),
             ..ToolRequest::default()
         }
