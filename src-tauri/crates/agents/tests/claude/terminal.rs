@@ -46,6 +46,7 @@ fn plan(opening: Opening, options: &[String], draft: &str) -> (Command, Box<dyn 
         folder: folder.path().to_owned(),
         socket: folder.path().join("socket"),
         environment: BTreeMap::new(),
+        options: Vec::new(),
         prompt: Vec::new(),
         draft: draft.to_owned(),
     };
