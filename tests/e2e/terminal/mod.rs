@@ -2,6 +2,7 @@
 
 mod attach;
 mod run;
+mod claude;
 
 use std::collections::BTreeSet;
 use std::ops::Deref;

@@ -29,6 +29,7 @@ mod settings;
 mod spend;
 mod start;
 mod streams;
+mod terminals;
 
 use std::future::ready;
 use std::sync::{Arc, Once};
@@ -58,9 +59,12 @@ use self::settings::SettingsHandlers;
 use self::spend::SpendHandlers;
 use self::start::StartHandler;
 use self::streams::StreamHandlers;
+use self::terminals::TerminalHandlers;
 use crate::actor::Inbox;
+use crate::callers::Callers;
 use crate::projects::Projects;
 use crate::settings::LiveSettings;
+use crate::terminal::Terminals;
 use crate::worktrees::Worktrees;
 
 /// The parts of the engine that the handlers are built from. Each handler keeps only the parts
@@ -75,6 +79,8 @@ pub(crate) struct Dependencies {
     pub projects: Projects,
     pub settings: LiveSettings,
     pub worktrees: Worktrees,
+    pub terminals: Terminals,
+    pub callers: Callers,
     /// Completes when the sessions known from earlier scans have been sent to the board.
     pub board_filled: Arc<Once>,
 }
@@ -99,6 +105,7 @@ pub(crate) struct Handlers {
     spend: SpendHandlers,
     start: StartHandler,
     streams: StreamHandlers,
+    terminals: TerminalHandlers,
 }
 
 impl Handlers {
@@ -122,6 +129,7 @@ impl Handlers {
             spend: SpendHandlers::new(dependencies),
             start: StartHandler::new(dependencies),
             streams: StreamHandlers::new(dependencies),
+            terminals: TerminalHandlers::new(dependencies),
         }
     }
 
@@ -201,7 +209,8 @@ impl Handlers {
             DropOldCopies(r) => reply(r, |r| self.sessions.drop_old_copies(r)).await,
             RemoveWorktree(r) => reply(r, |r| self.sessions.remove_worktree(r)).await,
 
-            TerminalInput(_) | ResizeTerminal(_) => Err(usage("No terminal is attached.")),
+            TerminalInput(r) => reply(r, |r| self.terminals.input(r)).await,
+            ResizeTerminal(r) => reply(r, |r| ready(self.terminals.resize(&r))).await,
 
             Watch(_) | Follow(_) | Read(_) | View(_) | Attach(_) => Err(usage(
                 "This request opens a stream, so it must be sent over Smoor's socket.",
@@ -212,6 +221,11 @@ impl Handlers {
     /// Returns the handlers of the requests that open a stream, which the server calls itself.
     pub(crate) fn streams(&self) -> &StreamHandlers {
         &self.streams
+    }
+
+    /// Returns the handlers for terminals, whose `attach` the server calls itself.
+    pub(crate) fn terminals(&self) -> &TerminalHandlers {
+        &self.terminals
     }
 }
 
