@@ -7,6 +7,7 @@
 //! - `proof` verifies and repairs a rollout, and `pending_work` finds what a resume would start.
 //! - `presence` finds the processes that have a thread open.
 //! - `protocol` talks to a hosted process, which `config` and `trust` help to start.
+//! - `terminal` runs the terminal UI as a second client of such a process.
 
 mod config;
 mod layout;
@@ -15,9 +16,12 @@ mod presence;
 mod proof;
 mod protocol;
 mod rollout;
+mod terminal;
 mod thread_names;
 mod trust;
 
+use std::env;
+use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -33,12 +37,13 @@ use smoor_core::{Damage, Refusal, SessionId};
 
 use self::layout::RolloutFolders;
 use self::protocol::{CatalogDialogue, PathCheck, Protocol, VerifiedRollout};
+use self::terminal::Flags;
 use self::trust::Trust;
 use crate::common::program;
 use crate::{
     Agent, AgentLauncher, BaseReference, Codec, EntryFilter, FileSummary, HomeLayout, LineActivity,
-    PresenceDetector, RepairRequest, Repairer, ScheduledWork, TranscriptPart, TranscriptReader,
-    TranscriptVerdict, Verifier, Viewer, WorktreeOrigin,
+    PresenceDetector, RepairRequest, Repairer, ScheduledWork, TerminalLauncher, TranscriptPart,
+    TranscriptReader, TranscriptVerdict, Verifier, Viewer, WorktreeOrigin,
 };
 
 pub(crate) const ID: &str = "codex";
@@ -76,6 +81,47 @@ impl Codex {
         let mut command = program::command(program, ID);
         command.env(HOME_VARIABLE, &self.home);
         command
+    }
+
+    /// Finds Codex's executable, on `search_path` unless the user has configured one.
+    fn program_on(&self, search_path: Option<&OsStr>) -> Result<PathBuf, Refusal> {
+        let (configured, install) = (self.program.as_deref(), "npm install -g @openai/codex");
+        program::locate_on(search_path, &self.info(), ID, configured, install)
+    }
+
+    fn trust(&self, launch: &Launch) -> Result<Trust, Refusal> {
+        let projects = config::projects(&self.home)?;
+        Ok(Trust::new(&launch.folder, launch.trusts_folder, &projects))
+    }
+
+    /// Returns the command that runs a session's server. The flags with which the session was
+    /// started in a terminal hold in the chat too, because they can restrict it and shape its cache.
+    fn server_command(
+        &self,
+        program: &Path,
+        launch: &Launch,
+        trust: &Trust,
+    ) -> Result<Command, Refusal> {
+        let flags = Flags::from_options(&launch.terminal_options)?;
+        let mut command = self.command(program);
+        command
+            .arg("app-server")
+            .args(trust.arguments())
+            .args(flags.server_arguments(&self.home)?)
+            .current_dir(&launch.folder);
+        Ok(command)
+    }
+
+    fn protocol(
+        &self,
+        launch: &Launch,
+        transcript: Option<&Path>,
+        trust: Trust,
+    ) -> Result<Protocol, Refusal> {
+        let rollout = transcript
+            .map(|path| self.verified_rollout(path))
+            .transpose()?;
+        Protocol::new(launch, rollout, trust)
     }
 
     fn verified_rollout(&self, rollout: &Path) -> Result<VerifiedRollout, Refusal> {
@@ -132,6 +178,10 @@ impl Agent for Codex {
 
     fn launcher(&self) -> &dyn AgentLauncher {
         self
+    }
+
+    fn terminal(&self) -> Option<&dyn TerminalLauncher> {
+        Some(self)
     }
 }
 
@@ -289,12 +339,7 @@ impl PresenceDetector for Codex {
 
 impl AgentLauncher for Codex {
     fn program(&self) -> Result<PathBuf, Refusal> {
-        program::locate(
-            &self.info(),
-            ID,
-            self.program.as_deref(),
-            "npm install -g @openai/codex",
-        )
+        self.program_on(env::var_os("PATH").as_deref())
     }
 
     fn check_up(&self) -> Vec<Check> {
@@ -318,20 +363,10 @@ impl AgentLauncher for Codex {
         launch: &Launch,
         transcript: Option<&Path>,
     ) -> Result<(Command, Box<dyn Codec>), Refusal> {
-        let mut command = self.command(&self.program()?);
-        let trust = Trust::new(
-            &launch.folder,
-            launch.trusts_folder,
-            &config::projects(&self.home)?,
-        );
-        command
-            .arg("app-server")
-            .args(trust.arguments())
-            .current_dir(&launch.folder);
-        let rollout = transcript
-            .map(|path| self.verified_rollout(path))
-            .transpose()?;
-        Ok((command, Box::new(Protocol::new(launch, rollout, trust)?)))
+        let program = self.program()?;
+        let trust = self.trust(launch)?;
+        let command = self.server_command(&program, launch, &trust)?;
+        Ok((command, Box::new(self.protocol(launch, transcript, trust)?)))
     }
 
     /// Returns the command that resumes a thread in Codex's terminal UI. That UI accepts only an

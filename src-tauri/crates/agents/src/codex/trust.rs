@@ -6,6 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use serde_json::Value;
 use smoor_core::notices::Notice;
 
 /// The `trust_level` of an entry under `projects` in Codex's settings.
@@ -23,6 +24,7 @@ pub(super) struct Trust {
     entry: Option<(PathBuf, TrustLevel)>,
     /// The folders that are trusted for this launch only.
     granted: Vec<PathBuf>,
+    is_in_repository: bool,
 }
 
 impl Trust {
@@ -35,6 +37,7 @@ impl Trust {
         projects: &BTreeMap<PathBuf, TrustLevel>,
     ) -> Self {
         let mut folders = lookup_order(folder);
+        let is_in_repository = folders.len() > 1;
         let entry = folders
             .iter()
             .find_map(|folder| Some((folder.clone(), *projects.get(folder)?)));
@@ -43,6 +46,7 @@ impl Trust {
         Self {
             entry,
             granted: folders,
+            is_in_repository,
         }
     }
 
@@ -53,6 +57,12 @@ impl Trust {
         } else {
             Some(TrustLevel::Trusted)
         }
+    }
+
+    /// Whether Codex's terminal UI would ask the user to trust the folder, as it does for a
+    /// repository about which the user has not decided.
+    pub(super) fn is_still_to_ask(&self) -> bool {
+        self.is_in_repository && self.level().is_none()
     }
 
     /// Returns the arguments that make `codex app-server` trust the session's folder for this
@@ -82,6 +92,17 @@ impl Trust {
             folder.display()
         )))
     }
+}
+
+/// Returns the trust level of `folder` in a reply to `config/read`. That reply includes Smoor's
+/// trust, and any that the user has given since the launch.
+pub(super) fn configured_level(reply: &Value, folder: &Path) -> Option<TrustLevel> {
+    let projects = reply["config"]["projects"].as_object()?;
+    let level = |(path, project): (&String, &Value)| {
+        let level = TrustLevel::deserialize(&project["trust_level"]).ok()?;
+        Some((fs::canonicalize(path).ok()?, level))
+    };
+    Trust::new(folder, false, &projects.iter().filter_map(level).collect()).level()
 }
 
 /// Returns the folders that Codex looks up in `projects`: the folder itself, the root of its

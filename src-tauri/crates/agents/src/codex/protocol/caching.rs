@@ -46,8 +46,8 @@ pub(super) struct UsageTracker {
 }
 
 impl UsageTracker {
-    pub(super) fn on_thread_opened(&mut self, thread: &Value) {
-        self.speed = Speed::named(str_or_empty(&thread["serviceTier"]));
+    pub(super) fn on_settings_reported(&mut self, settings: &Value) {
+        self.speed = Speed::named(str_or_empty(&settings["serviceTier"]));
     }
 
     pub(super) fn on_turn_started(&mut self, model: &str) {

@@ -8,12 +8,18 @@ use smoor_core::{Message, SessionId};
 
 use super::permissions::Mode;
 use super::rpc::{Incoming, RpcClient};
+use super::shared::JoinStep;
 use super::startup::StartupStep;
 use crate::CodecOutput;
 
 /// Why a request was sent, with whatever is needed to handle its reply.
 pub(super) enum RequestPurpose {
     Startup(StartupStep),
+    Join(JoinStep),
+    /// Finds out who pays, after the user has signed in or out in the terminal UI.
+    Account,
+    /// Changes a thread that has a terminal UI. A refusal becomes a notice.
+    Unawaited,
     /// Sends a message from the user.
     Message {
         /// The message, if it was sent during a turn in order to steer that turn.
@@ -51,7 +57,8 @@ pub(super) enum RequestPurpose {
     Commands {
         thread: String,
     },
-    /// Stops a turn or a command. The reply is ignored, because a notification reports the outcome.
+    /// Stops a turn, a command or a subscription. The reply is ignored, because a notification
+    /// reports the outcome.
     Stop,
 }
 
@@ -82,6 +89,10 @@ impl ThreadClient {
 
     pub(super) fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    pub(super) fn set_folder(&mut self, folder: PathBuf) {
+        self.folder = folder;
     }
 
     /// Whether a message with these parameters is about the session's thread, and not a subagent's.

@@ -17,6 +17,8 @@
 //! | [`BackgroundTasks`] | the commands and subagents that outlive a turn |
 //! | [`UsageTracker`], [`Pinger`] | the prompt cache's use, and keep-warm pings |
 //!
+//! A server that also has a terminal UI needs more, which [`SharedProtocol`] adds.
+//!
 //! Every request from Codex gets a reply, because a turn would otherwise wait for ever. Unknown
 //! notifications are ignored, because each version of Codex adds some.
 
@@ -33,6 +35,7 @@ mod permissions;
 mod prompts;
 mod rpc;
 mod settings;
+mod shared;
 mod startup;
 mod tasks;
 mod turn;
@@ -42,11 +45,13 @@ use smoor_core::activity::{ActivityEvent, PlanChange};
 use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Choice, Launch};
 use smoor_core::conversation::{Entry, Role};
 use smoor_core::notices::Notice;
-use smoor_core::{Message, Refusal};
+use smoor_core::session::Interface;
+use smoor_core::{Message, Refusal, SessionId};
 
 pub(super) use self::catalog::CatalogDialogue;
 pub(super) use self::path_check::{PathCheck, VerifiedRollout};
-pub(super) use self::permissions::{permission_modes, terminal_arguments};
+pub(super) use self::permissions::{CONFIGURED_MODE, permission_modes, terminal_arguments};
+pub(super) use self::shared::{SharedProtocol, Stage, ThreadOverrides, UiAction};
 
 use self::billing::Credits;
 use self::caching::{Pinger, UsageTracker};
@@ -67,6 +72,7 @@ use crate::{Codec, CodecOutput};
 /// The codec of one hosted Codex session.
 pub(super) struct Protocol {
     pid: u32,
+    stage: Stage,
     trust: Trust,
     client: ThreadClient,
     startup: Startup,
@@ -110,9 +116,7 @@ impl Codec for Protocol {
                 self.on_notification(&method, params, out)
             }
             Some(Incoming::Request { id, method, params }) => {
-                let is_sandboxed = self.permissions.is_sandboxed();
-                self.prompts
-                    .on_request(id, &method, params, is_sandboxed, &self.client, out);
+                self.on_request(id, &method, params, out)
             }
             None => {}
         }
@@ -157,9 +161,10 @@ impl Protocol {
         rollout: Option<VerifiedRollout>,
         trust: Trust,
     ) -> Result<Self, Refusal> {
-        let permissions = PermissionState::new(launch, trust.level())?;
+        let permissions = PermissionState::new(launch)?;
         Ok(Self {
             pid: 0,
+            stage: Stage::Connecting,
             client: ThreadClient::new(launch),
             startup: Startup::new(launch, rollout, permissions.chosen_mode(), trust.level()),
             trust,
@@ -187,7 +192,11 @@ impl Protocol {
         };
         let (method, mut params) = match &kind {
             MessageKind::Prompt => {
-                let mut params = self.settings.turn_params(self.permissions.is_planning());
+                let mut params = match self.startup.launch().interface {
+                    Interface::Chat => self.settings.turn_params(self.permissions.is_planning()),
+                    // The thread has the settings, which the UI may have changed a moment ago.
+                    Interface::Terminal => json!({}),
+                };
                 params["input"] = message::input(message);
                 ("turn/start", params)
             }
@@ -284,17 +293,21 @@ impl Protocol {
                     .on_commands_listed(&thread, result, is_idle, &self.client, out);
             }
             RequestPurpose::Stop => {}
+            // `SharedProtocol` sends these requests, and handles their replies.
+            RequestPurpose::Join(_) | RequestPurpose::Account | RequestPurpose::Unawaited => {}
         }
     }
 
     fn on_startup_reply(&mut self, step: StartupStep, result: RpcResult, out: &mut CodecOutput) {
         match self.startup.on_reply(step, result, &mut self.client, out) {
             Ok(StartupProgress::Continuing) => {}
+            Ok(StartupProgress::AwaitingUi { is_signed_in: true }) => {
+                self.stage = Stage::AwaitingThread
+            }
+            Ok(StartupProgress::AwaitingUi { .. }) => self.stage = Stage::SignedOut,
             Ok(StartupProgress::ThreadOpened(reply)) => {
+                self.adopt_thread_settings(&reply);
                 let launch = self.startup.launch();
-                self.settings = ModelSettings::new(launch, &reply);
-                self.usage.on_thread_opened(&reply);
-                self.permissions.on_thread_opened(launch, &reply);
                 if self.settings.has_effort_of_other_model(launch, &reply) {
                     self.startup.list_models(&mut self.client, out);
                 } else {
@@ -309,7 +322,33 @@ impl Protocol {
         }
     }
 
+    /// Combines the launch's choices with the settings of the process's first thread, which Codex
+    /// describes in `reply`.
+    fn adopt_thread_settings(&mut self, reply: &Value) {
+        let launch = self.startup.launch();
+        self.settings = ModelSettings::new(launch, reply);
+        self.usage.on_settings_reported(reply);
+        self.permissions.on_thread_opened(launch, reply);
+    }
+
+    /// Forgets the session's thread, whose turn continues as background work if it has one.
+    fn leave_thread(&mut self, out: &mut CodecOutput) {
+        self.prompts.withdraw_answered_by_message(out);
+        if let Some(turn) = self.turn.leave() {
+            self.tasks.keep_turn(self.client.thread().to_string(), turn);
+        }
+    }
+
+    /// Makes the thread that Codex describes in `reply` the session's own.
+    fn enter_thread(&mut self, id: &SessionId, reply: &Value) {
+        self.client.set_thread(id.clone());
+        self.client.set_folder(str_or_empty(&reply["cwd"]).into());
+        self.tasks.on_thread_entered(id.as_str());
+        self.usage.on_settings_reported(reply);
+    }
+
     fn become_ready(&mut self, out: &mut CodecOutput) {
+        self.stage = Stage::Ready;
         self.permissions.report(&self.turn, out);
         out.events
             .extend(self.trust.notice().map(AgentEvent::Notice));
@@ -320,7 +359,13 @@ impl Protocol {
             .request(RequestPurpose::Hooks, "hooks/list", params, out);
     }
 
-    // Notifications from Codex
+    // Requests and notifications from Codex
+
+    fn on_request(&mut self, id: Value, method: &str, params: Value, out: &mut CodecOutput) {
+        let is_sandboxed = self.permissions.is_sandboxed();
+        self.prompts
+            .on_request(id, method, params, is_sandboxed, &self.client, out);
+    }
 
     fn on_notification(&mut self, method: &str, params: Value, out: &mut CodecOutput) {
         if method == "configWarning" {
@@ -405,8 +450,7 @@ impl Protocol {
         }
         match str_or_empty(&item["type"]) {
             "agentMessage" if is_own => {
-                let questions = prompts::questions_in_message(item);
-                out.events.extend(questions.map(AgentEvent::PromptOpened));
+                self.prompts.on_agent_message(item, out);
                 let reply = Entry::new(id, Role::Assistant, string_or_empty(&item["text"]));
                 out.events.push(AgentEvent::Entry(reply));
                 return;

@@ -27,13 +27,19 @@ impl ModelSettings {
     /// Creates the settings from the model and effort that the user chose, or else from those of
     /// the `thread` that Codex opened.
     pub(super) fn new(launch: &Launch, thread: &Value) -> Self {
-        let thread_effort = thread["reasoningEffort"].as_str().map(str::to_owned);
+        let own = Self::of_thread(thread);
         Self {
-            model: launch
-                .model
-                .clone()
-                .unwrap_or_else(|| string_or_empty(&thread["model"])),
-            effort: launch.effort.clone().or(thread_effort),
+            model: launch.model.clone().unwrap_or(own.model),
+            effort: launch.effort.clone().or(own.effort),
+            ..own
+        }
+    }
+
+    /// Creates the settings from those of a `thread` that Codex has opened.
+    pub(super) fn of_thread(thread: &Value) -> Self {
+        Self {
+            model: string_or_empty(&thread["model"]),
+            effort: thread["reasoningEffort"].as_str().map(str::to_owned),
             has_changed_in_turn: false,
             sends_collaboration_mode: thread["collaborationMode"]["mode"] == "plan",
         }
@@ -41,6 +47,10 @@ impl ModelSettings {
 
     pub(super) fn model(&self) -> &str {
         &self.model
+    }
+
+    pub(super) fn effort(&self) -> Option<&str> {
+        self.effort.as_deref()
     }
 
     /// Whether the effort level was taken from the `thread` that Codex opened, although the session

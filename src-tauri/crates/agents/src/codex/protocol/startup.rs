@@ -3,6 +3,7 @@
 
 use serde_json::{Value, json};
 use smoor_core::agent::{AgentEvent, Launch, Opening};
+use smoor_core::session::Interface;
 use smoor_core::{Refusal, SessionId};
 
 use super::client::{RequestPurpose, ThreadClient};
@@ -43,6 +44,8 @@ pub(super) enum StartupStep {
 pub(super) enum StartupProgress {
     /// The handshake continues, and its next request has been sent.
     Continuing,
+    /// The handshake has ended without a thread, because the terminal UI opens a new thread itself.
+    AwaitingUi { is_signed_in: bool },
     /// The thread is open. The value is Codex's reply, which has the thread's settings.
     ThreadOpened(Value),
     /// The list of models that [`Startup::list_models`] asked Codex for has arrived.
@@ -133,7 +136,13 @@ impl Startup {
             }
             StartupStep::ReadAccount => {
                 out.events.push(AgentEvent::Payer(billing::payer(&reply)));
-                require_sign_in(&reply)?;
+                let sign_in = require_sign_in(&reply);
+                let launch = &self.launch;
+                if (launch.interface, launch.opening) == (Interface::Terminal, Opening::New) {
+                    let is_signed_in = sign_in.is_ok();
+                    return Ok(StartupProgress::AwaitingUi { is_signed_in });
+                }
+                sign_in?;
                 if self
                     .rollout
                     .as_ref()

@@ -3,7 +3,7 @@
 //! Codex calls a thread idle while such work continues. So whenever a turn ends, the codec lists
 //! the running commands, and reports the session as idle only with the count from that list.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::mem;
 
 use serde_json::{Value, json};
@@ -23,6 +23,8 @@ pub(super) struct BackgroundTasks {
     commands: RunningCommands,
     /// The id of each busy subagent's turn, by the id of that subagent's thread.
     subagent_turns: HashMap<String, String>,
+    /// The ids of the other conversations that are running a turn under a terminal UI.
+    active_conversations: HashSet<String>,
     /// The number of requests for a list of commands that Codex has not answered yet.
     unanswered_lists: usize,
     /// Whether a health probe is waiting for Codex to list the running commands.
@@ -75,7 +77,12 @@ impl BackgroundTasks {
         if self.unanswered_lists > 0 {
             return;
         }
-        let count = self.commands.background_count() + self.subagent_turns.len();
+        let turns: HashSet<_> = self
+            .subagent_turns
+            .keys()
+            .chain(&self.active_conversations)
+            .collect();
+        let count = self.commands.background_count() + turns.len();
         if is_between_turns {
             let background = count.try_into().unwrap_or(u32::MAX);
             out.events.push(AgentEvent::Idle { background });
@@ -127,6 +134,36 @@ impl BackgroundTasks {
             _ => TaskStatus::Failed,
         });
         out.events.push(AgentEvent::Task { id: thread, event });
+    }
+
+    pub(super) fn has_subagents(&self) -> bool {
+        !self.subagent_turns.is_empty()
+    }
+
+    /// Whether another thread than the session's has a turn or a command that Smoor follows.
+    pub(super) fn has_work_in(&self, thread: &str) -> bool {
+        self.subagent_turns.contains_key(thread) || self.commands.threads().contains(thread)
+    }
+
+    /// Goes on following the turn of a thread that the session has left, like a subagent's turn.
+    pub(super) fn keep_turn(&mut self, thread: String, turn: String) {
+        self.active_conversations.insert(thread.clone());
+        self.subagent_turns.insert(thread, turn);
+    }
+
+    /// Notes whether another conversation is running a turn. Returns whether that is a change.
+    pub(super) fn set_conversation_active(&mut self, thread: &str, is_active: bool) -> bool {
+        if is_active {
+            self.active_conversations.insert(thread.to_owned())
+        } else {
+            self.active_conversations.remove(thread)
+        }
+    }
+
+    /// Notes that a thread is now the session's own, so that its turn is no longer background work.
+    pub(super) fn on_thread_entered(&mut self, thread: &str) {
+        self.active_conversations.remove(thread);
+        self.subagent_turns.remove(thread);
     }
 
     /// The running commands, for the notifications that concern a single command.

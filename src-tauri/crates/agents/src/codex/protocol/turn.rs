@@ -3,6 +3,8 @@
 //! Codex reports a turn in two ways that can arrive in either order: in its reply to the message
 //! that started the turn, and in notifications. A short turn can even end before that reply.
 
+use std::mem;
+
 use serde_json::Value;
 use smoor_core::agent::AgentEvent;
 use smoor_core::notices::Notice;
@@ -52,6 +54,20 @@ impl TurnState {
 
     pub(super) fn last_ended(&self) -> Option<&str> {
         self.last_ended.as_deref()
+    }
+
+    /// Notes that the thread was rewound, so that another turn is now its latest.
+    pub(super) fn forget_last_ended(&mut self) {
+        self.last_ended = None;
+    }
+
+    /// Forgets the turns of a thread that the session is leaving. Returns the id of the running turn.
+    pub(super) fn leave(&mut self) -> Option<String> {
+        let next = Self {
+            unanswered_messages: self.unanswered_messages,
+            ..Self::default()
+        };
+        mem::replace(self, next).running
     }
 
     /// Whether an interrupt has to be repeated once Codex has accepted the pending message.

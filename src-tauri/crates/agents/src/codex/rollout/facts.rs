@@ -26,6 +26,9 @@ pub(super) struct FactsCollector {
     /// case the user's first message is in an earlier file.
     #[serde(rename = "is_sequel")]
     continues_earlier_file: bool,
+    /// Whether the thread is a fork, which has a conversation before its first turn.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_fork: bool,
     folders: FolderHistory,
     branch: Option<String>,
     model: Option<String>,
@@ -55,6 +58,7 @@ impl FactsCollector {
                 .as_ref()
                 .map(|repair| repair.title.clone()),
             continues_earlier_file,
+            is_fork: header.history_base.is_some() && origin.parent.is_some(),
             folders,
             branch: header.git.as_ref().and_then(|git| git.branch.clone()),
             subagent_of: origin.parent.clone().filter(|_| origin.is_subagent),
@@ -140,7 +144,7 @@ impl FactsCollector {
             open_turn: self.open_turn,
             answered_at: self.answered_at,
             turn_failure: self.turn_failure.clone(),
-            begun: self.title.is_some() || self.last_activity.is_some(),
+            begun: self.title.is_some() || self.last_activity.is_some() || self.is_fork,
             is_forgotten: false,
         })
     }

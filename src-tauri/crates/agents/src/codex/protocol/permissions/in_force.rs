@@ -22,7 +22,48 @@ pub(super) struct ThreadPermissions {
     has_grants: bool,
 }
 
+/// Whether a thread's `settings` have the permissions that `asked`, the parameters of
+/// `thread/settings/update`, have asked for.
+pub(super) fn fulfils(settings: &Value, asked: &Value) -> bool {
+    let has_sandbox = match asked.get("permissions") {
+        Some(profile) => settings["activePermissionProfile"]["id"] == *profile,
+        None => settings["sandboxPolicy"]["type"] == asked["sandboxPolicy"]["type"],
+    };
+    let is_same = |key: &&str| settings[key] == asked[key];
+    has_sandbox && ["approvalPolicy", "approvalsReviewer"].iter().all(is_same)
+}
+
 impl ThreadPermissions {
+    /// Reads the reply that opens a thread, or the settings in a notification.
+    pub(super) fn of(settings: &Value) -> Self {
+        let mut permissions = Self::default();
+        permissions.update(settings);
+        permissions
+    }
+
+    /// Whether the permissions differ at most in the sandbox's folders and network access.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        self.approval_policy == other.approval_policy
+            && self.reviewer == other.reviewer
+            && self.sandbox["type"] == other.sandbox["type"]
+            && self.profile == other.profile
+    }
+
+    /// Returns the mode that stands for these permissions in the menu of Codex's terminal UI.
+    pub(super) fn preset(&self) -> Option<Mode> {
+        let is_reviewed_by_user = self.reviewer == USER;
+        match (
+            self.approval_policy.as_str()?,
+            self.sandbox["type"].as_str()?,
+        ) {
+            _ if self.profile.is_some() => None,
+            (NEVER, NO_SANDBOX) => Some(Mode::FULL_ACCESS),
+            (ON_REQUEST, READ_ONLY_SANDBOX) if is_reviewed_by_user => Some(Mode::READ_ONLY),
+            (ON_REQUEST, WORKSPACE_SANDBOX) if is_reviewed_by_user => Some(Mode::WORKSPACE),
+            (ON_REQUEST, WORKSPACE_SANDBOX) => Some(Mode::AUTO_REVIEW),
+            _ => None,
+        }
+    }
     /// Reads the thread's permissions from a message from Codex: the reply that opens the thread, a
     /// notification of its settings, or an accepted change of those settings.
     pub(super) fn update(&mut self, settings: &Value) {

@@ -14,7 +14,7 @@ use smoor_core::agent::{AgentEvent, Choice, Launch};
 use smoor_core::notices::Notice;
 
 pub(super) use self::modes::Mode;
-pub(crate) use self::modes::{permission_modes, terminal_arguments};
+pub(crate) use self::modes::{CONFIGURED_MODE, permission_modes, terminal_arguments};
 pub(super) use self::sandbox::ConfiguredPermissions;
 
 use self::in_force::ThreadPermissions;
@@ -22,7 +22,7 @@ use super::client::{RequestPurpose, ThreadClient};
 use super::rpc::RpcResult;
 use super::turn::TurnState;
 use crate::CodecOutput;
-use crate::codex::trust::TrustLevel;
+use crate::codex::trust;
 
 /// Applies the user's choice of permission mode, and reports the thread's permissions.
 pub(super) struct PermissionState {
@@ -34,11 +34,13 @@ pub(super) struct PermissionState {
     thread: ThreadPermissions,
     /// Whether the running turn has a sandbox. Between turns, whether the next turn will have one.
     is_sandboxed: bool,
-    trust: Option<TrustLevel>,
+    /// The permissions that Smoor has last asked the thread to take. They tell Smoor's own change
+    /// from one that a terminal UI has made.
+    asked: Value,
 }
 
 impl PermissionState {
-    pub(super) fn new(launch: &Launch, trust: Option<TrustLevel>) -> Result<Self, Refusal> {
+    pub(super) fn new(launch: &Launch) -> Result<Self, Refusal> {
         let parse = |id: &Option<String>| id.as_deref().map(Mode::from_id).transpose();
         let mode = parse(&launch.permission_mode)?;
         let is_planning = mode == Some(Mode::PLAN);
@@ -51,7 +53,7 @@ impl PermissionState {
             is_planning,
             thread: ThreadPermissions::default(),
             is_sandboxed: true,
-            trust,
+            asked: Value::Null,
         })
     }
 
@@ -85,12 +87,7 @@ impl PermissionState {
         out: &mut CodecOutput,
     ) {
         match Mode::from_id(id) {
-            // Planning changes no permission, so the next turn only has to say that it plans.
-            Ok(Mode::PLAN) => {
-                self.is_planning = true;
-                self.report(turn, out);
-                out.events.push(applied(Mode::PLAN));
-            }
+            Ok(Mode::PLAN) => self.begin_planning(turn, out),
             Ok(mode) => client.read_config(RequestPurpose::ConfigForMode(mode), out),
             Err(refusal) => out.events.push(rejected(id, refusal.to_string())),
         }
@@ -98,7 +95,7 @@ impl PermissionState {
 
     /// Continues a change of mode, by sending the settings that `mode` has in this configuration.
     pub(super) fn on_config_read(
-        &self,
+        &mut self,
         mode: Mode,
         result: RpcResult,
         client: &mut ThreadClient,
@@ -106,15 +103,73 @@ impl PermissionState {
     ) {
         match result {
             Ok(config) => {
-                let mut params =
-                    mode.update_params(&ConfiguredPermissions::new(&config, self.trust));
-                params["threadId"] = json!(client.thread());
+                let params = self.ask_for(mode, &config, client);
                 let settings = params.clone();
                 let purpose = RequestPurpose::ModeChange { mode, settings };
                 client.request(purpose, "thread/settings/update", params, out);
             }
             Err(cause) => out.events.push(rejected(mode.id(), cause)),
         }
+    }
+
+    /// Returns the parameters of `thread/settings/update` that give the thread the chosen mode, or
+    /// else the permissions of the user's configuration.
+    pub(super) fn ask_for_chosen(&mut self, config: &Value, client: &ThreadClient) -> Value {
+        self.ask_for(self.chosen_mode.unwrap_or(Mode::DEFAULT), config, client)
+    }
+
+    fn ask_for(&mut self, mode: Mode, config: &Value, client: &ThreadClient) -> Value {
+        let trust = trust::configured_level(config, client.folder());
+        self.asked = mode.update_params(&ConfiguredPermissions::new(config, trust));
+        self.asked["threadId"] = json!(client.thread());
+        self.asked.clone()
+    }
+
+    /// Drops the choice of the configured permissions, now that the thread has them. They may come
+    /// from flags, and a later process without those flags must not widen them.
+    pub(super) fn leave_default_to_thread(&mut self, out: &mut CodecOutput) {
+        if self.chosen_mode == Some(Mode::DEFAULT) && !self.is_planning {
+            self.chosen_mode = None;
+            out.events.push(AgentEvent::ModeCleared);
+        }
+    }
+
+    /// Takes over the permissions and the plan mode of an existing thread that the UI has opened.
+    pub(super) fn adopt_existing(&mut self, thread: &Value) {
+        self.thread = ThreadPermissions::of(thread);
+        self.chosen_mode = None;
+        self.is_planning = thread["collaborationMode"]["mode"] == "plan";
+    }
+
+    /// Takes over the permissions of a thread that the UI has started after another. The chosen
+    /// mode stays, but such a thread does not plan.
+    pub(super) fn adopt_successor(
+        &mut self,
+        thread: &Value,
+        turn: &TurnState,
+        out: &mut CodecOutput,
+    ) {
+        self.thread = ThreadPermissions::of(thread);
+        if self.is_planning {
+            self.finish_planning(turn, out);
+        }
+    }
+
+    /// Makes the permissions in the thread's `settings` the session's choice, if the terminal UI
+    /// has just changed them. Returns whether it has.
+    pub(super) fn adopt_change(&mut self, settings: &Value, out: &mut CodecOutput) -> bool {
+        let new = ThreadPermissions::of(settings);
+        if new.is_like(&self.thread) || in_force::fulfils(settings, &self.asked) {
+            return false;
+        }
+        self.asked = Value::Null;
+        // The thread itself restores any permissions that no mode stands for.
+        self.chosen_mode = new.preset();
+        if !self.is_planning {
+            out.events
+                .push(self.chosen_mode.map_or(AgentEvent::ModeCleared, applied));
+        }
+        true
     }
 
     /// Finishes a change of mode, when Codex has accepted or rejected its `settings`.
@@ -150,6 +205,14 @@ impl PermissionState {
     ) {
         self.thread.update(settings);
         self.report(turn, out);
+    }
+
+    /// Enters plan mode. Planning changes no permission, so the next turn only has to say that it
+    /// plans.
+    pub(super) fn begin_planning(&mut self, turn: &TurnState, out: &mut CodecOutput) {
+        self.is_planning = true;
+        self.report(turn, out);
+        out.events.push(applied(Mode::PLAN));
     }
 
     /// Leaves plan mode, and returns to the mode that was chosen before it, if any.

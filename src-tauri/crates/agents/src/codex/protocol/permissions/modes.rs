@@ -17,6 +17,9 @@ pub(super) const NEVER: &str = "never";
 /// decides requests for approval.
 pub(super) const USER: &str = "user";
 
+/// The id of the mode that takes every permission from the user's configuration.
+pub(crate) const CONFIGURED_MODE: &str = "default";
+
 /// A permission mode. A setting that the mode leaves as `None` comes from the user's configuration.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Mode {
@@ -43,8 +46,8 @@ enum SandboxChoice {
 }
 
 impl Mode {
-    const DEFAULT: Self = Self {
-        id: "default",
+    pub(super) const DEFAULT: Self = Self {
+        id: CONFIGURED_MODE,
         label: "Default (Codex's settings)",
         description: "Uses the approval policy and the sandbox that you have set in Codex.",
         approval_policy: None,

@@ -89,7 +89,11 @@ impl ConfiguredPermissions {
     /// because they depend on whether the folder is trusted.
     pub(crate) fn new(reply: &Value, trust: Option<TrustLevel>) -> Self {
         let config = &reply["config"];
-        let profile = config["default_permissions"].as_str();
+        // A sandbox that is named on the command line replaces the configured permission profile.
+        let has_sandbox_flag = reply["origins"]["sandbox_mode"]["name"]["type"] == "sessionFlags";
+        let profile = config["default_permissions"]
+            .as_str()
+            .filter(|_| !has_sandbox_flag);
         let workspace = match profile {
             Some(id) if !is_built_in_profile(id) => Sandbox::Profile(id.to_owned()),
             _ => Sandbox::workspace(&config["sandbox_workspace_write"]),

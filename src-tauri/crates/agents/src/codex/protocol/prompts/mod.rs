@@ -30,6 +30,8 @@ pub(super) struct OpenPrompts {
     requests: HashMap<String, PromptRequest>,
     /// The id of the prompt that asks the user to approve Codex's latest plan.
     plan: Option<String>,
+    /// The ids of the prompts for the questions that Codex has asked in its messages.
+    questions: Vec<String>,
     /// The changes of each unfinished patch, by the id of its item. Codex sends a patch's changes
     /// when the item starts, and does not repeat them when it asks for approval.
     patches: HashMap<String, Value>,
@@ -48,12 +50,25 @@ pub(super) fn is_supported(method: &str) -> bool {
     RequestKind::of(method).is_some()
 }
 
+/// Whether this very request can be shown as a prompt, which also depends on its parameters.
+pub(super) fn can_show(method: &str, params: &Value) -> bool {
+    PromptRequest::new(Value::Null, method, params.clone()).is_ok()
+}
+
 impl OpenPrompts {
     pub(super) fn for_process(pid: u32) -> Self {
         Self {
             pid,
             ..Self::default()
         }
+    }
+
+    pub(super) fn has_open_request(&self) -> bool {
+        !self.requests.is_empty()
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.requests.is_empty() && self.plan.is_none() && self.questions.is_empty()
     }
 
     /// Shows a request from Codex as a prompt. A request that cannot be shown gets an error reply,
@@ -98,6 +113,21 @@ impl OpenPrompts {
         out.events.push(AgentEvent::PromptOpened(prompt));
     }
 
+    /// Shows the questions in an agent message, if it has any.
+    pub(super) fn on_agent_message(&mut self, item: &Value, out: &mut CodecOutput) {
+        if let Some(prompt) = questions_in_message(item) {
+            self.questions.push(prompt.id.clone());
+            out.events.push(AgentEvent::PromptOpened(prompt));
+        }
+    }
+
+    /// Withdraws the plan and the questions, which the user has answered in the terminal UI.
+    pub(super) fn withdraw_answered_by_message(&mut self, out: &mut CodecOutput) {
+        for prompt in self.questions.drain(..).chain(self.plan.take()) {
+            out.events.push(AgentEvent::PromptWithdrawn { prompt });
+        }
+    }
+
     pub(super) fn on_patch_started(&mut self, item: String, changes: Value) {
         self.patches.insert(item, changes);
     }
@@ -127,6 +157,7 @@ impl OpenPrompts {
             let is_approved = matches!(answer, Answer::Allow | Answer::Always);
             return is_approved.then_some(AnswerEffect::PlanApproved);
         }
+        self.questions.retain(|question| question != prompt);
         let request = self.requests.remove(prompt)?;
         let reply = request.reply(&answer);
         if let Answer::DenyBecause(reason) = &answer {
@@ -160,7 +191,7 @@ fn refuse_unsupported(id: &Value, subject: &str, out: &mut CodecOutput) {
 
 /// Returns the prompt for the questions in an agent message, if it has any. Outside plan mode,
 /// Codex asks its questions in a message and does not wait for the answers.
-pub(super) fn questions_in_message(item: &Value) -> Option<Prompt> {
+fn questions_in_message(item: &Value) -> Option<Prompt> {
     let questions: Vec<Question> = array_or_empty(&item["questions"])
         .iter()
         .map(|question| Question {

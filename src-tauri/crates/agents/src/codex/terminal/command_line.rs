@@ -1,0 +1,237 @@
+//! Reads the arguments of `codex`. Whatever is not understood here goes straight to Codex, because
+//! an unknown flag could be one that restricts the session.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Parser, Subcommand};
+use serde_json::{Value, json};
+use smoor_core::Refusal;
+
+use super::flags::Flags;
+use crate::codex::protocol::CONFIGURED_MODE;
+use crate::{InteractiveUse, ResumeTarget};
+
+/// Codex's other subcommands and their aliases, including the hidden ones. A single word with a
+/// hyphen is also taken for a subcommand.
+const OTHER_SUBCOMMANDS: [&str; 25] = [
+    "a",
+    "agents",
+    "app",
+    "apply",
+    "archive",
+    "cloud",
+    "completion",
+    "debug",
+    "delete",
+    "doctor",
+    "e",
+    "exec",
+    "execpolicy",
+    "features",
+    "help",
+    "login",
+    "logout",
+    "mcp",
+    "plugin",
+    "plugins",
+    "queue",
+    "review",
+    "sandbox",
+    "unarchive",
+    "update",
+];
+
+#[derive(Parser)]
+#[command(no_binary_name = true, disable_help_subcommand = true)]
+struct CommandLine {
+    #[command(flatten)]
+    common: Common,
+    prompt: Option<String>,
+    #[command(subcommand)]
+    source: Option<Source>,
+}
+
+/// The subcommands that open an existing conversation in the UI.
+#[derive(Subcommand)]
+enum Source {
+    Resume(Selection),
+    Fork(Selection),
+}
+
+#[derive(Args)]
+struct Selection {
+    #[command(flatten)]
+    common: Common,
+    #[arg(long)]
+    last: bool,
+    #[arg(long)]
+    all: bool,
+    #[arg(long)]
+    include_non_interactive: bool,
+    /// The conversation's id or name, unless `--last` selects it, and then the prompt.
+    #[arg(num_args = 0..=2)]
+    words: Vec<String>,
+}
+
+/// The flags that can come both before and after a subcommand.
+#[derive(Args)]
+struct Common {
+    #[command(flatten)]
+    flags: Flags,
+    #[arg(short, long)]
+    model: Option<String>,
+    #[arg(short = 'C', long = "cd")]
+    folder: Option<PathBuf>,
+    #[arg(short, long, num_args = 1.., value_delimiter = ',')]
+    image: Vec<String>,
+    #[arg(long)]
+    worktree: bool,
+    /// A hosted session never uses Codex's shared server, so this flag changes nothing.
+    #[arg(long = "no-daemon")]
+    _no_daemon: bool,
+}
+
+/// What only a session's first process does, in the form of [`InteractiveUse::prompt`].
+#[derive(Parser, Default)]
+#[command(no_binary_name = true)]
+pub(super) struct FirstUse {
+    /// The subcommand `fork` and its arguments, if the session begins as a fork.
+    #[arg(long)]
+    fork: Vec<String>,
+    #[arg(long)]
+    image: Vec<String>,
+    #[arg(long)]
+    text: Option<String>,
+}
+
+/// Splits a command line into its parts. Returns `None` if it opens no session that Smoor can host.
+pub(super) fn classify(arguments: &[String], home: &Path) -> Option<InteractiveUse> {
+    let line = CommandLine::try_parse_from(arguments).ok()?;
+    if line.prompt.as_deref().is_some_and(is_subcommand) {
+        return None;
+    }
+    let mut first_use = FirstUse {
+        text: line.prompt,
+        ..FirstUse::default()
+    };
+    let mut resume = None;
+    let mut levels = vec![line.common];
+    if let Some(source) = line.source {
+        let is_fork = matches!(source, Source::Fork(_));
+        let (Source::Resume(selection) | Source::Fork(selection)) = source;
+        let (target, text) = selection.target_and_prompt()?;
+        first_use.text = text.or(first_use.text);
+        if is_fork {
+            first_use.fork = fork_arguments(target, selection.all);
+        } else {
+            resume = Some(target);
+        }
+        levels.push(selection.common);
+    }
+
+    let mut usage = InteractiveUse::default();
+    for common in levels {
+        usage.options.extend(common.flags.to_options());
+        usage.model = common.model.or(usage.model);
+        usage.folder = common.folder.or(usage.folder);
+        usage.wants_worktree |= common.worktree;
+        first_use.image.extend(common.image);
+    }
+    let mut flags = Flags::from_options(&usage.options).ok()?;
+    flags.server_arguments(home).ok()?;
+    // Codex looks for an image in the caller's folder, which only the caller knows.
+    let is_elsewhere = usage.folder.is_some() || usage.wants_worktree || resume.is_some();
+    if is_elsewhere
+        && first_use
+            .image
+            .iter()
+            .any(|path| Path::new(path).is_relative())
+    {
+        return None;
+    }
+    let configured_model = flags.take_setting("model");
+    Some(InteractiveUse {
+        resume,
+        model: usage.model.or(configured_model),
+        effort: flags.take_setting("model_reasoning_effort"),
+        permission_mode: flags
+            .sets_permissions(home)
+            .then(|| CONFIGURED_MODE.to_owned()),
+        options: flags.to_options(),
+        prompt: first_use.to_prompt(),
+        ..usage
+    })
+}
+
+fn is_subcommand(word: &str) -> bool {
+    let is_name = word
+        .chars()
+        .all(|letter| letter.is_ascii_lowercase() || letter == '-');
+    OTHER_SUBCOMMANDS.contains(&word) || (is_name && word.contains('-'))
+}
+
+fn fork_arguments(target: ResumeTarget, is_any_folder: bool) -> Vec<String> {
+    let mut arguments = vec!["fork".to_owned()];
+    match target {
+        ResumeTarget::Named(name) => arguments.push(name),
+        ResumeTarget::Latest => arguments.push("--last".to_owned()),
+        ResumeTarget::Picker => {}
+    }
+    if is_any_folder {
+        arguments.push("--all".to_owned());
+    }
+    arguments
+}
+
+impl Selection {
+    /// Returns the selected conversation and the prompt, or `None` if there are too many words.
+    fn target_and_prompt(&self) -> Option<(ResumeTarget, Option<String>)> {
+        let mut words = self.words.iter().cloned();
+        let target = if self.last {
+            ResumeTarget::Latest
+        } else {
+            words
+                .next()
+                .map_or(ResumeTarget::Picker, ResumeTarget::Named)
+        };
+        let prompt = words.next();
+        words.next().is_none().then_some((target, prompt))
+    }
+}
+
+impl FirstUse {
+    pub(super) fn from_prompt(prompt: &[String]) -> Result<Self, Refusal> {
+        Self::try_parse_from(prompt).map_err(|_| {
+            Refusal::Unsupported("Smoor could not read the session's first message.".to_owned())
+        })
+    }
+
+    fn to_prompt(&self) -> Vec<String> {
+        let fork = self.fork.iter().map(|word| format!("--fork={word}"));
+        let images = self.image.iter().map(|path| format!("--image={path}"));
+        let text = self.text.iter().map(|text| format!("--text={text}"));
+        fork.chain(images).chain(text).collect()
+    }
+
+    pub(super) fn fork_arguments(&self) -> &[String] {
+        &self.fork
+    }
+
+    pub(super) fn is_fork(&self) -> bool {
+        !self.fork.is_empty()
+    }
+
+    /// Whether the UI begins with its list of the conversations to fork.
+    pub(super) fn opens_picker(&self) -> bool {
+        self.is_fork() && self.fork[1..].iter().all(|word| word == "--all")
+    }
+
+    /// Returns the first message as the `input` of `turn/start`. The list is empty if there is none.
+    pub(super) fn input(&self, folder: &Path) -> Vec<Value> {
+        let image =
+            |path| json!({"type": "localImage", "path": folder.join(path).to_string_lossy()});
+        let text = self.text.iter().filter(|text| !text.trim().is_empty());
+        let text = text.map(|text| json!({"type": "text", "text": text}));
+        self.image.iter().map(image).chain(text).collect()
+    }
+}
