@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 use smoor_core::session::{ParkCause, State};
-use smoor_testkit::{Reply, Transcript, is_alive, poll_until};
+use smoor_testkit::{Reply, Transcript, is_alive, poll_until, wait_until_ended};
 
 use super::{ENTER, card, drag_card};
 use crate::rig::{Rig, assert_says};
@@ -244,10 +244,12 @@ async fn with_no_tray_closing_the_window_quits_and_parks() {
     let mut rig = Rig::new().await;
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
-    let (session, app) = (rig.start("one").await, rig.status().await.pid);
+    let session = rig.start("one").await;
+    let (app, engine) = (window.app_pid(), rig.status().await.pid);
     window.close().await;
-    poll_until("the app to end", async || (!is_alive(app)).then_some(())).await;
-    assert!(!is_alive(session.pid.unwrap()));
+    wait_until_ended("the app", &[app]).await;
+    assert!(!is_alive(session.pid.unwrap()) && !rig.socket().exists());
+    wait_until_ended("the engine", &[engine]).await;
     assert_eq!(rig.list().await[0].parked.unwrap().cause, ParkCause::Quit);
 }
 

@@ -21,4 +21,5 @@ mod restoring;
 mod timers;
 mod turns;
 mod unwritten;
+mod wind_down;
 mod world;
