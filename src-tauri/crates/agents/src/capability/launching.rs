@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use smoor_core::agent::{AgentCommand, AgentEvent, Launch};
 use smoor_core::catalog::Catalog;
@@ -67,6 +68,9 @@ pub trait Codec: Send {
     /// Takes note of an event in the terminal of a terminal session.
     fn observe(&mut self, _event: TerminalEvent, _out: &mut CodecOutput) {}
 
+    /// Called when the time that was set in [`CodecOutput::timeout`] has passed.
+    fn handle_timeout(&mut self, _out: &mut CodecOutput) {}
+
     /// Begins whatever must happen before the process is stopped, such as reading an unsent draft.
     /// The caller goes on relaying lines, for a limited time, until the codec sets
     /// [`CodecOutput::may_stop`].
@@ -90,6 +94,8 @@ pub struct CodecOutput {
     /// Whether the terminal UI now accepts keys and shows no dialog, so that the keys which were
     /// pressed earlier can be delivered.
     pub is_ui_ready: bool,
+    /// The time after which to call [`Codec::handle_timeout`]. It replaces a time that is pending.
+    pub timeout: Option<Duration>,
     /// Whether the codec has finished [preparing](Codec::prepare_to_stop) the process's stop.
     pub may_stop: bool,
 }

@@ -40,6 +40,8 @@ pub struct InteractiveUse {
     pub resume: Option<ResumeTarget>,
     /// The working folder that the arguments name, which may be a relative path.
     pub folder: Option<PathBuf>,
+    /// Whether the arguments ask for a new git worktree, which Smoor then creates.
+    pub wants_worktree: bool,
     /// The model, effort and permission mode that the arguments choose. They become the session's
     /// preferences, which the user can change later, and so are not repeated in `options`.
     pub model: Option<String>,

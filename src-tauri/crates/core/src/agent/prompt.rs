@@ -213,6 +213,14 @@ impl Prompt {
         }
     }
 
+    /// Creates a prompt that stands for a dialog of the agent's terminal UI.
+    pub fn terminal(id: String, title: &str, text: String) -> Self {
+        Self {
+            kind: PromptKind::Terminal,
+            ..Self::permission(id, title, text)
+        }
+    }
+
     /// Creates a prompt that asks the user these questions.
     pub fn questions(id: String, questions: Vec<Question>) -> Self {
         let text = questions

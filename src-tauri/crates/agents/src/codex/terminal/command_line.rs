@@ -13,33 +13,8 @@ use crate::{InteractiveUse, ResumeTarget};
 
 /// Codex's other subcommands and their aliases, including the hidden ones. A single word with a
 /// hyphen is also taken for a subcommand.
-const OTHER_SUBCOMMANDS: [&str; 25] = [
-    "a",
-    "agents",
-    "app",
-    "apply",
-    "archive",
-    "cloud",
-    "completion",
-    "debug",
-    "delete",
-    "doctor",
-    "e",
-    "exec",
-    "execpolicy",
-    "features",
-    "help",
-    "login",
-    "logout",
-    "mcp",
-    "plugin",
-    "plugins",
-    "queue",
-    "review",
-    "sandbox",
-    "unarchive",
-    "update",
-];
+const OTHER_SUBCOMMANDS: &str = "a agents app apply archive cloud completion debug delete doctor e \
+    exec execpolicy features help login logout mcp plugin queue review sandbox unarchive update";
 
 #[derive(Parser)]
 #[command(no_binary_name = true, disable_help_subcommand = true)]
@@ -167,7 +142,7 @@ fn is_subcommand(word: &str) -> bool {
     let is_name = word
         .chars()
         .all(|letter| letter.is_ascii_lowercase() || letter == '-');
-    OTHER_SUBCOMMANDS.contains(&word) || (is_name && word.contains('-'))
+    OTHER_SUBCOMMANDS.split(' ').any(|name| name == word) || (is_name && word.contains('-'))
 }
 
 fn fork_arguments(target: ResumeTarget, is_any_folder: bool) -> Vec<String> {
