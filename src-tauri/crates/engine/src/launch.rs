@@ -5,8 +5,9 @@
 
 use std::path::Path;
 use std::process::Command;
+use std::sync::Arc;
 
-use smoor_agents::Codec;
+use smoor_agents::{Agent, Codec, TerminalContext, TerminalPlan};
 use smoor_core::agent::{Launch, Opening};
 use smoor_core::board::ProofRequest;
 use smoor_core::catalog::Catalog;
@@ -15,36 +16,69 @@ use smoor_history::{History, not_recorded, usable_folder};
 use smoor_store::Store;
 use smoor_system::tasks::run_blocking;
 
-/// Returns the command that runs a hosted session, and the codec that translates between Smoor's
+/// Returns the command that runs a chat session, and the codec that translates between Smoor's
 /// commands and events and the agent's protocol.
 pub(crate) async fn host_command(
     history: &History,
     launch: Launch,
 ) -> Result<(Command, Box<dyn Codec>), Refusal> {
+    prepare(history, launch, |agent, launch, transcript| {
+        agent.launcher().host(launch, transcript)
+    })
+    .await
+}
+
+/// Returns the commands that run a terminal session, and the codec that talks to them.
+pub(crate) async fn terminal_plan(
+    history: &History,
+    launch: Launch,
+    context: TerminalContext,
+) -> Result<TerminalPlan, Refusal> {
+    prepare(history, launch, move |agent, launch, transcript| {
+        let Some(launcher) = agent.terminal() else {
+            return Err(Refusal::Unsupported(
+                "This agent has no terminal UI.".to_owned(),
+            ));
+        };
+        launcher.host(launch, transcript, &context)
+    })
+    .await
+}
+
+/// Calls `build` on a blocking thread, with the agent in whose home the session runs and, for a
+/// resume, with the transcript that was proved.
+async fn prepare<T: Send + 'static>(
+    history: &History,
+    launch: Launch,
+    build: impl FnOnce(&dyn Agent, &Launch, Option<&Path>) -> Result<T, Refusal> + Send + 'static,
+) -> Result<T, Refusal> {
     match launch.opening {
         Opening::New => {
-            let agent = history.agents().get(&launch.agent)?.clone();
+            let agent = home_of_new_session(history, &launch)?;
             run_blocking(move || {
                 // A new session has no proof, and may have waited long for its slot.
                 if !launch.folder.is_dir() {
                     let path = Some(launch.folder);
                     return Err(Refusal::FolderMissing { path });
                 }
-                agent.launcher().host(&launch, None)
+                build(&*agent, &launch, None)
             })
             .await
         }
         Opening::Resume { .. } => {
             let prover = history.prover();
             let transcript = prover.proved_transcript(&launch.agent, &launch.id).await?;
-            run_blocking(move || {
-                transcript
-                    .agent
-                    .launcher()
-                    .host(&launch, Some(&transcript.path))
-            })
-            .await
+            run_blocking(move || build(&*transcript.agent, &launch, Some(&transcript.path))).await
         }
+    }
+}
+
+/// Returns the home in which a new session runs: the home that its caller has chosen, or else the
+/// agent's main home.
+fn home_of_new_session(history: &History, launch: &Launch) -> Result<Arc<dyn Agent>, Refusal> {
+    match history.homes().of_session(&launch.id) {
+        Some(chosen) => Ok(chosen),
+        None => history.agents().get(&launch.agent).cloned(),
     }
 }
 
@@ -78,7 +112,7 @@ pub(crate) async fn confirm_opened(
 ) -> Result<(), Refusal> {
     let Launch { agent, id, .. } = launch;
     if matches!(launch.opening, Opening::New) {
-        let home = history.agents().get(agent)?.clone();
+        let home = home_of_new_session(history, launch)?;
         let recorded = history.homes().record(id, &*home).await;
         recorded.map_err(not_recorded)?;
     }
