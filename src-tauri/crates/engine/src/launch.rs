@@ -5,7 +5,6 @@
 
 use std::path::Path;
 use std::process::Command;
-use std::sync::Arc;
 
 use smoor_agents::{Agent, Codec, TerminalContext, TerminalPlan};
 use smoor_core::agent::{Launch, Opening};
@@ -54,7 +53,7 @@ async fn prepare<T: Send + 'static>(
 ) -> Result<T, Refusal> {
     match launch.opening {
         Opening::New => {
-            let agent = home_of_new_session(history, &launch)?;
+            let agent = history.homes().for_launch(&launch.agent, &launch.id)?;
             run_blocking(move || {
                 // A new session has no proof, and may have waited long for its slot.
                 if !launch.folder.is_dir() {
@@ -70,15 +69,6 @@ async fn prepare<T: Send + 'static>(
             let transcript = prover.proved_transcript(&launch.agent, &launch.id).await?;
             run_blocking(move || build(&*transcript.agent, &launch, Some(&transcript.path))).await
         }
-    }
-}
-
-/// Returns the home in which a new session runs: the home that its caller has chosen, or else the
-/// agent's main home.
-fn home_of_new_session(history: &History, launch: &Launch) -> Result<Arc<dyn Agent>, Refusal> {
-    match history.homes().of_session(&launch.id) {
-        Some(chosen) => Ok(chosen),
-        None => history.agents().get(&launch.agent).cloned(),
     }
 }
 
@@ -112,7 +102,7 @@ pub(crate) async fn confirm_opened(
 ) -> Result<(), Refusal> {
     let Launch { agent, id, .. } = launch;
     if matches!(launch.opening, Opening::New) {
-        let home = home_of_new_session(history, launch)?;
+        let home = history.homes().for_launch(agent, id)?;
         let recorded = history.homes().record(id, &*home).await;
         recorded.map_err(not_recorded)?;
     }

@@ -117,6 +117,7 @@ impl<'a> Attachment<'a> {
             traits,
             environment: Some(Environment::current()),
             wake,
+            in_window: false,
         };
         let (mut updates, sender) = client.attach(request).await?;
         let attachment = loop {
