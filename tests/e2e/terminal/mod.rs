@@ -1,8 +1,8 @@
 //! Terminal sessions: each agent's real terminal UI, hosted by the engine and used through tmux.
 
 mod attach;
-mod run;
 mod claude;
+mod run;
 
 use std::collections::BTreeSet;
 use std::ops::Deref;
