@@ -1,6 +1,7 @@
 //! The user's terminal on Unix: its settings, its size, and unbuffered input and output.
 
-use std::io::{self, Stdin};
+use std::io::{self, ErrorKind};
+use std::os::fd::AsFd;
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::{Errno, ioctl_fionread, retry_on_intr};
@@ -9,7 +10,7 @@ use rustix::termios::{
     LocalModes, OptionalActions, SpecialCodeIndex, Termios, tcgetattr, tcgetwinsize, tcsetattr,
 };
 use tokio::io::Interest;
-use tokio::io::unix::AsyncFd;
+use tokio::net::unix::pipe::Receiver;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 /// The value with which a terminal's special character is turned off (`_POSIX_VDISABLE`).
@@ -59,14 +60,15 @@ pub enum Event {
 /// Receives the [`Event`]s of the terminal on stdin, which must not be in line mode.
 pub struct Events {
     /// Stdin stays blocking, because the shell shares it. It is read only when it has input.
-    stdin: AsyncFd<Stdin>,
+    stdin: Receiver,
     resizes: Signal,
 }
 
 impl Events {
     pub fn open() -> io::Result<Self> {
+        let stdin = io::stdin().as_fd().try_clone_to_owned()?;
         Ok(Self {
-            stdin: AsyncFd::with_interest(io::stdin(), Interest::READABLE)?,
+            stdin: Receiver::from_owned_fd_unchecked(stdin)?,
             resizes: signal(SignalKind::window_change())?,
         })
     }
@@ -85,21 +87,26 @@ impl Events {
     }
 }
 
-async fn read(stdin: &AsyncFd<Stdin>) -> Option<Vec<u8>> {
+/// Waits for input, and returns all that there is. Returns `None` if the terminal is gone.
+async fn read(stdin: &Receiver) -> Option<Vec<u8>> {
     loop {
-        let mut readiness = stdin.readable().await.ok()?;
-        let waiting = usize::try_from(ioctl_fionread(stdin).ok()?).ok()?;
-        if waiting > 0 {
-            let mut input = vec![0; waiting];
-            let length = retry_on_intr(|| rustix::io::read(stdin, &mut input)).ok()?;
-            input.truncate(length);
-            return (length > 0).then_some(input);
+        let readiness = stdin.ready(Interest::READABLE).await.ok()?;
+        match stdin.try_io(|| read_waiting(stdin)) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock && !readiness.is_read_closed() => {}
+            outcome => return outcome.ok().filter(|input| !input.is_empty()),
         }
-        if readiness.ready().is_read_closed() {
-            return None;
-        }
-        readiness.clear_ready();
     }
+}
+
+fn read_waiting(stdin: &Receiver) -> io::Result<Vec<u8>> {
+    let waiting = ioctl_fionread(stdin)?;
+    if waiting == 0 {
+        return Err(ErrorKind::WouldBlock.into());
+    }
+    let mut input = vec![0; waiting as usize];
+    let length = retry_on_intr(|| rustix::io::read(stdin, &mut input))?;
+    input.truncate(length);
+    Ok(input)
 }
 
 /// Writes all of `bytes` to stdout, waiting for as long as the terminal takes to accept them.

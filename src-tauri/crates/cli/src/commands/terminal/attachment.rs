@@ -177,9 +177,9 @@ impl<'a> Attachment<'a> {
             Ok(Ending::Ended {
                 reason, message, ..
             }) => {
-                let shown = self.context.client().call(ShowRequest { id: id.clone() });
+                let client = self.context.client();
                 if reason == EndReason::Closed
-                    && let Ok(session) = shown.await
+                    && let Ok(session) = client.call(ShowRequest { id: id.clone() }).await
                     && let Some(refusal) = session.refusal
                 {
                     return Err(refusal);

@@ -29,7 +29,8 @@ impl Terminal {
         let (pty, child) = spawn(home, command);
         let (output, keyboard) = pty.into_split();
         let keyboard = Arc::new(Mutex::new(keyboard));
-        let (parser, screen) = watch::channel(vt100::Parser::new(ROWS, COLUMNS, 0));
+        let [rows, columns] = [ROWS, COLUMNS].map(|length| length.try_into().unwrap());
+        let (parser, screen) = watch::channel(vt100::Parser::new(rows, columns, 0));
         let reader = tokio::spawn(emulate(output, keyboard.clone(), parser));
         Self {
             child,
