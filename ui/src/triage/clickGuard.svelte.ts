@@ -27,7 +27,10 @@ export const singleClicks: Attachment<HTMLElement> = (element) => {
 /** Drops a click on a session that has just taken another session's place under the pointer. */
 export const steadyClicks: Attachment<HTMLElement> = (view) => {
   let pointer: PointerEvent | null = null;
+  /** The session that the user last pointed at or clicked. */
   let aimedId: string | undefined;
+  /** The session that is under the pointer now, which may have slid there. */
+  let pointedId: string | undefined;
   let slidAt = -Infinity;
   let frame = 0;
 
@@ -49,19 +52,22 @@ export const steadyClicks: Attachment<HTMLElement> = (view) => {
    */
   function aim(): void {
     const id = idUnderPointer();
-    if (id !== aimedId) slidAt = -Infinity;
-    aimedId = id;
+    if (id !== pointedId) aimedId = id;
+    pointedId = id;
   }
 
   function detectSlide(): void {
     const id = idUnderPointer();
-    if (aimedId !== undefined && id !== aimedId) slidAt = performance.now();
-    aimedId = id;
+    if (pointedId !== undefined && id !== pointedId) slidAt = performance.now();
+    pointedId = id;
   }
 
   function onClick(click: MouseEvent): void {
     const isByKey = click.detail === 0;
-    if (!isByKey && performance.now() - slidAt < SETTLE_MS) swallow(click);
+    if (isByKey) return;
+    // A card that shrinks away from the pointer and grows back is still the one that was aimed at.
+    if (pointedId !== aimedId && performance.now() - slidAt < SETTLE_MS) swallow(click);
+    else aimedId = pointedId;
   }
 
   const changes = new MutationObserver(() => {
