@@ -34,6 +34,7 @@ async fn each_event_is_notified_once_as_text_unless_it_is_in_view_or_turned_off(
         .await;
 
     window.screen.focus().await;
+    window.wait_until("document.hasFocus()").await;
     rig.session(&["budget", id, "off"]).await;
     rig.model.set_default_reply(Reply::Text("Seen".into()));
     rig.model.on("other", Reply::Text("Unseen".into()));
@@ -127,16 +128,27 @@ async fn the_welcome_panel_shows_once_and_the_window_size_is_remembered() {
     rig.save_transcript(&["one"]);
     let _desktop = rig.desktop().await;
     fs::remove_file(rig.home.path(Desktop::WELCOME_MARKER)).unwrap();
+    fs::remove_file(rig.home.path("bin/claude")).unwrap();
     let window = rig.window().await;
-    assert_says(
-        &window.shows("[data-welcome]", "2.1.358").await,
-        &[
-            "Start a session",
-            "Claude Code is ready",
-            "Codex was not found",
-            "/smoor/vault",
-        ],
-    );
+    let page = window
+        .shows("body", "First, set up one of these agents")
+        .await;
+    assert_says(&page, &["Claude Code was not found", "Codex was not found"]);
+    assert!(!page.contains('`'), "{page}");
+    let warnings = window.texts(".notice, [data-welcome] .danger").await;
+    assert_eq!(warnings, [""; 0]);
+
+    rig.home.install_claude();
+    window.click("[data-welcome] button", "Check again").await;
+    for text in [
+        "2.1.358",
+        "Start a session",
+        "Claude Code is ready",
+        "Codex was not found",
+        "/smoor/vault",
+    ] {
+        window.shows("[data-welcome]", text).await;
+    }
     window.shows("[data-session]", "one").await;
     window.click("[data-welcome] button", "Got it").await;
     window.resize(1_000, 640).await;

@@ -112,8 +112,7 @@ async fn a_real_click_acts_once_and_on_the_card_that_it_was_aimed_at() {
     let idle = ids_in(&window, "idle").await;
     let park = |id| format!("{} .status button", card("idle", id));
     input.point_at(centre_of(&window, &park(&idle[0])).await);
-    input.click();
-    input.click();
+    input.double_click();
     window.shows(&card("parked", &idle[0]), "Wake").await;
 
     wait_for_whole_cards(&window, "closed", 7).await;
@@ -142,6 +141,42 @@ async fn a_real_click_acts_once_and_on_the_card_that_it_was_aimed_at() {
     window.shows("article.cursor", "two").await;
     input.type_text(&format!("{CAPS_LOCK}xc{CAPS_LOCK}"));
     window.shows("[data-column=closed] article", "two").await;
+}
+
+#[tokio::test]
+async fn a_card_that_slides_under_the_pointer_by_itself_takes_no_click_until_it_has_settled() {
+    let mut rig = Rig::new().await;
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    let (first, second) = (rig.start("one").await.id, rig.start("two").await.id);
+    let [aimed_at, slides] = [&first, &second].map(|id| card("idle", id.as_str()));
+    window.shows(&slides, "Reply to: two").await;
+    // The page's clock stands still, so that the test decides when the card has settled.
+    let prepare = "window.now = 0;
+        performance.now = () => window.now;
+        addEventListener('click', (click) => (window.lastClick = click), true)";
+    window.run(prepare, []).await;
+    let input = window.screen.input().await;
+    let park = format!("{aimed_at} .status button");
+    let (left, top) = centre_of(&window, &park).await;
+    input.point_at((left, top));
+    window.shows(&format!("{park}:hover"), "Park").await;
+
+    rig.session(&["park", first.as_str()]).await;
+    window.shows(&card("parked", first.as_str()), "Wake").await;
+    let next_park = format!("{slides} .status button");
+    assert_eq!(centre_of(&window, &next_park).await, (left, top));
+    input.click();
+    let was_dropped =
+        format!("lastClick.target.closest({next_park:?}) && lastClick.defaultPrevented");
+    wait_until_true(&window, &was_dropped).await;
+    assert_eq!(rig.show(second.as_str()).await.state, State::Idle);
+
+    // The pointer moves within the button, or the next click could count as a double click.
+    window.run("window.now = 1000", []).await;
+    input.point_at((left + 12, top));
+    input.click();
+    window.shows(&card("parked", second.as_str()), "Wake").await;
 }
 
 #[tokio::test]
@@ -231,8 +266,7 @@ async fn queued_sessions_are_in_starting_order_and_one_whose_folder_has_gone_nee
         )
         .await,
     );
-    input.click();
-    input.click();
+    input.double_click();
     window.shows(&card("parked", &queued[2]), "Queued #2").await;
 
     fs::remove_dir(&folder).unwrap();
@@ -272,6 +306,12 @@ async fn a_card_shows_no_error_once_its_cause_has_gone() {
     window
         .shows(&format!("{original} [data-reason=damaged]"), "")
         .await;
+    let blames_folder = format!("{original} [data-reason=folder_missing]");
+    wait_until_true(
+        &window,
+        &format!("!document.querySelector({blames_folder:?})"),
+    )
+    .await;
 
     let id = rig.start("spend").await.id;
     let id = id.as_str();

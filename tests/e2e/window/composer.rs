@@ -137,7 +137,10 @@ async fn the_field_completes_names_recalls_prompts_and_holds_back_an_unknown_com
     window
         .type_into("textarea", &format!("{ENTER}{ENTER}"))
         .await;
-    window.shows("[data-role=notice]", "Context Usage").await;
+    window
+        .shows("[data-role=notice] :is(h2, h3, h4)", "Context Usage")
+        .await;
+    window.shows("[data-role=notice] td", "System prompt").await;
     wait_for_draft(&window, "").await;
     send_when_idle(&window, "/nonesuch please").await;
     window.shows("[data-unknown-command]", "paid message").await;
@@ -209,9 +212,8 @@ async fn a_draft_typed_without_an_engine_survives_a_reload_and_reaches_the_next_
         0o600
     );
     let engine = rig.serve().await;
-    window.run("location.reload()", []).await;
+    window.reload().await;
     wait_for_stored_draft(&rig, &id, "before, during, again").await;
-    window.shows("textarea", "").await;
     wait_for_draft(&window, "before, during, again").await;
     poll_until("the backup to go", async || {
         (!backup.exists()).then_some(())

@@ -1,7 +1,7 @@
 //! What the dialogs keep: the screen behind them, the user's choices, and refused text.
 
 use pretty_assertions::assert_eq;
-use smoor_testkit::Window;
+use smoor_testkit::{Window, poll_until};
 
 use super::{CONTROL, ENTER, ESCAPE, open_session, value_of, wait_until_true};
 use crate::rig::Rig;
@@ -37,6 +37,44 @@ async fn new_session_opens_over_the_screen_and_keeps_its_choices_after_escape() 
     window.press(&format!("{CONTROL}n")).await;
     window.shows("[data-mode-description]", "Reads files").await;
     assert_eq!(value_of(&window, "mode").await, "read-only");
+}
+
+/// WebKitGTK paints scrollbars on top of everything else only if it has no GPU compositing.
+#[tokio::test]
+async fn a_columns_scrollbar_is_not_painted_through_a_dialog() {
+    let mut rig = Rig::new().await;
+    rig.home.set("WEBKIT_DISABLE_COMPOSITING_MODE", "1");
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    for _ in 0..12 {
+        let past = rig.save_transcript(&["one"]);
+        rig.session(&["restore", past.id(), "--parked"]).await;
+    }
+    window.shows("[data-column=parked] h2", "12").await;
+    window.resize(1_000, 800).await;
+    let cards = "[data-column=parked] [data-cards]";
+    window.wait_until_still(cards).await;
+    let edge_of = async |selector: &str, side: &str| -> i16 {
+        let script = "const box = document.querySelector(arguments[0]).getBoundingClientRect();
+            return Math.round(box[arguments[1]])";
+        serde_json::from_value(window.run(script, [selector, side]).await).unwrap()
+    };
+    let right = edge_of(cards, "right").await;
+    // A scrollbar stays visible for as long as the pointer rests on it.
+    let input = window.screen.input().await;
+    input.point_at((right - 4, 700));
+    window.shows(&format!("{cards}:hover"), "").await;
+
+    window.press(&format!("{CONTROL}n")).await;
+    window.wait_until_still("dialog").await;
+    assert!(edge_of("dialog", "right").await > right + 12);
+    let padding = edge_of("dialog", "bottom").await - 10;
+    poll_until("the dialog's padding to have one colour", async || {
+        let strip = window.screen.pixels((right - 20, padding), (24, 1)).await;
+        let plain = window.screen.pixels((500, padding), (24, 1)).await;
+        (strip == plain).then_some(())
+    })
+    .await;
 }
 
 #[tokio::test]

@@ -36,6 +36,7 @@ async fn the_theme_applies_before_any_engine_answers_and_overrides_the_desktop()
     let window = Window::open(&rig.home, SMOOR).await;
     window.shows("[role=alert]", "Reconnect").await;
     wait_for_page_colour(&window, LIGHT_PAGE).await;
+    window.screen.window().await;
     assert_eq!(window.screen.windows().len(), 1);
 
     std::fs::remove_file(rig.home.path(".local/share/smoor")).unwrap();
@@ -67,7 +68,7 @@ async fn keys_zoom_the_window_and_a_reloaded_page_remembers_the_level() {
         __TAURI_INTERNALS__.invoke('set_zoom', {factor: 1}).then(done)";
     window.run_async(restart, Vec::new()).await;
     wait_for_width(&window, 1_000).await;
-    window.run("location.reload()", []).await;
+    window.reload().await;
     wait_for_width(&window, 800).await;
 }
 

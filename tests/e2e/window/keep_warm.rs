@@ -38,9 +38,18 @@ async fn a_card_counts_down_is_kept_warm_by_a_click_and_is_stopped_by_its_budget
     let mark_as_seen = AcknowledgeRequest { id: id.to_owned() };
     rig.client().await.call(mark_as_seen).await.unwrap();
     window.click("nav a", "Sessions").await;
-    window
+    let kept_warm = window
         .shows(&format!("{idle} [data-now=cache]"), "Kept warm · 1 ping, ")
         .await;
+    let ping_cost = kept_warm.split_once("1 ping, ").unwrap().1.trim();
+    assert_ne!(ping_cost, "$0.00");
+    window.click("nav a", "Spend").await;
+    let report = window.shows("[data-warm]", "Cost of 1 ping").await;
+    let (_, figures) = report.split_once("Cost of 1 ping").unwrap();
+    assert!(
+        figures.trim().starts_with(ping_cost),
+        "{ping_cost}: {report}"
+    );
     open_session(&window, id).await;
     window.shows("[data-facts=spend]", "1 ping").await;
     window.click("[data-facts=spend] button", "Budget").await;
@@ -86,4 +95,24 @@ async fn the_spend_page_has_the_rebuilds_and_applies_its_advice() {
     window.click(".tile button", "Resume pings").await;
     window.shows(".tile", "In use").await;
     assert!(!rig.status().await.keep_warm.paused);
+}
+
+#[tokio::test]
+async fn the_advice_charges_the_one_hour_premium_only_on_writes_that_would_remain() {
+    let mut rig = Rig::new().await;
+    let ago = |minutes| Timestamp::now() - SignedDuration::from_mins(minutes);
+    let turn =
+        |all: Transcript, minutes| all.at(ago(minutes)).prompt("go").cached_reply(0, 100_000);
+    let transcript = [350, 300, 250, 200]
+        .into_iter()
+        .fold(Transcript::new(&rig.project), turn);
+    rig.home.save(&transcript);
+    let _desktop = rig.desktop().await;
+    let window = rig.window().await;
+    window.click("nav a", "Spend").await;
+    // Three rebuilds of $0.48 are avoided, and only the first write costs $0.30 more.
+    assert_says(
+        &window.shows(".tile", "The 1-hour cache would have").await,
+        &["$1.14", "after costs of $0.30"],
+    );
 }

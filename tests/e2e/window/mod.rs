@@ -24,7 +24,7 @@ mod terminal;
 mod triage;
 mod workflow;
 
-use smoor_testkit::{Window, poll_until};
+use smoor_testkit::Window;
 
 const CONTROL: &str = Window::CONTROL;
 const DOWN: &str = Window::DOWN;
@@ -62,11 +62,7 @@ async fn value_of(window: &Window, name: &str) -> serde_json::Value {
 
 /// Waits until a JavaScript expression is true in the page.
 async fn wait_until_true(window: &Window, expression: &str) {
-    let script = format!("return {expression}");
-    poll_until(expression, async || {
-        (window.run(&script, []).await == true).then_some(())
-    })
-    .await;
+    window.wait_until(expression).await;
 }
 
 /// Drags a card between columns, and drops the card once the target column shows `drop_hint`.
@@ -80,7 +76,7 @@ async fn drag_card(window: &Window, id: &str, from: &str, to: &str, drop_hint: &
 
 /// Returns the position of an element's centre, for real X11 events.
 async fn centre_of(window: &Window, selector: &str) -> (i16, i16) {
-    window.shows(selector, "").await;
+    window.wait_until_still(selector).await;
     let script = "const box = document.querySelector(arguments[0]).getBoundingClientRect();
         return [box.x + box.width / 2, box.y + box.height / 2].map(Math.round)";
     serde_json::from_value(window.run(script, [selector]).await).unwrap()

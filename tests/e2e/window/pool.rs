@@ -1,6 +1,6 @@
 //! The message queue, background tasks and lost sessions.
 
-use super::{ENTER, card, drag_card};
+use super::{ENTER, card, drag_card, wait_until_true};
 use crate::rig::Rig;
 
 #[tokio::test]
@@ -41,6 +41,11 @@ async fn a_message_waits_behind_background_work_until_that_is_stopped() {
     window.shows("header", "+1").await;
     window.click("[data-queue] button", "Withdraw").await;
     window.shows("aside", "to free a slot").await;
+    wait_until_true(
+        &window,
+        "document.querySelector('textarea').value === 'two'",
+    )
+    .await;
     window
         .type_into("textarea", &format!(" and three{ENTER}"))
         .await;

@@ -72,10 +72,7 @@ async fn the_list_groups_and_sorts_sessions_and_answers_prompts_as_the_board_doe
     window.click("[role=columnheader] button", "Session").await;
     wait_for_texts(&window, projects, &["cwd", "oss/api", "shop", "work/api"]).await;
     window.click("[role=columnheader] button", "Session").await;
-    window
-        .run("window.isOldPage = true; location.reload()", [])
-        .await;
-    wait_until_true(&window, "!window.isOldPage").await;
+    window.reload().await;
     window.shows("[aria-sort=descending]", "Session").await;
     wait_for_texts(&window, projects, &["work/api", "shop", "oss/api", "cwd"]).await;
 

@@ -6,7 +6,7 @@ use pretty_assertions::assert_eq;
 use serde_json::json;
 use smoor_testkit::Transcript;
 
-use super::card;
+use super::{card, wait_until_true};
 use crate::rig::{Rig, assert_says};
 
 #[tokio::test]
@@ -80,10 +80,8 @@ async fn a_repaired_copy_says_what_it_lacks_and_the_damaged_one_can_be_forgotten
     window.click("[role=menuitem]", "Forget…").await;
     window.click("dialog button", "Forget").await;
     window.shows("[data-column=idle] article", "repaired").await;
-    assert_eq!(
-        (window.texts(&closed).await.len(), rig.list().await.len()),
-        (0, 1)
-    );
+    wait_until_true(&window, &format!("!document.querySelector({closed:?})")).await;
+    assert_eq!(rig.list().await.len(), 1);
 }
 
 #[tokio::test]

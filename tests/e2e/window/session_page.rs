@@ -6,7 +6,7 @@ use smoor_testkit::{Reply, Window};
 
 use super::{CONTROL, ENTER, ESCAPE, open_session, wait_until_true};
 use crate::cli::editor::{editor_arguments, install_editor};
-use crate::rig::{Rig, assert_says};
+use crate::rig::Rig;
 
 const F6: &str = "\u{e036}";
 
@@ -36,6 +36,7 @@ async fn the_list_holds_a_clicked_row_and_two_panes_have_their_own_keys() {
     let blocked = rig.start("blocked").await.id;
     window.screen.focus().await;
     open_session(&window, blocked.as_str()).await;
+    window.shows("[data-prompt]", "touch made").await;
     let order = async || window.texts("[data-listed] .one-line").await;
     assert_eq!(order().await, ["blocked", "first", "second", "third"]);
 
@@ -89,10 +90,9 @@ async fn esc_stops_a_turn_only_from_the_message_box_and_the_header_continues_it(
     let window = rig.window().await;
     let id = rig.start("one").await.id.to_string();
     open_session(&window, &id).await;
-    assert_says(
-        &window.shows("[data-facts=summary]", "$0.").await,
-        &["shop", &rig.show(&id).await.branch.unwrap()],
-    );
+    for fact in ["$0.", "shop", &rig.show(&id).await.branch.unwrap()] {
+        window.shows("[data-facts=summary]", fact).await;
+    }
     window.click("[aria-label='Open in editor']", "").await;
     assert_eq!(
         editor_arguments(&rig).await,
@@ -110,7 +110,7 @@ async fn esc_stops_a_turn_only_from_the_message_box_and_the_header_continues_it(
     window.click("[aria-label=Details]", "").await;
     wait_for_count(&window, "aside", 0).await;
     window.type_into("[aria-label=Details]", ESCAPE).await;
-    window.run("location.reload()", []).await;
+    window.reload().await;
     window.shows("[data-activity]", "").await;
     assert!(rig.show(&id).await.in_turn);
     assert_eq!(window.texts("aside").await, [""; 0]);

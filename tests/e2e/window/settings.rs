@@ -174,6 +174,9 @@ async fn typed_text_survives_a_refusal_navigation_and_a_lost_engine_and_nothing_
 
     engine.terminate().await;
     window.shows("[role=alert]", "Reconnect").await;
+    window.click("nav a", "Sessions").await;
+    window.click("[data-refused-setting] button", "Open").await;
+    assert_eq!(value_of(&window, "budget.day_usd").await, "1,000");
     window.type_into(DAY_BUDGET, &format!("{CONTROL}a")).await;
     window.press("7,50").await;
     window.click("[role=alert] button", "Reconnect").await;

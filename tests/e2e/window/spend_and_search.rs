@@ -1,6 +1,7 @@
 //! The Spend and Search screens.
 
-use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 use smoor_testkit::{Rollout, Transcript, poll_until};
 
 use super::ENTER;
@@ -66,12 +67,39 @@ async fn the_spend_page_adds_up_both_agents_over_a_range_and_follows_new_turns()
     .await;
     window.click("[data-table=session] a", "today").await;
     window.shows("[data-role=assistant]", "MORE").await;
+
+    // One turn lies on each side of both ends of last month.
+    let now = Timestamp::now().to_zoned(TimeZone::UTC);
+    let this_month = now.first_of_month().unwrap().start_of_day().unwrap();
+    let last_month = this_month.yesterday().unwrap().first_of_month().unwrap();
+    for start in [last_month, this_month] {
+        for seconds in [-10, 0] {
+            let time = start.timestamp() + SignedDuration::from_secs(seconds);
+            rig.home
+                .save(&Transcript::new(&rig.project).at(time).turn("near an end"));
+        }
+    }
+    rig.sync().await;
+    window.click("nav a", "Spend").await;
+    window
+        .click("select[name=period] option", "Last month")
+        .await;
+    assert_says(
+        &window.shows(".tile", "2 requests in 2 sessions").await,
+        &["Last month", "$0.09"],
+    );
 }
 
 #[tokio::test]
 async fn a_search_marks_its_hits_as_text_filters_them_and_opens_one() {
     let mut rig = Rig::new().await;
     rig.save_transcript(&["first", "<img src=x> retry_count"]);
+    let markdown = "## Result\n\nThe **retry_count** is `three`.";
+    rig.home.save(
+        &Transcript::new(&rig.project)
+            .prompt("third")
+            .reply(markdown),
+    );
     let rollout = Rollout::new(&rig.project)
         .turn("second")
         .command("grep retry_count", "found");
@@ -81,6 +109,12 @@ async fn a_search_marks_its_hits_as_text_filters_them_and_opens_one() {
     window.type_into("input[name=search]", "retry_count").await;
     window.shows("[data-hit]", "<img src=x> retry_count").await;
     window.shows("[data-hit] mark", "retry_count").await;
+    window
+        .shows(
+            "[data-hit] .snippet",
+            "third Result The retry_count is three.",
+        )
+        .await;
 
     window.click("select[name=agent] option", "Codex").await;
     poll_until("one hit", async || {

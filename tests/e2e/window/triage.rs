@@ -77,6 +77,13 @@ async fn ten_blocked_sessions_take_twenty_keys() {
         wait_until_answered(&rig, id).await;
     }
     window.shows("[data-kind=blocked]", "0 blocked").await;
+    // The last answered card joins the end of a full column, which must not scroll after it.
+    window.shows("[data-column=idle] h2", "10").await;
+    let idle_cards = "[data-column=idle] [data-cards]";
+    window.wait_until_still(idle_cards).await;
+    let scrolling = "const cards = document.querySelector(arguments[0]);
+        return [cards.scrollHeight > cards.clientHeight, cards.scrollTop]";
+    assert_eq!(window.run(scrolling, [idle_cards]).await, json!([true, 0]));
     for (agent, sessions) in ["claude", "codex"].into_iter().zip(round.chunks(5)) {
         let exists = |name| rig.project.join(format!("{agent}-{name}")).exists();
         assert_eq!(["yes", "no", "edit"].map(exists), [true, false, true]);

@@ -3,11 +3,16 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, DirBuilder};
+use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, lchown, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Weak;
+use std::thread;
+use std::time::Duration;
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use procfs::process::{Process, all_processes};
 use rustix::process::{Signal, geteuid};
 use serde_json::{Value, json};
@@ -27,6 +32,8 @@ const PINNED_AGENTS: &str = concat!(
 );
 /// The user id of `nobody`, as whom commands run after [`Home::drop_privileges`].
 const NOBODY: u32 = 65534;
+/// How long before midnight no more homes are created. This is longer than a passing test takes.
+const MIDNIGHT_MARGIN: Duration = Duration::from_mins(3);
 /// The prefixes of the names of the variables that a home's login shell exports.
 const PROFILE_VARIABLES: [&str; 4] = ["PATH", "ANTHROPIC_", "CLAUDE_CODE_", "SIMULATED_KEY"];
 
@@ -100,6 +107,7 @@ impl Home {
     }
     /// Creates a home with basic shell tools and no agent.
     pub fn empty() -> Self {
+        avoid_midnight();
         // Codex refuses a home under /tmp.
         let folder = tempfile::Builder::new()
             .prefix("smoor-test-")
@@ -237,7 +245,16 @@ impl Home {
     pub fn write(&self, relative: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> PathBuf {
         let path = self.path(relative);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(&path, contents).unwrap();
+        // The file is not emptied first, because an engine that watches it could read it then.
+        let mut options = fs::File::options();
+        let mut file = options
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(&path)
+            .unwrap();
+        file.write_all(contents.as_ref()).unwrap();
+        file.set_len(contents.as_ref().len() as u64).unwrap();
         path
     }
 
@@ -360,5 +377,16 @@ impl Home {
             command.uid(user).gid(user);
         }
         command
+    }
+}
+
+/// Waits for the next day if the current day is about to end in UTC, which is the homes' time zone.
+/// Today's spend, daily budgets and the date in the agents' prompts all change at midnight.
+fn avoid_midnight() {
+    let now = Timestamp::now().to_zoned(TimeZone::UTC);
+    let midnight = now.tomorrow().unwrap().start_of_day().unwrap();
+    let left = now.duration_until(&midnight).unsigned_abs();
+    if left < MIDNIGHT_MARGIN {
+        thread::sleep(left);
     }
 }

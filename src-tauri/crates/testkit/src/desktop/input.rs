@@ -58,6 +58,12 @@ impl<'a> Input<'a> {
         self.send([BUTTON_PRESS_EVENT, BUTTON_RELEASE_EVENT], LEFT_BUTTON);
     }
 
+    /// Clicks twice. The events are sent together, so that no delay of the test can part them.
+    pub fn double_click(&self) {
+        let (press, release) = (BUTTON_PRESS_EVENT, BUTTON_RELEASE_EVENT);
+        self.send([press, release, press, release], LEFT_BUTTON);
+    }
+
     pub fn right_click(&self) {
         self.send([BUTTON_PRESS_EVENT, BUTTON_RELEASE_EVENT], RIGHT_BUTTON);
     }
@@ -110,11 +116,11 @@ impl<'a> Input<'a> {
     }
 
     fn send<const N: usize>(&self, events: [u8; N], detail: u8) {
-        for event in events {
-            xtest::fake_input(self.connection, event, detail, CURRENT_TIME, NONE, 0, 0, 0)
-                .unwrap()
-                .check()
-                .unwrap();
+        let requests = events.map(|event| {
+            xtest::fake_input(self.connection, event, detail, CURRENT_TIME, NONE, 0, 0, 0).unwrap()
+        });
+        for request in requests {
+            request.check().unwrap();
         }
     }
 }

@@ -100,6 +100,41 @@ impl Window {
         self.wait_for(selector, text, attempt).await
     }
 
+    /// Waits until a JavaScript expression is true in the page. An expression that throws, as it
+    /// does while its element is missing, is not true yet.
+    pub async fn wait_until(&self, expression: &str) {
+        let script = format!("return {expression}");
+        let mut last = None;
+        let is_true = async || {
+            let outcome = last.insert(self.client.execute(&script, Vec::new()).await);
+            matches!(outcome, Ok(Value::Bool(true))).then_some(())
+        };
+        if timeout(EVENT_TIMEOUT, poll_forever(is_true)).await.is_err() {
+            panic!(
+                "gave up on {expression}, which was last {last:?}. The page shows: {:?}",
+                self.texts("body").await
+            );
+        }
+    }
+
+    /// Waits until the first element that matches is displayed, enabled and no longer moving.
+    pub async fn wait_until_still(&self, selector: &str) -> Element {
+        let still = async || {
+            let element = self.find_still(selector, "").await?;
+            none_if_stale(element.is_displayed().await)?.then_some(element)
+        };
+        self.wait_for(selector, "", still).await
+    }
+
+    /// Reloads the page, and waits until the new page has replaced the old one.
+    pub async fn reload(&self) {
+        let reload = "window.isOldPage = true; setTimeout(() => location.reload())";
+        // The page may go before the driver gets its answer.
+        self.client.execute(reload, Vec::new()).await.ok();
+        self.wait_until("!window.isOldPage && document.querySelector('body > header') !== null")
+            .await;
+    }
+
     /// Returns the texts of all elements that match `selector` now, without waiting.
     pub async fn texts(&self, selector: &str) -> Vec<String> {
         let script = "return [...document.querySelectorAll(arguments[0])]
@@ -140,7 +175,13 @@ impl Window {
     }
 
     pub async fn type_into(&self, selector: &str, keys: &str) {
-        let send_keys = async || none_if_stale(self.find(selector, "").await.send_keys(keys).await);
+        let send_keys = async || {
+            match self.find(selector, "").await.send_keys(keys).await {
+                // A new row of a long list is hidden until it has been measured.
+                Err(error) if error.is_element_not_interactable() => None,
+                outcome => none_if_stale(outcome),
+            }
+        };
         self.wait_for(selector, "", send_keys).await;
     }
 
@@ -152,12 +193,7 @@ impl Window {
             x: 0.0,
             y: 0.0,
         };
-        // A new row of a long list is hidden until it has been measured.
-        let shown = async || {
-            let element = self.find_still(from, "").await?;
-            none_if_stale(element.is_displayed().await)?.then_some(element)
-        };
-        let from = self.wait_for(from, "", shown).await;
+        let from = self.wait_until_still(from).await;
         let to = self.find(to, "").await;
         let mouse = mouse()
             .then(move_to(from))
