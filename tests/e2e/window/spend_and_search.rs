@@ -69,7 +69,7 @@ async fn the_spend_page_adds_up_both_agents_over_a_range_and_follows_new_turns()
     window.shows("[data-role=assistant]", "MORE").await;
 
     // One turn lies on each side of both ends of last month.
-    let now = Timestamp::now().to_zoned(TimeZone::UTC);
+    let now = Timestamp::now().to_zoned_datetime(TimeZone::UTC);
     let this_month = now.first_of_month().unwrap().start_of_day().unwrap();
     let last_month = this_month.yesterday().unwrap().first_of_month().unwrap();
     for start in [last_month, this_month] {

@@ -9,10 +9,8 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Weak;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use procfs::process::{Process, all_processes};
 use rustix::process::{Signal, geteuid};
 use serde_json::{Value, json};
@@ -383,9 +381,8 @@ impl Home {
 /// Waits for the next day if the current day is about to end in UTC, which is the homes' time zone.
 /// Today's spend, daily budgets and the date in the agents' prompts all change at midnight.
 fn avoid_midnight() {
-    let now = Timestamp::now().to_zoned(TimeZone::UTC);
-    let midnight = now.tomorrow().unwrap().start_of_day().unwrap();
-    let left = now.duration_until(&midnight).unsigned_abs();
+    let day = Duration::from_hours(24).as_secs();
+    let left = Duration::from_secs(day - UNIX_EPOCH.elapsed().unwrap().as_secs() % day);
     if left < MIDNIGHT_MARGIN {
         thread::sleep(left);
     }
