@@ -9,3 +9,4 @@ mod reading;
 mod repair;
 #[path = "../support/mod.rs"]
 mod support;
+mod terminal;

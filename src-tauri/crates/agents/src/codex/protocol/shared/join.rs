@@ -10,7 +10,7 @@ use smoor_core::{Refusal, SessionId};
 
 use super::mirror::SettingsMirror;
 use super::threads::ThreadKind;
-use super::{SharedProtocol, Stage, UiAction};
+use super::{SharedProtocol, Stage, UiAction, action_of};
 use crate::CodecOutput;
 use crate::codex::protocol::client::RequestPurpose;
 use crate::codex::protocol::rpc::RpcResult;
@@ -46,11 +46,12 @@ pub(crate) enum JoinStep {
 impl SharedProtocol {
     pub(super) fn on_thread_started(&mut self, thread: &Value, out: &mut CodecOutput) {
         let (id, kind) = (str_or_empty(&thread["id"]), ThreadKind::of(thread));
-        self.threads.set_kind(id, kind);
         // The model can also start conversations, with tools that the UI gives it.
         if kind == ThreadKind::Auxiliary || thread["threadSource"] != "user" {
-            return;
+            return self.threads.set_kind(id, kind);
         }
+        // The kind stays open, so that an early turn does not make this look like a resumed thread.
+        self.threads.notice(id);
         if thread["forkedFromId"].is_null() {
             // Moving a thread to the section that it is already in has no other effect.
             let params = json!({"threadId": id, "sectionId": null});
@@ -109,7 +110,11 @@ impl SharedProtocol {
                 self.enter(origin, &reply, out);
                 return Some(UiAction::Command);
             }
-            (JoinStep::FindTurn, Ok(turns)) => self.catch_up(&turns["data"][0], out),
+            (JoinStep::FindTurn, Ok(turns)) => {
+                let turn = &turns["data"][0];
+                self.catch_up(turn, out);
+                return action_of(&turn["items"][0]);
+            }
             (JoinStep::ReadConfig(origin), Ok(config)) => {
                 let protocol = &mut self.protocol;
                 let params = protocol

@@ -32,7 +32,7 @@ impl ThreadKind {
 /// The threads that the server has loaded beside the session's.
 #[derive(Default)]
 pub(super) struct OtherThreads {
-    /// Each thread's kind, which is `None` while the server is being asked for it.
+    /// Each thread's kind, which is `None` while Smoor is identifying or joining the thread.
     kinds: HashMap<String, Option<ThreadKind>>,
     /// The threads that the user has left, and to which Smoor is still subscribed.
     former: HashSet<String>,
