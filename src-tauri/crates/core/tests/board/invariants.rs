@@ -8,16 +8,20 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Choice, Exit, ExitStatus};
 use smoor_core::board::{
-    Action, BulkAction, Caller, Consent, Generation, Input, Limits, Now, ReleaseOptions,
-    RestoreOptions,
+    Action, BulkAction, Caller, Consent, Generation, Input, Limits, NewSession, Now,
+    ReleaseOptions, RestoreOptions,
 };
 use smoor_core::budget::{BudgetLevel, Budgets};
-use smoor_core::session::{Activity, ExternalExit, Phase, Preference, Preferences, State};
+use smoor_core::session::{
+    Activity, ExternalExit, Hold, Interface, MissingFeature, Phase, Preference, Preferences, State,
+};
 use smoor_core::warm::{BillingTerms, PingOutcome, WarmMode, WarmPolicy};
 use smoor_core::{BackgroundVerdict, Money, Refusal, SessionId, Verified};
 
+use crate::terminals::{dialog, new_terminal};
 use crate::world::{
-    IDLE, OPEN_ELSEWHERE, Process, World, asked, billed, disk_full, restore, send, set, summary,
+    IDLE, OPEN_ELSEWHERE, Process, World, asked, billed, disk_full, missing, restore, send, set,
+    summary,
 };
 
 const CAP: usize = 2;
@@ -27,6 +31,13 @@ const PAST: [&str; 3] = ["a", "b", "c"];
 #[derive(Debug, Clone)]
 enum Occurrence {
     Start,
+    StartTerminal {
+        has_message: bool,
+        replies_at_once: bool,
+    },
+    Type(Index),
+    /// A process resumes another session, which the second index picks.
+    Switch(Index, Index),
     Ask(Index, Action),
     AskMany(BulkAction),
     /// A step of a generated scenario in which all of the board's pending effects succeed. Without
@@ -71,6 +82,12 @@ fn occurrence(writes_can_fail: bool) -> impl Strategy<Value = Occurrence> {
             answer: Answer::Allow,
             wait: true,
         },
+        Action::Wake,
+        Action::Wake,
+        Action::SetInterface(Interface::Chat),
+        Action::SetInterface(Interface::Terminal),
+        Action::SetInterface(Interface::Terminal),
+        Action::AdoptOnExit(true),
         Action::Interrupt,
         Action::Confirm,
         Action::Withdraw,
@@ -116,6 +133,12 @@ fn occurrence(writes_can_fail: bool) -> impl Strategy<Value = Occurrence> {
         AgentEvent::ReplyMarker(vec!["reply".into()]),
         AgentEvent::TurnFailed("failed".into()),
         AgentEvent::TurnCompleted,
+        dialog("p"),
+        AgentEvent::PromptWithdrawn { prompt: "p".into() },
+        AgentEvent::Holds(vec![Hold::UnsentDraft]),
+        AgentEvent::Holds(Vec::new()),
+        AgentEvent::FeaturesOff(vec![MissingFeature::Messages, MissingFeature::Drafts]),
+        AgentEvent::ChoiceNeedsRestart(Choice::Model("model".into())),
         AgentEvent::PingFinished(1, PingOutcome::Unknown),
         AgentEvent::Unusable(OPEN_ELSEWHERE),
     ];
@@ -160,19 +183,17 @@ fn occurrence(writes_can_fail: bool) -> impl Strategy<Value = Occurrence> {
         Input::PricesChanged(BillingTerms::default()),
         Input::ExternalProcessesListed(Vec::new()),
     ];
-    let missing = Refusal::Missing {
-        searched: "/home".into(),
-        vault: String::new(),
-    };
     let proof = prop_oneof![
         8 => Just(Ok(Verified::default())),
         1 => Just(Err(OPEN_ELSEWHERE)),
-        1 => Just(Err(missing)),
+        1 => Just(Err(missing())),
     ];
     let activities = vec![Activity::Busy, Activity::Idle];
     let rare = prop_oneof![
         any::<Index>().prop_map(Occurrence::Find),
         any::<Index>().prop_map(Occurrence::Verdict),
+        any::<Index>().prop_map(Occurrence::Type),
+        any::<(Index, Index)>().prop_map(|(which, target)| Occurrence::Switch(which, target)),
         any::<Index>().prop_map(Occurrence::Overspend),
         select(vec![BulkAction::ParkIdle, BulkAction::RestoreLost]).prop_map(Occurrence::AskMany),
         any::<Index>().prop_map(Occurrence::Name),
@@ -185,6 +206,9 @@ fn occurrence(writes_can_fail: bool) -> impl Strategy<Value = Occurrence> {
     let mostly = || prop::bool::weighted(0.85);
     prop_oneof![
         2 => Just(Occurrence::Start),
+        2 => any::<(bool, bool)>().prop_map(|(has_message, replies_at_once)| {
+            Occurrence::StartTerminal { has_message, replies_at_once }
+        }),
         4 => Just(Occurrence::Settle),
         2 => select(vec![3, 15, 70, 270, 2_000]).prop_map(Occurrence::Wait),
         1 => (any::<Index>(), select(events.clone()))
@@ -194,7 +218,7 @@ fn occurrence(writes_can_fail: bool) -> impl Strategy<Value = Occurrence> {
         6 => proof.prop_map(Occurrence::Prove),
         1 => mostly().prop_map(Occurrence::Erase),
         2 => select(inputs).prop_map(Occurrence::Board),
-        4 => rare,
+        5 => rare,
         2 => select(vec![1, 10, 100, 249, 1_000]).prop_map(Occurrence::Pace),
         6 => mostly().prop_map(move |succeeds| Occurrence::Write(succeeds || !writes_can_fail)),
         2 => mostly().prop_map(Occurrence::Book),
@@ -310,6 +334,33 @@ impl World {
             Occurrence::Start => {
                 let caller = self.start_saying(&fresh_id, &fresh_id);
                 journal.senders.insert(fresh_id, caller);
+            }
+            Occurrence::StartTerminal {
+                has_message,
+                replies_at_once,
+            } => {
+                let caller = self.start_as(NewSession {
+                    message: has_message.then(|| fresh_id.clone().into()),
+                    replies_at_once,
+                    ..new_terminal(&fresh_id)
+                });
+                if has_message {
+                    journal.senders.insert(fresh_id, caller);
+                }
+            }
+            Occurrence::Type(which) => {
+                let id = self.board.session_of_process(self.pick(which)?)?.clone();
+                self.step(Input::TerminalTyped { id });
+            }
+            Occurrence::Switch(which, target) => {
+                let (generation, target) = (self.pick(which)?, self.begun(target));
+                let event = AgentEvent::Switched(target.clone());
+                self.step(Input::AgentEvent { generation, event });
+                assert!(
+                    self.processes[&generation].stopping
+                        || self.board.session_of_process(generation) == Some(&target),
+                    "a process runs a conversation that the board does not know it has"
+                );
             }
             Occurrence::Ask(which, mut action) => {
                 let sessions: Vec<_> = self.board.sessions().collect();
@@ -536,7 +587,12 @@ fn let_agents_finish(world: &mut World) {
         }
         let generations: Vec<_> = world.processes.keys().copied().collect();
         for generation in generations {
-            for event in [AgentEvent::PromptWithdrawn { prompt: "p".into() }, IDLE] {
+            for event in [
+                AgentEvent::PromptWithdrawn { prompt: "p".into() },
+                AgentEvent::Holds(Vec::new()),
+                AgentEvent::FeaturesOff(Vec::new()),
+                IDLE,
+            ] {
                 world.step(Input::AgentEvent { generation, event });
             }
         }
@@ -575,6 +631,10 @@ fn assert_sessions_survive(before: &World, after: &World) {
             matches!(session.phase(), None | Some(Phase::Queued)),
             "{session:?}"
         );
+        if session.is_discarded() {
+            assert!(after.board.get(session.id()).is_none(), "{session:?}");
+            continue;
+        }
         let Some(restarted) = after.board.get(session.id()) else {
             assert!(
                 session.is_external() || session.state() == State::Closed,
@@ -592,6 +652,8 @@ fn assert_sessions_survive(before: &World, after: &World) {
             assert_eq!(restarted.state(), expected, "{session:?}");
         }
         assert_eq!(restarted.preferences(), session.preferences());
+        let wanted_interface = session.next_interface().unwrap_or(session.interface());
+        assert_eq!(restarted.interface(), wanted_interface);
         assert_eq!(restarted.stored_messages(), session.stored_messages());
     }
     assert_eq!(

@@ -18,6 +18,7 @@ mod paging;
 mod pool;
 mod refusals;
 mod restoring;
+mod terminals;
 mod timers;
 mod turns;
 mod unwritten;

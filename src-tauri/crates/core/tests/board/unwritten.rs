@@ -6,14 +6,7 @@ use smoor_core::board::{Action, RestoreOptions};
 use smoor_core::session::{Queued, State, WaitsFor};
 use smoor_core::{Refusal, RefusalCode};
 
-use crate::world::{IDLE, World, send};
-
-fn missing() -> Refusal {
-    Refusal::Missing {
-        searched: "/home".into(),
-        vault: String::new(),
-    }
-}
+use crate::world::{IDLE, World, missing, send};
 
 fn waiting(world: &World) -> Vec<Queued> {
     world.session("s").queued_messages().collect()

@@ -1,6 +1,6 @@
 //! A stand-in for the engine, which lets a test decide when and how each effect ends.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
@@ -49,6 +49,8 @@ pub(crate) struct World {
     /// The first messages that were handed back for confirmation, because the agent never wrote
     /// them to its transcript.
     pub offered_again: Vec<String>,
+    /// The sessions that have no transcript, so that [`World::settle`] fails their proofs.
+    pub blank: BTreeSet<SessionId>,
     /// Each move of a process from one session to another.
     pub moves: Vec<(SessionId, SessionId)>,
     /// The first end of each terminal that has ended, with the status of its UI.
@@ -84,6 +86,7 @@ impl World {
             removed: BTreeMap::new(),
             status_changes: Vec::new(),
             offered_again: Vec::new(),
+            blank: BTreeSet::new(),
             moves: Vec::new(),
             ended_terminals: BTreeMap::new(),
             proofs: VecDeque::new(),
@@ -324,8 +327,13 @@ impl World {
     /// to it.
     pub(crate) fn settle(&mut self) {
         loop {
-            if !self.proofs.is_empty() {
-                self.prove(Ok(Verified::default()));
+            if let Some((_, subject)) = self.proofs.front() {
+                let is_blank = self.blank.contains(&subject.id);
+                self.prove(if is_blank {
+                    Err(missing())
+                } else {
+                    Ok(Verified::default())
+                });
             } else if !self.writes.is_empty() {
                 self.write(Ok(()));
             } else if !self.bookings.is_empty() {
@@ -417,7 +425,7 @@ impl World {
         let id = record.id.clone();
         let is_a_park = matches!(
             record.inactive_state.park_cause(),
-            Some(ParkCause::User | ParkCause::Idle | ParkCause::Evicted)
+            Some(ParkCause::User | ParkCause::Idle | ParkCause::Evicted | ParkCause::Switching)
         );
         if outcome.is_ok() && !self.superseded.contains(&ticket) {
             self.store.insert(id.clone(), record);
@@ -429,16 +437,18 @@ impl World {
         };
         let must_stay = is_a_park
             && running(self)
-            && self
-                .board
-                .get(&id)
-                .is_some_and(|session| session.state() == State::Live);
+            && self.board.get(&id).is_some_and(|session| {
+                session.state() == State::Live || !session.holds().is_empty()
+            });
         self.step(Input::SaveFinished {
             id: id.clone(),
             ticket,
             outcome,
         });
-        assert!(!must_stay || running(self), "a live session was parked");
+        assert!(
+            !must_stay || running(self),
+            "a session with work to lose was parked"
+        );
     }
 
     pub(crate) fn book(&mut self, outcome: Result<(), Refusal>) {
@@ -565,6 +575,13 @@ pub(crate) fn holder(id: &str, activity_source: ActivitySource) -> Holder {
 
 pub(crate) fn set(preference: Preference) -> Action {
     Action::SetPreference(preference)
+}
+
+pub(crate) fn missing() -> Refusal {
+    Refusal::Missing {
+        searched: "/home".into(),
+        vault: String::new(),
+    }
 }
 
 pub(crate) fn disk_full() -> Refusal {

@@ -106,7 +106,7 @@ pub(super) fn stop_due(session: &Session) -> Option<Duration> {
 /// Parks a session whose agent keeps working although a budget blocks it. The park does not wait
 /// for a proof, because the agent is still spending.
 pub(super) fn stop_process(session: &mut Session, cx: &mut Context) {
-    lifecycle::cancel_check(session, cx);
+    lifecycle::cancel_any_check(session, cx);
     session
         .record_mut()
         .set_parked(ParkCause::Budget, cx.now.wall);

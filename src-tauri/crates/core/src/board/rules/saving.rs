@@ -15,8 +15,12 @@ pub(crate) fn save_if_changed(session: &mut Session, cx: &mut Context) {
     if session.is_abandoned() || (session.is_discarded() && !session.has_work_in_flight()) {
         return session.saves_mut().delete(cx);
     }
-    let last_record = session.saves().last_record();
-    if last_record.is_some_and(|record| *record != record_to_store(session)) {
+    let is_outdated = match session.saves().last_record() {
+        Some(record) => *record != record_to_store(session),
+        // A discarded session can be woken, or can turn out to have a conversation after all.
+        None => session.saves().was_deleted(),
+    };
+    if is_outdated {
         save(session, cx);
     }
 }

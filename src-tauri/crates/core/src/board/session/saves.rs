@@ -16,6 +16,8 @@ pub(crate) struct Saves {
     /// Smoor has never acted on.
     last_record: Option<Box<SessionRecord>>,
     last_ticket: Option<Ticket>,
+    /// Whether the session's record has ever been deleted from the store.
+    was_deleted: bool,
     /// The callers that are waiting to hear whether a save of the session's record succeeded.
     waiters: Vec<(Ticket, Caller)>,
     preference_changes: Vec<PreferenceChange>,
@@ -65,9 +67,14 @@ impl Saves {
 
     /// Deletes the stored record, if there is one.
     pub(crate) fn delete(&mut self, cx: &mut Context) {
+        self.was_deleted = true;
         if let Some(record) = self.last_record.take() {
             cx.emit(Effect::DeleteRecord(record.id));
         }
+    }
+
+    pub(crate) fn was_deleted(&self) -> bool {
+        self.was_deleted
     }
 
     /// Arranges for `caller` to be told whether the save of the session's record that `ticket`

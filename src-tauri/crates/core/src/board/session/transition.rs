@@ -113,6 +113,13 @@ impl Goal {
         }
     }
 
+    pub(crate) fn park_cause(&self) -> Option<ParkCause> {
+        match self {
+            Self::Park(plan) => Some(plan.cause),
+            _ => None,
+        }
+    }
+
     pub(crate) fn is_run(&self) -> bool {
         matches!(self, Self::Run(_))
     }

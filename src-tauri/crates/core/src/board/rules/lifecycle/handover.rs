@@ -3,7 +3,7 @@
 //! The agent has already moved when the board hears of it. The process, with its slot, must follow
 //! it to the other session or be stopped.
 
-use super::{prove, refuse_on_card, start, stop_process};
+use super::{park, prove, refuse_on_card, start, stop_process};
 use crate::board::rules::{keep_warm, messages, saving};
 use crate::board::session::{Goal, Handover, StopReason};
 use crate::board::{Context, ProofPurpose, ProofRequest, Session};
@@ -94,7 +94,7 @@ fn release_process(
             messages::hold_all(session, &refusal, cx);
             start::finish(session, transition.caller, cx);
         }
-        Some(transition) => cx.refuse(transition.caller, Refusal::Live),
+        Some(transition) => park::call_off(transition.caller, transition.goal.park_cause(), Refusal::Live, cx),
         None => {}
     }
     keep_warm::cancel_pings(session, cx);

@@ -216,19 +216,26 @@ fn finish_after_exit(session: &mut Session, caller: Option<Caller>, goal: Goal, 
 /// report of its work, because the session turns out to be wanted. Once the new state is being
 /// saved, it is too late to cancel.
 pub(super) fn cancel_check(session: &mut Session, cx: &mut Context) {
+    // These parks replace a process that has missed part of the conversation, or that has the wrong
+    // interface. The session is best used once they are complete.
+    let replaces_process = |transition: &Transition| {
+        matches!(transition.goal.park_cause(), Some(ParkCause::Exited | ParkCause::Switching))
+    };
+    if !session.transitions().current().is_some_and(replaces_process) {
+        cancel_any_check(session, cx);
+    }
+}
+
+/// Like [`cancel_check`], but also cancels a park that is to replace the session's process.
+pub(super) fn cancel_any_check(session: &mut Session, cx: &mut Context) {
     let has_process = session.process().is_some();
     let can_cancel = |transition: &Transition| match (&transition.goal, transition.awaiting) {
-        // These parks replace a process that has missed part of the conversation, or that has the
-        // wrong interface.
-        (Goal::Park(plan), _) if matches!(plan.cause, ParkCause::Exited | ParkCause::Switching) => {
-            false
-        }
         (Goal::Park(_), Awaiting::WorkReport { .. } | Awaiting::Proof(_)) => has_process,
         (Goal::Close(_), Awaiting::Proof(_)) => true,
         _ => false,
     };
     if let Some(transition) = session.transitions_mut().take_if(can_cancel) {
-        cx.refuse(transition.caller, Refusal::Live);
+        park::call_off(transition.caller, transition.goal.park_cause(), Refusal::Live, cx);
     }
 }
 
@@ -240,7 +247,7 @@ fn fail(
     refusal: Refusal,
     cx: &mut Context,
 ) {
-    if matches!(goal, Goal::Park(plan) if plan.cause == ParkCause::Switching) {
+    if goal.park_cause() == Some(ParkCause::Switching) {
         return interface::on_stop_failed(session, caller, refusal, cx);
     }
     let is_cancelled = refusal == Refusal::CalledOff;

@@ -109,15 +109,21 @@ pub(super) fn is_still_wanted(
     cx: &mut Context,
 ) -> bool {
     let Err(refusal) = session.check_nothing_to_lose() else {
-        let yields_to_keys = matches!(cause, ParkCause::Idle | ParkCause::Evicted);
+        // A process that has missed part of the conversation must go, even if it is in use.
+        let yields_to_keys = caller.is_none() && cause != ParkCause::Exited;
         return !(yields_to_keys && session.idle_clock().is_typing());
     };
+    call_off(caller, Some(cause), refusal, cx);
+    false
+}
+
+/// Answers the caller of a park with this `cause` that does not go on, because its session is in
+/// use. A switch of the interface then stays pending, so its caller is not refused.
+pub(super) fn call_off(caller: Option<Caller>, cause: Option<ParkCause>, refusal: Refusal, cx: &mut Context) {
     match cause {
-        // The switch stays pending.
-        ParkCause::Switching => cx.reply(caller),
+        Some(ParkCause::Switching) => cx.reply(caller),
         _ => cx.refuse(caller, refusal),
     }
-    false
 }
 
 /// Saves the session as parked, which must succeed before its process is stopped.
