@@ -94,7 +94,12 @@ fn release_process(
             messages::hold_all(session, &refusal, cx);
             start::finish(session, transition.caller, cx);
         }
-        Some(transition) => park::call_off(transition.caller, transition.goal.park_cause(), Refusal::Live, cx),
+        Some(transition) => park::call_off(
+            transition.caller,
+            transition.goal.park_cause(),
+            Refusal::Live,
+            cx,
+        ),
         None => {}
     }
     keep_warm::cancel_pings(session, cx);

@@ -219,9 +219,16 @@ pub(super) fn cancel_check(session: &mut Session, cx: &mut Context) {
     // These parks replace a process that has missed part of the conversation, or that has the wrong
     // interface. The session is best used once they are complete.
     let replaces_process = |transition: &Transition| {
-        matches!(transition.goal.park_cause(), Some(ParkCause::Exited | ParkCause::Switching))
+        matches!(
+            transition.goal.park_cause(),
+            Some(ParkCause::Exited | ParkCause::Switching)
+        )
     };
-    if !session.transitions().current().is_some_and(replaces_process) {
+    if !session
+        .transitions()
+        .current()
+        .is_some_and(replaces_process)
+    {
         cancel_any_check(session, cx);
     }
 }
@@ -235,7 +242,12 @@ pub(super) fn cancel_any_check(session: &mut Session, cx: &mut Context) {
         _ => false,
     };
     if let Some(transition) = session.transitions_mut().take_if(can_cancel) {
-        park::call_off(transition.caller, transition.goal.park_cause(), Refusal::Live, cx);
+        park::call_off(
+            transition.caller,
+            transition.goal.park_cause(),
+            Refusal::Live,
+            cx,
+        );
     }
 }
 

@@ -119,7 +119,12 @@ pub(super) fn is_still_wanted(
 
 /// Answers the caller of a park with this `cause` that does not go on, because its session is in
 /// use. A switch of the interface then stays pending, so its caller is not refused.
-pub(super) fn call_off(caller: Option<Caller>, cause: Option<ParkCause>, refusal: Refusal, cx: &mut Context) {
+pub(super) fn call_off(
+    caller: Option<Caller>,
+    cause: Option<ParkCause>,
+    refusal: Refusal,
+    cx: &mut Context,
+) {
     match cause {
         Some(ParkCause::Switching) => cx.reply(caller),
         _ => cx.refuse(caller, refusal),
