@@ -49,7 +49,8 @@
   let wantsFocus = false;
 
   const isConnected = $derived(store.connectionError === null);
-  const pid = $derived(session.pid);
+  const enginePid = $derived(store.status?.pid);
+  const agentPid = $derived(session.pid);
 
   $effect(() => {
     const Loaded = emulatorClass();
@@ -59,7 +60,7 @@
   $effect(() => emulator?.setTheme(theme.isDark));
 
   $effect(() => {
-    void reattachments;
+    void [enginePid, reattachments];
     if (!emulator || !isConnected) return;
     const opened = new Attachment(id, emulator, (successor) => onmoved(successor));
     attachment = opened;
@@ -71,7 +72,7 @@
 
   // An attachment ends when the agent exits, and a restore starts the agent again.
   $effect(() => {
-    if (pid !== null) untrack(() => attachment?.ending && (reattachments += 1));
+    if (agentPid !== null) untrack(() => attachment?.ending && (reattachments += 1));
   });
 
   // The keys that go through the waiting sessions must stay Smoor's, or a Y would answer the agent.
