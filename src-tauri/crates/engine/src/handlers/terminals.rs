@@ -107,8 +107,15 @@ impl TerminalHandlers {
             };
             self.callers.set(&id, caller);
         }
+        // A client that has asked by one of the session's former ids is told the current one.
+        let asked_for = request.id.trim();
+        let known_as = if id.as_str().starts_with(asked_for) {
+            id
+        } else {
+            asked_for.into()
+        };
         self.terminals
-            .attach(id, request.size, request.traits)
+            .attach(known_as, request.size, request.traits)
             .await
     }
 

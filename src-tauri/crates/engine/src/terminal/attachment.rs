@@ -119,14 +119,11 @@ impl Controls {
             .map_err(|_| InputRefused)?;
 
         let keys = terminal.lock().read_keys(&self.attachment, input);
-        let is_typed = keys.iter().any(Key::is_typed);
-        if is_typed {
+        if keys.iter().any(Key::is_typed) {
             terminal.report_typing().await;
         }
-        let needs_wake = terminal.update(|state| {
-            state.accept_keys(&self.attachment, keys, Instant::now());
-            is_typed && state.begin_waking()
-        });
+        let needs_wake =
+            terminal.update(|state| state.accept_keys(&self.attachment, keys, Instant::now()));
         Ok(needs_wake.then(|| self.new_wake()))
     }
 

@@ -23,6 +23,8 @@ mod screens;
 mod shared;
 mod standing;
 mod state;
+#[cfg(test)]
+mod tests;
 mod view;
 
 use std::collections::HashMap;

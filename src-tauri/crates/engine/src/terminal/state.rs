@@ -130,6 +130,9 @@ impl TerminalState {
     }
 
     pub(super) fn set_standing(&mut self, standing: Standing) {
+        if self.has_ended() {
+            return;
+        }
         if standing.stage != self.standing.stage {
             self.wake_refusal = None;
             if standing.stage.is_at_rest() || matches!(standing.stage, Stage::Queued { .. }) {
@@ -364,8 +367,9 @@ impl TerminalState {
         is_due
     }
 
-    /// Passes a client's keys to the agent, or holds them.
-    pub(super) fn accept_keys(&mut self, attachment: &str, keys: Vec<Key>, now: Instant) {
+    /// Passes a client's keys to the agent, or holds them. Returns true if they
+    /// [begin a wake](Self::begin_waking).
+    pub(super) fn accept_keys(&mut self, attachment: &str, keys: Vec<Key>, now: Instant) -> bool {
         let is_typed = keys.iter().any(Key::is_typed);
         if is_typed {
             self.clients.give_lead(attachment);
@@ -389,5 +393,6 @@ impl TerminalState {
             }
             _ => {}
         }
+        is_typed && self.begin_waking()
     }
 }
