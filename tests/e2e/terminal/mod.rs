@@ -1,6 +1,7 @@
 //! Terminal sessions: each agent's real terminal UI, hosted by the engine and used through tmux.
 
 mod claude;
+mod switching;
 
 use std::collections::BTreeSet;
 use std::ops::Deref;

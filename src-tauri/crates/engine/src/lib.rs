@@ -236,11 +236,13 @@ impl Engine {
             terminals: terminals.clone(),
             launch_folders: paths.launches(),
         };
+        let worktrees = Worktrees::new(paths.worktrees(), inbox.clone());
         let workers = Workers::new(
             host_dependencies,
             scan_worker.clone(),
             is_serving.then(|| projects.spawn_queue()),
             DraftBackups::new(paths),
+            worktrees.clone(),
         );
         let actor = Actor::new(
             board,
@@ -261,7 +263,6 @@ impl Engine {
         } else {
             None
         };
-        let worktrees = Worktrees::new(paths.worktrees(), inbox.clone());
         let handlers = Handlers::new(&Dependencies {
             inbox: inbox.clone(),
             scan_worker,

@@ -31,6 +31,15 @@ pub enum Effect {
     SaveBooking { ticket: Ticket, booking: PingRecord },
     /// Delete the record of a session that never began, or that has moved to another id.
     DeleteRecord(SessionId),
+    /// Remove what is left of a session that was [discarded](super::Session::is_discarded).
+    CleanUp {
+        id: SessionId,
+        /// Whether the terminal's unsent text goes to the draft of the next new session.
+        keeps_draft: bool,
+        /// The session's folder, unless its process still runs there. A worktree that Smoor made
+        /// there is removed if it is unused.
+        vacated_folder: Option<PathBuf>,
+    },
     /// Erase a session's vault copy, title and search entries, and report with
     /// `Input::EraseFinished`.
     Erase { ticket: Ticket, id: SessionId },

@@ -195,6 +195,7 @@ impl Board {
             }
             Effect::Reply { outcome, .. } => outcome.as_ref().ok(),
             Effect::DeleteRecord(id)
+            | Effect::CleanUp { id, .. }
             | Effect::Erase { id, .. }
             | Effect::ProcessMoved { to: id, .. }
             | Effect::TerminalEnded { id, .. }

@@ -198,7 +198,7 @@ impl World {
                 Effect::TerminalEnded { id, status } => {
                     self.ended_terminals.entry(id).or_insert(status);
                 }
-                Effect::SessionChanged(_) => {}
+                Effect::CleanUp { .. } | Effect::SessionChanged(_) => {}
                 Effect::Panicked => panic!("a rule panicked"),
             }
         }

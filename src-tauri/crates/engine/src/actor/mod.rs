@@ -161,6 +161,11 @@ impl Actor {
                 self.workers.recorder().save_booking(ticket, booking);
             }
             Effect::DeleteRecord(id) => self.workers.recorder().delete_record(id),
+            Effect::CleanUp {
+                id,
+                keeps_draft,
+                vacated_folder,
+            } => self.workers.clean_up(id, keeps_draft, vacated_folder),
             Effect::Erase { ticket, id } => self.workers.erase(ticket, id),
             Effect::Launch { generation, launch } => self.workers.launch(generation, launch),
             Effect::SendCommand {

@@ -1,19 +1,22 @@
 //! Runs the board's slow effects outside the actor: proofs, writes and agent processes.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use smoor_core::agent::{AgentCommand, Launch};
 use smoor_core::board::{Generation, Input, ProofRequest, Ticket};
 use smoor_core::{Refusal, SessionId};
 use smoor_history::{History, ScanWorker};
+use smoor_store::{Store, StoreError};
 use smoor_system::tasks::catch_panic;
 
 use super::Inbox;
 use super::recorder::Recorder;
 use crate::DraftBackups;
+use crate::handlers::NEW_SESSION_DRAFT;
 use crate::host::{Host, HostDependencies};
 use crate::projects::FolderQueue;
+use crate::worktrees::Worktrees;
 
 /// Starts the background work that the board asks for, such as proofs and agent processes. Each
 /// result comes back to the board as an input.
@@ -25,6 +28,7 @@ pub(crate) struct Workers {
     folder_queue: Option<FolderQueue>,
     host_dependencies: HostDependencies,
     draft_backups: DraftBackups,
+    worktrees: Worktrees,
     inbox: Inbox,
     recorder: Recorder,
     hosts: HashMap<Generation, Host>,
@@ -36,6 +40,7 @@ impl Workers {
         scan_worker: ScanWorker,
         folder_queue: Option<FolderQueue>,
         draft_backups: DraftBackups,
+        worktrees: Worktrees,
     ) -> Self {
         let HostDependencies {
             history,
@@ -50,6 +55,7 @@ impl Workers {
             folder_queue,
             host_dependencies,
             draft_backups,
+            worktrees,
             inbox,
             hosts: HashMap::new(),
         }
@@ -76,6 +82,26 @@ impl Workers {
                 .await
                 .unwrap_or(Err(Refusal::Internal));
             inbox.input(Input::ProofFinished { id, ticket, proof });
+        });
+    }
+
+    /// Removes the environment, the terminal draft and the unused worktree of a discarded session.
+    pub(super) fn clean_up(
+        &self,
+        id: SessionId,
+        keeps_draft: bool,
+        vacated_folder: Option<PathBuf>,
+    ) {
+        self.host_dependencies.callers.remove(&id);
+        let store = self.host_dependencies.store.clone();
+        let worktrees = self.worktrees.clone();
+        tokio::spawn(async move {
+            if let Err(error) = remove_terminal_draft(&store, &id, keeps_draft).await {
+                tracing::warn!(session = %id, %error, "could not move a discarded terminal's draft");
+            }
+            if let Some(folder) = vacated_folder {
+                worktrees.roll_back(&folder).await;
+            }
         });
     }
 
@@ -122,4 +148,20 @@ impl Workers {
     pub(super) async fn finish(self) {
         self.recorder.finish().await;
     }
+}
+
+/// Deletes a session's terminal draft, after adding it to the draft of the next new session if it
+/// `is_kept`.
+async fn remove_terminal_draft(
+    store: &Store,
+    id: &SessionId,
+    is_kept: bool,
+) -> Result<(), StoreError> {
+    let text = store.terminal_draft(id).await?;
+    if is_kept && !text.is_empty() {
+        store
+            .append_to_draft(NEW_SESSION_DRAFT, vec![text.into()])
+            .await?;
+    }
+    store.save_terminal_draft(id, "").await
 }

@@ -11,7 +11,7 @@ use crate::store_failed;
 
 /// The key under which the unsent first message of the next new session is stored. Other drafts are
 /// stored under their session's id.
-pub(super) const NEW_SESSION_DRAFT: &str = "new";
+pub(crate) const NEW_SESSION_DRAFT: &str = "new";
 
 pub(super) struct DraftHandlers {
     store: Store,

@@ -39,6 +39,8 @@ use smoor_core::{AgentId, Refusal};
 use smoor_history::{History, PresenceMonitor, ScanWorker};
 use smoor_store::Store;
 
+pub(crate) use self::drafts::NEW_SESSION_DRAFT;
+
 use self::board_access::BoardAccess;
 use self::choices::ChoiceHandlers;
 use self::conversations::ConversationHandlers;

@@ -112,7 +112,8 @@ impl Worktrees {
         let Some(root) = self.root_of(folder) else {
             return;
         };
-        if self.ensure_unused(&root, |_| true).await.is_ok()
+        let is_user = |session: &Session| !session.is_discarded();
+        if self.ensure_unused(&root, is_user).await.is_ok()
             && let Err(error) = run_on_thread(move || lifecycle::roll_back(&root)).await
         {
             log_kept_worktree(&error);

@@ -5,24 +5,44 @@
 use super::{keep_warm, lifecycle, messages, preferences};
 use crate::board::session::Awaiting;
 use crate::board::{Caller, Context, Effect, Session, Ticket};
-use crate::session::{InactiveState, SessionRecord};
+use crate::session::{CloseCause, InactiveState, SessionRecord};
 use crate::{Refusal, SessionId};
 
 /// Saves the session's record if the store's copy is out of date, and deletes the record of an
 /// abandoned or discarded session. A session that Smoor has only found in the agent's history gets
 /// no record until a rule saves it explicitly.
 pub(crate) fn save_if_changed(session: &mut Session, cx: &mut Context) {
-    if session.is_abandoned() || (session.is_discarded() && !session.has_work_in_flight()) {
+    if session.is_abandoned() {
         return session.saves_mut().delete(cx);
+    }
+    if session.is_discarded() && !session.has_work_in_flight() {
+        return delete_discarded(session, cx);
     }
     let is_outdated = match session.saves().last_record() {
         Some(record) => *record != record_to_store(session),
         // A discarded session can be woken, or can turn out to have a conversation after all.
-        None => session.saves().was_deleted(),
+        None => session.saves().is_deleted(),
     };
     if is_outdated {
         save(session, cx);
     }
+}
+
+fn delete_discarded(session: &mut Session, cx: &mut Context) {
+    if session.saves().is_deleted() {
+        return;
+    }
+    session.saves_mut().delete(cx);
+    let cause = session.record().inactive_state.close_cause();
+    let has_process_ended = matches!(cause, Some(CloseCause::User | CloseCause::Exited));
+    cx.emit(Effect::CleanUp {
+        id: session.id().clone(),
+        keeps_draft: cause == Some(CloseCause::User),
+        vacated_folder: session
+            .folder()
+            .filter(|_| has_process_ended)
+            .map(Into::into),
+    });
 }
 
 /// Saves the session's record, and returns the ticket that identifies the save.

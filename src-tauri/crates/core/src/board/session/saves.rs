@@ -16,8 +16,8 @@ pub(crate) struct Saves {
     /// Smoor has never acted on.
     last_record: Option<Box<SessionRecord>>,
     last_ticket: Option<Ticket>,
-    /// Whether the session's record has ever been deleted from the store.
-    was_deleted: bool,
+    /// Whether the session's record has been deleted from the store, and not saved since.
+    is_deleted: bool,
     /// The callers that are waiting to hear whether a save of the session's record succeeded.
     waiters: Vec<(Ticket, Caller)>,
     preference_changes: Vec<PreferenceChange>,
@@ -62,19 +62,20 @@ impl Saves {
     pub(crate) fn save(&mut self, ticket: Ticket, record: SessionRecord, cx: &mut Context) {
         self.last_record = Some(Box::new(record.clone()));
         self.last_ticket = Some(ticket);
+        self.is_deleted = false;
         cx.emit(Effect::SaveRecord { ticket, record });
     }
 
     /// Deletes the stored record, if there is one.
     pub(crate) fn delete(&mut self, cx: &mut Context) {
-        self.was_deleted = true;
+        self.is_deleted = true;
         if let Some(record) = self.last_record.take() {
             cx.emit(Effect::DeleteRecord(record.id));
         }
     }
 
-    pub(crate) fn was_deleted(&self) -> bool {
-        self.was_deleted
+    pub(crate) fn is_deleted(&self) -> bool {
+        self.is_deleted
     }
 
     /// Arranges for `caller` to be told whether the save of the session's record that `ticket`
