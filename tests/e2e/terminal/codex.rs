@@ -35,12 +35,11 @@ fn sandbox_of(request: &ModelRequest) -> String {
     told.split('`').next().unwrap().to_owned()
 }
 
-/// Returns Codex's settings, without the table in which its UI notes the tips that it has shown.
-fn settings(rig: &Rig) -> toml::Table {
+/// Returns the tables of Codex's settings, but for those in which its UI notes the tips it has shown.
+fn settings(rig: &Rig) -> Vec<String> {
     let text = fs::read_to_string(rig.home.path(".codex/config.toml")).unwrap();
-    let mut settings: toml::Table = text.parse().unwrap();
-    settings.remove("tui");
-    settings
+    let tables = text.split("\n[").filter(|table| !table.starts_with("tui"));
+    tables.map(|table| table.trim().to_owned()).collect()
 }
 
 fn is_at_rest(session: &Session) -> bool {
@@ -67,7 +66,10 @@ async fn move_with(rig: &Rig, pane: &mut Pane<'_>, command: &str) {
     pane.shows(&format!("› {command}")).await;
     pane.press("Enter").await;
     let moved = rig.wait_for_board(|board| {
-        let mut others = board.sessions.values().filter(|other| other.id != before.id);
+        let mut others = board
+            .sessions
+            .values()
+            .filter(|other| other.id != before.id);
         let moved = others.find(|other| other.pid == before.pid && is_at_rest(other))?;
         Some(moved.id.to_string())
     });
@@ -82,7 +84,8 @@ async fn a_message_leaves_the_draft_alone_and_either_side_answers_an_approval() 
     let id = pane.id.as_str();
     assert_eq!(sandbox_of(&pane.say("one").await), "workspace-write");
 
-    rig.model.on("link", Reply::command("codex", "ln -s here link"));
+    rig.model
+        .on("link", Reply::command("codex", "ln -s here link"));
     pane.enter("link").await;
     wait_for_approval(&pane).await;
     pane.choose(APPROVAL, "Yes, proceed").await;
@@ -108,13 +111,13 @@ async fn a_message_leaves_the_draft_alone_and_either_side_answers_an_approval() 
     assert!(!request.mentions("half a thought") && !rig.project.join("made").exists());
     pane.shows("half a thought").await;
     let has_ended = |session: &Session| !session.in_turn && holds_draft(session);
-    pane.wait_until("the draft to outlast the turn", has_ended).await;
+    pane.wait_until("the draft to outlast the turn", has_ended)
+        .await;
 }
 
 #[tokio::test]
 async fn a_draft_prevents_a_park_and_a_wake_keeps_the_history_and_what_was_chosen_in_the_ui() {
     let rig = Rig::for_terminals().await;
-    rig.configure("pool.cap = 1");
     let settings_before = settings(&rig);
     let _engine = rig.serve().await;
     let pane = run(&rig, &["-c", "model_reasoning_effort=low"]).await;
@@ -148,29 +151,44 @@ async fn a_draft_prevents_a_park_and_a_wake_keeps_the_history_and_what_was_chose
 
     for prompt in ["two", "three"] {
         let request = request_for(&rig, prompt);
-        assert_eq!((request.effort(), &*sandbox_of(&request)), ("high", "read-only"));
+        assert_eq!(
+            (request.effort(), &*sandbox_of(&request)),
+            ("high", "read-only")
+        );
     }
-    assert_eq!(request_for(&rig, "three").prompts(), ["one", "two", "three"]);
+    assert_eq!(
+        request_for(&rig, "three").prompts(),
+        ["one", "two", "three"]
+    );
     assert_eq!(settings(&rig), settings_before);
 }
 
 #[tokio::test]
 async fn the_users_flags_profile_and_prompt_take_effect_and_a_resume_can_narrow_them() {
     let rig = Rig::for_terminals().await;
-    let profile = "developer_instructions = 'From the profile'\nsandbox_mode = 'danger-full-access'";
+    let profile =
+        "developer_instructions = 'From the profile'\nsandbox_mode = 'danger-full-access'";
     rig.home.write(".codex/work.config.toml", profile);
     let extra = rig.home.folder("extra");
     let write = json!({"cmd": format!("touch {}/made", extra.display()), "login": false});
-    rig.model.on("make it", Reply::script("exec_command", write));
+    rig.model
+        .on("make it", Reply::script("exec_command", write));
     let _engine = rig.serve().await;
     let flags = "-p work -m gpt-6-sol -s workspace-write -a never --add-dir ../extra";
-    let pane = run(&rig, &flags.split(' ').chain(["make it"]).collect::<Vec<_>>()).await;
+    let pane = run(
+        &rig,
+        &flags.split(' ').chain(["make it"]).collect::<Vec<_>>(),
+    )
+    .await;
     let id = pane.id.as_str();
     let has_finished = |session: &Session| session.last_turn == Some(TurnOutcome::Finished);
     pane.wait_until("the first turn", has_finished).await;
 
     let request = request_for(&rig, "make it");
-    assert_eq!((request.model(), &*sandbox_of(&request)), ("gpt-6-sol", "workspace-write"));
+    assert_eq!(
+        (request.model(), &*sandbox_of(&request)),
+        ("gpt-6-sol", "workspace-write")
+    );
     assert!(request.mentions("From the profile") && request.mentions(extra.to_str().unwrap()));
     assert!(extra.join("made").exists());
 
@@ -178,9 +196,16 @@ async fn the_users_flags_profile_and_prompt_take_effect_and_a_resume_can_narrow_
     for (flags, prompt) in [(&["-s", "read-only"][..], "two"), (&[], "three")] {
         rig.session(&["close", id]).await;
         let resumed = run(&rig, &[&["resume", id], flags].concat()).await;
-        assert_eq!(sandbox_of(&resumed.say(prompt).await), "read-only", "{prompt}");
+        assert_eq!(
+            sandbox_of(&resumed.say(prompt).await),
+            "read-only",
+            "{prompt}"
+        );
     }
-    assert_eq!(request_for(&rig, "three").prompts(), ["make it", "two", "three"]);
+    assert_eq!(
+        request_for(&rig, "three").prompts(),
+        ["make it", "two", "three"]
+    );
 }
 
 #[tokio::test]
@@ -194,7 +219,10 @@ async fn new_resume_and_fork_move_the_card_to_the_conversation_that_is_open() {
     move_with(&rig, &mut pane, "/new").await;
     let second = pane.id.clone();
     let has_workspace = |session: &Session| {
-        let sandbox = session.permissions.as_ref().and_then(|in_force| in_force.sandbox.as_ref());
+        let sandbox = session
+            .permissions
+            .as_ref()
+            .and_then(|in_force| in_force.sandbox.as_ref());
         sandbox.is_some_and(|sandbox| sandbox.starts_with("workspace"))
     };
     pane.wait_until("the usual sandbox", has_workspace).await;
@@ -215,7 +243,10 @@ async fn new_resume_and_fork_move_the_card_to_the_conversation_that_is_open() {
     rig.sync().await;
     rig.session(&["park", &pane.id]).await;
     rig.send(&pane.id, "four").await;
-    assert_eq!(request_for(&rig, "four").prompts(), ["one", "three", "four"]);
+    assert_eq!(
+        request_for(&rig, "four").prompts(),
+        ["one", "three", "four"]
+    );
 }
 
 #[tokio::test]
@@ -240,7 +271,10 @@ async fn a_ping_and_a_switch_to_chat_and_back_all_read_the_terminals_cache() {
         let request = request_for(&rig, prompt);
         assert!(request.charged.unwrap().cache_read >= prefix, "{interface}");
     }
-    assert_eq!(request_for(&rig, "three").prompts(), ["one", "two", "three"]);
+    assert_eq!(
+        request_for(&rig, "three").prompts(),
+        ["one", "two", "three"]
+    );
 }
 
 #[tokio::test]
@@ -257,7 +291,8 @@ async fn a_budget_stops_a_typed_turn_and_a_killed_engine_leaves_no_turn_running(
     rig.model.set_default_reply(harmless_command("codex"));
 
     pane.enter("loop").await;
-    let is_stopped = |session: &Session| session.attention == Some(Attention::Budget) && !session.in_turn;
+    let is_stopped =
+        |session: &Session| session.attention == Some(Attention::Budget) && !session.in_turn;
     let stopped = pane.wait_until("the budget to stop it", is_stopped).await;
     assert_eq!(stopped.pid, before.pid);
 
@@ -279,7 +314,9 @@ async fn an_exit_at_the_trust_dialog_leaves_nothing_and_trust_gives_the_usual_sa
         let tmux = rig.smoorctl_in_pane(&["run", "codex"]).await;
         let session = rig.wait_for_board(|board| {
             let mut sessions = board.sessions.values();
-            sessions.find(|session| !session.prompts.is_empty()).cloned()
+            sessions
+                .find(|session| !session.prompts.is_empty())
+                .cloned()
         });
         let session = tmux.expect("the trust dialog's prompt", session).await;
         assert_eq!(session.prompts[0].kind, PromptKind::Terminal);
@@ -301,8 +338,15 @@ async fn an_exit_at_the_trust_dialog_leaves_nothing_and_trust_gives_the_usual_sa
     assert_eq!(settings(&rig), settings_before);
 
     let tmux = asking().await;
-    tmux.choose("Trust this folder?", "Trust and continue").await;
-    let started = rig.wait_for_board(|board| board.sessions.values().find(|session| is_at_rest(session)).cloned());
+    tmux.choose("Trust this folder?", "Trust and continue")
+        .await;
+    let started = rig.wait_for_board(|board| {
+        board
+            .sessions
+            .values()
+            .find(|session| is_at_rest(session))
+            .cloned()
+    });
     let id = tmux.expect("the agent to start", started).await.id;
     let pane = Pane::showing(&rig, tmux, id.as_str());
     assert_eq!(sandbox_of(&pane.say("one").await), "workspace-write");

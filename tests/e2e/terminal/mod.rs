@@ -1,6 +1,7 @@
 //! Terminal sessions: each agent's real terminal UI, hosted by the engine and used through tmux.
 
 mod claude;
+mod codex;
 mod switching;
 
 use std::collections::BTreeSet;

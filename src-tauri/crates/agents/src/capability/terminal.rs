@@ -38,6 +38,8 @@ pub enum Invocation {
 pub struct InteractiveUse {
     /// The conversation to resume, or `None` for a new conversation.
     pub resume: Option<ResumeTarget>,
+    /// Whether the conversation to resume may be in any folder, and not only in the working folder.
+    pub resumes_any_folder: bool,
     /// The id that the arguments give to a new conversation.
     pub id: Option<String>,
     /// The working folder that the arguments name, which may be a relative path.

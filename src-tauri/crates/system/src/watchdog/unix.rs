@@ -10,7 +10,12 @@ use std::process::Stdio;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStdin, Command};
 
-const SCRIPT: &str = r#"while read -r pid; do set -- "$@" "$pid"; done; kill -TERM "$@""#;
+/// The signal is repeated, because a server takes the first one as a request to finish its turn,
+/// which would go on spending with no budget in force.
+const SCRIPT: &str = r#"
+    while read -r pid; do set -- "$@" "$pid"; done
+    kill -TERM "$@"; sleep 2; kill -TERM "$@"
+"#;
 
 /// A helper shell that sends SIGTERM to the watched processes if Smoor dies. Dropping this value
 /// ends the helper without signalling any process.

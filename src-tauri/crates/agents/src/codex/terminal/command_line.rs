@@ -89,7 +89,7 @@ pub(super) fn classify(arguments: &[String], home: &Path) -> Option<InteractiveU
         text: line.prompt,
         ..FirstUse::default()
     };
-    let mut resume = None;
+    let mut usage = InteractiveUse::default();
     let mut levels = vec![line.common];
     if let Some(source) = line.source {
         let is_fork = matches!(source, Source::Fork(_));
@@ -99,12 +99,12 @@ pub(super) fn classify(arguments: &[String], home: &Path) -> Option<InteractiveU
         if is_fork {
             first_use.fork = fork_arguments(target, selection.all);
         } else {
-            resume = Some(target);
+            usage.resume = Some(target);
+            usage.resumes_any_folder = selection.all;
         }
         levels.push(selection.common);
     }
 
-    let mut usage = InteractiveUse::default();
     for common in levels {
         usage.options.extend(common.flags.to_options());
         usage.model = common.model.or(usage.model);
@@ -115,7 +115,7 @@ pub(super) fn classify(arguments: &[String], home: &Path) -> Option<InteractiveU
     let mut flags = Flags::from_options(&usage.options).ok()?;
     flags.server_arguments(home).ok()?;
     // Codex looks for an image in the caller's folder, which only the caller knows.
-    let is_elsewhere = usage.folder.is_some() || usage.wants_worktree || resume.is_some();
+    let is_elsewhere = usage.folder.is_some() || usage.wants_worktree || usage.resume.is_some();
     if is_elsewhere
         && first_use
             .image
@@ -126,7 +126,6 @@ pub(super) fn classify(arguments: &[String], home: &Path) -> Option<InteractiveU
     }
     let configured_model = flags.take_setting("model");
     Some(InteractiveUse {
-        resume,
         model: usage.model.or(configured_model),
         effort: flags.take_setting("model_reasoning_effort"),
         permission_mode: flags

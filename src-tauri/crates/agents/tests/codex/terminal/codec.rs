@@ -33,6 +33,7 @@ impl FakeCodex {
             folder: home.folder("launch"),
             socket: home.path("launch/socket"),
             environment: BTreeMap::new(),
+            options: Vec::new(),
             prompt: Vec::new(),
             draft: String::new(),
         };

@@ -88,10 +88,11 @@ fn a_resume_names_its_conversation_and_a_fork_or_a_prompt_starts_a_new_one() {
 #[test]
 fn flags_on_both_sides_of_a_subcommand_are_kept_and_the_later_one_wins() {
     let home = Home::empty();
-    let line = "-mold -c a=1 -s workspace-write --no-daemon resume --last -C shop --model=new \
+    let line = "-mold -c a=1 -s workspace-write --no-daemon resume --last --all -C shop --model=new \
                 -c model_reasoning_effort='\"high\"' -c b=2 -s read-only --search";
     let expected = InteractiveUse {
         resume: Some(ResumeTarget::Latest),
+        resumes_any_folder: true,
         folder: Some("shop".into()),
         model: Some("new".into()),
         effort: Some("high".into()),
