@@ -1,5 +1,9 @@
 //! Terminal sessions: each agent's real terminal UI, hosted by the engine and used through tmux.
 
+mod claude;
+mod codex;
+mod switching;
+
 use std::collections::BTreeSet;
 use std::ops::Deref;
 

@@ -38,10 +38,14 @@ pub enum Invocation {
 pub struct InteractiveUse {
     /// The conversation to resume, or `None` for a new conversation.
     pub resume: Option<ResumeTarget>,
+    /// Whether the conversation to resume may be in any folder, and not only in the working folder.
+    pub resumes_any_folder: bool,
     /// The id that the arguments give to a new conversation.
     pub id: Option<String>,
     /// The working folder that the arguments name, which may be a relative path.
     pub folder: Option<PathBuf>,
+    /// Whether the arguments ask for a new git worktree, which Smoor then creates.
+    pub wants_worktree: bool,
     /// The model, effort and permission mode that the arguments choose. They become the session's
     /// preferences, which the user can change later, and so are not repeated in `options`.
     pub model: Option<String>,

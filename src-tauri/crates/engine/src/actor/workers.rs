@@ -1,20 +1,22 @@
 //! Runs the board's slow effects outside the actor: proofs, writes and agent processes.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use smoor_core::agent::{AgentCommand, Launch};
 use smoor_core::board::{Generation, Input, ProofRequest, Ticket};
 use smoor_core::{Refusal, SessionId};
 use smoor_history::{History, ScanWorker};
-use smoor_store::Store;
+use smoor_store::{Store, StoreError};
 use smoor_system::tasks::catch_panic;
 
 use super::Inbox;
 use super::recorder::Recorder;
 use crate::DraftBackups;
-use crate::host::Host;
+use crate::handlers::NEW_SESSION_DRAFT;
+use crate::host::{Host, HostDependencies};
 use crate::projects::FolderQueue;
+use crate::worktrees::Worktrees;
 
 /// Starts the background work that the board asks for, such as proofs and agent processes. Each
 /// result comes back to the board as an input.
@@ -24,8 +26,9 @@ pub(crate) struct Workers {
     /// The queue of folders whose project is to be found in the background. Only a long-running
     /// engine has this queue; an engine for a single command finds projects on request.
     folder_queue: Option<FolderQueue>,
-    store: Store,
+    host_dependencies: HostDependencies,
     draft_backups: DraftBackups,
+    worktrees: Worktrees,
     inbox: Inbox,
     recorder: Recorder,
     hosts: HashMap<Generation, Host>,
@@ -33,20 +36,26 @@ pub(crate) struct Workers {
 
 impl Workers {
     pub(crate) fn new(
-        history: History,
+        host_dependencies: HostDependencies,
         scan_worker: ScanWorker,
         folder_queue: Option<FolderQueue>,
-        store: Store,
         draft_backups: DraftBackups,
-        inbox: Inbox,
+        worktrees: Worktrees,
     ) -> Self {
+        let HostDependencies {
+            history,
+            store,
+            inbox,
+            ..
+        } = host_dependencies.clone();
         Self {
-            recorder: Recorder::spawn(store.clone(), history.clone(), inbox.clone()),
+            recorder: Recorder::spawn(store, history.clone(), inbox.clone()),
             history,
             scan_worker,
             folder_queue,
-            store,
+            host_dependencies,
             draft_backups,
+            worktrees,
             inbox,
             hosts: HashMap::new(),
         }
@@ -76,9 +85,30 @@ impl Workers {
         });
     }
 
+    /// Removes the environment, the terminal draft and the unused worktree of a discarded session.
+    pub(super) fn clean_up(
+        &self,
+        id: SessionId,
+        keeps_draft: bool,
+        vacated_folder: Option<PathBuf>,
+    ) {
+        self.host_dependencies.callers.remove(&id);
+        let store = self.host_dependencies.store.clone();
+        let worktrees = self.worktrees.clone();
+        tokio::spawn(async move {
+            if let Err(error) = remove_terminal_draft(&store, &id, keeps_draft).await {
+                tracing::warn!(session = %id, %error, "could not move a discarded terminal's draft");
+            }
+            if let Some(folder) = vacated_folder {
+                worktrees.roll_back(&folder).await;
+            }
+        });
+    }
+
     /// Erases a session's vault copy, title, drafts and search entries, and reports
     /// `EraseFinished`.
     pub(super) fn erase(&self, ticket: Ticket, id: SessionId) {
+        self.host_dependencies.callers.remove(&id);
         let scan_worker = self.scan_worker.clone();
         let draft_backups = self.draft_backups.clone();
         let inbox = self.inbox.clone();
@@ -98,13 +128,7 @@ impl Workers {
 
     /// Starts an agent process, which reports its events and finally `ProcessExited`.
     pub(super) fn launch(&mut self, generation: Generation, launch: Launch) {
-        let host = Host::spawn(
-            generation,
-            launch,
-            self.history.clone(),
-            self.store.clone(),
-            self.inbox.clone(),
-        );
+        let host = Host::spawn(generation, launch, self.host_dependencies.clone());
         self.hosts.insert(generation, host);
     }
 
@@ -124,4 +148,20 @@ impl Workers {
     pub(super) async fn finish(self) {
         self.recorder.finish().await;
     }
+}
+
+/// Deletes a session's terminal draft, after adding it to the draft of the next new session if it
+/// `is_kept`.
+async fn remove_terminal_draft(
+    store: &Store,
+    id: &SessionId,
+    is_kept: bool,
+) -> Result<(), StoreError> {
+    let text = store.terminal_draft(id).await?;
+    if is_kept && !text.is_empty() {
+        store
+            .append_to_draft(NEW_SESSION_DRAFT, vec![text.into()])
+            .await?;
+    }
+    store.save_terminal_draft(id, "").await
 }
