@@ -2,7 +2,9 @@
 
 mod attach;
 mod claude;
+mod codex;
 mod run;
+mod switching;
 
 use std::collections::BTreeSet;
 use std::ops::Deref;

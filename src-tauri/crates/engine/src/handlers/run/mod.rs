@@ -62,7 +62,7 @@ impl RunHandlers {
                 self.resumable.named(&command, name).await?
             }
             (Some(ResumeTarget::Latest), _) => {
-                let mut sessions = self.resumable.in_folder(&command).await?;
+                let mut sessions = self.resumable.recent(&command).await?;
                 sessions.swap_remove(0).id
             }
             (Some(ResumeTarget::Picker), None) => {
@@ -78,7 +78,7 @@ impl RunHandlers {
         &self,
         ResumableRequest(request): ResumableRequest,
     ) -> Result<Vec<Session>, ApiError> {
-        self.resumable.in_folder(&self.read(&request)?).await
+        self.resumable.recent(&self.read(&request)?).await
     }
 
     fn read(&self, request: &RunRequest) -> Result<CommandLine, ApiError> {

@@ -31,11 +31,13 @@ impl Resumable {
         }
     }
 
-    /// Returns the conversations of the command's folder, most recent first. Fails if there is none.
-    pub(super) async fn in_folder(&self, command: &CommandLine) -> Result<Vec<Session>, ApiError> {
+    /// Returns the conversations of the command's folder, or of all folders if the command asks for
+    /// that, most recent first. Fails if there is none.
+    pub(super) async fn recent(&self, command: &CommandLine) -> Result<Vec<Session>, ApiError> {
         let folder = command.folder.clone();
+        let is_any_folder = command.interactive.resumes_any_folder;
         let is_wanted = move |session: &board::Session| {
-            session.facts().begun && session.folder() == Some(&folder)
+            session.facts().begun && (is_any_folder || session.folder() == Some(&folder))
         };
         let mut sessions = self.find(command, is_wanted).await?;
         sessions.retain(|session| self.is_in_home(session, command));
