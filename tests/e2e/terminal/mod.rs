@@ -3,6 +3,7 @@
 mod attach;
 mod claude;
 mod codex;
+mod on_demand;
 mod run;
 mod switching;
 
