@@ -9,6 +9,7 @@
 
 mod arguments;
 mod commands;
+mod console;
 mod context;
 mod output;
 mod text;
@@ -17,14 +18,15 @@ use std::env;
 use std::process::ExitCode;
 
 use clap::Parser;
-use smoor_api::Failure;
+use smoor_api::{ApiError, Failure};
+use tokio::runtime::Builder;
 
 use self::arguments::Arguments;
-use self::output::Output;
+use self::commands::Command;
+use self::output::{CommandStatus, Output};
 
 /// Runs `smoorctl` with this process's arguments.
-#[tokio::main]
-pub async fn main() -> ExitCode {
+pub fn main() -> ExitCode {
     let Arguments { json, command } = match Arguments::try_parse() {
         Ok(arguments) => arguments,
         // A script that asked for JSON gets its usage error as JSON too.
@@ -36,8 +38,25 @@ pub async fn main() -> ExitCode {
     };
     smoor_engine::init_logging();
     let output = if json { Output::Json } else { Output::Text };
-    match command.run(output).await {
+    match run_to_completion(command, output) {
         Ok(status) => status.into(),
         Err(error) => output.print_error(&error).into(),
     }
+}
+
+/// Runs a command on the async runtime that suits it.
+fn run_to_completion(command: Command, output: Output) -> Result<CommandStatus, ApiError> {
+    let start = |mut builder: Builder| {
+        let runtime = builder.enable_all().build();
+        runtime.expect("the async runtime can be started")
+    };
+    if !matches!(command, Command::Terminal(_)) {
+        return start(Builder::new_multi_thread()).block_on(command.run(output));
+    }
+    // One of these commands stays open in each of the user's terminals, so it must be small.
+    let runtime = start(Builder::new_current_thread());
+    let outcome = runtime.block_on(command.run(output));
+    // A picker that is still waiting for a key must not keep the process alive.
+    runtime.shutdown_background();
+    outcome
 }

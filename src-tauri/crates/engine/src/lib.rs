@@ -22,12 +22,14 @@ mod focus;
 mod handlers;
 mod host;
 mod launch;
+mod local_agent;
 mod lock;
 mod logging;
 mod projects;
 mod server;
 mod settings;
 mod stored_state;
+mod terminal;
 mod worktrees;
 
 use std::process;
@@ -44,18 +46,22 @@ pub use self::background::{
     EngineEnvironment, connect_or_start, location_variables, read_login_environment,
 };
 pub use self::clock::Clock;
+pub use self::handlers::require_terminals;
+pub use self::local_agent::{CommandLineUse, LocalAgent};
 pub use self::lock::{Claim, Lock, claim};
 pub use self::logging::init_logging;
-pub use self::settings::read_theme;
+pub use self::settings::{DetachKey, read_detach_key, read_theme};
 
 use self::actor::{Actor, Feed, Inbox, Observers, Workers};
+use self::callers::Callers;
 pub use self::draft_backups::DraftBackups;
 use self::handlers::{Dependencies, Handlers};
-use self::host::process_tree;
+use self::host::{HostDependencies, process_tree};
 use self::projects::Projects;
 use self::server::{Attendance, Server};
 use self::settings::{LiveSettings, Settings};
 use self::stored_state::{StoredState, store_failed};
+use self::terminal::Terminals;
 use self::worktrees::Worktrees;
 
 /// How long a serving engine runs, unless it is asked to quit.
@@ -185,6 +191,7 @@ impl Engine {
             host::stop_orphans(&agent_processes, &store)
                 .await
                 .map_err(store_failed)?;
+            host::remove_launch_folders(&paths.launches());
         }
         // An agent that an earlier engine left running must not be taken for an external session.
         let orphan_pids = process_tree::running_agent_pids(&agent_processes);
@@ -222,15 +229,33 @@ impl Engine {
             .with_agents(agents.infos());
         let salvage_notice = salvage.map(|report| report.to_string());
         let feed = Feed::new(agents.infos(), &settings, salvage_notice, mode);
+        let callers = Callers::default();
+        let terminals = Terminals::new(inbox.clone());
+        let host_dependencies = HostDependencies {
+            history: history.clone(),
+            store: store.clone(),
+            inbox: inbox.clone(),
+            callers: callers.clone(),
+            terminals: terminals.clone(),
+            launch_folders: paths.launches(),
+        };
+        let worktrees = Worktrees::new(paths.worktrees(), inbox.clone());
         let workers = Workers::new(
-            history.clone(),
+            host_dependencies,
             scan_worker.clone(),
             is_serving.then(|| projects.spawn_queue()),
-            store.clone(),
             DraftBackups::new(paths),
-            inbox.clone(),
+            worktrees.clone(),
         );
-        let actor = Actor::new(board, mode, clock, feed, workers, observers);
+        let actor = Actor::new(
+            board,
+            mode,
+            clock,
+            feed,
+            workers,
+            observers,
+            terminals.clone(),
+        );
         let actor = tokio::spawn(actor.run(receiver));
 
         let settings = LiveSettings::new(paths.clone(), &settings, history.clone(), inbox.clone());
@@ -241,7 +266,6 @@ impl Engine {
         } else {
             None
         };
-        let worktrees = Worktrees::new(paths.worktrees(), inbox.clone());
         let handlers = Handlers::new(&Dependencies {
             inbox: inbox.clone(),
             scan_worker,
@@ -253,6 +277,8 @@ impl Engine {
             worktrees: worktrees.clone(),
             settings,
             board_filled,
+            callers,
+            terminals,
         });
         Ok(Self {
             handlers: Arc::new(handlers),

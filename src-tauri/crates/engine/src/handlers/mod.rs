@@ -22,12 +22,14 @@ mod projects;
 mod queries;
 mod quit;
 mod restore;
+mod run;
 mod search;
 mod sessions;
 mod settings;
 mod spend;
 mod start;
 mod streams;
+mod terminals;
 
 use std::future::ready;
 use std::sync::{Arc, Once};
@@ -37,6 +39,8 @@ use smoor_api::{ApiError, CallRequest, EngineVersion, Failure, Paths, RawJson, R
 use smoor_core::{AgentId, Refusal};
 use smoor_history::{History, PresenceMonitor, ScanWorker};
 use smoor_store::Store;
+
+pub(crate) use self::drafts::NEW_SESSION_DRAFT;
 
 use self::board_access::BoardAccess;
 use self::choices::ChoiceHandlers;
@@ -50,15 +54,19 @@ use self::projects::{ProjectHandlers, ProjectScopes};
 use self::queries::QueryHandlers;
 use self::quit::QuitHandler;
 use self::restore::RestoreHandlers;
+use self::run::RunHandlers;
 use self::search::SearchHandler;
 use self::sessions::SessionHandlers;
 use self::settings::SettingsHandlers;
 use self::spend::SpendHandlers;
 use self::start::StartHandler;
 use self::streams::StreamHandlers;
+use self::terminals::TerminalHandlers;
 use crate::actor::Inbox;
+use crate::callers::Callers;
 use crate::projects::Projects;
 use crate::settings::LiveSettings;
+use crate::terminal::Terminals;
 use crate::worktrees::Worktrees;
 
 /// The parts of the engine that the handlers are built from. Each handler keeps only the parts
@@ -73,6 +81,8 @@ pub(crate) struct Dependencies {
     pub projects: Projects,
     pub settings: LiveSettings,
     pub worktrees: Worktrees,
+    pub terminals: Terminals,
+    pub callers: Callers,
     /// Completes when the sessions known from earlier scans have been sent to the board.
     pub board_filled: Arc<Once>,
 }
@@ -90,12 +100,14 @@ pub(crate) struct Handlers {
     queries: QueryHandlers,
     quit: QuitHandler,
     restore: RestoreHandlers,
+    run: RunHandlers,
     search: SearchHandler,
     sessions: SessionHandlers,
     settings: SettingsHandlers,
     spend: SpendHandlers,
     start: StartHandler,
     streams: StreamHandlers,
+    terminals: TerminalHandlers,
 }
 
 impl Handlers {
@@ -112,12 +124,14 @@ impl Handlers {
             queries: QueryHandlers::new(dependencies),
             quit: QuitHandler::new(dependencies),
             restore: RestoreHandlers::new(dependencies),
+            run: RunHandlers::new(dependencies),
             search: SearchHandler::new(dependencies),
             sessions: SessionHandlers::new(dependencies),
             settings: SettingsHandlers::new(dependencies),
             spend: SpendHandlers::new(dependencies),
             start: StartHandler::new(dependencies),
             streams: StreamHandlers::new(dependencies),
+            terminals: TerminalHandlers::new(dependencies),
         }
     }
 
@@ -152,6 +166,8 @@ impl Handlers {
             Advise(r) => reply(r, |r| self.spend.advise(r)).await,
 
             New(r) => reply(r, |r| self.start.start(r)).await,
+            Run(r) => reply(r, |r| self.run.run(r)).await,
+            Resumable(r) => reply(r, |r| self.run.resumable(r)).await,
             Set(r) => reply(r, |r| self.choices.set(r)).await,
             Catalog(r) => reply(r, |r| self.choices.catalog(r)).await,
             Folders(r) => reply(r, |r| self.folders.complete(r)).await,
@@ -195,7 +211,8 @@ impl Handlers {
             DropOldCopies(r) => reply(r, |r| self.sessions.drop_old_copies(r)).await,
             RemoveWorktree(r) => reply(r, |r| self.sessions.remove_worktree(r)).await,
 
-            TerminalInput(_) | ResizeTerminal(_) => Err(usage("No terminal is attached.")),
+            TerminalInput(r) => reply(r, |r| self.terminals.input(r)).await,
+            ResizeTerminal(r) => reply(r, |r| ready(self.terminals.resize(&r))).await,
 
             Watch(_) | Follow(_) | Read(_) | View(_) | Attach(_) => Err(usage(
                 "This request opens a stream, so it must be sent over Smoor's socket.",
@@ -206,6 +223,11 @@ impl Handlers {
     /// Returns the handlers of the requests that open a stream, which the server calls itself.
     pub(crate) fn streams(&self) -> &StreamHandlers {
         &self.streams
+    }
+
+    /// Returns the handlers for terminals, whose `attach` the server calls itself.
+    pub(crate) fn terminals(&self) -> &TerminalHandlers {
+        &self.terminals
     }
 }
 
@@ -229,7 +251,7 @@ fn usage(message: impl Into<String>) -> ApiError {
 }
 
 /// Fails on a system on which Smoor cannot run the agents' terminal UIs.
-pub(crate) fn require_terminals() -> Result<(), Refusal> {
+pub fn require_terminals() -> Result<(), Refusal> {
     if cfg!(unix) {
         return Ok(());
     }
