@@ -1,5 +1,12 @@
 //! Terminal sessions: each agent's real terminal UI, hosted by the engine and used through tmux.
 
+mod attach;
+mod claude;
+mod codex;
+mod on_demand;
+mod run;
+mod switching;
+
 use std::collections::BTreeSet;
 use std::ops::Deref;
 

@@ -27,9 +27,9 @@ use ts_rs::TS;
 use crate::protocol::request_table;
 use crate::{
     Advice, BoardUpdate, CacheSpend, ConversationUpdate, DateRange, DetachedProcess, EditorCommand,
-    EngineVersion, Focus, Found, Grouping, Hit, Overview, Page, PageSelector, ProjectSummary,
-    Quitting, ReadingUpdate, Session, SettingsFile, SpendRow, Status, Synced, Terminal,
-    TerminalBytes, TerminalSize, TerminalTraits, TerminalUpdate, Withdrawal,
+    EngineVersion, Environment, Focus, Found, Grouping, Hit, Overview, Page, PageSelector,
+    ProjectSummary, Quitting, ReadingUpdate, Session, SettingsFile, SpendRow, Status, Synced,
+    Terminal, TerminalBytes, TerminalSize, TerminalTraits, TerminalUpdate, Withdrawal,
 };
 
 /// The size limit of one message: its text plus its decoded images.
@@ -67,6 +67,8 @@ request_table! {
 
         // Starting a session and choosing its model
         "new": New(NewRequest) -> Session,
+        "run": Run(RunRequest) -> Session,
+        "resumable": Resumable(ResumableRequest) -> Vec<Session>,
         "set": Set(SetRequest) -> Session,
         "catalog": Catalog(CatalogRequest) -> Catalog,
         "folders": Folders(FoldersRequest) -> Vec<String>,
@@ -367,6 +369,39 @@ pub struct NewRequest {
     #[ts(optional = nullable)]
     pub wait: bool,
 }
+
+/// Starts the terminal session that a command line for an agent asks for, or prepares the session
+/// that it resumes. Attach to the session next, with `wake` unless the session `is_new`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+#[ts(optional_fields = nullable)]
+pub struct RunRequest {
+    pub agent: AgentId,
+    /// The caller's working folder.
+    pub cwd: PathBuf,
+    /// A folder that the user has named instead of `cwd`. A session that is resumed moves there.
+    pub folder: Option<PathBuf>,
+    /// Whether to run a new session in a new git worktree of the folder, on a new branch.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub worktree: bool,
+    /// The agent's own arguments, which must open its terminal UI.
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub arguments: Vec<String>,
+    /// The id of the session to resume, if the arguments ask for a picker.
+    pub picked: Option<String>,
+    /// The environment in which the agent runs. It also selects the agent's home.
+    pub environment: Environment,
+    pub size: TerminalSize,
+    #[serde(default)]
+    #[ts(optional = nullable)]
+    pub traits: TerminalTraits,
+}
+
+/// Lists the sessions among which the user picks if a `run` request's arguments ask for a picker,
+/// most recent first.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct ResumableRequest(pub RunRequest);
 
 /// Changes a session's model, effort or permission mode from its next model request on. Choices
 /// that are left out stay as they are.
@@ -744,7 +779,7 @@ pub struct AttachRequest {
     pub traits: TerminalTraits,
     /// The names and values of the environment variables for the agent, if it has to be started.
     /// They are never written to disk.
-    pub environment: Option<Vec<(String, String)>>,
+    pub environment: Option<Environment>,
     /// Whether to start the session's terminal UI if it is not running. A closed session is then
     /// restored, and a chat session is switched to the terminal. Otherwise the first key does that.
     #[serde(default)]

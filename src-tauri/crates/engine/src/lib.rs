@@ -22,12 +22,14 @@ mod focus;
 mod handlers;
 mod host;
 mod launch;
+mod local_agent;
 mod lock;
 mod logging;
 mod projects;
 mod server;
 mod settings;
 mod stored_state;
+mod terminal;
 mod worktrees;
 
 use std::process;
@@ -44,9 +46,11 @@ pub use self::background::{
     EngineEnvironment, connect_or_start, location_variables, read_login_environment,
 };
 pub use self::clock::Clock;
+pub use self::handlers::require_terminals;
+pub use self::local_agent::{CommandLineUse, LocalAgent};
 pub use self::lock::{Claim, Lock, claim};
 pub use self::logging::init_logging;
-pub use self::settings::read_theme;
+pub use self::settings::{DetachKey, read_detach_key, read_theme};
 
 use self::actor::{Actor, Feed, Inbox, Observers, Workers};
 use self::callers::Callers;
@@ -235,13 +239,23 @@ impl Engine {
             terminals: terminals.clone(),
             launch_folders: paths.launches(),
         };
+        let worktrees = Worktrees::new(paths.worktrees(), inbox.clone());
         let workers = Workers::new(
             host_dependencies,
             scan_worker.clone(),
             is_serving.then(|| projects.spawn_queue()),
             DraftBackups::new(paths),
+            worktrees.clone(),
         );
-        let actor = Actor::new(board, mode, clock, feed, workers, observers);
+        let actor = Actor::new(
+            board,
+            mode,
+            clock,
+            feed,
+            workers,
+            observers,
+            terminals.clone(),
+        );
         let actor = tokio::spawn(actor.run(receiver));
 
         let settings = LiveSettings::new(paths.clone(), &settings, history.clone(), inbox.clone());
@@ -252,7 +266,6 @@ impl Engine {
         } else {
             None
         };
-        let worktrees = Worktrees::new(paths.worktrees(), inbox.clone());
         let handlers = Handlers::new(&Dependencies {
             inbox: inbox.clone(),
             scan_worker,

@@ -51,9 +51,13 @@ pub(super) fn remedy_hints(remedies: &[Remedy]) -> impl Iterator<Item = String> 
 /// Returns how to apply a remedy with `smoorctl`.
 fn remedy_hint(remedy: Remedy) -> &'static str {
     match remedy {
-        Remedy::ChooseFolder => "To use another folder, add `--cwd DIR`.",
+        Remedy::ChooseFolder => {
+            "To use another folder, add `--cwd DIR` to `new`, `run` or `restore`."
+        }
         Remedy::TrustFolder => "To trust the folder, name it with `--cwd DIR`.",
-        Remedy::ChooseHome => "To move the session to another agent home, add `--home DIR`.",
+        Remedy::ChooseHome => {
+            "To move the session to another agent home, add `--home DIR` to `restore`."
+        }
         Remedy::Accept => {
             "To continue with the transcript as it is now, run `smoorctl restore ID --accept`."
         }
@@ -100,6 +104,9 @@ fn code_hint(code: &ErrorCode) -> Option<&'static str> {
     Some(match refusal {
         RefusalCode::NotRunning => "To run Smoor without a window, use `smoorctl serve`.",
         RefusalCode::AlreadyRunning => "To end the running Smoor, use `smoorctl quit`.",
+        RefusalCode::AlreadyOpen => {
+            "To move the session into Smoor when that program exits, run `smoorctl adopt ID`."
+        }
         RefusalCode::AgentMissing => {
             "To use an agent that is not on the PATH, set agents.<agent>.path in config.toml."
         }

@@ -203,10 +203,8 @@ impl HostTask {
     async fn stop(&mut self, mut process: AgentProcess, end: RelayEnd) -> Exit {
         if let Some(ui) = &self.ui {
             ui.finish(match end {
-                RelayEnd::UiExited(status) => Ending::Exited(status),
-                RelayEnd::AgentExited(status) if ui.client_pid().is_none() => {
-                    Ending::Exited(status)
-                }
+                RelayEnd::UiExited(_) => Ending::Exited,
+                RelayEnd::AgentExited(_) if ui.client_pid().is_none() => Ending::Exited,
                 RelayEnd::AgentExited(_) | RelayEnd::StopRequested => Ending::Stopping,
             });
         }
