@@ -65,7 +65,7 @@ async fn move_with(rig: &Rig, pane: &mut Pane<'_>, command: &str) {
     pane.paste(command).await;
     pane.shows(&format!("› {command}")).await;
     pane.press("Enter").await;
-    let moved = rig.wait_for_board(|board| {
+    let moved = rig.wait_for_board("the card to move", |board| {
         let mut others = board
             .sessions
             .values()
@@ -312,7 +312,7 @@ async fn an_exit_at_the_trust_dialog_leaves_nothing_and_trust_gives_the_usual_sa
     let _engine = rig.serve().await;
     let asking = async || {
         let tmux = rig.smoorctl_in_pane(&["run", "codex"]).await;
-        let session = rig.wait_for_board(|board| {
+        let session = rig.wait_for_board("a prompt", |board| {
             let mut sessions = board.sessions.values();
             sessions
                 .find(|session| !session.prompts.is_empty())
