@@ -333,14 +333,16 @@ async fn an_exit_at_the_trust_dialog_leaves_nothing_and_trust_gives_the_usual_sa
     tmux.wait_for("the dialog to read keys", has_moved).await;
     tmux.press("C-c").await;
     tmux.exit_status().await;
-    let is_gone = rig.wait_for_board(|board| board.sessions.is_empty().then_some(()));
+    let is_gone = rig.wait_for_board("the card to go", |board| {
+        board.sessions.is_empty().then_some(())
+    });
     tmux.expect("the card to go", is_gone).await;
     assert_eq!(settings(&rig), settings_before);
 
     let tmux = asking().await;
     tmux.choose("Trust this folder?", "Trust and continue")
         .await;
-    let started = rig.wait_for_board(|board| {
+    let started = rig.wait_for_board("the agent to start", |board| {
         board
             .sessions
             .values()
