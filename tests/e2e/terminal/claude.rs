@@ -190,7 +190,7 @@ async fn clear_and_resume_move_the_card_to_the_conversation_that_is_open() {
     let pid = rig.show(&first).await.pid;
 
     pane.enter("/clear").await;
-    let successor = rig.wait_for_board(|board| {
+    let successor = rig.wait_for_board("the successor", |board| {
         let mut sessions = board.sessions.values();
         let moved = sessions.find(|session| session.pid == pid && session.id.as_str() != first)?;
         Some(moved.id.to_string())

@@ -10,7 +10,7 @@ use smoor_core::session::{Attention, Hold, State, TurnOutcome};
 use smoor_core::warm::PING_TEXT;
 use smoor_testkit::{ModelRequest, Reply, wait_until_ended};
 
-use super::{Pane, is_running};
+use super::{Pane, is_running, watch};
 use crate::rig::Rig;
 use crate::spending::budgets::harmless_command;
 
@@ -65,7 +65,7 @@ async fn move_with(rig: &Rig, pane: &mut Pane<'_>, command: &str) {
     pane.paste(command).await;
     pane.shows(&format!("› {command}")).await;
     pane.press("Enter").await;
-    let moved = rig.wait_for_board(|board| {
+    let moved = watch(rig, |board| {
         let mut others = board
             .sessions
             .values()
@@ -312,7 +312,7 @@ async fn an_exit_at_the_trust_dialog_leaves_nothing_and_trust_gives_the_usual_sa
     let _engine = rig.serve().await;
     let asking = async || {
         let tmux = rig.smoorctl_in_pane(&["run", "codex"]).await;
-        let session = rig.wait_for_board(|board| {
+        let session = watch(&rig, |board| {
             let mut sessions = board.sessions.values();
             sessions
                 .find(|session| !session.prompts.is_empty())
@@ -333,14 +333,14 @@ async fn an_exit_at_the_trust_dialog_leaves_nothing_and_trust_gives_the_usual_sa
     tmux.wait_for("the dialog to read keys", has_moved).await;
     tmux.press("C-c").await;
     tmux.exit_status().await;
-    let is_gone = rig.wait_for_board(|board| board.sessions.is_empty().then_some(()));
+    let is_gone = watch(&rig, |board| board.sessions.is_empty().then_some(()));
     tmux.expect("the card to go", is_gone).await;
     assert_eq!(settings(&rig), settings_before);
 
     let tmux = asking().await;
     tmux.choose("Trust this folder?", "Trust and continue")
         .await;
-    let started = rig.wait_for_board(|board| {
+    let started = watch(&rig, |board| {
         board
             .sessions
             .values()
