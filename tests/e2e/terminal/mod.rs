@@ -5,6 +5,7 @@ mod claude;
 mod codex;
 mod on_demand;
 mod run;
+mod screen;
 mod switching;
 
 use std::collections::BTreeSet;
