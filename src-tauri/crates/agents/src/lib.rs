@@ -72,8 +72,5 @@ pub trait Agent: Debug + Send + Sync {
 
     fn launcher(&self) -> &dyn AgentLauncher;
 
-    /// Returns `None` for an agent whose terminal UI Smoor cannot host.
-    fn terminal(&self) -> Option<&dyn TerminalLauncher> {
-        None
-    }
+    fn terminal(&self) -> &dyn TerminalLauncher;
 }

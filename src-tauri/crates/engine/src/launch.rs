@@ -34,12 +34,7 @@ pub(crate) async fn terminal_plan(
     context: TerminalContext,
 ) -> Result<TerminalPlan, Refusal> {
     prepare(history, launch, move |agent, launch, transcript| {
-        let Some(launcher) = agent.terminal() else {
-            return Err(Refusal::Unsupported(
-                "This agent has no terminal UI.".to_owned(),
-            ));
-        };
-        launcher.host(launch, transcript, &context)
+        agent.terminal().host(launch, transcript, &context)
     })
     .await
 }

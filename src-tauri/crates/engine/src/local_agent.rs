@@ -42,10 +42,7 @@ impl LocalAgent {
     pub fn classify(&self, arguments: &[OsString]) -> CommandLineUse {
         let to_text = |argument: &OsString| argument.to_string_lossy().into_owned();
         let arguments: Vec<String> = arguments.iter().map(to_text).collect();
-        let Some(terminal) = self.0.terminal() else {
-            return CommandLineUse::Direct;
-        };
-        match terminal.classify(&arguments) {
+        match self.0.terminal().classify(&arguments) {
             Invocation::Direct => CommandLineUse::Direct,
             Invocation::Interactive(interactive) => match interactive.resume {
                 Some(ResumeTarget::Picker) => CommandLineUse::Picker,

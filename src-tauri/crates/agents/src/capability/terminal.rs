@@ -77,8 +77,6 @@ pub struct TerminalContext {
     /// The environment in which the agent runs. The engine applies it, and then the changes that
     /// the launcher has made to each command's environment.
     pub environment: BTreeMap<OsString, OsString>,
-    /// See [`InteractiveUse::options`].
-    pub options: Vec<String>,
     /// See [`InteractiveUse::prompt`]. The list is empty in all but the first launch.
     pub prompt: Vec<String>,
     /// The unsent text that the session's last terminal process reported.

@@ -106,8 +106,8 @@ impl Agent for Claude {
         &self.launcher
     }
 
-    fn terminal(&self) -> Option<&dyn TerminalLauncher> {
-        Some(&self.launcher)
+    fn terminal(&self) -> &dyn TerminalLauncher {
+        &self.launcher
     }
 }
 

@@ -180,8 +180,8 @@ impl Agent for Codex {
         self
     }
 
-    fn terminal(&self) -> Option<&dyn TerminalLauncher> {
-        Some(self)
+    fn terminal(&self) -> &dyn TerminalLauncher {
+        self
     }
 }
 

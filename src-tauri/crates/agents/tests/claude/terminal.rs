@@ -28,7 +28,7 @@ fn words(line: &str) -> Vec<String> {
 }
 
 fn classify(line: &str) -> Invocation {
-    claude().terminal().unwrap().classify(&words(line))
+    claude().terminal().classify(&words(line))
 }
 
 fn interactive(line: &str) -> InteractiveUse {
@@ -46,11 +46,10 @@ fn plan(opening: Opening, options: &[String], draft: &str) -> (Command, Box<dyn 
         folder: folder.path().to_owned(),
         socket: folder.path().join("socket"),
         environment: BTreeMap::new(),
-        options: Vec::new(),
         prompt: Vec::new(),
         draft: draft.to_owned(),
     };
-    match claude().terminal().unwrap().host(&launch, None, &context) {
+    match claude().terminal().host(&launch, None, &context) {
         Ok(TerminalPlan::Plugin { ui, codec }) => (ui, codec),
         _ => panic!("Claude Code's UI is hosted through a plugin"),
     }

@@ -68,7 +68,6 @@ pub(super) async fn start_in_terminal(
         folder: folder.path().to_owned(),
         socket: socket.clone(),
         environment: environment.clone(),
-        options: launch.terminal_options.clone(),
         prompt: callers.take_prompt(&launch.id),
         draft,
     };

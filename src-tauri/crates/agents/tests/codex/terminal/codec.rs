@@ -33,11 +33,10 @@ impl FakeCodex {
             folder: home.folder("launch"),
             socket: home.path("launch/socket"),
             environment: BTreeMap::new(),
-            options: Vec::new(),
             prompt: Vec::new(),
             draft: String::new(),
         };
-        let plan = agent.terminal().unwrap().host(&launch, None, &context);
+        let plan = agent.terminal().host(&launch, None, &context);
         let Ok(TerminalPlan::Server { codec, .. }) = plan else {
             panic!("Codex is not hosted as a server");
         };

@@ -6,10 +6,7 @@ use smoor_testkit::Home;
 
 fn classify(home: &Home, line: &str) -> Invocation {
     let codex = Codex::new(home.path(".codex"), None);
-    codex
-        .terminal()
-        .unwrap()
-        .classify(&shlex::split(line).unwrap())
+    codex.terminal().classify(&shlex::split(line).unwrap())
 }
 
 #[track_caller]

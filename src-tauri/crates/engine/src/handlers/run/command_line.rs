@@ -36,8 +36,8 @@ impl CommandLine {
         let base = folders.absolute(request.folder.as_ref().unwrap_or(&request.cwd))?;
         let agents = history.agents();
         let home = agents.for_environment(&request.agent, &environment, folders.user_home(), &base);
-        let classify = |home: &Arc<dyn Agent>| Some(home.terminal()?.classify(&request.arguments));
-        let invocation = home.as_ref().and_then(classify);
+        let classify = |home: &Arc<dyn Agent>| home.terminal().classify(&request.arguments);
+        let invocation = home.as_ref().map(classify);
         let (Some(home), Some(Invocation::Interactive(interactive))) = (home, invocation) else {
             return Err(usage(
                 "These arguments do not open the agent's terminal UI. Run the agent directly.",
