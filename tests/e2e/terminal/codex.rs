@@ -65,7 +65,7 @@ async fn move_with(rig: &Rig, pane: &mut Pane<'_>, command: &str) {
     pane.paste(command).await;
     pane.shows(&format!("› {command}")).await;
     pane.press("Enter").await;
-    let moved = rig.wait_for_board(|board| {
+    let moved = rig.wait_for_board("the card to move", |board| {
         let mut others = board
             .sessions
             .values()
@@ -312,7 +312,7 @@ async fn an_exit_at_the_trust_dialog_leaves_nothing_and_trust_gives_the_usual_sa
     let _engine = rig.serve().await;
     let asking = async || {
         let tmux = rig.smoorctl_in_pane(&["run", "codex"]).await;
-        let session = rig.wait_for_board(|board| {
+        let session = rig.wait_for_board("a prompt", |board| {
             let mut sessions = board.sessions.values();
             sessions
                 .find(|session| !session.prompts.is_empty())
@@ -333,14 +333,16 @@ async fn an_exit_at_the_trust_dialog_leaves_nothing_and_trust_gives_the_usual_sa
     tmux.wait_for("the dialog to read keys", has_moved).await;
     tmux.press("C-c").await;
     tmux.exit_status().await;
-    let is_gone = rig.wait_for_board(|board| board.sessions.is_empty().then_some(()));
+    let is_gone = rig.wait_for_board("the card to go", |board| {
+        board.sessions.is_empty().then_some(())
+    });
     tmux.expect("the card to go", is_gone).await;
     assert_eq!(settings(&rig), settings_before);
 
     let tmux = asking().await;
     tmux.choose("Trust this folder?", "Trust and continue")
         .await;
-    let started = rig.wait_for_board(|board| {
+    let started = rig.wait_for_board("the agent to start", |board| {
         board
             .sessions
             .values()
