@@ -21,7 +21,7 @@ const FIRST_IDLE_TITLE: (i16, i16) = (460, 147);
 const MESSAGE_FIELD: (i16, i16) = (600, 698);
 /// A point on the last card, once Closed is scrolled to its end.
 const LAST_CARD: (i16, i16) = (1100, 740);
-const RESTORE_BUTTON_OF_THE_PAGE: (i16, i16) = (1121, 89);
+const RESTORE_BUTTON_OF_THE_PAGE: (i16, i16) = (952, 89);
 
 /// Waits until the area of the Closed column differs from `before` and has stopped changing, and
 /// returns the area's pixels.

@@ -49,7 +49,9 @@ async fn axe_finds_nothing_serious_and_nothing_overflows_in_the_dark_theme() {
 async fn axe_finds_nothing_serious_and_nothing_overflows_in_the_terminal_tab() {
     let mut rig = Rig::for_terminals().await;
     let _engine = rig.serve().await;
-    let session = rig.session(&["new", "--terminal", "--wait", "one"]).await;
+    let session = rig
+        .session(&["new", "--agent", "claude", "--terminal", "--wait", "one"])
+        .await;
     let _desktop = rig.desktop().await;
     let window = rig.window().await;
     open_session(&window, session.id.as_str()).await;
