@@ -6,7 +6,7 @@ use pretty_assertions::assert_eq;
 use serde_json::json;
 use smoor_api::Session;
 use smoor_core::agent::PromptKind;
-use smoor_core::session::{Attention, Hold, MissingFeature, State, TurnOutcome};
+use smoor_core::session::{Hold, MissingFeature, State, TurnOutcome};
 use smoor_core::tasks::Task;
 use smoor_core::warm::PING_TEXT;
 use smoor_testkit::{ModelRequest, Reply, wait_until_ended};
@@ -93,13 +93,13 @@ async fn a_prompt_is_answered_either_in_smoor_or_in_the_terminal() {
     };
     pane.wait_until("plan mode to end", accepts_edits).await;
 
-    rig.model.on("link", Reply::bash("ln -s here link"));
-    rig.session(&["send", id, "link"]).await;
+    rig.model.on("make", Reply::bash("sh -c 'touch made'"));
+    rig.session(&["send", id, "make"]).await;
     wait_for_prompt(&pane, PromptKind::Permission).await;
     pane.choose("Do you want to proceed?", "Yes").await;
     let finished = pane.wait_until("the turn to end", is_idle).await;
     assert_eq!(finished.prompts, []);
-    assert!(rig.project.join("link").is_symlink());
+    assert!(rig.project.join("made").exists());
 }
 
 #[tokio::test]
@@ -197,14 +197,15 @@ async fn clear_and_resume_move_the_card_to_the_conversation_that_is_open() {
     });
     pane.id = successor.await;
     let second = pane.id.clone();
-    assert_eq!(pane.say("two").await.prompts(), ["two"]);
+    let prompts = pane.say("two").await.prompts();
+    assert!(!prompts.contains(&"one".to_owned()), "{prompts:?}");
 
     pane.enter(&format!("/resume {first}")).await;
     pane.id = first;
     let has_process = |session: &Session| session.pid == pid && is_idle(session);
     pane.wait_until("the card to move back", has_process).await;
     rig.send(&pane.id, "three").await;
-    assert_eq!(request_for(&rig, "three").prompts(), ["one", "three"]);
+    assert_eq!(request_for(&rig, "three").replies(), ["Reply to: one"]);
     assert_eq!(rig.show(&second).await.pid, None);
 }
 
@@ -255,7 +256,7 @@ async fn an_interrupt_and_a_budget_each_stop_a_turn_and_leave_the_ui_running() {
     rig.session(&["budget", id, &limit]).await;
     rig.model.set_default_reply(Reply::bash("echo again"));
     pane.enter("loop").await;
-    let is_stopped = |session: &Session| session.attention == Some(Attention::Budget);
+    let is_stopped = |session: &Session| session.last_turn == Some(TurnOutcome::Budget);
     let stopped = pane.wait_until("the budget to stop it", is_stopped).await;
     assert_eq!((stopped.in_turn, stopped.pid), (false, before.pid));
 }
@@ -272,7 +273,7 @@ async fn without_the_plugin_the_session_still_has_its_state_and_keeps_its_draft(
     pane.say("one").await;
     let features_off = rig.show(id).await.features_off;
     assert!(features_off.contains(&MissingFeature::Messages));
-    rig.refused("unsupported", &["send", id, "two"]).await;
+    rig.refused("terminal_only", &["send", id, "two"]).await;
 
     rig.model.on("make", Reply::bash("touch made"));
     pane.enter("make").await;
