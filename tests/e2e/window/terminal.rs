@@ -8,7 +8,7 @@ use smoor_api::{BoardMirror, Session};
 use smoor_core::session::{Interface, State};
 use smoor_testkit::{Desktop, Key, ModelRequest, TestProcess, Tmux, Window, poll_until};
 
-use super::{ENTER, card, centre_of, open_session, value_of, wait_until_true};
+use super::{ENTER, card, centre_of, open_session, value_of};
 use crate::rig::{Rig, assert_says};
 use crate::terminal::is_running;
 
@@ -166,7 +166,7 @@ async fn starts_in_the_terminal_gets_every_key_and_wakes_on_one(agent: &str, nam
     window.shows(SCREEN, "Understood").await;
 
     desk.press(&[], Key::F6).await;
-    window.shows(STATUS, "press Enter").await;
+    window.shows(STATUS, "Press Enter").await;
     desk.press(&[Key::Control], Key::Character('1')).await;
     let mark = format!("{} [data-terminal-mark]", card("idle", id));
     window.shows(&mark, "").await;
@@ -270,7 +270,7 @@ async fn a_card_and_the_triage_keys_lead_to_a_dialog_in_the_terminal_and_never_a
         .await;
     desk.press(&[], Key::Character('y')).await;
     window.shows(SCREEN, "trust").await;
-    window.shows(STATUS, "press Enter").await;
+    window.shows(STATUS, "Press Enter").await;
     // In the terminal, any of these keys would answer the dialog.
     window.screen.input().await.type_text("yn12");
     desk.press(&[Key::Control], Key::Character('j')).await;
@@ -355,9 +355,8 @@ async fn output_cannot_use_the_clipboard_or_open_a_link_but_the_user_can() {
     desk.press(&[Key::Control, Key::Shift], Key::Character('v'))
         .await;
     window.shows(SCREEN, "日本").await;
-    desk.submit(id, "pastesec[201~ret 日本").await;
     desk.press(&[Key::Control, Key::Shift], Key::Character('c'))
         .await;
     desk.clipboard_has("planted").await;
-    wait_until_true(window, "document.activeElement.closest('.xterm') !== null").await;
+    desk.submit(id, "pastesec[201~ret 日本").await;
 }

@@ -11,6 +11,12 @@
   const needsConfirmation = $derived(
     session.queued.some((message) => message.waits_for === "confirmation"),
   );
+  const heading = $derived.by(() => {
+    if (needsConfirmation) return "Not sent yet. Send it now?";
+    return session.phase === "starting"
+      ? "Waiting for the agent to start:"
+      : "Waiting for a free slot:";
+  });
 </script>
 
 {#if !isEmpty}
@@ -19,9 +25,7 @@
       <p class="inset one-line" title={text}><span class="danger">Not sent:</span> {text}</p>
     {/each}
     {#if session.queued.length > 0}
-      <p class="accent">
-        {needsConfirmation ? "Not sent yet. Send it now?" : "Waiting for a free slot:"}
-      </p>
+      <p class="accent">{heading}</p>
     {/if}
     {#each session.queued as { text }, index (index)}
       <p class="inset one-line" title={text}>{messagePreview(text)}</p>

@@ -257,7 +257,7 @@
     onfind={startFinding}
   />
   <div class="body">
-    <div class="tab grow">
+    <div class={["tab grow", { "with-terminal": showsTerminal }]}>
       {#if tab === "chat"}
         <Conversation
           bind:this={conversation}
@@ -327,6 +327,10 @@
   .tab {
     display: flex;
     flex-direction: column;
+  }
+
+  .with-terminal {
+    --gutter: 12px;
   }
 
   footer:has(:global(*)) {

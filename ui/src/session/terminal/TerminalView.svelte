@@ -4,16 +4,11 @@
   back into the terminal.
 -->
 <script lang="ts">
-  import ClipboardPaste from "@lucide/svelte/icons/clipboard-paste";
-  import Copy from "@lucide/svelte/icons/copy";
-  import TextSelect from "@lucide/svelte/icons/text-select";
   import { untrack } from "svelte";
   import { on } from "svelte/events";
   import type { Session } from "../../bindings/Session";
-  import type { Item } from "../../components/Menu.svelte";
   import { FILES_DROPPED_EVENT, type DroppedFiles } from "../../components/message-field/images";
   import { errorMessage } from "../../lib/api";
-  import { contextMenu } from "../../lib/contextMenu.svelte";
   import { escapeControlChars } from "../../lib/controlChars";
   import { openLink } from "../../lib/shell";
   import { store } from "../../lib/store.svelte";
@@ -42,6 +37,7 @@
   /** The number of times that the terminal was attached again after an attachment had ended. */
   let reattachments = $state(0);
   let hasFocus = $state(false);
+  let hasStatusFocus = $state(false);
   let hoveredLink = $state<string | null>(null);
   /** The text that the agent has asked to copy. It reaches the clipboard only if the user agrees. */
   let offeredText = $state<string | null>(null);
@@ -95,6 +91,7 @@
     const created = new Loaded(host, {
       oninput: (bytes) => attachment?.write(bytes),
       onresize: (size) => attachment?.resize(size),
+      onkey: () => (offeredText = null),
       onleave: focusStatusLine,
       oncopy: () => void copy(created.selection || offeredText),
       oncopyrequest: (text) => (offeredText = text),
@@ -112,24 +109,14 @@
 
   async function copy(text: string | null): Promise<void> {
     if (!text) return toast.show("Nothing is selected. Hold Shift and drag to select text.");
-    offeredText = null;
-    focus();
+    dismissOffer();
     await navigator.clipboard.writeText(text);
     toast.show("Copied.");
   }
 
-  async function paste(): Promise<void> {
-    emulator?.paste(await navigator.clipboard.readText());
+  function dismissOffer(): void {
+    offeredText = null;
     focus();
-  }
-
-  function menuItems(): Item[] {
-    const text = emulator?.selection || offeredText;
-    return [
-      { label: "Copy", icon: Copy, shortcut: "Ctrl+Shift+C", onselect: () => copy(text) },
-      { label: "Paste", icon: ClipboardPaste, shortcut: "Ctrl+Shift+V", onselect: paste },
-      { label: "Select all", icon: TextSelect, onselect: () => emulator?.selectAll() },
-    ];
   }
 
   function onfocusin(): void {
@@ -154,11 +141,9 @@
   }
 </script>
 
-<!-- svelte-ignore a11y_no_static_element_interactions (The emulator inside takes the keys.) -->
 <div
   class="screen"
   data-terminal={attachment?.isAttached ? "attached" : "detached"}
-  oncontextmenu={(event) => contextMenu.open(event, menuItems())}
   {onfocusin}
   onfocusout={() => (hasFocus = false)}
   {@attach listenForDrops}
@@ -174,6 +159,8 @@
   data-terminal-status
   bind:this={statusLine}
   onkeydown={onStatusKey}
+  onfocus={() => (hasStatusFocus = true)}
+  onblur={() => (hasStatusFocus = false)}
 >
   {#if !isConnected}
     Reconnect to use this terminal.
@@ -190,12 +177,14 @@
       <bdi>{escapeControlChars(offeredText.slice(0, 200))}</bdi>
     </span>
     <button class="compact" title="Ctrl+Shift+C" onclick={() => copy(offeredText)}>Copy</button>
-    <button class="compact" onclick={() => ((offeredText = null), focus())}>Dismiss</button>
+    <button class="compact" onclick={dismissOffer}>Dismiss</button>
   {:else if hasFocus}
     <span class="one-line">Keys go to {store.agentName(session)}. F6 leaves the terminal.</span>
   {:else}
     <span class={["one-line", { accent: session.prompts.length > 0 }]}>
-      Click the terminal, or press Enter, to type in it.
+      {hasStatusFocus
+        ? "Press Enter to type in the terminal."
+        : "Click the terminal to type in it."}
     </span>
   {/if}
 </div>

@@ -25,6 +25,8 @@ const [LEFT_BUTTON, RIGHT_BUTTON] = [0, 2];
 export interface EmulatorListener {
   oninput: (bytes: Uint8Array) => void;
   onresize: (size: TerminalSize) => void;
+  /** The user has pressed a key that was sent to the agent. */
+  onkey: () => void;
   /** The user has pressed the key that leaves the terminal. */
   onleave: () => void;
   /** The user has pressed the key that copies. */
@@ -63,6 +65,7 @@ export class Emulator {
     terminal.open(host);
     terminal.onData((text) => listener.oninput(new TextEncoder().encode(text)));
     terminal.onBinary((text) => listener.oninput(fromByteString(text)));
+    terminal.onKey(() => listener.onkey());
     this.#fitTo(host);
     this.#handleKeys(host);
     this.#handleClipboard(host);
@@ -100,10 +103,6 @@ export class Emulator {
 
   paste(text: string): void {
     if (text !== "") this.#terminal.paste(withoutControlChars(text));
-  }
-
-  selectAll(): void {
-    this.#terminal.selectAll();
   }
 
   focus(): void {
@@ -159,7 +158,10 @@ export class Emulator {
       event.stopPropagation();
       this.paste(event.clipboardData?.getData("text/plain") ?? "");
     };
-    host.addEventListener("paste", onpaste, { capture: true, signal: this.#listening.signal });
+    const { signal } = this.#listening;
+    host.addEventListener("paste", onpaste, { capture: true, signal });
+    // Only the system's editing menu can paste. xterm.js moves its text field under the pointer.
+    host.addEventListener("contextmenu", (event) => event.stopPropagation(), { signal });
     this.#terminal.parser.registerOscHandler(CLIPBOARD_SEQUENCE, (payload) => {
       const text = textToCopy(payload);
       if (text !== null) this.#listener.oncopyrequest(text);
