@@ -20,6 +20,7 @@ test("input is sent one request at a time, in order, with only the latest size",
     sent.push(item);
     await new Promise((resolve) => setTimeout(resolve));
     inFlight -= 1;
+    return true;
   }
   const queue = new InputQueue();
   queue.write(bytes("early"));
@@ -35,6 +36,17 @@ test("input is sent one request at a time, in order, with only the latest size",
     "a" + "b".repeat(MAX_REQUEST_BYTES - 1),
     "b",
   ]);
+});
+
+test("the rest of a paste is dropped once a part of it is refused", async () => {
+  const lengths = [];
+  const queue = new InputQueue();
+  queue.open({ write: async (part) => lengths.push(part.length) > 1 });
+  queue.write(new Uint8Array(3 * MAX_REQUEST_BYTES));
+  await queue.flushed();
+  queue.write(bytes("a"));
+  await queue.flushed();
+  expect(lengths).toEqual([MAX_REQUEST_BYTES, 1]);
 });
 
 test("every byte survives base64", () => {

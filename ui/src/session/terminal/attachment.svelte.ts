@@ -6,6 +6,12 @@ import { fromBase64, toBase64 } from "./encoding";
 import { InputQueue } from "./inputQueue";
 
 /**
+ * Resolves once the attachment that was closed last has sent its keys. When a terminal moves to
+ * another session, the next attachment's keys must not overtake those.
+ */
+let earlierKeysSent = Promise.resolve();
+
+/**
  * The connection between an emulator and a session's terminal in the engine. Attaching never starts
  * the agent. If the session is parked, the engine wakes it on the first key.
  */
@@ -56,7 +62,7 @@ export class Attachment {
   /** Detaches, once the keys that were already pressed have been sent. */
   close(): void {
     this.#isClosed = true;
-    void this.#input.flushed().then(this.#unsubscribe);
+    earlierKeysSent = this.#input.flushed().then(this.#unsubscribe);
   }
 
   async #apply(update: TerminalUpdate): Promise<void> {
@@ -73,13 +79,15 @@ export class Attachment {
     }
   }
 
-  #begin(attachment: string): void {
+  async #begin(attachment: string): Promise<void> {
     this.#isAttached = true;
     this.#emulator.reset();
+    await earlierKeysSent;
     this.#input.open({
       write: async (bytes) => {
         const outcome = await call({ type: "terminal_input", attachment, data: toBase64(bytes) });
         this.#inputError = errorMessage(outcome);
+        return "ok" in outcome;
       },
       resize: (size) => call({ type: "resize_terminal", attachment, size }),
     });

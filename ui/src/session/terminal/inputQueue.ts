@@ -7,7 +7,8 @@ export const MAX_REQUEST_BYTES = 16_384;
 
 /** The requests that deliver a terminal's input. Each resolves once the engine has answered. */
 export interface Destination {
-  write: (bytes: Uint8Array) => Promise<unknown>;
+  /** Resolves with whether the bytes were accepted. */
+  write: (bytes: Uint8Array) => Promise<boolean>;
   resize: (size: TerminalSize) => Promise<unknown>;
 }
 
@@ -60,12 +61,16 @@ export class InputQueue {
     this.#sending = null;
   }
 
-  #sendNext(destination: Destination): Promise<unknown> {
+  async #sendNext(destination: Destination): Promise<void> {
     const size = this.#size;
     this.#size = null;
-    if (size) return destination.resize(size);
+    if (size) {
+      await destination.resize(size);
+      return;
+    }
     const part = this.#bytes.subarray(0, MAX_REQUEST_BYTES);
     this.#bytes = this.#bytes.subarray(part.length);
-    return destination.write(part);
+    // What follows a lost part would mean something else without it, such as the end of a paste.
+    if (!(await destination.write(part))) this.#bytes = new Uint8Array();
   }
 }
