@@ -102,7 +102,7 @@ test("a terminal's prompt is never allowed from one line, and holds and features
   expect(summarize({ prompts: [prompt] }, {}).label).toBe("Asks for trust");
   expect(holdLine({ holds: [] })).toBeNull();
   expect(holdLine({ holds: ["unsent_draft", "newer_hold"] })).toBe(
-    "Stays running: unsent text in its terminal and newer hold",
+    "Stays running: unsent text and newer hold",
   );
   expect(featuresOffLine(["keep_warm"], "Codex")).toMatch(/^Codex's settings.*: keep-warm\.$/);
   expect(featuresOffLine(["drafts"], "Codex")).toMatch(/will not park/);

@@ -42,11 +42,12 @@ export async function setAdoption({ id }: Session, onExit: boolean): Promise<voi
 }
 
 export async function copyAttachCommand(id: string): Promise<void> {
-  const outcome = await attachCommand(id);
-  if ("error" in outcome) {
+  const command = attachCommand(id).then((outcome) => {
+    if ("ok" in outcome) return outcome.ok;
     store.commandError = outcome.error.message;
-    return;
-  }
-  await navigator.clipboard.writeText(outcome.ok);
+    throw new Error(outcome.error.message);
+  });
+  // WebKit lets a page copy only during the click itself, so the text has to follow later.
+  await navigator.clipboard.write([new ClipboardItem({ "text/plain": command })]);
   toast.show("Copied. Run the command in any terminal to work in this session there.");
 }

@@ -7,7 +7,7 @@ import { labelFor, type Labels } from "../../lib/labels";
 
 /** The label for each thing that parking would lose. It completes "Stays running: ". */
 const HOLDS: Labels<Hold> = {
-  unsent_draft: "unsent text in its terminal",
+  unsent_draft: "unsent text",
   usage_limit_wait: "waiting for a usage limit to reset",
 };
 
