@@ -121,7 +121,12 @@ impl Window {
     pub async fn wait_until_still(&self, selector: &str) -> Element {
         let still = async || {
             let element = self.find_still(selector, "").await?;
-            none_if_stale(element.is_displayed().await)?.then_some(element)
+            // A new row of a long list is hidden until it has been measured. The driver's own check
+            // also takes a card's visible title for hidden.
+            let script = "return arguments[0].checkVisibility({visibilityProperty: true})";
+            let arguments = vec![serde_json::to_value(&element).unwrap()];
+            let is_visible = none_if_stale(self.client.execute(script, arguments).await)?;
+            (is_visible == true).then_some(element)
         };
         self.wait_for(selector, "", still).await
     }
