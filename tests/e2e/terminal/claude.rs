@@ -158,6 +158,23 @@ async fn a_wake_brings_back_the_history_the_draft_and_the_mode_under_the_users_o
 }
 
 #[tokio::test]
+async fn the_session_follows_claude_code_into_its_worktree_and_the_prompt_is_sent_once() {
+    let rig = Rig::for_terminals().await;
+    rig.commit_project().await;
+    let _engine = rig.serve().await;
+    let pane = run(&rig, &["one", "-w", "fix", "--permission-mode=acceptEdits"]).await;
+    let worktree = rig.project.join(".claude/worktrees/fix");
+    let has_moved = |session: &Session| is_idle(session) && session.cwd.as_ref() == Some(&worktree);
+    pane.wait_until("the move to the worktree", has_moved).await;
+
+    rig.session(&["park", &pane.id]).await;
+    rig.model.on("make", Reply::bash("touch made"));
+    rig.send(&pane.id, "make").await;
+    assert_eq!(request_for(&rig, "make").prompts(), ["one", "make"]);
+    assert!(worktree.join("made").exists());
+}
+
+#[tokio::test]
 async fn a_background_command_and_a_scheduled_prompt_each_prevent_a_park() {
     let rig = Rig::for_terminals().await;
     let _engine = rig.serve().await;

@@ -356,9 +356,10 @@ fn a_ui_that_is_frozen_by_an_editor_or_runs_the_users_command_has_work() {
     assert_eq!(ui.time_out(), std::slice::from_ref(&has_work));
     assert_eq!(ui.answer_status("idle", ""), []);
 
+    assert_eq!(ui.report("state", json!({"status": "busy"})), []);
+    assert_eq!(ui.time_out(), [AgentEvent::Idle { background: 1 }]);
     ui.command(AgentCommand::Probe);
-    let running = AgentEvent::Idle { background: 1 };
-    assert_eq!(ui.answer_status("busy", ""), [running, has_work]);
+    assert_eq!(ui.answer_status("busy", ""), [has_work]);
     let events = ui.report("state", json!({"status": "idle"}));
     assert_eq!(events, [AgentEvent::Idle { background: 0 }]);
 }

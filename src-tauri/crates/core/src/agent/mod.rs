@@ -205,6 +205,8 @@ pub enum AgentEvent {
     /// The user has resumed another conversation in the terminal UI, and the process continues with
     /// the existing conversation that has this id.
     Switched(SessionId),
+    /// The agent has moved the session to this working folder, such as a worktree of its own.
+    FolderChanged(PathBuf),
     /// The complete list of what a park would lose in the terminal UI.
     Holds(Vec<Hold>),
     /// The complete list of the features that the terminal session lacks.

@@ -41,6 +41,7 @@ pub(crate) fn on_event(session: &mut Session, event: AgentEvent, cx: &mut Contex
             }
             session.notices_mut().add(notice);
         }
+        AgentEvent::FolderChanged(folder) => session.record_mut().move_to(Some(&folder)),
         AgentEvent::Task { id, event } => session.task_list_mut().apply(id, event),
 
         // The user's messages.

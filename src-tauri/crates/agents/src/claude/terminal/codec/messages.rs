@@ -68,9 +68,15 @@ impl MessageQueue {
         };
         if let Some(error) = &outcome.error {
             out.events.push(AgentEvent::MessageReturned(message));
-            let text = format!("Claude Code did not take the message: {error}");
+            // The error begins with the names of the plugin and of its call.
+            let cause = error.splitn(3, ": ").last().unwrap_or(error);
+            let text = format!("Claude Code did not take the message: {cause}.");
             out.events.push(AgentEvent::TurnFailed(text));
         } else if let Some(reason) = outcome.result["drop"].as_str() {
+            // A hook's reason quotes the message that the hook has blocked. Other reasons do not.
+            if !reason.contains(message.text.trim()) {
+                out.events.push(AgentEvent::MessageReturned(message));
+            }
             out.events.push(AgentEvent::TurnBlocked(strip_ansi(reason)));
         }
         self.report_unsaved(out);

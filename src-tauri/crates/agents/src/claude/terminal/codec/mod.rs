@@ -17,6 +17,7 @@ mod usage_limit;
 mod wire;
 
 use std::mem;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -49,8 +50,9 @@ const SILENT_START_TIMEOUT: Duration = Duration::from_secs(4);
 const PLUGIN_TIMEOUT: Duration = Duration::from_secs(15);
 /// How long to wait for a plugin that the user's settings seem to turn off.
 const DISABLED_PLUGIN_TIMEOUT: Duration = Duration::from_millis(100);
-/// How long a dialog waits for the plugin's report, which would make it answerable in Smoor.
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(2);
+/// How long to wait for the report that explains a state: the request that a dialog shows, or the
+/// turn for which the UI has become busy.
+const EXPLANATION_TIMEOUT: Duration = Duration::from_secs(2);
 /// How long the plugin has to answer a probe. Claude Code is frozen while the user is in an
 /// external editor, and that must count neither as idle nor as a hang.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -59,13 +61,14 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 pub(super) struct TerminalCodec {
     /// The conversation that the process has open.
     id: SessionId,
+    folder: PathBuf,
     pid: u32,
     link: Link,
     /// How long to wait for the plugin once the UI has started.
     plugin_timeout: Duration,
     state: SessionState,
     dialog: Option<Dialog>,
-    /// Whether a probe has found the UI busy outside any turn, as with a command typed after `!`.
+    /// Whether the UI has stayed busy outside any turn, as with a command typed after `!`.
     runs_users_command: bool,
     unanswered_probes: usize,
     is_confirming_idle: bool,
@@ -167,6 +170,7 @@ impl Codec for TerminalCodec {
                 if let Some(dialog) = &mut self.dialog {
                     dialog.awaits_request = false;
                 }
+                self.note_users_command();
                 self.answer_probes(true, out);
             }
             Link::StatusOnly => {}
@@ -195,6 +199,7 @@ impl TerminalCodec {
         );
         Self {
             id: launch.id.clone(),
+            folder: launch.folder.clone(),
             pid: 0,
             link: Link::Starting,
             plugin_timeout: if expects_plugin {
@@ -306,7 +311,7 @@ impl TerminalCodec {
     fn await_request(&mut self, out: &mut CodecOutput) {
         if let Some(dialog) = self.dialog.as_mut().filter(|_| self.link == Link::Plugin) {
             dialog.awaits_request = true;
-            out.timeout = Some(REQUEST_TIMEOUT);
+            out.timeout = Some(EXPLANATION_TIMEOUT);
         }
     }
 
@@ -458,6 +463,8 @@ impl TerminalCodec {
         if !state.is_busy() {
             self.runs_users_command = false;
             self.turns.end_compaction(out);
+        } else if !self.state.is_busy() {
+            out.timeout = Some(EXPLANATION_TIMEOUT);
         }
         if !state.is_waiting() {
             self.input_box.restore(out);
@@ -515,6 +522,14 @@ impl TerminalCodec {
         let status = Status::deserialize(&reply.result).ok();
         let is_known = status.is_some();
         if let Some(status) = status {
+            // The folder is reported only after a turn, because a session that has had none starts
+            // over in its original folder when it is woken.
+            if self.reported.is_busy
+                && let Some(folder) = status.folder.filter(|folder| *folder != self.folder)
+            {
+                self.folder.clone_from(&folder);
+                out.events.push(AgentEvent::FolderChanged(folder));
+            }
             self.input_box.set_text(status.draft, out);
             self.set_state(status.state, out);
         }
@@ -526,12 +541,17 @@ impl TerminalCodec {
                 }
             }
             StatusPurpose::Probe => {
-                self.runs_users_command = self.state.is_busy() && !self.is_working();
+                self.note_users_command();
                 self.report_changes(out);
                 self.answer_probes(!is_known || self.has_work(), out);
             }
             StatusPurpose::Stop => out.may_stop = true,
         }
+    }
+
+    /// Takes a UI that is busy without a turn to be running one of the user's own commands.
+    fn note_users_command(&mut self) {
+        self.runs_users_command = self.state.is_busy() && !self.is_working();
     }
 
     fn answer_probes(&mut self, has_work: bool, out: &mut CodecOutput) {

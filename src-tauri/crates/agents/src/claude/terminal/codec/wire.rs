@@ -1,6 +1,8 @@
 //! The lines that the codec and Smoor's plugin exchange. Each line is one JSON object. Most of the
 //! plugin's lines carry one of Claude Code's own events, with the fields that Claude Code gave it.
 
+use std::path::PathBuf;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -9,7 +11,11 @@ use crate::CodecOutput;
 use crate::claude::protocol::{CronJob, ToolRequest};
 use crate::common::json;
 
-/// An instruction to the plugin, which answers each one with [`Report::Done`].
+/// The end of the reason that Claude Code gives for asking permission when it has no particular
+/// one. Such a reason is not worth showing.
+const GENERIC_REASON_END: &str = "but you haven't granted it yet.";
+
+/// An instruction to the plugin,  which answers each one with [`Report::Done`].
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(super) enum Command {
@@ -170,6 +176,8 @@ pub(super) struct Outcome {
 /// The result of [`Command::Status`].
 #[derive(Deserialize)]
 pub(super) struct Status {
+    /// The session's working folder, which a `cd` in the model's shell does not change.
+    pub folder: Option<PathBuf>,
     pub draft: String,
     #[serde(default)]
     pub state: SessionState,
@@ -337,12 +345,13 @@ impl PermissionRequest {
         };
         // For a plan or a question, the reason only repeats the dialog's title.
         let is_own_dialog = matches!(&*self.tool_name, "ExitPlanMode" | "AskUserQuestion");
+        let is_telling = |reason: &String| !is_own_dialog && !reason.ends_with(GENERIC_REASON_END);
         ToolRequest {
             tool_name: self.tool_name,
             input: self.tool_input,
             agent_id: self.agent_id,
             permission_suggestions: self.permission_suggestions,
-            decision_reason: call.reason.filter(|_| !is_own_dialog),
+            decision_reason: call.reason.filter(is_telling),
             decision_reason_type: reason_type.map(str::to_owned),
             ..ToolRequest::default()
         }

@@ -33,7 +33,11 @@ declare module "claude-code" {
       read(): Promise<{ text: string }>;
       submit(prompt: { text: string; asUser: true }): Promise<unknown>;
     };
-    session: { id(): Promise<string>; info(): Promise<{ state?: unknown }> };
+    session: {
+      id(): Promise<string>;
+      root(): Promise<string>;
+      info(): Promise<{ state?: unknown }>;
+    };
     settings: { read(setting: { key: string }): Promise<unknown> };
     state: { get(name: { plugin: "engine"; key: "mode" }): Promise<{ value?: string }> };
     tool: { call(call: { tool: string; task_id?: string }): Promise<unknown> };

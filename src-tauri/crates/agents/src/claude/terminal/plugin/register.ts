@@ -172,7 +172,11 @@ async function askEngine($: EngineInterface, event: object): Promise<PermissionR
 async function carryOut($: EngineInterface, command: Command): Promise<unknown> {
   switch (command.type) {
     case "status":
-      return { draft: (await $.prompt.read()).text, state: (await $.session.info()).state };
+      return {
+        folder: await $.session.root(),
+        draft: (await $.prompt.read()).text,
+        state: (await $.session.info()).state,
+      };
     case "submit":
       return $.prompt.submit({ text: command.text, asUser: true });
     case "run_slash":
