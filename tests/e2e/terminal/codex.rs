@@ -7,6 +7,7 @@ use serde_json::json;
 use smoor_api::Session;
 use smoor_core::agent::PromptKind;
 use smoor_core::session::{Attention, Hold, State, TurnOutcome};
+use smoor_core::tasks::Task;
 use smoor_core::warm::PING_TEXT;
 use smoor_testkit::{ModelRequest, Reply, wait_until_ended};
 
@@ -59,9 +60,20 @@ async fn wait_for_approval(pane: &Pane<'_>) {
     pane.shows(APPROVAL).await;
 }
 
+/// Waits until the UI, too, has seen the latest turn end. It refuses some commands before that.
+async fn shows_end_of_turn(pane: &Pane<'_>) {
+    let is_after_last_message = |screen: &str| {
+        let last_turn = screen.rsplit('›').nth(1);
+        last_turn.is_some_and(|turn| turn.contains("Worked for"))
+    };
+    pane.wait_for_screen("the end of the turn", is_after_last_message)
+        .await;
+}
+
 /// Enters a slash command, and follows the process to the conversation that it opens.
 async fn move_with(rig: &Rig, pane: &mut Pane<'_>, command: &str) {
     let before = pane.wait_until("the session to rest", is_at_rest).await;
+    shows_end_of_turn(pane).await;
     pane.paste(command).await;
     pane.shows(&format!("› {command}")).await;
     pane.press("Enter").await;
@@ -85,13 +97,13 @@ async fn a_message_leaves_the_draft_alone_and_either_side_answers_an_approval() 
     assert_eq!(sandbox_of(&pane.say("one").await), "workspace-write");
 
     rig.model
-        .on("link", Reply::command("codex", "ln -s here link"));
-    pane.enter("link").await;
+        .on("ask first", Reply::command("codex", "touch approved"));
+    pane.enter("ask first").await;
     wait_for_approval(&pane).await;
     pane.choose(APPROVAL, "Yes, proceed").await;
     let finished = pane.wait_until("the turn to end", is_at_rest).await;
     assert_eq!(finished.prompts, []);
-    assert!(rig.project.join("link").is_symlink());
+    assert!(rig.project.join("approved").exists());
 
     pane.type_text("half a thought").await;
     pane.shows("half a thought").await;
@@ -107,7 +119,7 @@ async fn a_message_leaves_the_draft_alone_and_either_side_answers_an_approval() 
     pane.shows("Got the letter").await;
 
     let request = request_for(&rig, "y");
-    assert_eq!(request.prompts(), ["one", "link", "make", "y"]);
+    assert_eq!(request.prompts(), ["one", "ask first", "make", "y"]);
     assert!(!request.mentions("half a thought") && !rig.project.join("made").exists());
     pane.shows("half a thought").await;
     let has_ended = |session: &Session| !session.in_turn && holds_draft(session);
@@ -124,6 +136,7 @@ async fn a_draft_prevents_a_park_and_a_wake_keeps_the_history_and_what_was_chose
     let id = pane.id.as_str();
     assert_eq!(pane.say("one").await.effort(), "low");
 
+    shows_end_of_turn(&pane).await;
     pane.enter("/permissions").await;
     pane.choose("Update Model Permissions", "Read Only").await;
     let is_read_only = |session: &Session| {
@@ -233,7 +246,7 @@ async fn new_resume_and_fork_move_the_card_to_the_conversation_that_is_open() {
     move_with(&rig, &mut pane, &format!("/resume {first}")).await;
     assert_eq!(pane.id, first);
     rig.send(&first, "three").await;
-    pane.shows("three").await;
+    pane.shows("› three").await;
     assert_eq!(request_for(&rig, "three").prompts(), ["one", "three"]);
     let is_closed = |session: &Session| session.state == State::Closed;
     rig.wait_for_session(&second, is_closed).await;
@@ -247,6 +260,42 @@ async fn new_resume_and_fork_move_the_card_to_the_conversation_that_is_open() {
         request_for(&rig, "four").prompts(),
         ["one", "three", "four"]
     );
+}
+
+#[tokio::test]
+async fn a_background_command_prevents_a_park_and_a_rewound_conversation_wakes_without_its_end() {
+    let rig = Rig::for_terminals().await;
+    let _engine = rig.serve().await;
+    let pane = run(&rig, &[]).await;
+    let id = pane.id.as_str();
+    let command = Reply::in_background("codex", "echo $$ > sleeper; exec sleep 600");
+    rig.model.on("start", command);
+    rig.session(&["send", id, "start"]).await;
+    wait_for_approval(&pane).await;
+    let answered = rig.session(&["answer", id, "--wait", "allow"]).await;
+    assert_eq!(answered.background, 1);
+    let sleeper = rig.read_pid_file("sleeper").await;
+    rig.refused("live", &["park", id]).await;
+    let tasks: Vec<Task> = rig.json(0, &["tasks", id]).await;
+    rig.session(&["stop-task", id, &tasks[0].id]).await;
+    wait_until_ended("the background command", &[sleeper]).await;
+    pane.stops_showing(APPROVAL).await;
+    pane.wait_until("the work to end", is_at_rest).await;
+
+    pane.say("regret").await;
+    shows_end_of_turn(&pane).await;
+    pane.press("Escape").await;
+    pane.shows("esc again").await;
+    pane.press("Escape").await;
+    pane.stops_showing("esc again").await;
+    pane.press("Enter").await;
+    pane.shows("Conversation reverted").await;
+    pane.wait_until("the message to be back", holds_draft).await;
+    pane.press("C-c").await;
+    pane.wait_until("the draft to be gone", is_at_rest).await;
+    assert_eq!(rig.session(&["park", id]).await.state, State::Parked);
+    rig.send(id, "instead").await;
+    assert_eq!(request_for(&rig, "instead").prompts(), ["start", "instead"]);
 }
 
 #[tokio::test]

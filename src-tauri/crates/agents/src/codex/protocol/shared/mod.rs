@@ -191,6 +191,8 @@ impl SharedProtocol {
             }
             "thread/reverted" => {
                 protocol.turn.forget_last_ended();
+                // The last reply is now rightly missing from the thread's current file.
+                out.events.push(AgentEvent::ReplyMarker(Vec::new()));
                 out.events.push(AgentEvent::PrefixChanged);
                 action = Some(UiAction::Rewind);
             }
