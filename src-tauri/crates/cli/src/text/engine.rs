@@ -16,7 +16,7 @@ pub(crate) fn quitting(quitting: &Quitting, when_idle: bool) -> String {
         (false, _) => format!("Smoor has parked {sessions} and quit."),
         (true, 0) => "No session is running, so Smoor is quitting now.".to_owned(),
         (true, _) => {
-            format!("Smoor will quit once it has parked {sessions}, each when it is idle.")
+            format!("Smoor is running {sessions}, and will quit when none is at work.")
         }
     }
 }
