@@ -128,6 +128,52 @@ async fn a_message_leaves_the_draft_alone_and_either_side_answers_an_approval() 
 }
 
 #[tokio::test]
+async fn a_plan_is_approved_on_either_side_and_a_question_is_answered_in_the_terminal() {
+    const PLAN_DIALOG: &str = "Implement this plan?";
+    let rig = Rig::for_terminals().await;
+    let _engine = rig.serve().await;
+    let pane = run(&rig, &[]).await;
+    let id = pane.id.as_str();
+    pane.say("one").await;
+    let has_prompt = |session: &Session| !session.in_turn && session.prompts.len() == 1;
+    let is_settled = |session: &Session| {
+        is_at_rest(session) && session.prompts.is_empty() && session.permission_mode.is_none()
+    };
+
+    for (prompt, is_in_terminal) in [("first plan", false), ("second plan", true)] {
+        rig.session(&["set", id, "--permission-mode", "plan"]).await;
+        pane.shows("Plan mode (").await;
+        rig.model.on(prompt, rig.plan("codex"));
+        pane.enter(prompt).await;
+        pane.shows(PLAN_DIALOG).await;
+        assert!(pane.wait_until("the plan", has_prompt).await.prompts[0].is_plan);
+        let gate = rig.model.hold("Implement the plan.", "", "Done");
+        if is_in_terminal {
+            pane.choose(PLAN_DIALOG, "Yes, implement").await;
+        } else {
+            rig.session(&["answer", id, "allow"]).await;
+        }
+        pane.wait_until("the work to begin", |session| session.in_turn)
+            .await;
+        gate.open();
+        pane.stops_showing(PLAN_DIALOG).await;
+        pane.stops_showing("Plan mode (").await;
+        pane.wait_until("plan mode to end", is_settled).await;
+        shows_end_of_turn(&pane).await;
+    }
+
+    rig.model.on(
+        "ask",
+        Reply::question("codex", "Which colour?", ["Red", "Blue"]),
+    );
+    rig.send(id, "ask").await;
+    pane.wait_until("the question", has_prompt).await;
+    pane.shows("Which colour?").await;
+    pane.say("Neither").await;
+    pane.wait_until("the question to go", is_settled).await;
+}
+
+#[tokio::test]
 async fn a_draft_prevents_a_park_and_a_wake_keeps_the_history_and_what_was_chosen_in_the_ui() {
     let rig = Rig::for_terminals().await;
     let settings_before = settings(&rig);
@@ -287,7 +333,7 @@ async fn a_background_command_prevents_a_park_and_a_rewound_conversation_wakes_w
     pane.press("Escape").await;
     pane.shows("esc again").await;
     pane.press("Escape").await;
-    pane.stops_showing("esc again").await;
+    pane.shows("Browsing transcript").await;
     pane.press("Enter").await;
     pane.shows("Conversation reverted").await;
     pane.wait_until("the message to be back", holds_draft).await;

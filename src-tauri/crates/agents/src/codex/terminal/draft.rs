@@ -194,8 +194,12 @@ impl Line {
         self.rest == Rest::Nothing && self.typed.strip_prefix('/').is_some_and(is_name)
     }
 
+    /// Whether the line may be the numbers of menu items, and one letter that confirms the last.
     fn is_menu_shortcut(&self) -> bool {
-        self.rest == Rest::Nothing && self.typed.chars().all(|digit| digit.is_ascii_digit())
+        let after_numbers = self
+            .typed
+            .trim_start_matches(|digit: char| digit.is_ascii_digit());
+        self.rest == Rest::Nothing && after_numbers.len() <= 1
     }
 
     fn ending(&self) -> String {
