@@ -7,6 +7,7 @@ mod on_demand;
 mod run;
 mod screen;
 mod switching;
+mod untouched;
 
 use std::collections::BTreeSet;
 use std::ops::Deref;

@@ -291,7 +291,8 @@ fn state(session: &Session) -> String {
         .filter(|(_, is_set)| *is_set)
         .map(|(flag, _)| flag)
         .collect();
-    if let Some(phase) = session.phase {
+    // A dialog can hold up a start.
+    if let Some(phase) = session.phase.filter(|_| session.prompts.is_empty()) {
         qualifiers.push(phase_name(phase));
     } else if let Some(attention) = session.attention {
         qualifiers.extend(attention_name(attention));

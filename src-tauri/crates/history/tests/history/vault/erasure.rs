@@ -82,6 +82,12 @@ async fn with_secret_everywhere() -> (Fixture, String, String) {
         .await
         .unwrap();
     fixture.store.save_draft_text(&id, SECRET).await.unwrap();
+    let session = id.as_str().into();
+    fixture
+        .store
+        .save_terminal_draft(&session, SECRET)
+        .await
+        .unwrap();
     fixture
         .store
         .save_draft_images(&id, &[SECRET.into()])

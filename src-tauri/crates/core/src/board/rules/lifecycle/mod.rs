@@ -75,6 +75,7 @@ pub(crate) fn on_proof_finished(
 
     match (goal, proof) {
         (Goal::Run(plan), _) if is_still_blank => {
+            session.checks_mut().clear_verdict();
             let plan = RunPlan {
                 proof: None,
                 ..plan
