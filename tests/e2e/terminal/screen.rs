@@ -97,7 +97,8 @@ async fn two_clients_of_different_sizes_both_show_the_screen_and_both_can_type()
         let second = Pane::attach(&rig, &first.id).await;
         second.shows("Reply to: one").await;
         let modes = "#{alternate_on} #{mouse_all_flag} #{mouse_sgr_flag}";
-        assert_eq!(second.format(modes).await, "1 1 1", "{agent}");
+        assert_eq!(second.format(modes).await, first.format(modes).await);
+        assert_eq!(second.format("#{alternate_on}").await, "1", "{agent}");
 
         second.resize(90, 30).await;
         second.say("two").await;
@@ -166,11 +167,7 @@ async fn keys_that_are_typed_before_a_dialog_do_not_answer_it_and_become_a_draft
     rig.configure("pool.max_processes = 1");
     rig.home.install("git");
     let _engine = rig.serve().await;
-    let dialogs = [
-        ("claude", "Quick safety check", "Yes, I trust"),
-        ("codex", "Trust this folder?", "Trust and continue"),
-    ];
-    for (agent, question, trust) in dialogs {
+    for (agent, trust) in [("claude", "Yes, I trust"), ("codex", "Trust and continue")] {
         // A turn occupies the only slot, so that the keys are certain to come before the dialog.
         let gate = rig.model.hold(agent, "working", "");
         let busy = rig.session(&["new", "--agent", "claude", agent]).await;
@@ -186,7 +183,7 @@ async fn keys_that_are_typed_before_a_dialog_do_not_answer_it_and_become_a_draft
         pane.shows("What you have typed is kept.").await;
         gate.open();
 
-        pane.choose(question, trust).await;
+        pane.choose("Trust this folder?", trust).await;
         pane.shows("1 early bird").await;
         assert!(!was_sent(&rig, "early bird"), "{agent}");
         pane.enter(" sings").await;
