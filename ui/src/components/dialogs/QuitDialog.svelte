@@ -21,7 +21,7 @@
     <p>These sessions are still at work:</p>
     <div class="stack">
       {#each atWork as session (session.id)}
-        {@const hold = holdLine(session)}
+        {const hold = $derived(holdLine(session))}
         <b class="one-line" dir="auto">{session.title}</b>
         {#if hold}<span class="dim">{hold}</span>{/if}
       {/each}
