@@ -15,6 +15,8 @@ const UNREPORTED_DIALOG_DELAY: Duration = Duration::from_secs(8);
 /// The pause in the user's typing after which a key counts as a response to a dialog that has just
 /// appeared, and no longer as a part of what the user was typing blind.
 const TYPING_PAUSE: Duration = Duration::from_millis(500);
+/// How long a dialog must have been on the screen before a key can be a response to it.
+const REACTION_TIME: Duration = Duration::from_millis(300);
 /// How long after a dialog has appeared every key counts as a response to it.
 const DIALOG_NOTICED_AFTER: Duration = Duration::from_secs(2);
 
@@ -37,7 +39,7 @@ pub(super) struct Process {
     /// The time from which the UI is taken to be showing an unreported dialog.
     overdue_at: Option<Instant>,
     is_overdue: bool,
-    /// When the dialog that the UI shows before it is ready appeared.
+    /// When the UI's open dialog or prompt appeared.
     dialog_since: Option<Instant>,
     /// The keys and answers that have not been written to the pseudo-terminal.
     input: Vec<u8>,
@@ -90,17 +92,26 @@ impl Process {
         }
     }
 
-    /// Whether a key could answer a prompt.
-    pub(super) fn has_prompt(&self, standing: &Standing) -> bool {
+    /// Whether the agent has said that it waits for the user's answer.
+    pub(super) fn has_reported_prompt(&self, standing: &Standing) -> bool {
         self.is_blocked || standing.has_prompt
     }
 
-    /// Takes note of the time, and of the appearance or disappearance of an early dialog.
+    /// Whether a key could answer a dialog or a prompt, reported or not.
+    pub(super) fn has_dialog(&self) -> bool {
+        self.dialog_since.is_some()
+    }
+
+    /// Takes note of the time, and of the appearance or disappearance of a dialog or a prompt.
     pub(super) fn update(&mut self, standing: &Standing, now: Instant) {
         if self.overdue_at.take_if(|time| *time <= now).is_some() {
             self.is_overdue = true;
         }
-        let has_dialog = self.gate(standing) == Gate::Dialog;
+        let has_dialog = match self.gate(standing) {
+            Gate::Closed => false,
+            Gate::Dialog => true,
+            Gate::Open => self.has_reported_prompt(standing),
+        };
         self.dialog_since = has_dialog.then(|| self.dialog_since.unwrap_or(now));
     }
 
@@ -110,11 +121,13 @@ impl Process {
             .filter(|_| self.phase == ProcessPhase::Starting)
     }
 
-    /// Whether the user can have seen the UI's early dialog before pressing a key now.
+    /// Whether a key that is pressed now is meant for the open dialog. In a UI that is ready, it is
+    /// unless the user is still typing what they began to type blind.
     pub(super) fn has_shown_dialog(&self, last_held_key: Option<Instant>, now: Instant) -> bool {
         self.dialog_since.is_some_and(|since| {
-            now >= since + DIALOG_NOTICED_AFTER
-                || last_held_key.is_none_or(|time| now >= time + TYPING_PAUSE)
+            let has_paused = last_held_key.is_none_or(|time| now >= time + TYPING_PAUSE);
+            let can_react = self.phase == ProcessPhase::Ready || now >= since + REACTION_TIME;
+            (has_paused && can_react) || now >= since + DIALOG_NOTICED_AFTER
         })
     }
 

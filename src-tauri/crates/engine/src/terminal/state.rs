@@ -79,7 +79,7 @@ impl TerminalState {
             if gate != Gate::Closed {
                 self.screens.mark_usable();
             }
-            if gate == Gate::Dialog || process.has_prompt(&self.standing) {
+            if process.has_reported_prompt(&self.standing) {
                 self.held.keep_as_draft();
             } else if gate == Gate::Open {
                 let marks_pastes = self.screens.latest().modes().has_bracketed_paste();
@@ -376,13 +376,15 @@ impl TerminalState {
         }
         let (gate, last_held_key) = (self.gate(), self.last_held_key);
         match (gate, self.process.as_mut()) {
-            (Gate::Open, Some(process)) if process.has_prompt(&self.standing) => {
-                process.write_keys(keys);
-            }
-            (Gate::Open, Some(process)) => {
+            (Gate::Open, Some(process)) if !process.has_dialog() => {
                 process.write_keys(keys.into_iter().filter_map(|key| self.held.pass(key)));
             }
-            (Gate::Dialog, Some(process)) if process.has_shown_dialog(last_held_key, now) => {
+            (Gate::Open | Gate::Dialog, Some(process))
+                if process.has_shown_dialog(last_held_key, now) =>
+            {
+                if is_typed {
+                    self.held.keep_as_draft();
+                }
                 process.write_keys(keys);
             }
             _ if is_typed => {

@@ -202,6 +202,21 @@ fn a_dialog_gets_only_the_keys_that_were_pressed_in_sight_of_it() {
 }
 
 #[test]
+fn the_rest_of_a_message_that_was_begun_blind_does_not_answer_a_prompt() {
+    let mut fixture = Fixture::new();
+    let client = fixture.attach("only", 5, 80);
+    fixture.start();
+    fixture.press(&client, "hel");
+    fixture.output("\x1b]7501;state=blocked\x07");
+    fixture.become_ready();
+    fixture.press(&client, "lo\r");
+    assert_eq!(fixture.input_after(600), "");
+    fixture.press(&client, "2");
+    fixture.output("\x1b]7501;state=idle\x07");
+    assert_eq!(fixture.input_after(0), "2hello");
+}
+
+#[test]
 fn a_dialog_that_the_agent_does_not_report_can_be_answered_after_a_while() {
     let mut fixture = Fixture::new();
     let client = fixture.attach("only", 5, 80);
@@ -209,6 +224,8 @@ fn a_dialog_that_the_agent_does_not_report_can_be_answered_after_a_while() {
     fixture.output("Update now?");
     fixture.press(&client, "\r");
     assert_eq!(fixture.input_after(8000), "");
+    fixture.press(&client, "\r");
+    assert_eq!(fixture.input_after(600), "", "nobody reacts at once");
     fixture.press(&client, "\x1b");
     assert_eq!(fixture.input_after(0), "\x1b");
 }

@@ -21,7 +21,9 @@ const RESET_DRAWING: &str = "\x1b]8;;\x1b\\\x1b[m\x1b(B";
 const RESET_SCROLLING: &str = "\x1b7\x1b[r\x1b8";
 const BEGIN_FRAME: &str = "\x1b[?2026h";
 const END_FRAME: &str = "\x1b[?2026l";
-const ERASE_SCREEN: &str = "\x1b[H\x1b[J";
+/// Erases the screen in two parts, because tmux saves a screen that is erased at once to its
+/// scrollback.
+const ERASE_SCREEN: &str = "\x1b[2H\x1b[J\x1b[H\x1b[K";
 
 /// What all of a terminal's clients should be showing.
 pub(super) struct Scene<'a> {

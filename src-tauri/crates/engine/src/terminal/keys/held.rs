@@ -22,6 +22,11 @@ const SETTLE_TIME: Duration = Duration::from_millis(150);
 /// How long to wait for a UI that shows nothing in response to a paste or a sent message.
 const ECHO_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// The number of steps from which editing keys are dropped. Each step takes time to deliver.
+const MAX_STEPS: usize = 32;
+/// The most white space that is kept in front of a message.
+const MAX_LEADING_SPACE_BYTES: usize = 256;
+
 /// The keys that wait for an agent's UI, as the steps in which they will be delivered.
 #[derive(Default)]
 pub(in crate::terminal) struct HeldKeys {
@@ -53,7 +58,7 @@ impl HeldKeys {
     /// Whether the user has written something that has not been delivered.
     pub(in crate::terminal) fn has_message(&self) -> bool {
         self.steps.iter().any(|step| match step {
-            Step::Text(text) => !text.trim_ascii().is_empty(),
+            Step::Text(text) => !text.trim_ascii_start().is_empty(),
             Step::Edit(_) => false,
             Step::Send => true,
         })
@@ -62,6 +67,11 @@ impl HeldKeys {
     pub(in crate::terminal) fn hold(&mut self, key: Key) {
         let is_sent = self.steps.iter().any(|step| matches!(step, Step::Send));
         let has_message = self.has_message();
+        if !has_message && self.size > MAX_LEADING_SPACE_BYTES {
+            self.steps.clear();
+            self.size = 0;
+        }
+        let can_edit = has_message && !is_sent && self.steps.len() < MAX_STEPS;
         self.size += key.bytes.len();
         match (key.kind, self.steps.back_mut()) {
             (KeyKind::Text(text), _) => self.push_text(&text),
@@ -71,7 +81,7 @@ impl HeldKeys {
                 let is_first_byte = |byte: &u8| byte & 0xc0 != 0x80;
                 text.truncate(text.iter().rposition(is_first_byte).unwrap_or(0));
             }
-            (KeyKind::Backspace | KeyKind::Other, last) if has_message && !is_sent => match last {
+            (KeyKind::Backspace | KeyKind::Other, last) if can_edit => match last {
                 Some(Step::Edit(keys)) => keys.extend(key.bytes),
                 _ => self.steps.push_back(Step::Edit(key.bytes)),
             },

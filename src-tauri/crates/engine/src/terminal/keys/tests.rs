@@ -87,6 +87,14 @@ fn text_is_pasted_and_only_the_first_enter_sends() {
 }
 
 #[test]
+fn a_flood_of_keys_keeps_its_text_and_takes_few_steps_to_deliver() {
+    let typed = "\n".repeat(50_000) + &"a\t".repeat(50_000);
+    let delivered = deliver(hold(&typed));
+    assert_eq!(delivered.matches('a').count(), 50_000);
+    assert!(delivered.matches('|').count() < 40);
+}
+
+#[test]
 fn text_that_met_a_dialog_is_kept_but_not_sent() {
     for (typed, draft) in [("1\r", "[1]|"), ("1\ry", "[1]|[\n]|[y]|")] {
         let mut held = hold(typed);
