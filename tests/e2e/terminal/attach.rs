@@ -192,7 +192,13 @@ async fn it_refuses_an_external_session_a_pipe_and_the_sessions_own_agent() {
     assert_eq!(refused.exit_status().await, 3);
     assert_eq!(rig.run(&["attach", past.id()]).await.code, 2);
 
-    let pane = Pane::start(&rig, &["run", "claude", "--allowedTools=Bash"]).await;
+    let allowing_bash = [
+        "run",
+        "claude",
+        "--permission-mode=manual",
+        "--allowedTools=Bash",
+    ];
+    let pane = Pane::start(&rig, &allowing_bash).await;
     let own_terminal = fs::read_link(format!(
         "/proc/{}/fd/0",
         rig.show(&pane.id).await.pid.unwrap()
