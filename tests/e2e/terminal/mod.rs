@@ -5,7 +5,9 @@ mod claude;
 mod codex;
 mod on_demand;
 mod run;
+mod screen;
 mod switching;
+mod untouched;
 
 use std::collections::BTreeSet;
 use std::ops::Deref;
