@@ -17,6 +17,9 @@ use smoor_testkit::{ModelRequest, Tmux};
 
 use crate::rig::Rig;
 
+/// The marks with which the two agents' message fields begin.
+const FIELD_MARKS: [char; 2] = ['❯', '›'];
+
 impl Rig {
     /// Returns a rig in which the terminal UIs of both agents start without a dialog.
     pub(crate) async fn for_terminals() -> Self {
@@ -93,7 +96,15 @@ impl<'a> Pane<'a> {
         let (model, reply) = (&self.rig.model, format!("Reply to: {message}"));
         // The reply is held, so that the end of this turn cannot be confused with the time before it.
         let gate = model.hold(message, &reply, "");
-        self.enter(message).await;
+        self.paste(message).await;
+        // A short message can also be part of a word elsewhere on the screen.
+        let is_in_field = |screen: &str| {
+            let below_mark = screen.rsplit_once(FIELD_MARKS);
+            below_mark.is_some_and(|(_, field)| field.contains(message))
+        };
+        self.wait_for_screen(&format!("{message:?} in the field"), is_in_field)
+            .await;
+        self.press("Enter").await;
         self.wait_until("the turn to begin", |session| session.in_turn)
             .await;
         gate.open();
@@ -122,9 +133,9 @@ impl<'a> Pane<'a> {
             .await
     }
 
-    /// Waits until the screen shows the mark with which either agent's message field begins.
+    /// Waits until the screen shows either agent's message field.
     pub(crate) async fn shows_message_field(&self) {
-        self.wait_for_screen("the message field", |screen| screen.contains(['❯', '›']))
+        self.wait_for_screen("the message field", |screen| screen.contains(FIELD_MARKS))
             .await;
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use tokio::net::UnixStream;
 use tokio::time::timeout;
 
-use crate::{EVENT_TIMEOUT, Home, TestProcess, poll_forever, poll_until};
+use crate::{EVENT_TIMEOUT, Home, Signal, TestProcess, poll_forever, poll_until, signal};
 
 /// One pane of a home's private tmux server, in which a test reads the screen and types. The server
 /// starts with the home's first pane, and ends when the last one is dropped.
@@ -15,7 +15,7 @@ pub struct Tmux<'a> {
     home: &'a Home,
     /// The pane's id in tmux, such as `%3`.
     pane: String,
-    _server: Arc<TestProcess>,
+    server: Arc<TestProcess>,
 }
 
 impl<'a> Tmux<'a> {
@@ -25,7 +25,7 @@ impl<'a> Tmux<'a> {
         let mut tmux = Self {
             home,
             pane: String::new(),
-            _server: shared_server(home).await,
+            server: shared_server(home).await,
         };
         let new_session = "new-session -d -x 160 -y 50 -P -F #{pane_id} -c".split(' ');
         let arguments = new_session
@@ -124,7 +124,11 @@ impl<'a> Tmux<'a> {
 
     /// Waits until the pane's command has exited, and returns its exit status.
     pub async fn exit_status(&self) -> i32 {
-        let status = async || self.format("#{pane_dead_status}").await.parse().ok();
+        let status = async || {
+            // tmux 3.3 can lose the SIGCHLD of a pane that has just closed, and never reap it.
+            signal(self.server.pid(), Signal::CHILD);
+            self.format("#{pane_dead_status}").await.parse().ok()
+        };
         self.wait_for("the pane's command to exit", status).await
     }
 
