@@ -96,7 +96,8 @@ async fn ctrl_z_suspends_only_the_client_and_the_agents_exit_ends_it() {
         pane.shows("Reply to: two").await;
         assert_eq!(pane.say("three").await.prompts(), ["one", "two", "three"]);
         pane.enter("/exit").await;
-        assert_back_in_shell(&pane, 0).await;
+        let farewell = assert_back_in_shell(&pane, 0).await;
+        assert_says(&farewell, &[&format!("smoorctl attach {}", pane.id)]);
         pane.wait_until("the process to end", |session| session.pid.is_none())
             .await;
     }

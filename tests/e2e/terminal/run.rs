@@ -235,6 +235,7 @@ async fn an_agent_that_exits_at_once_leaves_its_message_its_status_and_no_sessio
     let mistaken = rig.smoorctl_in_pane(&["run", "claude", "--bogus"]).await;
     mistaken.shows("unknown option '--bogus'").await;
     assert_eq!(mistaken.exit_status().await, 1);
+    assert!(!mistaken.screen().await.contains("smoorctl attach"));
 
     rig.wait_for_board("an empty board", |board| {
         let is_free = board.status.as_ref()?.pool.used == 0;

@@ -67,6 +67,8 @@ pub enum TerminalUpdate {
         reason: EndReason,
         /// The agent's exit code as a shell would report it, if the agent exited by itself.
         exit_code: Option<i32>,
+        /// Whether the session is left to come back to. One that ends before its first turn is not.
+        can_resume: bool,
         /// What happened, written for the user.
         message: String,
     },

@@ -9,17 +9,19 @@ use super::{local_time, sanitize, sessions};
 const PICKER_MARGIN: usize = 30;
 const MIN_TITLE_CHARACTERS: usize = 20;
 
-pub(crate) fn detached(id: &str) -> String {
-    format!("Detached. To come back, run `smoorctl attach {id}`.")
+pub(crate) fn way_back(id: &str) -> String {
+    format!("To come back to this session, run `smoorctl attach {id}`.")
 }
 
-/// Renders the engine's `message` about a terminal that has ended.
-pub(crate) fn ended(message: &str, id: &str) -> String {
-    format!("{message}\nTo continue the session here, run `smoorctl attach {id}`.")
+pub(crate) fn detached(id: &str) -> String {
+    format!("Detached. {}", way_back(id))
 }
 
 pub(crate) fn engine_lost(id: &str) -> String {
-    ended("The connection to Smoor's engine was lost.", id)
+    format!(
+        "The connection to Smoor's engine was lost.\n{}",
+        way_back(id)
+    )
 }
 
 /// Renders the engine's `message` about a session that cannot be opened.

@@ -11,6 +11,7 @@ use super::standing::problem_of;
 pub(super) struct Ended {
     reason: EndReason,
     exit_code: Option<i32>,
+    can_resume: bool,
     message: String,
 }
 
@@ -19,6 +20,7 @@ impl Ended {
         Self {
             reason,
             exit_code: None,
+            can_resume: true,
             message: message.to_owned(),
         }
     }
@@ -31,7 +33,10 @@ impl Ended {
         has_ui_exited: bool,
     ) -> Self {
         let Some(session) = session else {
-            return Self::new(EndReason::Closed, "The session was removed.");
+            return Self {
+                can_resume: false,
+                ..Self::new(EndReason::Closed, "The session was removed.")
+            };
         };
         if session.interface() == Interface::Chat {
             return Self::new(EndReason::Chat, "The session has switched to chat.");
@@ -53,6 +58,7 @@ impl Ended {
                 Some(ExitStatus::Signal(signal)) => Some(128 + signal),
                 Some(ExitStatus::Unknown) | None => problem.is_some().then_some(1),
             },
+            can_resume: !session.is_new() && !session.is_discarded(),
             message: problem.unwrap_or_else(|| message.to_owned()),
         }
     }
@@ -61,6 +67,7 @@ impl Ended {
         TerminalUpdate::Ended {
             reason: self.reason,
             exit_code: self.exit_code,
+            can_resume: self.can_resume,
             message: self.message.clone(),
         }
     }

@@ -6,9 +6,9 @@ use std::pin::pin;
 use std::time::Duration;
 
 use smoor_api::{
-    ApiError, AttachRequest, EndReason, Environment, ErrorCode, FailureCode, ResizeTerminalRequest,
-    ShowRequest, StreamSender, Subscription, TerminalBytes, TerminalInputRequest, TerminalSize,
-    TerminalTraits, TerminalUpdate,
+    ApiError, AttachRequest, Client, EndReason, Environment, ErrorCode, FailureCode,
+    ResizeTerminalRequest, ShowRequest, StreamSender, Subscription, TerminalBytes,
+    TerminalInputRequest, TerminalSize, TerminalTraits, TerminalUpdate,
 };
 use smoor_engine::{DetachKey, read_detach_key};
 use smoor_system::current_process::TerminationSignals;
@@ -39,12 +39,15 @@ enum Ending {
     Shortcut(Shortcut),
     /// The user's terminal is gone, or this process was asked to terminate.
     Interrupted,
-    /// The engine has ended the stream.
-    Ended {
-        reason: EndReason,
-        exit_code: Option<i32>,
-        message: String,
-    },
+    Ended(Ended),
+}
+
+/// The engine's last word on a session's terminal. See [`TerminalUpdate::Ended`].
+struct Ended {
+    reason: EndReason,
+    exit_code: Option<i32>,
+    can_resume: bool,
+    message: String,
 }
 
 /// The user's terminal, and the session that it shows.
@@ -156,16 +159,12 @@ impl<'a> Attachment<'a> {
 
     /// Gives the terminal back, says what has happened, and returns the command's exit status.
     async fn finish(self, ending: Result<Ending, ApiError>) -> CommandResult {
-        if let Ok(Ending::Ended {
-            reason: EndReason::Exited,
-            exit_code,
-            ..
-        }) = ending
-        {
-            self.console.close_after_exit();
-            return Ok(exit_code.map_or(CommandStatus::Failed, CommandStatus::of_agent));
+        match &ending {
+            Ok(Ending::Ended(ended)) if ended.reason == EndReason::Exited => {
+                self.console.close_after_exit();
+            }
+            _ => drop(self.console),
         }
-        drop(self.console);
         let Some(id) = self.id else {
             return ending.map(|_| CommandStatus::Failed);
         };
@@ -174,22 +173,7 @@ impl<'a> Attachment<'a> {
                 print_note(&text::terminal::detached(&id));
                 Ok(CommandStatus::Success)
             }
-            Ok(Ending::Ended {
-                reason, message, ..
-            }) => {
-                let client = self.context.client();
-                if reason == EndReason::Closed
-                    && let Ok(session) = client.call(ShowRequest { id: id.clone() }).await
-                    && let Some(refusal) = session.refusal
-                {
-                    return Err(refusal);
-                }
-                print_note(&text::terminal::ended(&message, &id));
-                Ok(match reason {
-                    EndReason::Chat | EndReason::Replaced => CommandStatus::Success,
-                    _ => CommandStatus::Failed,
-                })
-            }
+            Ok(Ending::Ended(ended)) => report_end(ended, id, &self.context.client()).await,
             Err(mut error) => {
                 if error.code == ErrorCode::Failed(FailureCode::Disconnected) {
                     error.message = text::terminal::engine_lost(&id);
@@ -198,6 +182,29 @@ impl<'a> Attachment<'a> {
             }
         }
     }
+}
+
+/// Says why a session's terminal has ended and how to go on, and returns the command's exit status.
+async fn report_end(ended: Ended, id: String, client: &Client) -> CommandResult {
+    if ended.reason == EndReason::Closed
+        && let Ok(session) = client.call(ShowRequest { id: id.clone() }).await
+        && let Some(refusal) = session.refusal
+    {
+        // Unlike the message, the refusal has its remedies.
+        return Err(refusal);
+    }
+    // An agent that exits has the last word on its own screen.
+    if ended.reason != EndReason::Exited {
+        print_note(&ended.message);
+    }
+    if ended.can_resume {
+        print_note(&text::terminal::way_back(&id));
+    }
+    Ok(match (ended.exit_code, ended.reason) {
+        (Some(code), _) => CommandStatus::of_agent(code),
+        (None, EndReason::Chat | EndReason::Replaced) => CommandStatus::Success,
+        (None, _) => CommandStatus::Failed,
+    })
 }
 
 /// Writes a session's output to the user's terminal, and keeps `id` current.
@@ -216,13 +223,15 @@ async fn write_output(
             TerminalUpdate::Ended {
                 reason,
                 exit_code,
+                can_resume,
                 message,
             } => {
-                return Ok(Ending::Ended {
+                return Ok(Ending::Ended(Ended {
                     reason,
                     exit_code,
+                    can_resume,
                     message,
-                });
+                }));
             }
             TerminalUpdate::Attached { .. } | TerminalUpdate::Unknown => {}
         }
