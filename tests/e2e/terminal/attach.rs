@@ -96,7 +96,8 @@ async fn ctrl_z_suspends_only_the_client_and_the_agents_exit_ends_it() {
         pane.shows("Reply to: two").await;
         assert_eq!(pane.say("three").await.prompts(), ["one", "two", "three"]);
         pane.enter("/exit").await;
-        assert_back_in_shell(&pane, 0).await;
+        let farewell = assert_back_in_shell(&pane, 0).await;
+        assert_says(&farewell, &[&format!("smoorctl attach {}", pane.id)]);
         pane.wait_until("the process to end", |session| session.pid.is_none())
             .await;
     }
@@ -192,7 +193,13 @@ async fn it_refuses_an_external_session_a_pipe_and_the_sessions_own_agent() {
     assert_eq!(refused.exit_status().await, 3);
     assert_eq!(rig.run(&["attach", past.id()]).await.code, 2);
 
-    let pane = Pane::start(&rig, &["run", "claude", "--allowedTools=Bash"]).await;
+    let allowing_bash = [
+        "run",
+        "claude",
+        "--permission-mode=manual",
+        "--allowedTools=Bash",
+    ];
+    let pane = Pane::start(&rig, &allowing_bash).await;
     let own_terminal = fs::read_link(format!(
         "/proc/{}/fd/0",
         rig.show(&pane.id).await.pid.unwrap()
