@@ -65,7 +65,8 @@ pub enum TerminalUpdate {
     /// The last item of the stream.
     Ended {
         reason: EndReason,
-        /// The agent's exit code as a shell would report it, if the agent exited by itself.
+        /// The agent's exit code as a shell would report it, if the agent exited by itself. It is 1
+        /// if the agent could not be started.
         exit_code: Option<i32>,
         /// Whether the session is left to come back to. One that ends before its first turn is not.
         can_resume: bool,

@@ -41,7 +41,8 @@ impl TerminalHandlers {
         requests: RequestReader,
         mut stream: StreamWriter<AttachRequest>,
     ) -> io::Result<()> {
-        // A client may be suspended, or behind a stalled network. It catches up when it reads again.
+        // A client may be suspended, or behind a stalled network. It catches up when it reads
+        // again.
         stream.allow_stalling();
         let should_wake = request.wake;
         let attachment = match self.open(request).await {

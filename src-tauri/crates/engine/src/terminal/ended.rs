@@ -25,8 +25,8 @@ impl Ended {
         }
     }
 
-    /// Explains the end of the terminal of `session`, which may have left the board. `status` is set
-    /// if the agent has exited by itself, and `has_ui_exited` if its terminal UI has.
+    /// Explains the end of the terminal of `session`, which may have left the board. `status` is
+    /// set if the agent has exited by itself, and `has_ui_exited` if its terminal UI has.
     pub(super) fn of(
         session: Option<&Session>,
         status: Option<ExitStatus>,

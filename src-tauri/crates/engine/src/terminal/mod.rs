@@ -74,7 +74,8 @@ impl Terminals {
     }
 
     /// Prepares the terminal of a session that is about to start, for the client that will attach
-    /// next. That client gets the agent's screen and exit code even if the agent has exited by then.
+    /// next. That client gets the agent's screen and exit code even if the agent has exited by
+    /// then.
     pub(crate) fn reserve(&self, id: &SessionId, size: TerminalSize, traits: TerminalTraits) {
         let terminal = self.with_terminal(id, |terminal| {
             terminal.update(|state| state.reserve(size, traits));

@@ -71,8 +71,8 @@ impl Pty {
         })
     }
 
-    /// Starts the terminal UI, as the leader of a new session. This can be done once. The process is
-    /// killed if its handle is dropped.
+    /// Starts the terminal UI, as the leader of a new session. This can be done once. The process
+    /// is killed if its handle is dropped.
     pub(crate) fn spawn(&mut self, mut command: Command) -> io::Result<Child> {
         let device = self.device.take().ok_or(io::ErrorKind::ResourceBusy)?;
         command

@@ -26,7 +26,8 @@ pub(super) enum Stage {
     Starting,
     Running,
     Stopping,
-    /// The session has no process. `problem` says why it stopped or did not start, if that is known.
+    /// The session has no process. `problem` says why it stopped or did not start, if that is
+    /// known.
     Dormant {
         is_closed: bool,
         problem: Option<String>,

@@ -176,8 +176,8 @@ impl TerminalState {
 
     // Waking
 
-    /// Whether the session has no terminal UI and none is on its way. If so, the caller must ask for
-    /// one, and then call [`finish_waking`](Self::finish_waking).
+    /// Whether the session has no terminal UI and none is on its way. If so, the caller must ask
+    /// for one, and then call [`finish_waking`](Self::finish_waking).
     pub(super) fn begin_waking(&mut self) -> bool {
         let needs_wake = match self.standing.stage {
             Stage::Queued { .. } | Stage::Starting => false,
@@ -212,7 +212,8 @@ impl TerminalState {
 
     // The process
 
-    /// Gives a new process an empty screen. Returns that screen's id, by which the process is known.
+    /// Gives a new process an empty screen. Returns that screen's id, by which the process is
+    /// known.
     pub(super) fn begin_process(&mut self, process: Process) -> ScreenId {
         self.process = Some(process);
         self.has_exited = false;

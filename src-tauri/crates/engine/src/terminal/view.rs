@@ -1,8 +1,8 @@
 //! What one client's terminal shows, and the output that brings it up to date.
 //!
-//! A client normally gets the agent's output as it is, so that links, scrollback and everything else
-//! work as they do without Smoor. That is not possible while the client has another size than the
-//! screen, has fallen behind, or shows a status line. The client then gets the rows that have
+//! A client normally gets the agent's output as it is, so that links, scrollback and everything
+//! else work as they do without Smoor. That is not possible while the client has another size than
+//! the screen, has fallen behind, or shows a status line. The client then gets the rows that have
 //! changed, drawn from the screen, whenever it is ready for more.
 
 use std::fmt::Write;
@@ -115,8 +115,8 @@ impl View {
         mem::take(&mut self.pending)
     }
 
-    /// Returns the client's last output. It resets every mode, and leaves what the agent has left on
-    /// its main screen, with the cursor below that.
+    /// Returns the client's last output. It resets every mode, and leaves what the agent has left
+    /// on its main screen, with the cursor below that.
     pub(super) fn take_farewell(&mut self, screen: &Screen) -> String {
         if mem::replace(&mut self.has_got_farewell, true) {
             return String::new();
@@ -153,9 +153,8 @@ impl View {
     /// restores the state on which that output relies.
     fn draw(&mut self, scene: &Scene<'_>) {
         let screen = scene.screen;
-        let is_alternate = scene.is_preview || screen.modes().is_alternate_screen();
         let modes = match scene.status {
-            Some(_) => Modes::inactive(is_alternate),
+            Some(_) => screen.modes().inactive(scene.is_preview),
             None => screen.modes(),
         };
         self.pending.push_str(BEGIN_FRAME);
@@ -207,8 +206,8 @@ impl View {
         true
     }
 
-    /// Returns the row of the screen that is the client's first. A client that is too short is shown
-    /// the end of the text, where the agents have their message fields and prompts.
+    /// Returns the row of the screen that is the client's first. A client that is too short is
+    /// shown the end of the text, where the agents have their message fields and prompts.
     fn top_row(&self, screen: &Screen) -> u16 {
         let grid = screen.grid();
         if self.size.rows >= grid.size().rows {

@@ -3,11 +3,11 @@
 //! The user cannot see what these keys do, so they are reduced to the one thing that is safe to do
 //! blind: writing a message, and sending it.
 //!
-//! - A key that comes before any text only wakes the session. So Enter cannot send a restored draft,
-//!   and Backspace cannot shorten one.
+//! - A key that comes before any text only wakes the session. So Enter cannot send a restored
+//!   draft, and Backspace cannot shorten one.
 //! - Text is delivered as a paste, which no dialog takes for its answer.
-//! - Only the first Enter sends. Whatever follows is left in the message field, because the turn may
-//!   open a prompt.
+//! - Only the first Enter sends. Whatever follows is left in the message field, because the turn
+//!   may open a prompt.
 
 use std::collections::VecDeque;
 use std::time::Duration;

@@ -1,5 +1,5 @@
-//! Decides what each escape sequence of an agent asks for. A sequence that is not listed here has no
-//! effect and reaches no client, so no query can slip through to the user's terminal.
+//! Decides what each escape sequence of an agent asks for. A sequence that is not listed here has
+//! no effect and reaches no client, so no query can slip through to the user's terminal.
 
 use super::modes::ModeChange;
 use super::queries::Query;

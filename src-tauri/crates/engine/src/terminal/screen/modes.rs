@@ -9,22 +9,23 @@ use std::fmt::Write;
 const CURSOR_VISIBLE: u16 = 25;
 const AUTO_WRAP: u16 = 7;
 const BRACKETED_PASTE: u16 = 2004;
-/// The private modes that are simply on or off. The others are application cursor keys, focus
-/// reports, three encodings of mouse reports, the wheel as arrow keys, and colour scheme reports.
+const MOUSE_BUTTONS: u16 = 1000;
+const SGR_MOUSE_ENCODING: u16 = 1006;
+/// The private modes that are simply on or off.
 const SWITCHES: [u16; 10] = [
     CURSOR_VISIBLE,
     AUTO_WRAP,
     BRACKETED_PASTE,
-    1,
-    1004,
-    1005,
-    1006,
-    1016,
-    1007,
-    2031,
+    1,    // application cursor keys
+    1004, // focus reports
+    1005, // mouse reports in UTF-8
+    SGR_MOUSE_ENCODING,
+    1016, // mouse reports in pixels
+    1007, // the wheel as arrow keys
+    2031, // colour scheme reports
 ];
 /// The private modes that select which mouse events are reported. At most one of them is on.
-const MOUSE_TRACKING: [u16; 4] = [9, 1000, 1002, 1003];
+const MOUSE_TRACKING: [u16; 4] = [9, MOUSE_BUTTONS, 1002, 1003];
 const ALTERNATE_SCREEN: [u16; 3] = [47, 1047, 1049];
 /// The most entries in a stack of the kitty keyboard protocol's flags.
 const MAX_KEYBOARD_STACK: usize = 16;
@@ -59,13 +60,18 @@ impl Default for Modes {
 }
 
 impl Modes {
-    /// Returns the modes for a screen whose agent takes no input. The mouse selects text there, and
-    /// a paste can be told from typed keys.
-    pub(in crate::terminal) fn inactive(is_alternate_screen: bool) -> Self {
+    /// Returns the modes for a screen whose agent takes no input, in which a paste can be told from
+    /// typed keys. If the agent has used the mouse, the mouse is still reported, because terminals
+    /// would otherwise turn the wheel into arrow keys, which wake the session.
+    pub(in crate::terminal) fn inactive(self, is_preview: bool) -> Self {
         let mut modes = Self {
-            is_alternate_screen,
+            is_alternate_screen: is_preview || self.is_alternate_screen,
             ..Self::default()
         };
+        if is_preview || self.mouse_tracking.is_some() {
+            modes.set_private(MOUSE_BUTTONS, true);
+            modes.set_private(SGR_MOUSE_ENCODING, true);
+        }
         modes.set_private(CURSOR_VISIBLE, false);
         modes.set_private(BRACKETED_PASTE, true);
         modes
@@ -106,7 +112,8 @@ impl Modes {
 
     /// Appends the escape sequences that change a terminal from the modes `old` to these.
     pub(in crate::terminal) fn write_changes(&self, old: &Self, output: &mut String) {
-        // Each screen has its own stack of keyboard flags. An entry is only ever on the visible one.
+        // Each screen has its own stack of keyboard flags. An entry is only ever on the visible
+        // one.
         let changes_screen = self.is_alternate_screen != old.is_alternate_screen;
         let changes_keyboard = changes_screen || self.keyboard_flags != old.keyboard_flags;
         if changes_keyboard && old.keyboard_flags != 0 {
