@@ -101,10 +101,9 @@
     if (isActive && route.hit) untrack(() => void showTab("chat"));
   });
 
-  // When a switch completes, the button that asked for it disappears and drops the focus.
+  // The button that switches to the terminal, or that reconnects, disappears and drops the focus.
   $effect(() => {
-    if (showsTerminal)
-      untrack(() => isActive && document.activeElement === document.body && focusTab());
+    if (showsTerminal && !store.connectionError) untrack(takeDroppedFocus);
   });
 
   $effect(() =>
@@ -187,6 +186,10 @@
   /** Moves the focus into this pane, so that nothing is typed into the other one by mistake. */
   function takeFocus(): void {
     if (!page.contains(document.activeElement)) focusTab();
+  }
+
+  function takeDroppedFocus(): void {
+    if (isActive && document.activeElement === document.body) focusTab();
   }
 
   function focusTab(): void {
