@@ -108,6 +108,18 @@ impl Desk {
         input.holding(modifiers, |input| input.press(key));
     }
 
+    /// Presses a key with a modifier, and waits until the agent has moved its cursor. An agent
+    /// could take a control key that arrives together with the next keys for pasted text.
+    async fn move_cursor(&self, modifier: Key, character: char) {
+        // xterm.js keeps its text field at the cursor.
+        let column = "document.querySelector('.xterm textarea').style.left";
+        let before = self.window.run(&format!("return {column}"), []).await;
+        self.press(&[modifier], Key::Character(character)).await;
+        self.window
+            .wait_until(&format!("{column} !== {before}"))
+            .await;
+    }
+
     fn set_clipboard(&self, text: &str) -> TestProcess {
         let home = &self.rig.home;
         let mut xclip = home.command(home.path("bin/xclip"));
@@ -143,7 +155,7 @@ async fn starts_in_the_terminal_gets_every_key_and_wakes_on_one(agent: &str, nam
     let Desk { window, rig, .. } = &desk;
     window.click("header button", "New session").await;
     window.type_into("input[name=folder]", "~/shop").await;
-    window.type_into("select[name=agent]", name).await;
+    window.click("dialog select[name=agent] option", name).await;
     window.click("input[name=terminal]", "").await;
     window.click("dialog button", "Start").await;
     let session = desk.running_terminal().await;
@@ -155,12 +167,16 @@ async fn starts_in_the_terminal_gets_every_key_and_wakes_on_one(agent: &str, nam
 
     // Ctrl+J and Ctrl+K are shortcuts of Smoor's, and line editing keys of the agents'.
     desk.type_text("apples").await;
-    desk.press(&[Key::Shift], Key::Character('\n')).await;
+    desk.move_cursor(Key::Shift, '\n').await;
     desk.type_text("pears").await;
-    desk.press(&[Key::Control], Key::Character('j')).await;
-    desk.type_text("mistake").await;
-    desk.press(&[Key::Control], Key::Character('a')).await;
+    desk.move_cursor(Key::Control, 'j').await;
+    desk.type_text("turnips").await;
+    desk.move_cursor(Key::Control, 'a').await;
     desk.press(&[Key::Control], Key::Character('k')).await;
+    let text = format!("document.querySelector({SCREEN:?}).innerText");
+    window
+        .wait_until(&format!("!{text}.includes('turnips')"))
+        .await;
     desk.type_text("plums").await;
     desk.submit(id, "apples\npears\nplums").await;
     window.shows(SCREEN, "Understood").await;
@@ -279,7 +295,7 @@ async fn a_card_and_the_triage_keys_lead_to_a_dialog_in_the_terminal_and_never_a
     window.shows(SCREEN, "trust").await;
     desk.waits_for_keys().await;
 
-    pane.choose("Yes, I trust", "Yes").await;
+    pane.choose("Trust this folder?", "Yes").await;
     let session = desk.running_terminal().await;
     let request = desk.say(session.id.as_str(), "apples").await;
     assert_eq!(request.prompts(), ["apples"]);
@@ -327,7 +343,7 @@ async fn output_cannot_use_the_clipboard_or_open_a_link_but_the_user_can() {
     let id = session.id.as_str();
     let _clipboard = desk.set_clipboard("sec\x1b[201~ret 日本");
     desk.clipboard_has("sec").await;
-    desk.type_text("paste").await;
+    desk.type_text("quince").await;
 
     // This asks for the clipboard's text, asks to copy "planted", and shows two links.
     let link = |address: &str, text: &str| format!("\x1b]8;;{address}\x07{text}\x1b]8;;\x07");
@@ -358,5 +374,5 @@ async fn output_cannot_use_the_clipboard_or_open_a_link_but_the_user_can() {
     desk.press(&[Key::Control, Key::Shift], Key::Character('c'))
         .await;
     desk.clipboard_has("planted").await;
-    desk.submit(id, "pastesec[201~ret 日本").await;
+    desk.submit(id, "quincesec[201~ret 日本").await;
 }

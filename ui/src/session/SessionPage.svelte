@@ -138,8 +138,8 @@
 
   function openingTab(): Tab {
     if (!hasTerminal(session) || (route.sessionId === id && route.hit)) return "chat";
-    if (cursor.promptOf(id) !== null || session.prompts[0]?.kind === "terminal")
-      return tabOfPrompt();
+    const [prompt] = session.prompts;
+    if (prompt?.kind === "terminal" || prompt?.id === cursor.promptOf(id)) return tabOfPrompt();
     return chosenTab(id) ?? (session.state === "closed" ? "chat" : "terminal");
   }
 
