@@ -80,14 +80,15 @@ async fn a_prompt_is_answered_either_in_smoor_or_in_the_terminal() {
     rig.model.on("ask", question);
     rig.session(&["send", id, "ask"]).await;
     wait_for_prompt(&pane, PromptKind::Question).await;
-    rig.session(&["answer", id, "--wait", "Blue"]).await;
+    rig.session(&["answer", id, "Blue"]).await;
+    pane.wait_until("the turn to end", is_idle).await;
     assert!(pane.say("two").await.tool_results()[0].contains("Blue"));
 
     rig.model.on("plan", rig.plan("claude"));
     rig.session(&["send", id, "plan"]).await;
     let planned = wait_for_prompt(&pane, PromptKind::Permission).await;
     assert_eq!(planned.prompts.last().unwrap().text, "# The plan");
-    rig.session(&["answer", id, "--wait", "always"]).await;
+    rig.session(&["answer", id, "always"]).await;
     let accepts_edits = |session: &Session| {
         is_idle(session) && session.permission_mode.as_deref() == Some("acceptEdits")
     };

@@ -99,7 +99,8 @@ pub enum TerminalPlan {
 /// Something that happened in a session's terminal, and that its codec may need to know.
 #[derive(Clone, PartialEq)]
 pub enum TerminalEvent {
-    /// The UI has reported its state. This is the payload of an `OSC 7501` escape sequence.
+    /// The UI has reported its state. This is the payload of an `OSC 7501` escape sequence, which
+    /// is `?` when the UI asks whether its terminal takes such reports.
     Status(String),
     /// The user's terminal has sent these bytes to the UI.
     Typed(Vec<u8>),

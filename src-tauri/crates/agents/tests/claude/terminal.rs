@@ -279,6 +279,9 @@ fn the_users_settings_stay_in_force_and_a_worktree_is_made_only_once() {
 #[test]
 fn a_silent_start_is_a_dialog_and_a_late_plugin_turns_the_features_back_on() {
     let mut ui = ScriptedUi::launch("");
+    let query = TerminalEvent::Status("?".to_owned());
+    let drawing = ui.call(|codec, out| codec.observe(query, out));
+    assert!(drawing.timeout.is_some());
     let (kind, prompt) = opened_prompt(&ui.time_out());
     assert_eq!(kind, PromptKind::Terminal);
     let withdrawn = AgentEvent::PromptWithdrawn { prompt };

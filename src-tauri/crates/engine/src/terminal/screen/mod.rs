@@ -148,6 +148,9 @@ impl Screen {
             }
             Command::Signal => processed.signal(text),
             Command::Query(query) => {
+                if matches!(query, queries::Query::StatusReports) {
+                    processed.statuses.push("?".to_owned());
+                }
                 self.update_grid(processed);
                 processed.answers.extend(query.answer(self, traits));
             }

@@ -43,9 +43,9 @@ use crate::claude::protocol::PermissionTracker;
 use crate::common::json;
 use crate::{Codec, CodecOutput, TerminalEvent};
 
-/// How long a starting UI may report nothing before it is taken to show a dialog. Only the dialog
-/// about trusting a folder is reported; those about signing in, API keys and settings are not.
-const SILENT_START_TIMEOUT: Duration = Duration::from_secs(4);
+/// How long a UI that has begun to draw may report nothing before it is taken to show a dialog. The
+/// dialogs about signing in, API keys, MCP servers and invalid settings are not reported.
+const SILENT_START_TIMEOUT: Duration = Duration::from_secs(3);
 /// How long to wait for a plugin that should load, after the UI has started.
 const PLUGIN_TIMEOUT: Duration = Duration::from_secs(15);
 /// How long to wait for a plugin that the user's settings seem to turn off.
@@ -114,9 +114,8 @@ struct Reported {
 }
 
 impl Codec for TerminalCodec {
-    fn open(&mut self, pid: u32, out: &mut CodecOutput) {
+    fn open(&mut self, pid: u32, _out: &mut CodecOutput) {
         self.pid = pid;
-        out.timeout = Some(SILENT_START_TIMEOUT);
     }
 
     fn encode(&mut self, command: AgentCommand, out: &mut CodecOutput) {
@@ -142,6 +141,8 @@ impl Codec for TerminalCodec {
             TerminalEvent::Status(payload) => {
                 if let Some(report) = StatusReport::parse(&payload) {
                     self.handle_status_report(report, out);
+                } else if payload == status::QUERY && self.link == Link::Starting {
+                    out.timeout = Some(SILENT_START_TIMEOUT);
                 }
             }
             TerminalEvent::Typed(_) if self.link == Link::Starting => {}

@@ -6,6 +6,9 @@ use base64::prelude::BASE64_STANDARD;
 
 use crate::common::ansi::strip_ansi;
 
+/// The payload with which the UI asks whether to send reports, just before it first draws.
+pub(super) const QUERY: &str = "?";
+
 /// One status report, about either the session or one of its background tasks.
 pub(super) struct StatusReport {
     pub state: UiState,
