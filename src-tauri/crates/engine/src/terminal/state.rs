@@ -79,7 +79,7 @@ impl TerminalState {
             if gate != Gate::Closed {
                 self.screens.mark_usable();
             }
-            if gate == Gate::Dialog || process.has_prompt(&self.standing) {
+            if process.has_reported_prompt(&self.standing) {
                 self.held.keep_as_draft();
             } else if gate == Gate::Open {
                 let marks_pastes = self.screens.latest().modes().has_bracketed_paste();
@@ -176,8 +176,8 @@ impl TerminalState {
 
     // Waking
 
-    /// Whether the session has no terminal UI and none is on its way. If so, the caller must ask for
-    /// one, and then call [`finish_waking`](Self::finish_waking).
+    /// Whether the session has no terminal UI and none is on its way. If so, the caller must ask
+    /// for one, and then call [`finish_waking`](Self::finish_waking).
     pub(super) fn begin_waking(&mut self) -> bool {
         let needs_wake = match self.standing.stage {
             Stage::Queued { .. } | Stage::Starting => false,
@@ -212,7 +212,8 @@ impl TerminalState {
 
     // The process
 
-    /// Gives a new process an empty screen. Returns that screen's id, by which the process is known.
+    /// Gives a new process an empty screen. Returns that screen's id, by which the process is
+    /// known.
     pub(super) fn begin_process(&mut self, process: Process) -> ScreenId {
         self.process = Some(process);
         self.has_exited = false;
@@ -376,13 +377,15 @@ impl TerminalState {
         }
         let (gate, last_held_key) = (self.gate(), self.last_held_key);
         match (gate, self.process.as_mut()) {
-            (Gate::Open, Some(process)) if process.has_prompt(&self.standing) => {
-                process.write_keys(keys);
-            }
-            (Gate::Open, Some(process)) => {
+            (Gate::Open, Some(process)) if !process.has_dialog() => {
                 process.write_keys(keys.into_iter().filter_map(|key| self.held.pass(key)));
             }
-            (Gate::Dialog, Some(process)) if process.has_shown_dialog(last_held_key, now) => {
+            (Gate::Open | Gate::Dialog, Some(process))
+                if process.has_shown_dialog(last_held_key, now) =>
+            {
+                if is_typed {
+                    self.held.keep_as_draft();
+                }
                 process.write_keys(keys);
             }
             _ if is_typed => {
