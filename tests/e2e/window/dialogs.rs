@@ -60,10 +60,18 @@ async fn a_columns_scrollbar_is_not_painted_through_a_dialog() {
         serde_json::from_value(window.run(script, [selector, side]).await).unwrap()
     };
     let right = edge_of(cards, "right").await;
-    // A scrollbar stays visible for as long as the pointer rests on it.
+    // A scrollbar shows its track once the pointer has moved on it, and until the pointer leaves.
     let input = window.screen.input().await;
-    input.point_at((right - 4, 700));
-    window.shows(&format!("{cards}:hover"), "").await;
+    let hover = async || {
+        for top in [700, 702] {
+            input.point_at((right - 6, top));
+        }
+        let gutter = window.screen.pixels((right - 8, 400), (8, 1)).await;
+        let plain = window.screen.pixels((100, 400), (8, 1)).await;
+        let is_hovered = !window.texts(&format!("{cards}:hover")).await.is_empty();
+        (is_hovered && gutter != plain).then_some(())
+    };
+    poll_until("the scrollbar to appear", hover).await;
 
     window.press(&format!("{CONTROL}n")).await;
     window.wait_until_still("dialog").await;
