@@ -11,7 +11,8 @@ use crate::session::{CloseCause, Interface, ParkCause, Phase};
 /// Answers everyone who was waiting on a process that has exited, and decides the session's state.
 pub(crate) fn on_process_exited(session: &mut Session, exit: &Exit, cx: &mut Context) {
     let was_at_dialog = session.is_start_blocked();
-    // Without its UI, Codex exits with 0 on SIGTERM too, so that code is normal only between turns.
+    // The user can exit a terminal UI at any time. In chat, Codex exits with 0 on SIGTERM too, so
+    // there that code counts as normal only between turns.
     let is_normal_exit = exit.status == ExitStatus::Code(0)
         && (session.interface() == Interface::Terminal || !session.in_turn());
     keep_warm::finish_pings_after_exit(session, cx);

@@ -74,8 +74,8 @@ pub(crate) fn begin_by_asking(
         .wait_for(awaiting, caller, Goal::Park(ParkPlan::new(cause)));
 }
 
-/// Handles the agent's answer to whether it has work in progress. The automatic park goes on only
-/// if `report` is `Ok`, which means that the agent has no work.
+/// Handles the agent's answer to whether it has work in progress. The park goes on only if `report`
+/// is `Ok`, which means that the agent has no work.
 pub(crate) fn on_work_report(session: &mut Session, report: Result<(), Refusal>, cx: &mut Context) {
     let transition = session
         .transitions_mut()
@@ -111,7 +111,8 @@ pub(super) fn is_still_wanted(
     let Err(refusal) = session.check_nothing_to_lose() else {
         // A process that has missed part of the conversation must go, even if it is in use.
         let yields_to_keys = caller.is_none() && cause != ParkCause::Exited;
-        return !(yields_to_keys && session.idle_clock().is_typing());
+        let is_typed_in = session.process().is_some() && session.idle_clock().is_typing();
+        return !(yields_to_keys && is_typed_in);
     };
     call_off(caller, Some(cause), refusal, cx);
     false
