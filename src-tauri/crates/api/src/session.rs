@@ -83,7 +83,7 @@ pub struct Session {
     /// `holds` have ended.
     #[serde(default, deserialize_with = "or_fallback")]
     pub next_interface: Option<Interface>,
-    /// What a park would lose in the session's terminal. The session is not parked while it has any.
+    /// What a park would lose in the session's terminal. Any of these prevents a park.
     #[serde(default, deserialize_with = "known_items")]
     pub holds: Vec<Hold>,
     /// What Smoor cannot do in the session's running terminal. Without `drafts` or

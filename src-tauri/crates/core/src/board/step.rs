@@ -371,7 +371,7 @@ impl Step<'_> {
             .iter()
             .map(|holder| (&holder.session, holder))
             .collect();
-        // The process of a session that is to be adopted may have exited while Smoor was not running.
+        // A session that is to be adopted may have lost its process while Smoor was not running.
         let has_lost_holder = |session: &Session| {
             (session.external().is_open() || session.record().adopts_on_exit)
                 && !holders.contains_key(session.id())

@@ -97,7 +97,7 @@ impl Workers {
         let worktrees = self.worktrees.clone();
         tokio::spawn(async move {
             if let Err(error) = remove_terminal_draft(&store, &id, keeps_draft).await {
-                tracing::warn!(session = %id, %error, "could not move a discarded terminal's draft");
+                tracing::warn!(session = %id, %error, "could not remove a terminal's draft");
             }
             if let Some(folder) = vacated_folder {
                 worktrees.roll_back(&folder).await;

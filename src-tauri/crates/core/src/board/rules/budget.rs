@@ -131,7 +131,7 @@ pub(super) fn report_turn_stopped(session: &mut Session, cx: &Context) {
 }
 
 /// Interrupts an agent that is over its budget. Whether the interrupt stopped the turn is decided
-/// when the turn ends. The turn of an agent that takes no interrupt is ended by stopping the process.
+/// when the turn ends. If the agent takes no interrupt, its process is stopped instead.
 fn interrupt(session: &mut Session, cx: &mut Context) {
     if session.check_takes_commands("interrupt the turn").is_err() {
         if session.in_turn() {
