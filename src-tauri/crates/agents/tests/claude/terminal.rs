@@ -346,7 +346,8 @@ fn input_that_cannot_be_put_back_holds_the_session() {
             .contains(&released)
     );
 
-    ui.report("shell_mode", json!({}));
+    ui.change_input("", "clear");
+    assert_eq!(ui.report("shell_mode", json!({})), []);
     ui.command(AgentCommand::Probe);
     assert!(ui.answer_status("idle", "rm build").contains(&held));
 }

@@ -21,6 +21,7 @@ pub(super) use self::modes::Modes;
 use self::commands::Command;
 use self::grid::Grid;
 use self::modes::{ModeChange, ModeTracker};
+use self::queries::Query;
 use self::sequences::{Piece, Splitter};
 
 const MAX_TITLE_CHARACTERS: usize = 500;
@@ -148,7 +149,7 @@ impl Screen {
             }
             Command::Signal => processed.signal(text),
             Command::Query(query) => {
-                if matches!(query, queries::Query::StatusReports) {
+                if matches!(query, Query::StatusReports) {
                     processed.statuses.push("?".to_owned());
                 }
                 self.update_grid(processed);

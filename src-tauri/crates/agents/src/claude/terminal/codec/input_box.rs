@@ -71,7 +71,7 @@ impl InputBox {
         let is_stored = self.restoration == Restoration::Done
             && self.stored == self.full_text()
             && !self.may_be_shell_prompt;
-        self.has_stash || !(self.text.is_empty() || is_stored)
+        self.has_stash || !(self.text.is_empty() || is_stored || self.is_restoring())
     }
 
     /// Puts the stored draft back into the box, unless that has been done.
