@@ -18,7 +18,6 @@
   import TerminalDialog from "./components/dialogs/TerminalDialog.svelte";
   import Header from "./components/Header.svelte";
   import Toast from "./components/Toast.svelte";
-  import { call } from "./lib/api";
   import { onCommandKey, palette } from "./lib/commands.svelte";
   import { contextMenu } from "./lib/contextMenu.svelte";
   import { dialogs } from "./lib/dialogs.svelte";
@@ -26,7 +25,6 @@
   import { installation } from "./lib/installation.svelte";
   import {
     DIAGNOSTICS,
-    followRestore,
     NEW_SESSION,
     QUIT,
     route,
@@ -63,34 +61,19 @@
 
   const loadPage = $derived(PAGES[route.page]);
   const [leftId, rightId] = $derived(route.sessionIds);
-  const showsSession = $derived(route.sessionIds.some((id) => store.sessions.has(id)));
+  const showsSession = $derived(store.shown.length > 0);
 
   $effect(() => (leftId === undefined ? undefined : store.load(leftId)));
   $effect(() => (rightId === undefined ? undefined : store.load(rightId)));
 
   $effect(() => {
-    for (const id of route.sessionIds.filter(isMissing)) void findMissing(id);
+    for (const id of route.sessionIds)
+      if (!store.sessions.has(id) && !store.isLoading(id)) void store.findUnlisted(id);
   });
 
   $effect.pre(() => {
     if (store.status) theme.apply(store.status.theme);
   });
-
-  function isMissing(id: string): boolean {
-    return !store.sessions.has(id) && !store.isLoading(id);
-  }
-
-  /**
-   * Finds out what became of a session that has left the board while its page was open. Either its
-   * agent has given it another id, or it ended before its first turn, possibly with an error.
-   */
-  async function findMissing(id: string): Promise<void> {
-    const outcome = await call({ type: "show", id });
-    if ("error" in outcome) return;
-    const { refusal, error } = outcome.ok;
-    if (outcome.ok.id !== id) followRestore(id, outcome.ok.id);
-    else store.commandError = refusal?.message ?? error;
-  }
 
   /** Stops a key that is pressed in a dialog or a menu from triggering the screen's shortcuts. */
   function keepKeysInPopup(event: KeyboardEvent): void {

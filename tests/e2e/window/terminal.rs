@@ -66,13 +66,13 @@ impl Desk {
         self.rig.wait_for_board("a terminal to run", find).await
     }
 
-    async fn waits_for_keys(&self) {
+    async fn wait_for_focus(&self) {
         self.window.shows(STATUS, "Keys go to").await;
     }
 
     /// Types into the terminal, which must have the focus, and waits for the echo.
     async fn type_text(&self, text: &str) {
-        self.waits_for_keys().await;
+        self.wait_for_focus().await;
         self.window.screen.input().await.type_text(text);
         self.window.shows(SCREEN, text).await;
     }
@@ -293,12 +293,28 @@ async fn a_card_and_the_triage_keys_lead_to_a_dialog_in_the_terminal_and_never_a
     desk.press(&[Key::Control], Key::Character('1')).await;
     window.click("[data-session] button", "Open terminal").await;
     window.shows(SCREEN, "trust").await;
-    desk.waits_for_keys().await;
+    desk.wait_for_focus().await;
 
     pane.choose("Trust this folder?", "Yes").await;
     let session = desk.running_terminal().await;
     let request = desk.say(session.id.as_str(), "apples").await;
     assert_eq!(request.prompts(), ["apples"]);
+}
+
+#[tokio::test]
+async fn the_page_follows_an_unused_terminal_to_the_conversation_that_it_resumes() {
+    let desk = Desk::open().await;
+    let Desk { window, rig, .. } = &desk;
+    let past = rig.save_transcript(&["apples"]);
+    let id = past.id();
+    rig.sync().await;
+    desk.start_terminal("claude").await;
+    desk.type_text(&format!("/resume {id}")).await;
+    window.screen.input().await.type_text("\n");
+
+    let screen = format!("[data-page='{id}'] {SCREEN}");
+    window.shows(&screen, "APPLES").await;
+    assert_eq!(desk.say(id, "pears").await.prompts(), ["apples", "pears"]);
 }
 
 #[tokio::test]

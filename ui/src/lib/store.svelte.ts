@@ -12,7 +12,7 @@ import { restore } from "./moves";
 import { sortForBoard } from "./order";
 import { PagedBoard } from "./pagedBoard.svelte";
 import { isErrorOutdated, isRecordedOn } from "./requestErrors";
-import { followRestore } from "./route.svelte";
+import { followRestore, route } from "./route.svelte";
 import { connectToEngine } from "./shell";
 
 /** How many closed sessions are loaded at a time. */
@@ -55,6 +55,16 @@ class Store {
   /** The sessions that need the user: blocked, stopped and then finished, longest wait first. */
   readonly waiting = $derived(
     sortForBoard([...this.open.filter(needsUser), ...this.#waitingClosed]),
+  );
+  /**
+   * The terminal sessions that are on the screen but not on the board, by id. A terminal's session
+   * leaves the board if it ends before its first turn. Its page must stay, to show the agent's last
+   * words or to follow the terminal to another conversation.
+   */
+  readonly #unlisted = new SvelteMap<string, Session>();
+  /** The sessions whose pages are open, from left to right. */
+  readonly shown = $derived(
+    route.sessionIds.flatMap((id) => this.sessions.get(id) ?? this.#unlisted.get(id) ?? []),
   );
   /** The ids that were passed to `load`, once for each call that has not been released. */
   readonly #wantedIds: string[] = [];
@@ -108,6 +118,18 @@ class Store {
       // An effect that runs again releases its sessions just before it loads them anew.
       queueMicrotask(include);
     };
+  }
+
+  /**
+   * Looks up a session whose page is open but which is not on the board. If its agent has given it
+   * another id, the page follows.
+   */
+  async findUnlisted(id: string): Promise<void> {
+    const outcome = await call({ type: "show", id });
+    const found = "ok" in outcome ? outcome.ok : null;
+    if (found && found.id !== id) followRestore(id, found.id);
+    else if (found?.interface === "terminal") this.#unlisted.set(id, found);
+    else this.#unlisted.delete(id);
   }
 
   /** Returns whether a session is absent from `sessions` only because `load` has not finished. */
@@ -185,8 +207,17 @@ class Store {
     // draft.
     if (update.removed.some((id) => this.sessions.get(id)?.is_new))
       void draftOf(NEW_SESSION_DRAFT).refresh();
+    this.#keepShownTerminals(update.removed);
     this.#dropOutdatedErrors(update);
     this.status = update.status;
+  }
+
+  #keepShownTerminals(removed: string[]): void {
+    for (const id of this.#unlisted.keys())
+      if (!route.sessionIds.includes(id)) this.#unlisted.delete(id);
+    for (const session of this.shown)
+      if (session.interface === "terminal" && removed.includes(session.id))
+        this.#unlisted.set(session.id, session);
   }
 
   #dropOutdatedErrors({ snapshot, sessions, removed, status }: BoardUpdate): void {

@@ -16,7 +16,7 @@
   const MIN_PANE_WIDTH = 440;
   const PANEL_WIDTH = 260;
 
-  const sessions = $derived(route.sessionIds.flatMap((id) => store.sessions.get(id) ?? []));
+  const sessions = $derived(store.shown);
   const isSplit = $derived(sessions.length > 1);
   /** The width that is left for side panels. */
   const spareWidth = $derived((innerWidth.current ?? 0) - sessions.length * MIN_PANE_WIDTH);
