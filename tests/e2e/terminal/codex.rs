@@ -128,7 +128,7 @@ async fn a_message_leaves_the_draft_alone_and_either_side_answers_an_approval() 
 }
 
 #[tokio::test]
-async fn a_plan_is_approved_on_either_side_and_a_question_is_answered_in_the_terminal() {
+async fn a_plan_and_a_question_leave_the_card_when_they_are_answered_in_the_terminal() {
     const PLAN_DIALOG: &str = "Implement this plan?";
     let rig = Rig::for_terminals().await;
     let _engine = rig.serve().await;
@@ -140,27 +140,17 @@ async fn a_plan_is_approved_on_either_side_and_a_question_is_answered_in_the_ter
         is_at_rest(session) && session.prompts.is_empty() && session.permission_mode.is_none()
     };
 
-    for (prompt, is_in_terminal) in [("first plan", false), ("second plan", true)] {
-        rig.session(&["set", id, "--permission-mode", "plan"]).await;
-        pane.shows("Plan mode (").await;
-        rig.model.on(prompt, rig.plan("codex"));
-        pane.enter(prompt).await;
-        pane.shows(PLAN_DIALOG).await;
-        assert!(pane.wait_until("the plan", has_prompt).await.prompts[0].is_plan);
-        let gate = rig.model.hold("Implement the plan.", "", "Done");
-        if is_in_terminal {
-            pane.choose(PLAN_DIALOG, "Yes, implement").await;
-        } else {
-            rig.session(&["answer", id, "allow"]).await;
-        }
-        pane.wait_until("the work to begin", |session| session.in_turn)
-            .await;
-        gate.open();
-        pane.stops_showing(PLAN_DIALOG).await;
-        pane.stops_showing("Plan mode (").await;
-        pane.wait_until("plan mode to end", is_settled).await;
-        shows_end_of_turn(&pane).await;
-    }
+    rig.session(&["set", id, "--permission-mode", "plan"]).await;
+    pane.shows("Plan mode (").await;
+    rig.model.on("think ahead", rig.plan("codex"));
+    pane.enter("think ahead").await;
+    let planned = pane.wait_until("the plan", has_prompt).await;
+    assert_eq!(planned.prompts[0].kind, PromptKind::Terminal);
+    rig.model
+        .on("Implement the plan.", Reply::Text("Built".into()));
+    pane.choose(PLAN_DIALOG, "Yes, implement").await;
+    pane.shows("Built").await;
+    pane.wait_until("plan mode to end", is_settled).await;
 
     rig.model.on(
         "ask",

@@ -456,9 +456,13 @@ impl Protocol {
                 return;
             }
             "userMessage" if is_own => self.turn.on_message_read(item, out),
-            "plan" if is_own => self
-                .prompts
-                .on_plan(id, string_or_empty(&item["text"]), out),
+            "plan" if is_own => {
+                let (text, interface) = (
+                    string_or_empty(&item["text"]),
+                    self.startup.launch().interface,
+                );
+                self.prompts.on_plan(id, text, interface, out);
+            }
             "contextCompaction" if is_own => out
                 .events
                 .extend([AgentEvent::Compacted, AgentEvent::Requesting]),

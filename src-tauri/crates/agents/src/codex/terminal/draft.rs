@@ -27,7 +27,7 @@ pub(super) struct DraftTracker {
     submitted: Option<Submission>,
     /// Whether Tab was pressed during a turn, so that messages can be waiting in any order.
     may_have_queue: bool,
-    /// Whether the last line was a slash command, whose menu may be taking the keys.
+    /// Whether the menu of a slash command or of a plan may be taking the keys.
     may_be_in_menu: bool,
     /// Whether a view or a search may be open, which Ctrl+C would close in place of the draft.
     may_be_in_view: bool,
@@ -102,6 +102,7 @@ impl DraftTracker {
                     self.line = Line::default();
                 }
             }
+            UiAction::Plan => self.may_be_in_menu = true,
             UiAction::Rewind => self.line.rest = Rest::Unknown,
         }
     }

@@ -10,8 +10,9 @@ mod request;
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
-use smoor_core::agent::{AgentEvent, Answer, Prompt, Question};
+use smoor_core::agent::{AgentEvent, Answer, Prompt, PromptKind, Question};
 use smoor_core::notices::Notice;
+use smoor_core::session::Interface;
 
 use self::request::{PromptContext, PromptRequest, RequestKind};
 use super::client::{RequestPurpose, ThreadClient};
@@ -102,11 +103,23 @@ impl OpenPrompts {
     }
 
     /// Shows a plan for approval, in place of any earlier plan.
-    pub(super) fn on_plan(&mut self, id: String, text: String, out: &mut CodecOutput) {
+    pub(super) fn on_plan(
+        &mut self,
+        id: String,
+        text: String,
+        interface: Interface,
+        out: &mut CodecOutput,
+    ) {
         if let Some(prompt) = self.plan.replace(id.clone()) {
             out.events.push(AgentEvent::PromptWithdrawn { prompt });
         }
+        let kind = match interface {
+            Interface::Chat => PromptKind::Permission,
+            // The UI asks in a dialog of its own, which would stay open after an approval in Smoor.
+            Interface::Terminal => PromptKind::Terminal,
+        };
         let prompt = Prompt {
+            kind,
             by_message: true,
             ..Prompt::plan(id, text)
         };

@@ -41,12 +41,14 @@ pub(crate) enum Stage {
     Ready,
 }
 
-/// Something that the user has done in the UI, as far as the server shows it.
+/// Something that has happened in the UI, as far as the server shows it.
 pub(crate) enum UiAction {
     /// A message from the UI has reached the thread.
     Message { text: String, has_images: bool },
     /// Something has happened that a slash command or a shell command brings about.
     Command,
+    /// The model is proposing a plan, about which the UI then asks in a menu.
+    Plan,
     /// The thread was rewound, which puts the dropped message back into the UI's message box.
     Rewind,
 }
@@ -110,7 +112,7 @@ impl SharedProtocol {
         self.mirror.publish(&mut self.protocol, out);
     }
 
-    /// Translates a line from the server, and returns what the line shows the user to have done.
+    /// Translates a line from the server, and returns what the line shows about the UI.
     pub(crate) fn decode(&mut self, line: &[u8], out: &mut CodecOutput) -> Option<UiAction> {
         let action = match self.protocol.client.read(line, out)? {
             Incoming::Reply { purpose, result } => self.on_reply(purpose, result, out),
@@ -210,7 +212,7 @@ impl SharedProtocol {
     }
 }
 
-/// Returns what the user has done in the UI to start this item, if anything.
+/// Returns what the start of this item shows about the UI, if anything.
 fn action_of(item: &Value) -> Option<UiAction> {
     match str_or_empty(&item["type"]) {
         // Only the UI gives its messages an id.
@@ -227,6 +229,7 @@ fn action_of(item: &Value) -> Option<UiAction> {
         }
         "commandExecution" if item["source"] == "userShell" => Some(UiAction::Command),
         "enteredReviewMode" => Some(UiAction::Command),
+        "plan" => Some(UiAction::Plan),
         _ => None,
     }
 }
