@@ -12,9 +12,14 @@ export type TerminalUpdate = { "type": "attached",
  */
 attachment: string, } | { "type": "output", data: TerminalBytes, } | { "type": "moved", id: SessionId, } | { "type": "ended", reason: EndReason, 
 /**
- * The agent's exit code as a shell would report it, if the agent exited by itself.
+ * The agent's exit code as a shell would report it, if the agent exited by itself. It is 1
+ * if the agent could not be started.
  */
 exit_code: number | null, 
+/**
+ * Whether the session is left to come back to. One that ends before its first turn is not.
+ */
+can_resume: boolean, 
 /**
  * What happened, written for the user.
  */
