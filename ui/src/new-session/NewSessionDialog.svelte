@@ -32,7 +32,9 @@
   import { draftOf, NEW_SESSION_DRAFT } from "../lib/draft.svelte";
   import { AGENT_DEFAULT } from "../lib/permissions";
   import { closeDialog, go, sessionPage } from "../lib/route.svelte";
+  import { theme } from "../lib/theme.svelte";
   import { canHostTerminals } from "../session/terminal/actions";
+  import { traitsOf } from "../session/terminal/colours";
 
   const { agents }: { agents: AgentInfo[] } = $props();
 
@@ -78,6 +80,7 @@
       agent: agentId,
       cwd: chosen.folder.trim(),
       interface: isInTerminal ? "terminal" : "chat",
+      traits: isInTerminal ? traitsOf(theme.isDark) : null,
       text,
       images,
       model,

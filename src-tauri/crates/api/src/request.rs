@@ -335,6 +335,9 @@ pub struct NewRequest {
     #[serde(default)]
     #[ts(optional = nullable)]
     pub interface: Interface,
+    /// For a terminal session, the terminal in which the client will show it. An agent can choose
+    /// its colours before that client has attached.
+    pub traits: Option<TerminalTraits>,
     /// The first message, which can be empty if `interface` is `terminal`.
     pub text: String,
     /// Whether the user has confirmed that a text which begins with `!` is meant for the model.

@@ -46,7 +46,7 @@
 
   const isConnected = $derived(store.connectionError === null);
   const enginePid = $derived(store.status?.pid);
-  const agentPid = $derived(session.pid);
+  const isAwake = $derived(session.pid !== null || session.phase === "starting");
 
   $effect(() => {
     const Loaded = emulatorClass();
@@ -56,7 +56,8 @@
   $effect(() => emulator?.setTheme(theme.isDark));
 
   $effect(() => {
-    void [enginePid, reattachments];
+    // An attachment tells the engine the theme's colours, which the agent's next process then uses.
+    void [enginePid, reattachments, theme.isDark];
     if (!emulator || !isConnected) return;
     const opened = new Attachment(id, emulator, (successor) => onmoved(successor));
     attachment = opened;
@@ -68,7 +69,7 @@
 
   // An attachment ends when the agent exits, and a restore starts the agent again.
   $effect(() => {
-    if (agentPid !== null) untrack(() => attachment?.ending && (reattachments += 1));
+    if (isAwake) untrack(() => attachment?.ending && (reattachments += 1));
   });
 
   // The keys that go through the waiting sessions must stay Smoor's, or a Y would answer the agent.

@@ -1,6 +1,8 @@
 import type { TerminalSize } from "../../bindings/TerminalSize";
 import type { TerminalUpdate } from "../../bindings/TerminalUpdate";
 import { call, errorMessage, subscribePaced } from "../../lib/api";
+import { theme } from "../../lib/theme.svelte";
+import { traitsOf } from "./colours";
 import type { Emulator } from "./emulator";
 import { fromBase64, toBase64 } from "./encoding";
 import { InputQueue } from "./inputQueue";
@@ -29,8 +31,8 @@ export class Attachment {
   constructor(id: string, emulator: Emulator, onmoved: (id: string) => void) {
     this.#emulator = emulator;
     this.#onmoved = onmoved;
-    const { size, traits } = emulator;
-    const request = { type: "attach", id, size, traits, wake: false } as const;
+    const traits = traitsOf(theme.isDark);
+    const request = { type: "attach", id, size: emulator.size, traits, wake: false } as const;
     this.#unsubscribe = subscribePaced(request, async (outcome) => {
       if ("ok" in outcome) await this.#apply(outcome.ok);
       else this.#end(outcome.error.message);

@@ -1,16 +1,11 @@
 // The terminal's colours in each theme. xterm.js computes with them, so they cannot be CSS variables.
 
 import type { ITheme } from "@xterm/xterm";
+import type { TerminalTraits } from "../../bindings/TerminalTraits";
 
 type Colours = ITheme & { foreground: string; background: string };
 
-/** Returns the red, green and blue of a colour that is written as `#rrggbb`. */
-export function channelsOf(colour: string): [number, number, number] {
-  const channel = (start: number): number => parseInt(colour.slice(start, start + 2), 16);
-  return [channel(1), channel(3), channel(5)];
-}
-
-export const DARK: Colours = {
+const DARK: Colours = {
   background: "#141210",
   foreground: "#f0ebe4",
   cursor: "#f0ebe4",
@@ -34,7 +29,7 @@ export const DARK: Colours = {
   brightWhite: "#ffffff",
 };
 
-export const LIGHT: Colours = {
+const LIGHT: Colours = {
   background: "#ffffff",
   foreground: "#26211b",
   cursor: "#26211b",
@@ -57,3 +52,24 @@ export const LIGHT: Colours = {
   brightCyan: "#0f7f89",
   brightWhite: "#f6f3ee",
 };
+
+export function coloursOf(isDark: boolean): Colours {
+  return isDark ? DARK : LIGHT;
+}
+
+/** Returns the facts from which the engine answers an agent's queries about the window's terminal. */
+export function traitsOf(isDark: boolean): TerminalTraits {
+  const { foreground, background } = coloursOf(isDark);
+  return {
+    foreground: channelsOf(foreground),
+    background: channelsOf(background),
+    name: "xterm.js",
+    kitty_keyboard: false,
+  };
+}
+
+/** Returns the red, green and blue of a colour that is written as `#rrggbb`. */
+function channelsOf(colour: string): [number, number, number] {
+  const channel = (start: number): number => parseInt(colour.slice(start, start + 2), 16);
+  return [channel(1), channel(3), channel(5)];
+}

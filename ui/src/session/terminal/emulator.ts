@@ -6,10 +6,9 @@ import { Unicode11Addon } from "@xterm/addon-unicode11";
 import { Terminal } from "@xterm/xterm";
 import "@xterm/xterm/css/xterm.css";
 import type { TerminalSize } from "../../bindings/TerminalSize";
-import type { TerminalTraits } from "../../bindings/TerminalTraits";
 import { endsComposition } from "../../lib/ime";
 import { textToCopy, withoutControlChars } from "./clipboard";
-import { channelsOf, DARK, LIGHT } from "./colours";
+import { coloursOf } from "./colours";
 import { fromByteString } from "./encoding";
 import { NEWLINE, roleOf } from "./keys";
 import { addressesAt } from "./links";
@@ -54,7 +53,6 @@ export class Emulator {
   /** Whether a key has gone down since the terminal took the focus. */
   #hasSeenKeyPress = false;
   #isOnLink = false;
-  #colours = DARK;
 
   constructor(host: HTMLElement, listener: EmulatorListener) {
     const terminal = this.#terminal;
@@ -74,16 +72,6 @@ export class Emulator {
 
   get size(): TerminalSize {
     return { rows: this.#terminal.rows, columns: this.#terminal.cols };
-  }
-
-  /** The facts from which the engine answers the agent's queries about this terminal. */
-  get traits(): TerminalTraits {
-    return {
-      foreground: channelsOf(this.#colours.foreground),
-      background: channelsOf(this.#colours.background),
-      name: "xterm.js",
-      kitty_keyboard: false,
-    };
   }
 
   /** The selected text, which is empty if nothing is selected. */
@@ -110,8 +98,7 @@ export class Emulator {
   }
 
   setTheme(isDark: boolean): void {
-    this.#colours = isDark ? DARK : LIGHT;
-    this.#terminal.options.theme = this.#colours;
+    this.#terminal.options.theme = coloursOf(isDark);
   }
 
   dispose(): void {

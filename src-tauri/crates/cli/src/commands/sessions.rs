@@ -315,6 +315,7 @@ async fn edit(request: EditRequest, context: &Context, output: Output) -> Comman
 
 async fn start(arguments: NewArguments, context: &Context, output: Output) -> CommandResult {
     let request = NewRequest {
+        traits: None,
         agent: arguments.agent.into(),
         cwd: arguments.cwd,
         interface: if arguments.terminal {

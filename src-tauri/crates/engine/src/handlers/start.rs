@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use smoor_api::{ApiError, NewRequest, Session};
+use smoor_api::{ApiError, NewRequest, Session, TerminalSize};
 use smoor_core::board::{Input, NewSession};
 use smoor_core::catalog::ProjectChoices;
 use smoor_core::session::Interface;
@@ -16,6 +16,7 @@ use super::message::validate_message;
 use super::{BoardAccess, Dependencies, Folders, require_known_agent, require_terminals};
 use crate::actor::Inbox;
 use crate::projects::Projects;
+use crate::terminal::Terminals;
 use crate::worktrees::{StartOutcome, Worktrees};
 
 pub(super) struct StartHandler {
@@ -25,6 +26,7 @@ pub(super) struct StartHandler {
     inbox: Inbox,
     projects: Projects,
     store: Store,
+    terminals: Terminals,
     validator: ChoiceValidator,
     worktrees: Worktrees,
 }
@@ -38,6 +40,7 @@ impl StartHandler {
             inbox: dependencies.inbox.clone(),
             projects: dependencies.projects.clone(),
             store: dependencies.store.clone(),
+            terminals: dependencies.terminals.clone(),
             validator: ChoiceValidator::new(dependencies),
             worktrees: dependencies.worktrees.clone(),
         }
@@ -73,6 +76,10 @@ impl StartHandler {
             wait: request.wait,
             replies_at_once: false,
         };
+        if let Some(traits) = request.traits {
+            self.terminals
+                .reserve(&new.id, TerminalSize::default(), traits);
+        }
         let outcome = self.inbox.ask(|caller| Input::Start { caller, new }).await;
         if request.worktree {
             self.finish_worktree(&folder, &outcome).await;
