@@ -179,15 +179,16 @@ async fn keys_that_are_typed_before_a_dialog_do_not_answer_it_and_become_a_draft
         let run = ["run", agent, "--cwd", folder.to_str().unwrap()];
         let pane = rig.smoorctl_in_pane(&run).await;
         pane.shows("Waiting for a free slot").await;
-        pane.type_text("\r1 early bird\r").await;
+        let early = format!("1 early {agent}");
+        pane.type_text(&format!("\r{early}\r")).await;
         pane.shows("What you have typed is kept.").await;
         gate.open();
 
         pane.choose("Trust this folder?", trust).await;
-        pane.shows("1 early bird").await;
-        assert!(!was_sent(&rig, "early bird"), "{agent}");
+        pane.shows(&early).await;
+        assert!(!was_sent(&rig, &early), "{agent}");
         pane.enter(" sings").await;
-        pane.shows("Reply to: 1 early bird sings").await;
+        pane.shows(&format!("Reply to: {early} sings")).await;
     }
 }
 
