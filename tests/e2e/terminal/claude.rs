@@ -176,6 +176,22 @@ async fn the_session_follows_claude_code_into_its_worktree_and_the_prompt_is_sen
 }
 
 #[tokio::test]
+async fn a_session_wakes_with_a_program_that_is_only_on_its_terminals_path() {
+    let mut rig = Rig::for_terminals().await;
+    let _engine = rig.serve().await;
+    let tools = rig.home.folder("tools");
+    fs::rename(rig.home.path("bin/claude"), tools.join("claude")).unwrap();
+    let path = format!("{}:{}", tools.display(), rig.home.variable("PATH"));
+    rig.home.set("PATH", path);
+
+    let pane = run(&rig, &[]).await;
+    pane.say("one").await;
+    rig.session(&["park", &pane.id]).await;
+    rig.send(&pane.id, "two").await;
+    assert_eq!(request_for(&rig, "two").prompts(), ["one", "two"]);
+}
+
+#[tokio::test]
 async fn a_background_command_and_a_scheduled_prompt_each_prevent_a_park() {
     let rig = Rig::for_terminals().await;
     let _engine = rig.serve().await;

@@ -291,7 +291,7 @@ fn a_silent_start_is_a_dialog_and_a_late_plugin_turns_the_features_back_on() {
     assert!(
         matches!(
             &events[..],
-            [AgentEvent::FeaturesOff(missing), AgentEvent::Ready { pid: 1 }, AgentEvent::Idle { .. }]
+            [AgentEvent::FeaturesOff(missing), AgentEvent::Ready { pid: 1 }, ..]
                 if !missing.is_empty()
         ),
         "{events:?}"

@@ -134,6 +134,10 @@ pub struct ProofRequest {
     /// The texts that identify the agent's last reply. The reply counts as saved if one line of the
     /// transcript contains all of the texts.
     pub last_reply: Vec<String>,
+    /// Whether the session runs in the environment of the terminal that started it, whose `PATH`
+    /// can have an agent that the engine's has not. The board does not know this, so the engine
+    /// sets this field.
+    pub has_own_environment: bool,
 }
 
 impl ProofRequest {
@@ -149,6 +153,7 @@ impl ProofRequest {
             consent: Consent::default(),
             purpose,
             last_reply: Vec::new(),
+            has_own_environment: false,
         }
     }
 }

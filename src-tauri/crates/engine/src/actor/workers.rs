@@ -73,7 +73,9 @@ impl Workers {
     }
 
     /// Proves a session, and reports `ProofFinished` even if the proof panics.
-    pub(super) fn prove(&self, ticket: Ticket, request: ProofRequest) {
+    pub(super) fn prove(&self, ticket: Ticket, mut request: ProofRequest) {
+        let callers = &self.host_dependencies.callers;
+        request.has_own_environment = callers.environment(&request.id).is_some();
         let history = self.history.clone();
         let inbox = self.inbox.clone();
         tokio::spawn(async move {

@@ -181,7 +181,9 @@ pub(super) fn is_restore(request: &ProofRequest) -> bool {
 fn check_can_start(request: &ProofRequest, verified: &VerifiedTranscript) -> Result<(), Refusal> {
     let agent = &verified.lineage.transcript.agent;
     let folder = usable_folder(request)?;
-    agent.launcher().program()?;
+    if !request.has_own_environment {
+        agent.launcher().program()?;
+    }
     let work = agent.verifier().pending_work_on_resume(
         &request.id,
         &verified.scheduled_work,

@@ -13,8 +13,8 @@ pub(super) const SETTINGS_FLAG: &str = "--settings";
 pub(super) const WORKTREE_FLAG: &str = "--worktree";
 
 /// Claude Code's subcommands, including those that its help does not list.
-const SUBCOMMANDS: &str = "accept-program agents attach auth auto-mode daemon doctor gateway import \
-    install kill logs mcp plugin plugins project purge rc remote-control respawn rm sandbox \
+const SUBCOMMANDS: &str = "accept-program agents attach auth auto-mode daemon doctor gateway \
+    import install kill logs mcp plugin plugins project purge rc remote-control respawn rm sandbox \
     self-hosted-runner setup-token stop ultrareview update upgrade";
 
 /// The flags with which Claude Code opens no local conversation in this terminal, or opens one

@@ -1,8 +1,8 @@
 //! Claude Code's own terminal UI as a hosted process.
 //!
-//! The terminal UI has no protocol for a host, so Smoor gives it a plugin for one launch. The plugin
-//! forwards Claude Code's events to the codec and carries out the codec's commands. If the user's
-//! settings keep the plugin from loading, the codec works from the UI's status reports alone.
+//! The terminal UI has no protocol for a host, so Smoor gives it a plugin for one launch. The
+//! plugin forwards Claude Code's events to the codec and carries out the codec's commands. If the
+//! user's settings keep the plugin from loading, the codec works from the UI's status reports.
 
 mod arguments;
 mod codec;

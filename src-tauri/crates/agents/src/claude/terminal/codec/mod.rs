@@ -1,8 +1,9 @@
 //! The codec of Claude Code's terminal UI.
 //!
-//! It has two sources: the lines of Smoor's plugin, and the UI's status reports, which alone tell of
-//! the dialogs before the plugin loads and of a session that has no plugin. [`TerminalCodec`] passes
-//! each input to the part that owns the state concerned, and then reports whatever has changed.
+//! It has two sources: the lines of Smoor's plugin, and the UI's status reports. Only the reports
+//! tell of the dialogs before the plugin loads, and of a session that has no plugin.
+//! [`TerminalCodec`] passes each input to the part that owns the state concerned, and then reports
+//! whatever has changed.
 
 mod background;
 mod choices;
@@ -250,7 +251,7 @@ impl TerminalCodec {
                 request_status(StatusPurpose::Probe, out);
                 out.timeout = Some(PROBE_TIMEOUT);
             }
-            // A plugin cannot set the mode, and `/model` and `/effort` would edit the user's settings.
+            // A plugin cannot set the mode, and `/model` and `/effort` edit the user's settings.
             AgentCommand::Choose(choice) => out.events.push(AgentEvent::ChoiceNeedsRestart(choice)),
         }
     }
@@ -582,7 +583,7 @@ impl TerminalCodec {
         } else if !self.reported.is_busy || self.link == Link::StatusOnly {
             self.report_idle(out);
         } else if !self.state.is_busy() && !mem::replace(&mut self.is_confirming_idle, true) {
-            // The last events of a turn come in no fixed order, and another turn may follow at once.
+            // A turn's last events come in no fixed order, and another turn may follow at once.
             request_status(StatusPurpose::ConfirmIdle, out);
         }
     }

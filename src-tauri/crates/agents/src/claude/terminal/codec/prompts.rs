@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::mem;
 use std::path::PathBuf;
 
-use smoor_core::agent::{AgentEvent, Answer, Prompt, PromptKind};
+use smoor_core::agent::{AgentEvent, Answer, Prompt};
 
 use super::wire::{CallToApprove, Command, PermissionRequest};
 use crate::CodecOutput;
@@ -131,10 +131,7 @@ impl OpenPrompts {
         let opened = text.map(|text| {
             self.count += 1;
             let id = format!("dialog-{}", self.count);
-            Prompt {
-                kind: PromptKind::Terminal,
-                ..Prompt::permission(id, "Is waiting in its terminal", text.to_owned())
-            }
+            Prompt::terminal(id, "Is waiting in its terminal", text.to_owned())
         });
         out.events
             .extend(opened.clone().map(AgentEvent::PromptOpened));

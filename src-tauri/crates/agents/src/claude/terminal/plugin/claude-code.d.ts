@@ -61,7 +61,7 @@ declare module "claude-code" {
   export type StepHook = (
     $: EngineInterface,
     event: Step,
-    next: (event: Step) => AsyncGenerator<Chunk, unknown>,
+    next: (event: Step) => AsyncGenerator<Chunk, unknown> & { result: Promise<unknown> },
   ) => AsyncGenerator<Chunk, unknown>;
 
   export interface Step {

@@ -40,8 +40,8 @@ pub(super) fn add_to(command: &mut Command, context: &TerminalContext) -> io::Re
 }
 
 /// Whether Claude Code is likely to load the plugin. Claude Code does not report that it has
-/// skipped a plugin, so this estimate decides how long the codec waits for the plugin. A plugin that
-/// connects after that time is still used.
+/// skipped a plugin, so this estimate decides how long the codec waits for the plugin. A plugin
+/// that connects after that time is still used.
 pub(super) fn is_expected_to_load(home: &Path, launch: &Launch, context: &TerminalContext) -> bool {
     let options = &launch.terminal_options;
     let is_off_by_flag =

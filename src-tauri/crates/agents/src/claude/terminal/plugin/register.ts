@@ -108,18 +108,15 @@ export function register(on: On): void {
     }
     send("requesting", event);
     const response = next(event);
-    for (;;) {
-      const chunk = await response.next();
-      if (chunk.done) {
-        return chunk.value;
+    for await (const chunk of response) {
+      if (chunk.kind === "text") {
+        send("text", chunk);
+      } else if (chunk.kind === "stop") {
+        send("responded", chunk);
       }
-      if (chunk.value.kind === "text") {
-        send("text", chunk.value);
-      } else if (chunk.value.kind === "stop") {
-        send("responded", chunk.value);
-      }
-      yield chunk.value;
+      yield chunk;
     }
+    return response.result;
   });
 
   on("tool.check", async (_, event, next) => {
@@ -204,7 +201,7 @@ async function carryOut($: EngineInterface, command: Command): Promise<unknown> 
   }
 }
 
-/** Waits for the next command and starts it. Several polls can be open, and get the same command. */
+/** Waits for the next command and starts it. Polls that overlap get the same command. */
 async function poll($: EngineInterface): Promise<void> {
   const reply = await post($, "receive", { next: nextCommand });
   if (reply === null) {
