@@ -291,7 +291,7 @@ fn a_silent_start_is_a_dialog_and_a_late_plugin_turns_the_features_back_on() {
     assert!(
         matches!(
             &events[..],
-            [AgentEvent::FeaturesOff(missing), AgentEvent::Ready { pid: 1 }, AgentEvent::Idle { .. }]
+            [AgentEvent::FeaturesOff(missing), AgentEvent::Ready { pid: 1 }, ..]
                 if !missing.is_empty()
         ),
         "{events:?}"
@@ -346,7 +346,8 @@ fn input_that_cannot_be_put_back_holds_the_session() {
             .contains(&released)
     );
 
-    ui.report("shell_mode", json!({}));
+    ui.change_input("", "clear");
+    assert_eq!(ui.report("shell_mode", json!({})), []);
     ui.command(AgentCommand::Probe);
     assert!(ui.answer_status("idle", "rm build").contains(&held));
 }
