@@ -32,7 +32,7 @@ use std::path::Path;
 
 use smoor_core::agent::AgentInfo;
 
-pub use self::capability::launching::{AgentLauncher, Codec, CodecOutput};
+pub use self::capability::launching::{AgentLauncher, Codec, CodecOutput, Environment};
 pub use self::capability::layout::{HomeLayout, WorktreeOrigin};
 pub use self::capability::presence::PresenceDetector;
 pub use self::capability::reading::{

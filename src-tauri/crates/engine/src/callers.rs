@@ -1,17 +1,15 @@
 //! What the `smoorctl` that started or attached to a session has passed on for the session's
 //! processes. None of it is ever written to disk.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::mem;
 use std::process::Command;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use smoor_agents::Environment;
 use smoor_core::SessionId;
-
-/// The variables with which a process is started.
-pub(crate) type Environment = BTreeMap<OsString, OsString>;
 
 /// What a caller has passed on for one session. The type is not `Debug`, so that it cannot be
 /// logged.

@@ -6,7 +6,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use smoor_agents::{Agent, Codec, TerminalContext, TerminalPlan};
+use smoor_agents::{Agent, Codec, Environment, TerminalContext, TerminalPlan};
 use smoor_core::agent::{Launch, Opening};
 use smoor_core::board::ProofRequest;
 use smoor_core::catalog::Catalog;
@@ -20,9 +20,10 @@ use smoor_system::tasks::run_blocking;
 pub(crate) async fn host_command(
     history: &History,
     launch: Launch,
+    environment: Environment,
 ) -> Result<(Command, Box<dyn Codec>), Refusal> {
-    prepare(history, launch, |agent, launch, transcript| {
-        agent.launcher().host(launch, transcript)
+    prepare(history, launch, move |agent, launch, transcript| {
+        agent.launcher().host(launch, transcript, &environment)
     })
     .await
 }

@@ -1,5 +1,7 @@
 //! Starting an agent, and exchanging messages with its process.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -10,6 +12,9 @@ use smoor_core::checkup::Check;
 use smoor_core::{Refusal, SessionId};
 
 use crate::TerminalEvent;
+
+/// The environment variables with which an agent's process is started.
+pub type Environment = BTreeMap<OsString, OsString>;
 
 /// Builds the commands that run an agent, and asks the agent about itself.
 pub trait AgentLauncher {
@@ -25,12 +30,14 @@ pub trait AgentLauncher {
     /// folder and opens no conversation.
     fn catalog(&self) -> Result<Catalog, Refusal>;
 
-    /// Returns the command that starts a hosted session, and the codec for that process. For a
-    /// resume, `transcript` is the file that was verified.
+    /// Returns the command that starts a chat session, and the codec for that process. For a
+    /// resume, `transcript` is the file that was verified. The caller runs the command in
+    /// `environment`, with the changes that the launcher has made to the command's own.
     fn host(
         &self,
         launch: &Launch,
         transcript: Option<&Path>,
+        environment: &Environment,
     ) -> Result<(Command, Box<dyn Codec>), Refusal>;
 
     /// Prepares a session to be opened in the agent's own terminal UI, and returns the command that

@@ -1,14 +1,12 @@
 //! Running an agent's own terminal UI as a hosted process.
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use smoor_core::Refusal;
 use smoor_core::agent::Launch;
 
-use crate::Codec;
+use crate::{Codec, Environment};
 
 /// Reads an agent's command line, and builds the commands that run its terminal UI under Smoor.
 pub trait TerminalLauncher {
@@ -76,7 +74,7 @@ pub struct TerminalContext {
     pub socket: PathBuf,
     /// The environment in which the agent runs. The engine applies it, and then the changes that
     /// the launcher has made to each command's environment.
-    pub environment: BTreeMap<OsString, OsString>,
+    pub environment: Environment,
     /// See [`InteractiveUse::prompt`]. The list is empty in all but the first launch.
     pub prompt: Vec<String>,
     /// The unsent text that the session's last terminal process reported.

@@ -41,9 +41,9 @@ use self::terminal::Flags;
 use self::trust::Trust;
 use crate::common::program;
 use crate::{
-    Agent, AgentLauncher, BaseReference, Codec, EntryFilter, FileSummary, HomeLayout, LineActivity,
-    PresenceDetector, RepairRequest, Repairer, ScheduledWork, TerminalLauncher, TranscriptPart,
-    TranscriptReader, TranscriptVerdict, Verifier, Viewer, WorktreeOrigin,
+    Agent, AgentLauncher, BaseReference, Codec, EntryFilter, Environment, FileSummary, HomeLayout,
+    LineActivity, PresenceDetector, RepairRequest, Repairer, ScheduledWork, TerminalLauncher,
+    TranscriptPart, TranscriptReader, TranscriptVerdict, Verifier, Viewer, WorktreeOrigin,
 };
 
 pub(crate) const ID: &str = "codex";
@@ -362,8 +362,10 @@ impl AgentLauncher for Codex {
         &self,
         launch: &Launch,
         transcript: Option<&Path>,
+        environment: &Environment,
     ) -> Result<(Command, Box<dyn Codec>), Refusal> {
-        let program = self.program()?;
+        let search_path = environment.get(OsStr::new("PATH"));
+        let program = self.program_on(search_path.map(AsRef::as_ref))?;
         let trust = self.trust(launch)?;
         let command = self.server_command(&program, launch, &trust)?;
         Ok((command, Box::new(self.protocol(launch, transcript, trust)?)))

@@ -8,6 +8,7 @@ use smoor_core::agent::{AgentCommand, AgentEvent, Answer, Opening, Prompt};
 use smoor_core::conversation::Role;
 use smoor_core::{Message, RefusalCode};
 use smoor_testkit::{Home, PNG};
+use std::env;
 
 use crate::{claude, support};
 
@@ -24,7 +25,10 @@ impl ScriptedProcess {
             may_start_work: false,
         };
         let launch = support::launch("claude", "s", "/shop".as_ref(), opening);
-        let (_command, codec) = claude().launcher().host(&launch, None).unwrap();
+        let (_command, codec) = claude()
+            .launcher()
+            .host(&launch, None, &env::vars_os().collect())
+            .unwrap();
         let mut process = Self {
             codec,
             written: Vec::new(),

@@ -1,5 +1,6 @@
 //! Replays mutated recordings to each codec, which must never repeat a request that costs money.
 
+use std::env;
 use std::sync::LazyLock;
 
 use proptest::prelude::*;
@@ -26,7 +27,9 @@ fn generated_ids(lines: &[String]) -> impl Iterator<Item = String> {
 /// Replays a recording to a new codec, and returns everything that the codec wrote and reported.
 fn replay(recording: &Recording, mutations: &[Mutation]) -> CodecOutput {
     let launcher = recording.agent.launcher();
-    let (_command, mut codec) = launcher.host(&recording.launch, None).unwrap();
+    let (_command, mut codec) = launcher
+        .host(&recording.launch, None, &env::vars_os().collect())
+        .unwrap();
     let mut out = CodecOutput::default();
     let recorded_ids: Vec<String> = generated_ids(&recording.written).collect();
     let mut new_ids = Vec::new();

@@ -1,6 +1,7 @@
 //! Records a session of each real agent that uses most of its protocol. The recordings are the
 //! input that the other fuzz tests mutate.
 
+use std::env;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -107,7 +108,10 @@ impl Recorder {
     async fn start(home: &Home, agent: Arc<dyn Agent>, folder: &Path) -> Self {
         let id = uuid::Uuid::new_v4().to_string();
         let launch = crate::support::launch(agent.info().id.as_str(), &id, folder, Opening::New);
-        let (requested, mut codec) = agent.launcher().host(&launch, None).unwrap();
+        let (requested, mut codec) = agent
+            .launcher()
+            .host(&launch, None, &env::vars_os().collect())
+            .unwrap();
         let mut command = home.command(requested.get_program());
         command.args(requested.get_args()).envs(
             requested

@@ -6,7 +6,7 @@ use std::io;
 use std::path::Path;
 use std::process::Stdio;
 
-use smoor_agents::{TerminalContext, TerminalPlan};
+use smoor_agents::{Environment, TerminalContext, TerminalPlan};
 use smoor_core::Refusal;
 use smoor_core::agent::Launch;
 use smoor_system::files;
@@ -17,7 +17,7 @@ use super::supervisor::ProcessSupervisor;
 use super::terminal_ui::TerminalUi;
 use super::transport::{pipes, plugin, websocket};
 use super::{HostDependencies, unusable};
-use crate::callers::apply_environment;
+use crate::callers::{Callers, apply_environment};
 use crate::launch::{host_command, terminal_plan};
 use crate::terminal::Pty;
 
@@ -30,10 +30,10 @@ pub(super) async fn start_chat(
     launch: &Launch,
     supervisor: &mut ProcessSupervisor,
 ) -> Result<AgentProcess, Refusal> {
-    let (mut command, codec) = host_command(&dependencies.history, launch.clone()).await?;
-    if let Some(environment) = dependencies.callers.environment(&launch.id) {
-        apply_environment(&mut command, &environment);
-    }
+    let environment = environment_of(&dependencies.callers, launch);
+    let (mut command, codec) =
+        host_command(&dependencies.history, launch.clone(), environment.clone()).await?;
+    apply_environment(&mut command, &environment);
     let mut child = spawn_headless(command, Stdio::piped, supervisor).await?;
     let transport = pipes::connect(&mut child);
     Ok(AgentProcess::new(child, transport, codec))
@@ -61,9 +61,7 @@ pub(super) async fn start_in_terminal(
             socket.display()
         )));
     }
-    let environment = callers
-        .environment(&launch.id)
-        .unwrap_or_else(|| env::vars_os().collect());
+    let environment = environment_of(callers, launch);
     let context = TerminalContext {
         folder: folder.path().to_owned(),
         socket: socket.clone(),
@@ -89,6 +87,12 @@ pub(super) async fn start_in_terminal(
         }
     };
     Ok((process, ui))
+}
+
+/// Returns the environment of a session's caller, or the engine's own if the session has no caller.
+fn environment_of(callers: &Callers, launch: &Launch) -> Environment {
+    let of_caller = callers.environment(&launch.id);
+    of_caller.unwrap_or_else(|| env::vars_os().collect())
 }
 
 /// Deletes the folders of the terminal sessions that were running when an engine was killed.

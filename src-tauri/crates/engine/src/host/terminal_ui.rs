@@ -3,7 +3,7 @@
 use std::future::pending;
 use std::process::Command;
 
-use smoor_agents::TerminalEvent;
+use smoor_agents::{Environment, TerminalEvent};
 use smoor_core::Refusal;
 use smoor_core::agent::ExitStatus;
 use tempfile::TempDir;
@@ -11,7 +11,7 @@ use tokio::process::Child;
 
 use super::process::exit_status;
 use super::supervisor::ProcessSupervisor;
-use crate::callers::{Environment, apply_environment};
+use crate::callers::apply_environment;
 use crate::terminal::{Ending, Pty};
 
 /// The pseudo-terminal of one launch, with what must last as long as that launch.

@@ -76,9 +76,11 @@ impl Window {
                 .into_iter()
                 .collect(),
         );
-        let client = builder
-            .connect(&format!("http://{host}:{DRIVER_PORT}"))
+        // The driver waits forever for an app that has exited at its start.
+        let address = format!("http://{host}:{DRIVER_PORT}");
+        let client = timeout(EVENT_TIMEOUT, builder.connect(&address))
             .await
+            .expect("the app did not open its window")
             .unwrap();
         let window = Self {
             client,

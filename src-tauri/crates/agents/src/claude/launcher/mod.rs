@@ -4,7 +4,6 @@ mod checkup;
 mod command;
 mod sign_in;
 
-use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -20,7 +19,7 @@ use super::layout::ClaudeLayout;
 use super::protocol::{ClaudeCodec, CodecOptions};
 use super::{HOME_VARIABLE, ID, NAME, agent_info, modes};
 use crate::common::program;
-use crate::{AgentLauncher, Codec, open_transcript};
+use crate::{AgentLauncher, Codec, Environment, open_transcript};
 
 const INSTALL_COMMAND: &str = "npm install -g @anthropic-ai/claude-code";
 
@@ -55,8 +54,19 @@ impl ClaudeLauncher {
     pub(super) fn hosted_terminal_command(
         &self,
         launch: &Launch,
-        environment: &BTreeMap<OsString, OsString>,
+        environment: &Environment,
         settings: Value,
+    ) -> Result<Command, Refusal> {
+        self.command_in(environment, |builder| {
+            builder.for_hosted_terminal(launch, settings)
+        })
+    }
+
+    /// Builds a command that will run in `environment`, whose `PATH` decides the executable.
+    fn command_in(
+        &self,
+        environment: &Environment,
+        build: impl FnOnce(CommandBuilder) -> Command,
     ) -> Result<Command, Refusal> {
         let variable = |name: &str| environment.get(OsStr::new(name)).map(OsString::as_os_str);
         let configured = self.configured_program.as_deref();
@@ -67,9 +77,7 @@ impl ClaudeLauncher {
             configured,
             INSTALL_COMMAND,
         )?;
-        let mut command = self
-            .command_builder_for(program)?
-            .for_hosted_terminal(launch, settings);
+        let mut command = build(self.command_builder_for(program)?);
         command::set_home(&mut command, &self.home, variable(HOME_VARIABLE));
         Ok(command)
     }
@@ -151,6 +159,7 @@ impl AgentLauncher for ClaudeLauncher {
         &self,
         launch: &Launch,
         transcript: Option<&Path>,
+        environment: &Environment,
     ) -> Result<(Command, Box<dyn Codec>), Refusal> {
         let chosen_mode = launch.permission_mode.as_deref();
         let restored_mode = match (chosen_mode, transcript) {
@@ -158,7 +167,7 @@ impl AgentLauncher for ClaudeLauncher {
             _ => None,
         };
         let mode = chosen_mode.or(restored_mode.as_deref());
-        let command = self.command_builder()?.for_hosting(launch, mode);
+        let command = self.command_in(environment, |builder| builder.for_hosting(launch, mode))?;
         let refuses_scheduled_prompts = match launch.opening {
             Opening::New => false,
             Opening::Resume { may_start_work } => !may_start_work,

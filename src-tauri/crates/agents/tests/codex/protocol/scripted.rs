@@ -1,6 +1,7 @@
 //! Tests the codec with messages that the real Codex cannot be made to send without an account.
 //! Each test plays the part of Codex.
 
+use std::env;
 use std::mem;
 
 use pretty_assertions::assert_eq;
@@ -28,7 +29,11 @@ impl FakeCodex {
         let agent = Codex::new(home.path(".codex"), Some(home.path("bin/sh")));
         let (_, codec) = agent
             .launcher()
-            .host(&new_session(&home.folder("shop"), true), None)
+            .host(
+                &new_session(&home.folder("shop"), true),
+                None,
+                &env::vars_os().collect(),
+            )
             .unwrap();
         let mut codex = Self {
             codec,

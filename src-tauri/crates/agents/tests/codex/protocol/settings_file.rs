@@ -1,6 +1,7 @@
 //! Checks that the real Codex leaves its configuration file unchanged, whether or not the folder is
 //! trusted.
 
+use std::env;
 use std::fs;
 use std::process::Stdio;
 
@@ -30,7 +31,10 @@ async fn a_new_thread_never_writes_its_trust_into_the_settings() {
             permission_mode: mode.map(str::to_owned),
             ..new_session(&folder, is_trusted)
         };
-        let (host_command, mut codec) = codex.launcher().host(&launch, None).unwrap();
+        let (host_command, mut codec) = codex
+            .launcher()
+            .host(&launch, None, &env::vars_os().collect())
+            .unwrap();
         let mut command = home.command(host_command.get_program());
         let mut process = TestProcess::start(
             command
