@@ -4,11 +4,11 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use smoor_agents::{Agent, InteractiveUse, Invocation};
+use smoor_agents::{Agent, Environment, InteractiveUse, Invocation};
 use smoor_api::{ApiError, RunRequest};
 use smoor_history::History;
 
-use crate::callers::{Caller, Environment};
+use crate::callers::Caller;
 use crate::handlers::{Folders, require_known_agent, usage};
 
 /// A command line that opens an agent's terminal UI.
