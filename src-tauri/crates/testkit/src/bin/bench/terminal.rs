@@ -20,7 +20,8 @@ const BURST_MEGABYTES: usize = 5 * SCALE;
 const TERMINALS: usize = 2 * SCALE;
 /// The pause between two keys, which lets the previous key's output end.
 const KEY_PAUSE: Duration = Duration::from_millis(10);
-/// The pause before each start. It is longer than the pool's minimum interval between starts.
+/// The pause before and after each wake. It is longer than the pool's minimum interval between
+/// starts.
 const START_PAUSE: Duration = Duration::from_secs(1);
 
 /// The characters that a measurement waits for. Each begins with a byte of its own, which no escape
@@ -30,6 +31,7 @@ const READY_MARK: &str = "§";
 const BURST_MARKS: [&str; 3] = ["α", "ж", "ā"];
 /// The key for each wake, which cannot be mistaken for the draft of an earlier one.
 const WAKE_KEYS: [&str; SLOW_REPEATS] = ["α", "β", "γ", "δ", "ε"];
+const DELETE_LINE: &str = "\x15";
 const REPLY: &str = "Reply to: hello";
 
 /// Compares the echo of a key and a burst of output through `smoorctl` and through tmux. A script
@@ -93,13 +95,14 @@ pub(crate) async fn wake(report: &mut Report, smoorctl: &Path) {
         run(&home, smoorctl, &["close", &bare]).await;
         let terminal = Terminal::start(&home, &[smoorctl.to_str().unwrap(), "attach", &own]);
         terminal.shows(REPLY, |line| line.contains(REPLY)).await;
+        wait_for_sessions(&home, smoorctl, "idle", 1).await;
 
         let (mut wakes, mut resumes) = (Vec::new(), Vec::new());
         for key in WAKE_KEYS {
+            resumes.push(resume_bare(&home, agent, &bare, key).await);
+
             wait_for_sessions(&home, smoorctl, "idle", 1).await;
             run(&home, smoorctl, &["park", &own]).await;
-            sleep(START_PAUSE).await;
-            resumes.push(resume_bare(&home, agent, &bare, key).await);
 
             sleep(START_PAUSE).await;
             let start = Instant::now();
@@ -107,6 +110,9 @@ pub(crate) async fn wake(report: &mut Report, smoorctl: &Path) {
             shows_in_field(&terminal, key).await;
             terminal.shows(REPLY, |line| line.contains(REPLY)).await;
             wakes.push(start.elapsed().as_secs_f64());
+            // A terminal with unsent text may not be parked.
+            terminal.type_text(DELETE_LINE).await;
+            sleep(START_PAUSE).await;
         }
         run(&home, smoorctl, &["close", &own]).await;
         let label = format!("Key on a parked terminal to a usable prompt (vs. {name} resuming)");
