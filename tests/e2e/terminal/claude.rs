@@ -80,14 +80,15 @@ async fn a_prompt_is_answered_either_in_smoor_or_in_the_terminal() {
     rig.model.on("ask", question);
     rig.session(&["send", id, "ask"]).await;
     wait_for_prompt(&pane, PromptKind::Question).await;
-    rig.session(&["answer", id, "--wait", "Blue"]).await;
+    rig.session(&["answer", id, "Blue"]).await;
+    pane.wait_until("the turn to end", is_idle).await;
     assert!(pane.say("two").await.tool_results()[0].contains("Blue"));
 
     rig.model.on("plan", rig.plan("claude"));
     rig.session(&["send", id, "plan"]).await;
     let planned = wait_for_prompt(&pane, PromptKind::Permission).await;
     assert_eq!(planned.prompts.last().unwrap().text, "# The plan");
-    rig.session(&["answer", id, "--wait", "always"]).await;
+    rig.session(&["answer", id, "always"]).await;
     let accepts_edits = |session: &Session| {
         is_idle(session) && session.permission_mode.as_deref() == Some("acceptEdits")
     };
@@ -172,6 +173,22 @@ async fn the_session_follows_claude_code_into_its_worktree_and_the_prompt_is_sen
     rig.send(&pane.id, "make").await;
     assert_eq!(request_for(&rig, "make").prompts(), ["one", "make"]);
     assert!(worktree.join("made").exists());
+}
+
+#[tokio::test]
+async fn a_session_wakes_with_a_program_that_is_only_on_its_terminals_path() {
+    let mut rig = Rig::for_terminals().await;
+    let _engine = rig.serve().await;
+    let tools = rig.home.folder("tools");
+    fs::rename(rig.home.path("bin/claude"), tools.join("claude")).unwrap();
+    let path = format!("{}:{}", tools.display(), rig.home.variable("PATH"));
+    rig.home.set("PATH", path);
+
+    let pane = run(&rig, &[]).await;
+    pane.say("one").await;
+    rig.session(&["park", &pane.id]).await;
+    rig.send(&pane.id, "two").await;
+    assert_eq!(request_for(&rig, "two").prompts(), ["one", "two"]);
 }
 
 #[tokio::test]

@@ -66,13 +66,13 @@ impl Desk {
         self.rig.wait_for_board("a terminal to run", find).await
     }
 
-    async fn waits_for_keys(&self) {
+    async fn wait_for_focus(&self) {
         self.window.shows(STATUS, "Keys go to").await;
     }
 
     /// Types into the terminal, which must have the focus, and waits for the echo.
     async fn type_text(&self, text: &str) {
-        self.waits_for_keys().await;
+        self.wait_for_focus().await;
         self.window.screen.input().await.type_text(text);
         self.window.shows(SCREEN, text).await;
     }
@@ -106,6 +106,18 @@ impl Desk {
     async fn press(&self, modifiers: &[Key], key: Key) {
         let input = self.window.screen.input().await;
         input.holding(modifiers, |input| input.press(key));
+    }
+
+    /// Presses a key with a modifier, and waits until the agent has moved its cursor. An agent
+    /// could take a control key that arrives together with the next keys for pasted text.
+    async fn move_cursor(&self, modifier: Key, character: char) {
+        // xterm.js keeps its text field at the cursor.
+        let column = "document.querySelector('.xterm textarea').style.left";
+        let before = self.window.run(&format!("return {column}"), []).await;
+        self.press(&[modifier], Key::Character(character)).await;
+        self.window
+            .wait_until(&format!("{column} !== {before}"))
+            .await;
     }
 
     fn set_clipboard(&self, text: &str) -> TestProcess {
@@ -143,7 +155,7 @@ async fn starts_in_the_terminal_gets_every_key_and_wakes_on_one(agent: &str, nam
     let Desk { window, rig, .. } = &desk;
     window.click("header button", "New session").await;
     window.type_into("input[name=folder]", "~/shop").await;
-    window.type_into("select[name=agent]", name).await;
+    window.click("dialog select[name=agent] option", name).await;
     window.click("input[name=terminal]", "").await;
     window.click("dialog button", "Start").await;
     let session = desk.running_terminal().await;
@@ -155,12 +167,16 @@ async fn starts_in_the_terminal_gets_every_key_and_wakes_on_one(agent: &str, nam
 
     // Ctrl+J and Ctrl+K are shortcuts of Smoor's, and line editing keys of the agents'.
     desk.type_text("apples").await;
-    desk.press(&[Key::Shift], Key::Character('\n')).await;
+    desk.move_cursor(Key::Shift, '\n').await;
     desk.type_text("pears").await;
-    desk.press(&[Key::Control], Key::Character('j')).await;
-    desk.type_text("mistake").await;
-    desk.press(&[Key::Control], Key::Character('a')).await;
+    desk.move_cursor(Key::Control, 'j').await;
+    desk.type_text("turnips").await;
+    desk.move_cursor(Key::Control, 'a').await;
     desk.press(&[Key::Control], Key::Character('k')).await;
+    let text = format!("document.querySelector({SCREEN:?}).innerText");
+    window
+        .wait_until(&format!("!{text}.includes('turnips')"))
+        .await;
     desk.type_text("plums").await;
     desk.submit(id, "apples\npears\nplums").await;
     window.shows(SCREEN, "Understood").await;
@@ -277,12 +293,28 @@ async fn a_card_and_the_triage_keys_lead_to_a_dialog_in_the_terminal_and_never_a
     desk.press(&[Key::Control], Key::Character('1')).await;
     window.click("[data-session] button", "Open terminal").await;
     window.shows(SCREEN, "trust").await;
-    desk.waits_for_keys().await;
+    desk.wait_for_focus().await;
 
-    pane.choose("Yes, I trust", "Yes").await;
+    pane.choose("Trust this folder?", "Yes").await;
     let session = desk.running_terminal().await;
     let request = desk.say(session.id.as_str(), "apples").await;
     assert_eq!(request.prompts(), ["apples"]);
+}
+
+#[tokio::test]
+async fn the_page_follows_an_unused_terminal_to_the_conversation_that_it_resumes() {
+    let desk = Desk::open().await;
+    let Desk { window, rig, .. } = &desk;
+    let past = rig.save_transcript(&["apples"]);
+    let id = past.id();
+    rig.sync().await;
+    desk.start_terminal("claude").await;
+    desk.type_text(&format!("/resume {id}")).await;
+    window.screen.input().await.type_text("\n");
+
+    let screen = format!("[data-page='{id}'] {SCREEN}");
+    window.shows(&screen, "APPLES").await;
+    assert_eq!(desk.say(id, "pears").await.prompts(), ["apples", "pears"]);
 }
 
 #[tokio::test]
@@ -327,7 +359,7 @@ async fn output_cannot_use_the_clipboard_or_open_a_link_but_the_user_can() {
     let id = session.id.as_str();
     let _clipboard = desk.set_clipboard("sec\x1b[201~ret 日本");
     desk.clipboard_has("sec").await;
-    desk.type_text("paste").await;
+    desk.type_text("quince").await;
 
     // This asks for the clipboard's text, asks to copy "planted", and shows two links.
     let link = |address: &str, text: &str| format!("\x1b]8;;{address}\x07{text}\x1b]8;;\x07");
@@ -358,5 +390,5 @@ async fn output_cannot_use_the_clipboard_or_open_a_link_but_the_user_can() {
     desk.press(&[Key::Control, Key::Shift], Key::Character('c'))
         .await;
     desk.clipboard_has("planted").await;
-    desk.submit(id, "pastesec[201~ret 日本").await;
+    desk.submit(id, "quincesec[201~ret 日本").await;
 }

@@ -73,7 +73,9 @@ impl Workers {
     }
 
     /// Proves a session, and reports `ProofFinished` even if the proof panics.
-    pub(super) fn prove(&self, ticket: Ticket, request: ProofRequest) {
+    pub(super) fn prove(&self, ticket: Ticket, mut request: ProofRequest) {
+        let callers = &self.host_dependencies.callers;
+        request.has_own_environment = callers.environment(&request.id).is_some();
         let history = self.history.clone();
         let inbox = self.inbox.clone();
         tokio::spawn(async move {
@@ -97,7 +99,7 @@ impl Workers {
         let worktrees = self.worktrees.clone();
         tokio::spawn(async move {
             if let Err(error) = remove_terminal_draft(&store, &id, keeps_draft).await {
-                tracing::warn!(session = %id, %error, "could not move a discarded terminal's draft");
+                tracing::warn!(session = %id, %error, "could not remove a terminal's draft");
             }
             if let Some(folder) = vacated_folder {
                 worktrees.roll_back(&folder).await;

@@ -1,8 +1,9 @@
 //! The codec of Claude Code's terminal UI.
 //!
-//! It has two sources: the lines of Smoor's plugin, and the UI's status reports, which alone tell of
-//! the dialogs before the plugin loads and of a session that has no plugin. [`TerminalCodec`] passes
-//! each input to the part that owns the state concerned, and then reports whatever has changed.
+//! It has two sources: the lines of Smoor's plugin, and the UI's status reports. Only the reports
+//! tell of the dialogs before the plugin loads, and of a session that has no plugin.
+//! [`TerminalCodec`] passes each input to the part that owns the state concerned, and then reports
+//! whatever has changed.
 
 mod background;
 mod choices;
@@ -43,9 +44,9 @@ use crate::claude::protocol::PermissionTracker;
 use crate::common::json;
 use crate::{Codec, CodecOutput, TerminalEvent};
 
-/// How long a starting UI may report nothing before it is taken to show a dialog. Only the dialog
-/// about trusting a folder is reported; those about signing in, API keys and settings are not.
-const SILENT_START_TIMEOUT: Duration = Duration::from_secs(4);
+/// How long a UI that has begun to draw may report nothing before it is taken to show a dialog. The
+/// dialogs about signing in, API keys, MCP servers and invalid settings are not reported.
+const SILENT_START_TIMEOUT: Duration = Duration::from_secs(3);
 /// How long to wait for a plugin that should load, after the UI has started.
 const PLUGIN_TIMEOUT: Duration = Duration::from_secs(15);
 /// How long to wait for a plugin that the user's settings seem to turn off.
@@ -114,9 +115,8 @@ struct Reported {
 }
 
 impl Codec for TerminalCodec {
-    fn open(&mut self, pid: u32, out: &mut CodecOutput) {
+    fn open(&mut self, pid: u32, _out: &mut CodecOutput) {
         self.pid = pid;
-        out.timeout = Some(SILENT_START_TIMEOUT);
     }
 
     fn encode(&mut self, command: AgentCommand, out: &mut CodecOutput) {
@@ -142,6 +142,8 @@ impl Codec for TerminalCodec {
             TerminalEvent::Status(payload) => {
                 if let Some(report) = StatusReport::parse(&payload) {
                     self.handle_status_report(report, out);
+                } else if payload == status::QUERY && self.link == Link::Starting {
+                    out.timeout = Some(SILENT_START_TIMEOUT);
                 }
             }
             TerminalEvent::Typed(_) if self.link == Link::Starting => {}
@@ -249,7 +251,7 @@ impl TerminalCodec {
                 request_status(StatusPurpose::Probe, out);
                 out.timeout = Some(PROBE_TIMEOUT);
             }
-            // A plugin cannot set the mode, and `/model` and `/effort` would edit the user's settings.
+            // A plugin cannot set the mode, and `/model` and `/effort` edit the user's settings.
             AgentCommand::Choose(choice) => out.events.push(AgentEvent::ChoiceNeedsRestart(choice)),
         }
     }
@@ -581,7 +583,7 @@ impl TerminalCodec {
         } else if !self.reported.is_busy || self.link == Link::StatusOnly {
             self.report_idle(out);
         } else if !self.state.is_busy() && !mem::replace(&mut self.is_confirming_idle, true) {
-            // The last events of a turn come in no fixed order, and another turn may follow at once.
+            // A turn's last events come in no fixed order, and another turn may follow at once.
             request_status(StatusPurpose::ConfirmIdle, out);
         }
     }
