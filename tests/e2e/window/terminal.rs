@@ -158,6 +158,7 @@ async fn starts_in_the_terminal_gets_every_key_and_wakes_on_one(agent: &str, nam
     window.click("dialog select[name=agent] option", name).await;
     window.click("input[name=terminal]", "").await;
     window.click("dialog button", "Start").await;
+    window.click("dialog button", "Trust and start").await;
     let session = desk.running_terminal().await;
     assert_eq!(session.agent.as_str(), agent);
     let id = session.id.as_str();
