@@ -77,12 +77,15 @@ async fn a_columns_scrollbar_is_not_painted_through_a_dialog() {
     window.wait_until_still("dialog").await;
     assert!(edge_of("dialog", "right").await > right + 12);
     let padding = edge_of("dialog", "bottom").await - 10;
-    poll_until("the dialog's padding to have one colour", async || {
-        let strip = window.screen.pixels((right - 20, padding), (24, 1)).await;
-        let plain = window.screen.pixels((500, padding), (24, 1)).await;
-        (strip == plain).then_some(())
+    // The scrollbar fades by itself, so the first picture of the dialog decides. Without the
+    // dialog, the row begins in a column and ends in a gap of another colour.
+    let row = poll_until("the dialog to be painted", async || {
+        let width = (right + 4 - 400).unsigned_abs();
+        let row = window.screen.pixels((400, padding), (width, 1)).await;
+        row.ends_with(&row[..4]).then_some(row)
     })
     .await;
+    assert!(row.chunks(4).all(|pixel| pixel == &row[..4]), "{row:?}");
 }
 
 #[tokio::test]
