@@ -4,17 +4,20 @@ use std::fs;
 
 use pretty_assertions::assert_eq;
 use smoor_core::session::{Interface, State, TurnOutcome};
-use smoor_testkit::{Reply, Signal, Tmux, signal};
+use smoor_testkit::{ModelRequest, Reply, Signal, Tmux, signal, wait_until_ended};
 
 use super::{Pane, is_running};
 use crate::rig::{AGENTS, Rig, assert_says};
 
-/// Attaches to session `$1` from a shell with job control. Whenever `smoorctl` ends or is suspended,
-/// the script prints its status and whether the terminal's settings are as before. Enter then
-/// continues a suspended `smoorctl`.
+/// Attaches to session `$1` from a shell with job control. Whenever `smoorctl` ends or is
+/// suspended, the script prints its status and whether the terminal's settings are as before. Enter
+/// then continues a suspended `smoorctl`.
 const SHELL_SCRIPT: &str = r#"
     printf '\033]2;the shell\033\\'; echo Before; before=$(stty -g)
-    report() { echo "Status $1, $([ "$(stty -g)" = "$before" ] && echo same || echo other) settings"; }
+    report() {
+        [ "$(stty -g)" = "$before" ] && which=same || which=other
+        echo "Status $1, $which settings"
+    }
     set -m
     sh -c 'echo $$ > client; exec "$0" attach "$1"' "$0" "$1"; report $?
     read -r; fg; report $?
@@ -118,7 +121,7 @@ async fn closing_the_pane_or_terminating_the_client_only_detaches() {
 
     let closed_client = closed.pid().await;
     closed.close().await;
-    smoor_testkit::wait_until_ended("the client", &[closed_client]).await;
+    wait_until_ended("the client", &[closed_client]).await;
     signal(rig.read_pid_file("client").await, Signal::TERM);
     assert_back_in_shell(&terminated, 0).await;
 
@@ -215,9 +218,10 @@ async fn it_refuses_an_external_session_a_pipe_and_the_sessions_own_agent() {
         .on("attach to yourself", Reply::bash("attach-self"));
     pane.enter("attach to yourself").await;
     pane.shows("The tool has answered.").await;
-    assert!(
-        rig.model
-            .last_request()
-            .mentions("from inside a Smoor session")
-    );
+    let requests = rig.model.requests();
+    let results: String = requests
+        .iter()
+        .flat_map(ModelRequest::tool_results)
+        .collect();
+    assert_says(&results, &["from inside a Smoor session"]);
 }

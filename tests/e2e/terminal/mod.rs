@@ -94,7 +94,7 @@ impl<'a> Pane<'a> {
     /// the message. Returns the request that reached the model.
     pub(crate) async fn say(&self, message: &str) -> ModelRequest {
         let (model, reply) = (&self.rig.model, format!("Reply to: {message}"));
-        // The reply is held, so that the end of this turn cannot be confused with the time before it.
+        // The reply is held, so that the turn's end cannot be confused with the time before it.
         let gate = model.hold(message, &reply, "");
         self.paste(message).await;
         // A short message can also be part of a word elsewhere on the screen.

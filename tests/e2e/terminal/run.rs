@@ -229,7 +229,11 @@ async fn an_agent_that_exits_at_once_leaves_its_message_its_status_and_no_sessio
     let untrusted = rig.home.folder("downloads");
     let elsewhere = ["run", "claude", "--cwd", untrusted.to_str().unwrap()];
     let declined = rig.smoorctl_in_pane(&elsewhere).await;
-    declined.choose("Trust this folder?", "No, exit").await;
+    // The dialog stays on the screen after the agent's exit, so the farewell marks its end.
+    tokio::select! {
+        () = declined.choose("Trust this folder?", "No, exit") => {}
+        () = declined.shows("folder isn't trusted") => {}
+    }
     assert_eq!(declined.exit_status().await, 1);
 
     let mistaken = rig.smoorctl_in_pane(&["run", "claude", "--bogus"]).await;

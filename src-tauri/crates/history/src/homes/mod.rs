@@ -83,8 +83,8 @@ impl Homes {
         self.agents().in_home(&home.agent, &home.folder)
     }
 
-    /// Returns the home in which a session runs: the home that it belongs to, or else the home where
-    /// its agent's new sessions start.
+    /// Returns the home in which a session runs: the home that it belongs to, or else the home
+    /// where its agent's new sessions start.
     pub fn for_launch(&self, agent: &AgentId, id: &SessionId) -> Result<Arc<dyn Agent>, Refusal> {
         match self.of_session(id) {
             Some(home) => Ok(home),
@@ -205,8 +205,8 @@ impl Homes {
         Ok(())
     }
 
-    /// Returns the existing homes that have a top-level session that is not forgotten, and the homes
-    /// that were [visited](Self::visit).
+    /// Returns the existing homes that have a top-level session that is not forgotten, and the
+    /// homes that were [visited](Self::visit).
     fn in_use(&self) -> BTreeSet<(AgentId, PathBuf)> {
         let mut homes: BTreeSet<(AgentId, PathBuf)> = {
             let state = self.state.lock();

@@ -1,5 +1,5 @@
-//! Finds the conversation that a command line asks to resume. Like the agent itself, this looks only
-//! in the caller's agent home, so a conversation never continues on another account.
+//! Finds the conversation that a command line asks to resume. Like the agent itself, this looks
+//! only in the caller's agent home, so a conversation never continues on another account.
 
 use std::cmp::Reverse;
 
@@ -74,7 +74,8 @@ impl Resumable {
         match (matches.as_slice(), elsewhere.first()) {
             ([only], _) => Ok(only.id.clone()),
             ([first, second, ..], _) => Err(usage(format!(
-                "Several conversations match \"{name}\", including {} and {}. Resume one by its id.",
+                "Several conversations match \"{name}\", including {} and {}. Resume one by its \
+                 id.",
                 first.id, second.id
             ))),
             ([], Some(other)) => Err(self.in_another_home(other, command)?.into()),

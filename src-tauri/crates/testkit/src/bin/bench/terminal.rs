@@ -83,8 +83,8 @@ pub(crate) async fn relay(report: &mut Report, smoorctl: &Path) {
     report.ratio(&label, "s", bursts.map(median), [1.0, 1.0]);
 }
 
-/// Compares waking a parked terminal with resuming the same conversation in the bare agent. A prompt
-/// is usable once the conversation is on the screen and a key has appeared in the message field.
+/// Compares waking a parked terminal with resuming the same conversation in the bare agent. A
+/// prompt is usable once the conversation is on the screen and a key is in the message field.
 pub(crate) async fn wake(report: &mut Report, smoorctl: &Path) {
     let (_model, home) = with_both_agents().await;
     home.skip_onboarding(&home.path("").canonicalize().unwrap());
@@ -138,8 +138,8 @@ pub(crate) async fn memory(report: &mut Report, smoorctl: &Path) {
             terminal.shows(REPLY, |line| line.contains(REPLY)).await;
             terminals.push(terminal);
             if is_own {
-                wait_for_sessions(&home, smoorctl, "idle", 1).await;
-                run(&home, smoorctl, &["park-idle"]).await;
+                let id = finished_session(&home, smoorctl).await;
+                run(&home, smoorctl, &["park", &id]).await;
             }
         }
         if is_own {
@@ -209,6 +209,17 @@ async fn wait_for_sessions(home: &Home, smoorctl: &Path, state: &str, count: usi
         (settled == count).then_some(())
     })
     .await;
+}
+
+/// Waits for a session that is idle after a turn, not before its first, and returns its id.
+async fn finished_session(home: &Home, smoorctl: &Path) -> String {
+    poll_until("the turn to end", async || {
+        let listed = run(home, smoorctl, &["ls", "--json", "--state", "idle"]).await;
+        let session = &listed.json()[0];
+        let id = session["id"].as_str()?.to_owned();
+        (session["last_turn"] == "finished").then_some(id)
+    })
+    .await
 }
 
 /// Returns a process's memory, in which each shared page counts in proportion (PSS).
