@@ -3,7 +3,8 @@
 use std::fs;
 
 use smoor_api::{
-    AttachRequest, ResizeTerminalRequest, StreamSender, Subscription, TerminalSize, TerminalUpdate,
+    AttachRequest, EndReason, ResizeTerminalRequest, StreamSender, Subscription, TerminalSize,
+    TerminalUpdate,
 };
 use smoor_core::session::State;
 
@@ -107,12 +108,19 @@ async fn two_clients_of_different_sizes_both_show_the_screen_and_both_can_type()
         assert!(request.mentions("Reply to: two"), "{agent}");
         second.shows("three").await;
 
+        // The ending is read from the stream, because tmux can lose a dying pane's last output.
+        let mut third = RawClient::attach(&rig, &first.id, 50, 160).await;
+        third.read_until("Reply to: three").await;
         rig.session(&["close", &first.id]).await;
-        for pane in [first, second] {
-            pane.exit_status().await;
-            pane.shows("The session was closed.").await;
-            assert_eq!(pane.format(modes).await, "0 0 0", "{agent}");
-        }
+        third.read_until("\x1b[?1049l").await;
+        let ended = third.updates.next().await.unwrap();
+        assert!(
+            matches!(&ended, TerminalUpdate::Ended { reason: EndReason::Closed, message, .. }
+                if message == "The session was closed."),
+            "{ended:?}"
+        );
+        first.exit_status().await;
+        second.exit_status().await;
     }
 }
 

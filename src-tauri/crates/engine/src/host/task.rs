@@ -18,7 +18,7 @@ use uuid::Uuid;
 
 use super::memory::MemorySampler;
 use super::output::OutputMonitor;
-use super::process::{AgentProcess, exit_status};
+use super::process::AgentProcess;
 use super::reply_markers::ReplyMarkers;
 use super::starting::{start_chat, start_in_terminal};
 use super::supervisor::ProcessSupervisor;
@@ -54,7 +54,7 @@ pub(super) struct HostTask {
 /// Why the relaying of commands and events has ended.
 enum RelayEnd {
     StopRequested,
-    AgentExited(ExitStatus),
+    AgentExited,
     /// The terminal UI, which was a client of the agent, has ended.
     UiExited(ExitStatus),
 }
@@ -193,7 +193,7 @@ impl HostTask {
                     codec.handle_timeout(&mut out);
                 }
                 () = self.supervisor.child_scan_due() => self.supervisor.scan_children().await,
-                status = child.wait() => return RelayEnd::AgentExited(exit_status(status)),
+                _ = child.wait() => return RelayEnd::AgentExited,
             }
         }
     }
@@ -204,11 +204,11 @@ impl HostTask {
         if let Some(ui) = &self.ui {
             ui.finish(match end {
                 RelayEnd::UiExited(_) => Ending::Exited,
-                RelayEnd::AgentExited(_) if ui.client_pid().is_none() => Ending::Exited,
-                RelayEnd::AgentExited(_) | RelayEnd::StopRequested => Ending::Stopping,
+                RelayEnd::AgentExited if ui.client_pid().is_none() => Ending::Exited,
+                RelayEnd::AgentExited | RelayEnd::StopRequested => Ending::Stopping,
             });
         }
-        if let RelayEnd::AgentExited(_) = end {
+        if let RelayEnd::AgentExited = end {
             let AgentProcess {
                 transport, codec, ..
             } = &mut process;
