@@ -115,7 +115,7 @@
   [data-cards] {
     flex: 1;
     padding-inline: 8px;
-    overflow: hidden auto;
+    overflow: hidden var(--scrolling);
     overflow-anchor: none;
   }
 

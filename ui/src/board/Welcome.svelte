@@ -79,7 +79,7 @@
   section {
     flex: none;
     max-height: 45%;
-    overflow: auto;
+    overflow: var(--scrolling);
     overflow-wrap: anywhere;
   }
 

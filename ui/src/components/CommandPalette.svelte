@@ -124,7 +124,7 @@
 
   dialog :global([role="listbox"]) {
     max-height: 50vh;
-    overflow-y: auto;
+    overflow-y: var(--scrolling);
   }
 
   dialog :global([role="option"]) {

@@ -121,7 +121,7 @@
   .popup :global([role="listbox"]) {
     max-height: min(360px, 55vh);
     margin-top: 6px;
-    overflow-y: auto;
+    overflow-y: var(--scrolling);
   }
 
   .popup :global([role="option"]) {

@@ -106,7 +106,7 @@
   }
 
   .rows {
-    overflow: hidden auto;
+    overflow: hidden var(--scrolling);
     overflow-anchor: none;
     scrollbar-gutter: stable;
   }

@@ -115,7 +115,7 @@
   main {
     align-items: flex-start;
     justify-content: center;
-    overflow-y: auto;
+    overflow-y: var(--scrolling);
   }
 
   .results {

@@ -34,7 +34,7 @@
     max-height: 30vh;
     margin: 0;
     padding: 0;
-    overflow: auto;
+    overflow: var(--scrolling);
     list-style: none;
   }
 

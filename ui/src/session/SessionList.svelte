@@ -113,7 +113,7 @@
     gap: 1px;
     width: clamp(190px, 17vw, 260px);
     padding: 4px 8px 10px;
-    overflow-y: auto;
+    overflow-y: var(--scrolling);
   }
 
   .drawer {

@@ -233,7 +233,7 @@
 <style>
   main {
     flex-direction: column;
-    overflow-y: auto;
+    overflow-y: var(--scrolling);
   }
 
   h1 {

@@ -74,7 +74,7 @@
 <style>
   .danger {
     max-height: 14em;
-    overflow: auto;
+    overflow: var(--scrolling);
     font-size: 12px;
   }
 </style>

@@ -105,7 +105,7 @@
     flex: none;
     max-height: 50vh;
     padding-block: 2px;
-    overflow: hidden auto;
+    overflow: hidden var(--scrolling);
     overflow-wrap: anywhere;
   }
 

@@ -246,7 +246,7 @@
 
   .viewport {
     flex: 1;
-    overflow: hidden auto;
+    overflow: hidden var(--scrolling);
     font-size: 14px;
     outline-offset: -2px;
   }

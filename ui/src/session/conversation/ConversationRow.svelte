@@ -85,7 +85,7 @@
 
   .bubble {
     max-height: 32em;
-    overflow-y: auto;
+    overflow-y: var(--scrolling);
   }
 
   .notice {

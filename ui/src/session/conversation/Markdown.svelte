@@ -105,7 +105,7 @@
 
     table {
       display: block;
-      overflow-x: auto;
+      overflow-x: var(--scrolling);
       border-collapse: collapse;
       overflow-wrap: normal;
     }

@@ -36,7 +36,7 @@
     flex-direction: column-reverse;
     max-height: 8em;
     padding: 6px 8px;
-    overflow: auto;
+    overflow: var(--scrolling);
     border-radius: 6px;
     background: var(--page);
   }

@@ -172,7 +172,7 @@
     gap: 20px;
     width: 240px;
     padding: 14px;
-    overflow-y: auto;
+    overflow-y: var(--scrolling);
     border-left: 1px solid var(--line);
   }
 
