@@ -21,7 +21,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use smoor_core::agent::AgentEvent;
-use smoor_core::board::{Board, Effect, Input};
+use smoor_core::board::{Action, Board, Effect, Input};
 use smoor_history::Report;
 use smoor_system::tasks::next_restart_delay;
 
@@ -142,6 +142,11 @@ impl Actor {
                     self.conversations.process_ended(id);
                 }
             }
+            Input::Act {
+                id,
+                action: Action::Park | Action::Close | Action::Interrupt | Action::Withdraw,
+                ..
+            } => self.workers.drop_first_message(id),
             Input::LimitsChanged(_) | Input::QuitWhenIdle | Input::Quit => {
                 self.feed.status_changed();
             }

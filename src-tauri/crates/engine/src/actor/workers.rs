@@ -134,6 +134,12 @@ impl Workers {
         self.hosts.insert(generation, host);
     }
 
+    /// Drops the message on the command line of a terminal whose start the user has called off, so
+    /// that a later start does not send it.
+    pub(super) fn drop_first_message(&self, id: &SessionId) {
+        self.host_dependencies.callers.take_prompt(id);
+    }
+
     /// Sends a command to an agent process, unless that process is stopping or has exited.
     pub(super) fn send_command(&self, generation: Generation, command: AgentCommand) {
         if let Some(host) = self.hosts.get(&generation) {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use std::{env, fs, io, path};
 
 use smoor_agents::Agents;
+use smoor_system::files;
 use smoor_system::subprocess::{self, Streams};
 
 /// The variables that name the desktop's folders. A relative path in one of them has no effect.
@@ -130,6 +131,7 @@ pub fn read_login_environment(
     // The shell writes to a file, not a pipe. A background job that the profile starts would
     // inherit the pipe, and be killed at its first write after the pipe had closed.
     let folder = tempfile::tempdir()?;
+    files::make_folder_private(folder.path())?;
     let output_file = folder.path().join("environment");
     let script = format!("env -0 >\"${OUTPUT_FILE_VARIABLE}\"");
     let mut command = Command::new(shell);
