@@ -68,6 +68,7 @@ request_table! {
         // Starting a session and choosing its model
         "new": New(NewRequest) -> Session,
         "run": Run(RunRequest) -> Session,
+        "check_run": CheckRun(CheckRunRequest) -> (),
         "resumable": Resumable(ResumableRequest) -> Vec<Session>,
         "set": Set(SetRequest) -> Session,
         "catalog": Catalog(CatalogRequest) -> Catalog,
@@ -405,6 +406,11 @@ pub struct RunRequest {
 /// most recent first.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
 pub struct ResumableRequest(pub RunRequest);
+
+/// Proves the conversation that a command line resumes or forks, before the caller runs that command
+/// line without Smoor. A resume is also refused if the conversation is open in any process.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, TS)]
+pub struct CheckRunRequest(pub RunRequest);
 
 /// Changes a session's model, effort or permission mode from its next model request on. Choices
 /// that are left out stay as they are.

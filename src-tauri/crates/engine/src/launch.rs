@@ -10,6 +10,7 @@ use smoor_agents::{Agent, Codec, Environment, TerminalContext, TerminalPlan};
 use smoor_core::agent::{Launch, Opening};
 use smoor_core::board::ProofRequest;
 use smoor_core::catalog::Catalog;
+use smoor_core::session::Preferences;
 use smoor_core::{AgentId, Refusal};
 use smoor_history::{History, not_recorded, usable_folder};
 use smoor_store::Store;
@@ -72,7 +73,7 @@ async fn prepare<T: Send + 'static>(
 pub(crate) async fn terminal_command(
     history: &History,
     subject: ProofRequest,
-    permission_mode: Option<String>,
+    preferences: Preferences,
 ) -> Result<Command, Refusal> {
     let prover = history.prover();
     let transcript = prover
@@ -83,7 +84,8 @@ pub(crate) async fn terminal_command(
             &subject.id,
             &transcript.path,
             usable_folder(&subject)?,
-            permission_mode.as_deref(),
+            preferences.permission_mode.as_deref(),
+            &preferences.terminal_options,
         )
     })
     .await

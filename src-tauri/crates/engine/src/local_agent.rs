@@ -1,7 +1,7 @@
 //! An agent as a client finds it without an engine, by the client's own environment.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use smoor_agents::{Agent, Agents, Invocation, ResumeTarget};
@@ -18,6 +18,8 @@ pub struct LocalAgent(Arc<dyn Agent>);
 pub enum CommandLineUse {
     /// Run the agent's own program, because the command opens no session that Smoor can host.
     Direct,
+    /// Send the `check_run` request, and run the agent's own program unless that is refused.
+    Unhosted,
     /// Send the `run` request.
     Session,
     /// Let the user pick a conversation, and then send the `run` request.
@@ -42,8 +44,9 @@ impl LocalAgent {
     pub fn classify(&self, arguments: &[OsString]) -> CommandLineUse {
         let to_text = |argument: &OsString| argument.to_string_lossy().into_owned();
         let arguments: Vec<String> = arguments.iter().map(to_text).collect();
-        match self.0.terminal().classify(&arguments) {
+        match self.0.terminal().classify(&arguments, Path::new(".")) {
             Invocation::Direct => CommandLineUse::Direct,
+            Invocation::Unhosted(_) => CommandLineUse::Unhosted,
             Invocation::Interactive(interactive) => match interactive.resume {
                 Some(ResumeTarget::Picker) => CommandLineUse::Picker,
                 _ => CommandLineUse::Session,

@@ -41,7 +41,8 @@ pub trait AgentLauncher {
     ) -> Result<(Command, Box<dyn Codec>), Refusal>;
 
     /// Prepares a session to be opened in the agent's own terminal UI, and returns the command that
-    /// opens it. `mode` is the permission mode that the session was given in Smoor.
+    /// opens it. `mode` is the permission mode that the session was given in Smoor, and `options`
+    /// are the user's own flags for the session.
     ///
     /// Unlike the other methods of the capability traits, this one may change a session's files:
     /// an archived transcript is unarchived.
@@ -51,6 +52,7 @@ pub trait AgentLauncher {
         transcript: &Path,
         folder: &Path,
         mode: Option<&str>,
+        options: &[String],
     ) -> Result<Command, Refusal>;
 
     /// The command that shows a job of the agent's background daemon in a terminal, or `None` if

@@ -10,8 +10,8 @@ use crate::{Codec, Environment};
 
 /// Reads an agent's command line, and builds the commands that run its terminal UI under Smoor.
 pub trait TerminalLauncher {
-    /// Decides what the agent would do if the user ran it with these arguments.
-    fn classify(&self, arguments: &[String]) -> Invocation;
+    /// Decides what the agent would do if the user ran it with these arguments in the folder `cwd`.
+    fn classify(&self, arguments: &[String], cwd: &Path) -> Invocation;
 
     /// Returns the processes and the codec of a terminal session. For a resume, `transcript` is the
     /// file that was verified. The method may write files, but only into the context's folder.
@@ -28,7 +28,27 @@ pub trait TerminalLauncher {
 pub enum Invocation {
     /// The command opens no session that Smoor can host, and so goes straight to the agent.
     Direct,
+    /// The command opens an existing conversation in the terminal UI, in a way that Smoor cannot
+    /// host. It goes to the agent once that conversation has been proved. The parts say only which
+    /// conversation that is.
+    Unhosted(InteractiveUse),
     Interactive(InteractiveUse),
+}
+
+impl Invocation {
+    /// Returns what becomes of a use of the terminal UI that Smoor cannot host.
+    pub(crate) fn unhosted(parts: InteractiveUse) -> Self {
+        match parts.resume.as_ref().or(parts.fork.as_ref()) {
+            None | Some(ResumeTarget::Picker) => Self::Direct,
+            Some(_) => Self::Unhosted(InteractiveUse {
+                resume: parts.resume,
+                fork: parts.fork,
+                resumes_any_folder: parts.resumes_any_folder,
+                folder: parts.folder,
+                ..InteractiveUse::default()
+            }),
+        }
+    }
 }
 
 /// A command line that opens the agent's terminal UI, split into its parts.
@@ -36,7 +56,10 @@ pub enum Invocation {
 pub struct InteractiveUse {
     /// The conversation to resume, or `None` for a new conversation.
     pub resume: Option<ResumeTarget>,
-    /// Whether the conversation to resume may be in any folder, and not only in the working folder.
+    /// The conversation of which the new conversation begins as a copy.
+    pub fork: Option<ResumeTarget>,
+    /// Whether the conversation to resume or fork may be in any folder, and not only in the working
+    /// folder.
     pub resumes_any_folder: bool,
     /// The id that the arguments give to a new conversation.
     pub id: Option<String>,
@@ -49,7 +72,11 @@ pub struct InteractiveUse {
     pub model: Option<String>,
     pub effort: Option<String>,
     pub permission_mode: Option<String>,
-    /// The user's other flags, which every process of the session is given.
+    /// Whether `permission_mode` only stands for the permissions that `options` set. A process that
+    /// has those options, and no chosen mode, is then already in that mode.
+    pub is_mode_from_options: bool,
+    /// The user's other flags, which every process of the session is given. They are stored, so
+    /// they hold no credential and no relative path.
     pub options: Vec<String>,
     /// The arguments that only the first process is given, such as the first message.
     pub prompt: Vec<String>,

@@ -7,6 +7,7 @@ mod activity;
 mod launcher;
 mod layout;
 mod modes;
+mod options;
 mod presence;
 mod proof;
 mod protocol;

@@ -379,7 +379,9 @@ impl AgentLauncher for Codex {
         transcript: &Path,
         folder: &Path,
         mode: Option<&str>,
+        options: &[String],
     ) -> Result<Command, Refusal> {
+        let mut flags = Flags::from_options(options)?;
         let program = self.program()?;
         let mut server = self.command(&program);
         server.arg("app-server");
@@ -390,9 +392,12 @@ impl AgentLauncher for Codex {
             .args(["resume", id.as_str(), "--cd"])
             .arg(folder)
             .current_dir(folder);
-        if let Some(mode) = mode {
+        if let Some(mode) = mode.filter(|mode| *mode != protocol::CONFIGURED_MODE) {
+            // The user has chosen this mode since giving the flags.
+            flags.drop_permissions();
             command.args(protocol::terminal_arguments(mode)?);
         }
+        command.args(flags.to_options());
         Ok(command)
     }
 }

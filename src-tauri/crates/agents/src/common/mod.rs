@@ -12,5 +12,6 @@ pub(crate) mod program;
 pub(crate) mod questions;
 pub(crate) mod repair_report;
 pub(crate) mod sandbox;
+pub(crate) mod secrets;
 pub(crate) mod todos;
 pub(crate) mod tool_labels;

@@ -28,13 +28,15 @@ fn words(line: &str) -> Vec<String> {
 }
 
 fn classify(line: &str) -> Invocation {
-    claude().terminal().classify(&words(line))
+    claude()
+        .terminal()
+        .classify(&words(line), Path::new("/shop"))
 }
 
 fn interactive(line: &str) -> InteractiveUse {
     match classify(line) {
         Invocation::Interactive(parts) => parts,
-        Invocation::Direct => panic!("`claude {line}` would not be hosted"),
+        _ => panic!("`claude {line}` would not be hosted"),
     }
 }
 
@@ -181,9 +183,10 @@ fn whatever_opens_no_provable_conversation_in_this_terminal_goes_straight_to_cla
         "--teleport",
         "--from-pr 12",
         "-w --tmux",
-        "-c --fork-session",
-        "--resume abc --session-id def",
-        "--resume abc --worktree",
+        "--resume --fork-session",
+        "--resume abc --unknown value -p",
+        r#"--settings '{"env":{"KEY":"made-up"}}'"#,
+        r#"--mcp-config a.json '{"mcpServers":{"a":{"headers":{"Key":"made-up"}}}}'"#,
         "--continue --resume abc",
         "--model",
         "--permission-mode nonsense",
@@ -212,6 +215,24 @@ fn a_resume_is_taken_out_of_the_arguments_so_that_it_is_proved() {
         };
         assert_eq!(interactive(line), expected, "claude {line}");
     }
+    for (line, resume, fork) in [
+        ("-c --fork-session", None, Some(ResumeTarget::Latest)),
+        ("--resume abc --session-id def", Some(named("abc")), None),
+        ("--resume abc -w x", Some(named("abc")), None),
+        ("--unknown value -r abc", Some(named("abc")), None),
+        (
+            r#"-r abc --settings '{"env":{}}'"#,
+            Some(named("abc")),
+            None,
+        ),
+    ] {
+        let expected = Invocation::Unhosted(InteractiveUse {
+            resume,
+            fork,
+            ..InteractiveUse::default()
+        });
+        assert_eq!(classify(line), expected, "claude {line}");
+    }
     let parts = interactive("--resume --verbose");
     assert_eq!(parts.resume, Some(ResumeTarget::Picker));
 }
@@ -225,8 +246,8 @@ fn flags_are_told_apart_from_their_values_and_from_the_prompt() {
         ("-c hi", "", "-- hi"),
         ("--agent mcp", "--agent=mcp", ""),
         ("--system-prompt -p hi", "--system-prompt=-p", "-- hi"),
-        ("--add-dir a b", "--add-dir=a --add-dir=b", ""),
-        ("--add-dir=a hi", "--add-dir=a", "-- hi"),
+        ("--add-dir ./a /b", "--add-dir=/shop/a --add-dir=/b", ""),
+        ("--add-dir=a hi", "--add-dir=/shop/a", "-- hi"),
         ("--tools '' --ide hi", "--tools= --ide", "-- hi"),
         ("-cd", "--debug", ""),
         ("-w fix hi", "--worktree=fix", "-- hi"),
@@ -269,7 +290,7 @@ fn the_users_settings_stay_in_force_and_a_worktree_is_made_only_once() {
         json!({"model": "opus", "cleanupPeriodDays": 36_500})
     );
     let file = last_value(RESUME, "--settings team.json", "--settings=");
-    assert_eq!(file.unwrap(), "team.json");
+    assert_eq!(file.unwrap(), "/shop/team.json");
 
     let worktree = |opening| last_value(opening, "-w fix", "--worktree=");
     assert_eq!(worktree(Opening::New).unwrap(), "fix");

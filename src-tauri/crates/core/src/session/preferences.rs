@@ -29,7 +29,7 @@ pub struct Preferences {
     pub effort: Option<String>,
     /// The permission mode. With `None`, the agent follows its own settings.
     pub permission_mode: Option<String>,
-    /// The user's own arguments for the agent's terminal UI, which each terminal process is given.
+    /// The user's own arguments for the agent's terminal UI, which each process is given.
     pub terminal_options: Vec<String>,
 }
 
@@ -45,6 +45,8 @@ pub enum Preference {
     AllowUnpriced,
     /// The model, effort or permission mode. A running agent must accept the choice first.
     Agent(Choice),
+    /// Leaves the permission mode of the session's next process to the agent's own settings.
+    ConfiguredMode,
     /// The arguments for the session's next terminal process.
     TerminalOptions(Vec<String>),
 }
@@ -63,6 +65,7 @@ impl Preferences {
             Preference::Agent(Choice::Effort(effort)) => self.effort = Some(effort),
             Preference::Agent(Choice::DefaultEffort) => self.effort = None,
             Preference::Agent(Choice::Mode(mode)) => self.permission_mode = Some(mode),
+            Preference::ConfiguredMode => self.permission_mode = None,
             Preference::TerminalOptions(options) => self.terminal_options = options,
         }
     }

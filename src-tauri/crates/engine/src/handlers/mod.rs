@@ -167,6 +167,7 @@ impl Handlers {
 
             New(r) => reply(r, |r| self.start.start(r)).await,
             Run(r) => reply(r, |r| self.run.run(r)).await,
+            CheckRun(r) => reply(r, |r| self.run.check(r)).await,
             Resumable(r) => reply(r, |r| self.run.resumable(r)).await,
             Set(r) => reply(r, |r| self.choices.set(r)).await,
             Catalog(r) => reply(r, |r| self.choices.catalog(r)).await,

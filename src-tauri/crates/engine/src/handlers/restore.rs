@@ -63,12 +63,16 @@ impl RestoreHandlers {
         });
         let session = self.board.act(id.as_str(), release).await?;
 
-        let proof_request = self
+        let (proof_request, preferences) = self
             .board
-            .read(&id, |session| session.proof_request(options.folder))
+            .read(&id, |session| {
+                (
+                    session.proof_request(options.folder),
+                    session.preferences().clone(),
+                )
+            })
             .await?;
-        let command =
-            launch::terminal_command(&self.history, proof_request, session.permission_mode).await?;
+        let command = launch::terminal_command(&self.history, proof_request, preferences).await?;
         let notes = session.verdict.map(|verdict| verdict.notes);
         Ok(Terminal::new(id, notes.unwrap_or_default(), &command))
     }

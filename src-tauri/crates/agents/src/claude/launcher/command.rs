@@ -10,7 +10,9 @@ use serde_json::{Value, json};
 use smoor_core::SessionId;
 use smoor_core::agent::{Launch, Opening};
 
-use crate::claude::{API_KEY_VARIABLE, CHECKPOINTS_VARIABLE, HOME_VARIABLE, ID, USUAL_HOME, modes};
+use crate::claude::{
+    API_KEY_VARIABLE, CHECKPOINTS_VARIABLE, HOME_VARIABLE, ID, USUAL_HOME, modes, options,
+};
 use crate::common::program;
 
 const HEADLESS_ARGUMENTS: [&str; 4] = [
@@ -33,9 +35,12 @@ pub(super) struct CommandBuilder<'a> {
 }
 
 impl CommandBuilder<'_> {
-    /// The command for a hosted session. With no `mode`, Claude Code follows its own settings.
+    /// The command for a hosted session. With no `mode`, Claude Code follows its own settings. The
+    /// flags with which the session was started in a terminal hold here too, because they can
+    /// restrict it and shape its cache.
     pub(super) fn for_hosting(&self, launch: &Launch, mode: Option<&str>) -> Command {
-        let mut command = self.for_launch(launch, mode, json!({}));
+        let options = options::for_chat(&launch.terminal_options);
+        let mut command = self.for_launch(launch, mode, &options);
         command.args(HEADLESS_ARGUMENTS);
         command.args(["--include-partial-messages", "--include-hook-events"]);
         // Without this, every request for permission is denied before the user sees it.
@@ -49,9 +54,13 @@ impl CommandBuilder<'_> {
     }
 
     /// The command for a hosted session in Claude Code's terminal UI, which restores a resumed
-    /// session's permission mode by itself. `settings` are the user's own for this launch.
-    pub(super) fn for_hosted_terminal(&self, launch: &Launch, settings: Value) -> Command {
-        self.for_launch(launch, launch.permission_mode.as_deref(), settings)
+    /// session's permission mode by itself.
+    pub(super) fn for_hosted_terminal(&self, launch: &Launch) -> Command {
+        let options = match launch.opening {
+            Opening::New => launch.terminal_options.clone(),
+            Opening::Resume { .. } => options::for_resume(&launch.terminal_options),
+        };
+        self.for_launch(launch, launch.permission_mode.as_deref(), &options)
     }
 
     /// The command for a process that only reports its status. The process runs none of the user's
@@ -72,16 +81,17 @@ impl CommandBuilder<'_> {
         id: &SessionId,
         folder: &Path,
         mode: Option<&str>,
+        options: &[String],
     ) -> Command {
-        let mut command = self.for_session(folder, json!({}));
+        let mut command = self.for_session(folder, &options::for_resume(options));
         add_option(&mut command, "--permission-mode", mode);
         add_option(&mut command, "--resume", Some(id.as_str()));
         command
     }
 
     /// The part of a hosted session's command that is the same with and without a terminal.
-    fn for_launch(&self, launch: &Launch, mode: Option<&str>, settings: Value) -> Command {
-        let mut command = self.for_session(&launch.folder, settings);
+    fn for_launch(&self, launch: &Launch, mode: Option<&str>, options: &[String]) -> Command {
+        let mut command = self.for_session(&launch.folder, options);
         add_option(&mut command, "--permission-mode", mode);
         add_option(&mut command, "--model", launch.model.as_deref());
         add_option(&mut command, "--effort", launch.effort.as_deref());
@@ -96,9 +106,10 @@ impl CommandBuilder<'_> {
         command
     }
 
-    fn for_session(&self, folder: &Path, settings: Value) -> Command {
+    fn for_session(&self, folder: &Path, options: &[String]) -> Command {
+        let (settings, other_options) = options::split_inline_settings(options);
         let mut command = self.with_settings(settings);
-        command.current_dir(folder);
+        command.args(other_options).current_dir(folder);
         // These variables mark a process as an agent's child, and can turn its transcript off.
         command.env_remove("CLAUDECODE");
         command.env_remove("CLAUDE_CODE_CHILD_SESSION");

@@ -8,7 +8,6 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use serde_json::Value;
 use smoor_core::agent::{Launch, Opening};
 use smoor_core::catalog::{Catalog, Payer};
 use smoor_core::checkup::{Check, CheckLevel};
@@ -50,16 +49,13 @@ impl ClaudeLauncher {
     }
 
     /// Returns the command that opens a hosted session in Claude Code's terminal UI, as a user with
-    /// this `environment` would run it. Smoor's settings for the launch are added to `settings`.
+    /// this `environment` would run it.
     pub(super) fn hosted_terminal_command(
         &self,
         launch: &Launch,
         environment: &Environment,
-        settings: Value,
     ) -> Result<Command, Refusal> {
-        self.command_in(environment, |builder| {
-            builder.for_hosted_terminal(launch, settings)
-        })
+        self.command_in(environment, |builder| builder.for_hosted_terminal(launch))
     }
 
     /// Builds a command that will run in `environment`, whose `PATH` decides the executable.
@@ -190,8 +186,11 @@ impl AgentLauncher for ClaudeLauncher {
         _transcript: &Path,
         folder: &Path,
         mode: Option<&str>,
+        options: &[String],
     ) -> Result<Command, Refusal> {
-        Ok(self.command_builder()?.for_terminal(id, folder, mode))
+        Ok(self
+            .command_builder()?
+            .for_terminal(id, folder, mode, options))
     }
 
     fn attach_command(&self, job: &str) -> Result<Option<Command>, Refusal> {

@@ -1,15 +1,19 @@
-//! Reads the arguments of `codex`. Whatever is not understood here goes straight to Codex, because
-//! an unknown flag could be one that restricts the session.
+//! Reads the arguments of `codex`. Whatever is not understood here is not hosted, because an
+//! unknown flag could be one that restricts the session.
 
 use std::path::{Path, PathBuf};
 
+use clap::error::{ContextKind, ErrorKind};
 use clap::{Args, Parser, Subcommand};
 use serde_json::{Value, json};
 use smoor_core::Refusal;
 
 use super::flags::Flags;
 use crate::codex::protocol::CONFIGURED_MODE;
-use crate::{InteractiveUse, ResumeTarget};
+use crate::{InteractiveUse, Invocation, ResumeTarget};
+
+/// The flags with which Codex opens no local conversation.
+const DIRECT_FLAGS: [&str; 4] = ["--cloud", "--remote", "--version", "-V"];
 
 /// Codex's other subcommands and their aliases, including the hidden ones. A single word with a
 /// hyphen is also taken for a subcommand.
@@ -64,6 +68,9 @@ struct Common {
     /// A hosted session never uses Codex's shared server, so this flag changes nothing.
     #[arg(long = "no-daemon")]
     _no_daemon: bool,
+    /// Smoor cannot host this flag, and reads it so that its value is not taken for a conversation.
+    #[arg(long)]
+    local_provider: Option<String>,
 }
 
 /// What only a session's first process does, in the form of [`InteractiveUse::prompt`].
@@ -79,9 +86,9 @@ pub(super) struct FirstUse {
     text: Option<String>,
 }
 
-/// Splits a command line into its parts. Returns `None` if it opens no session that Smoor can host.
-pub(super) fn classify(arguments: &[String], home: &Path) -> Option<InteractiveUse> {
-    let line = CommandLine::try_parse_from(arguments).ok()?;
+/// Splits a command line into its parts. Returns `None` if it opens no local conversation.
+pub(super) fn classify(arguments: &[String], home: &Path, cwd: &Path) -> Option<Invocation> {
+    let (line, mut is_understood) = parse_known_flags(arguments)?;
     if line.prompt.as_deref().is_some_and(is_subcommand) {
         return None;
     }
@@ -97,11 +104,12 @@ pub(super) fn classify(arguments: &[String], home: &Path) -> Option<InteractiveU
         let (target, text) = selection.target_and_prompt()?;
         first_use.text = text.or(first_use.text);
         if is_fork {
-            first_use.fork = fork_arguments(target, selection.all);
+            first_use.fork = fork_arguments(target.clone(), selection.all);
+            usage.fork = Some(target);
         } else {
             usage.resume = Some(target);
-            usage.resumes_any_folder = selection.all;
         }
+        usage.resumes_any_folder = selection.all;
         levels.push(selection.common);
     }
 
@@ -111,30 +119,52 @@ pub(super) fn classify(arguments: &[String], home: &Path) -> Option<InteractiveU
         usage.folder = common.folder.or(usage.folder);
         usage.wants_worktree |= common.worktree;
         first_use.image.extend(common.image);
+        is_understood &= common.local_provider.is_none();
     }
     let mut flags = Flags::from_options(&usage.options).ok()?;
-    flags.server_arguments(home).ok()?;
     // Codex looks for an image in the caller's folder, which only the caller knows.
     let is_elsewhere = usage.folder.is_some() || usage.wants_worktree || usage.resume.is_some();
-    if is_elsewhere
-        && first_use
-            .image
-            .iter()
-            .any(|path| Path::new(path).is_relative())
+    let is_relative = |path: &String| Path::new(path).is_relative();
+    if !is_understood
+        || flags.may_hold_secret()
+        || flags.server_arguments(home).is_err()
+        || (is_elsewhere && first_use.image.iter().any(is_relative))
     {
-        return None;
+        return Some(Invocation::unhosted(usage));
     }
+    flags.make_paths_absolute(&cwd.join(usage.folder.clone().unwrap_or_default()));
     let configured_model = flags.take_setting("model");
-    Some(InteractiveUse {
+    let sets_permissions = flags.sets_permissions(home);
+    Some(Invocation::Interactive(InteractiveUse {
         model: usage.model.or(configured_model),
         effort: flags.take_setting("model_reasoning_effort"),
-        permission_mode: flags
-            .sets_permissions(home)
-            .then(|| CONFIGURED_MODE.to_owned()),
+        permission_mode: sets_permissions.then(|| CONFIGURED_MODE.to_owned()),
+        is_mode_from_options: sets_permissions,
         options: flags.to_options(),
         prompt: first_use.to_prompt(),
         ..usage
-    })
+    }))
+}
+
+/// Parses a command line without the flags that Smoor does not know. Also returns whether that is
+/// the whole command line.
+fn parse_known_flags(arguments: &[String]) -> Option<(CommandLine, bool)> {
+    let mut known = arguments.to_vec();
+    loop {
+        let unknown = match CommandLine::try_parse_from(&known) {
+            Ok(line) => return Some((line, known.len() == arguments.len())),
+            Err(error) if error.kind() == ErrorKind::UnknownArgument => {
+                error.get(ContextKind::InvalidArg)?.to_string()
+            }
+            Err(_) => return None,
+        };
+        if !unknown.starts_with('-') || DIRECT_FLAGS.contains(&unknown.as_str()) {
+            return None;
+        }
+        let is_unknown = |word: &String| word.split('=').next() == Some(unknown.as_str());
+        let position = known.iter().position(is_unknown)?;
+        known.remove(position);
+    }
 }
 
 fn is_subcommand(word: &str) -> bool {

@@ -6,9 +6,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::Parser;
+use serde_json::json;
 use smoor_core::Refusal;
 
 use super::profile;
+use crate::common::secrets::{has_url_with_credentials, is_private_key, may_hold_secret};
 
 /// The top-level settings that decide what a thread may do.
 const PERMISSION_SETTINGS: [&str; 6] = [
@@ -67,7 +69,7 @@ impl Flags {
     }
 
     /// Writes the flags back as arguments, each in one word.
-    pub(super) fn to_options(&self) -> Vec<String> {
+    pub(crate) fn to_options(&self) -> Vec<String> {
         let mut options = self.shared_arguments();
         options.extend(valued("--config", &self.config));
         options.extend(valued("--profile", &self.profile));
@@ -102,6 +104,41 @@ impl Flags {
     pub(super) fn sets_permissions(&self, home: &Path) -> bool {
         self.settings(home)
             .is_ok_and(|settings| settings.iter().any(|setting| is_permission(setting)))
+    }
+
+    /// Drops the flags that choose a sandbox or an approval policy.
+    pub(crate) fn drop_permissions(&mut self) {
+        self.sandbox = None;
+        self.ask_for_approval = None;
+        self.approve_for_me = false;
+        self.bypasses_checks = false;
+    }
+
+    /// Whether a `--config` flag can hold a credential, and so must not be stored.
+    pub(super) fn may_hold_secret(&self) -> bool {
+        self.config
+            .iter()
+            .any(|setting| match toml::from_str::<toml::Table>(setting) {
+                Ok(table) => may_hold_secret(&json!(table)),
+                // Codex takes a value that is not TOML for a string.
+                Err(_) => {
+                    key_of(setting).split('.').any(is_private_key)
+                        || has_url_with_credentials(setting)
+                        || setting.contains('{')
+                }
+            })
+    }
+
+    /// Resolves the relative paths in the flags, because a later process may run in another folder.
+    pub(super) fn make_paths_absolute(&mut self, folder: &Path) {
+        for name in self
+            .add_dir
+            .iter_mut()
+            .filter(|name| !name.starts_with('~'))
+        {
+            let path: PathBuf = folder.join(name.as_str()).components().collect();
+            *name = path.to_string_lossy().into_owned();
+        }
     }
 
     /// Returns the folders that are writable beside the working `folder`.

@@ -35,9 +35,8 @@ use crate::{Invocation, TerminalContext, TerminalLauncher, TerminalPlan};
 const UNLOAD_AT_ONCE: &str = "--config=thread_unload_delay_secs=0";
 
 impl TerminalLauncher for Codex {
-    fn classify(&self, arguments: &[String]) -> Invocation {
-        command_line::classify(arguments, &self.home)
-            .map_or(Invocation::Direct, Invocation::Interactive)
+    fn classify(&self, arguments: &[String], cwd: &Path) -> Invocation {
+        command_line::classify(arguments, &self.home, cwd).unwrap_or(Invocation::Direct)
     }
 
     fn host(

@@ -11,7 +11,8 @@ use std::{env, process};
 
 use clap::{Args, Subcommand};
 use smoor_api::{
-    ApiError, Client, Environment, Failure, RunRequest, StatusRequest, TerminalSize, TerminalTraits,
+    ApiError, CheckRunRequest, Client, Environment, Failure, RunRequest, StatusRequest,
+    TerminalSize, TerminalTraits,
 };
 use smoor_core::Refusal;
 use smoor_engine::{CommandLineUse, EngineEnvironment, LocalAgent, connect_or_start};
@@ -83,24 +84,31 @@ async fn run(arguments: RunArguments, context: &Context) -> CommandResult {
     if is_inside_session(context).await {
         return Err(direct::exec(&program, &arguments));
     }
-    let agent_arguments = utf8_arguments(arguments.arguments)?;
     let cwd = env::current_dir().ok().or(arguments.cwd.clone());
     let cwd = cwd.ok_or_else(|| {
         Failure::Usage("The current folder no longer exists. Change to another one.".to_owned())
     })?;
 
+    let mut request = RunRequest {
+        agent: arguments.agent.as_str().into(),
+        cwd,
+        folder: arguments.cwd.clone(),
+        worktree: arguments.worktree,
+        arguments: utf8_arguments(arguments.arguments.clone())?,
+        environment: Environment::current(),
+        picked: None,
+        size: TerminalSize::default(),
+        traits: TerminalTraits::default(),
+    };
+    if command_line_use == CommandLineUse::Unhosted {
+        connect(context)
+            .await?
+            .call(CheckRunRequest(request))
+            .await?;
+        return Err(direct::exec(&program, &arguments));
+    }
+
     Attachment::run(context, async |attachment| {
-        let mut request = RunRequest {
-            agent: arguments.agent.into(),
-            cwd,
-            folder: arguments.cwd,
-            worktree: arguments.worktree,
-            arguments: agent_arguments,
-            environment: Environment::current(),
-            picked: None,
-            size: TerminalSize::default(),
-            traits: TerminalTraits::default(),
-        };
         if command_line_use == CommandLineUse::Picker {
             request.picked = picker::pick(&connect(context).await?, &request).await?;
             if request.picked.is_none() {

@@ -17,6 +17,8 @@ pub(super) struct CommandLine {
     /// The agent in the home that the caller's environment selects, which decides the account.
     pub home: Arc<dyn Agent>,
     pub interactive: InteractiveUse,
+    /// Whether Smoor can host the session that the command line opens.
+    pub is_hostable: bool,
     /// The canonical path of the folder to work in.
     pub folder: PathBuf,
     /// Whether the user has named `folder`, rather than just being in it.
@@ -36,9 +38,14 @@ impl CommandLine {
         let base = folders.absolute(request.folder.as_ref().unwrap_or(&request.cwd))?;
         let agents = history.agents();
         let home = agents.for_environment(&request.agent, &environment, folders.user_home(), &base);
-        let classify = |home: &Arc<dyn Agent>| home.terminal().classify(&request.arguments);
+        let classify = |home: &Arc<dyn Agent>| home.terminal().classify(&request.arguments, &base);
         let invocation = home.as_ref().map(classify);
-        let (Some(home), Some(Invocation::Interactive(interactive))) = (home, invocation) else {
+        let is_hostable = matches!(invocation, Some(Invocation::Interactive(_)));
+        let (
+            Some(home),
+            Some(Invocation::Interactive(interactive) | Invocation::Unhosted(interactive)),
+        ) = (home, invocation)
+        else {
             return Err(usage(
                 "These arguments do not open the agent's terminal UI. Run the agent directly.",
             ));
@@ -49,6 +56,7 @@ impl CommandLine {
         };
         Ok(Self {
             home,
+            is_hostable,
             folder: folders.usable(&folder)?,
             is_folder_named: request.folder.is_some() || interactive.folder.is_some(),
             wants_worktree: request.worktree || interactive.wants_worktree,

@@ -4,9 +4,11 @@ mod command_line;
 mod resumable;
 
 use smoor_agents::{InteractiveUse, ResumeTarget};
-use smoor_api::{ApiError, ResumableRequest, RunRequest, Session};
+use smoor_api::{ApiError, CheckRunRequest, ResumableRequest, RunRequest, Session};
 use smoor_core::agent::Choice;
-use smoor_core::board::{self, Action, Input, NewSession, RestoreOptions};
+use smoor_core::board::{
+    self, Action, Input, NewSession, ProofPurpose, ProofRequest, ReleaseOptions, RestoreOptions,
+};
 use smoor_core::session::{Interface, Preference, State};
 use smoor_core::{Refusal, SessionId};
 use smoor_history::{History, not_recorded};
@@ -50,28 +52,82 @@ impl RunHandlers {
 
     pub(super) async fn run(&self, request: RunRequest) -> Result<Session, ApiError> {
         let command = self.read(&request)?;
-        let id = match (&command.interactive.resume, &request.picked) {
-            (None, _) => return self.start(&command, request).await,
+        let target = match (&command.interactive.resume, &request.picked) {
+            (None, _) => {
+                self.prove_source_of_fork(&command).await?;
+                return self.start(&command, request).await;
+            }
             (Some(_), _) if command.wants_worktree => {
                 return Err(usage(
                     "A conversation that is resumed cannot move to a new worktree. Resume it in \
                      its own folder, or start a new conversation.",
                 ));
             }
-            (Some(ResumeTarget::Named(name)), _) | (Some(ResumeTarget::Picker), Some(name)) => {
-                self.resumable.named(&command, name).await?
-            }
-            (Some(ResumeTarget::Latest), _) => {
-                let mut sessions = self.resumable.recent(&command).await?;
-                sessions.swap_remove(0).id
-            }
-            (Some(ResumeTarget::Picker), None) => {
-                return Err(usage(
-                    "These arguments do not say which conversation to resume. Pick one.",
-                ));
-            }
+            (Some(ResumeTarget::Picker), Some(name)) => ResumeTarget::Named(name.clone()),
+            (Some(target), _) => target.clone(),
+        };
+        let Some(id) = self.resumable.select(&command, &target).await? else {
+            return Err(usage(
+                "These arguments do not say which conversation to resume. Pick one.",
+            ));
         };
         self.prepare_resume(&id, command).await
+    }
+
+    pub(super) async fn check(
+        &self,
+        CheckRunRequest(request): CheckRunRequest,
+    ) -> Result<(), ApiError> {
+        let command = CommandLine::read(&request, &self.history, &self.folders)?;
+        self.history.homes().visit(&*command.home);
+        let Some(target) = &command.interactive.resume else {
+            return self.prove_source_of_fork(&command).await;
+        };
+        let Some(id) = self.resumable.select(&command, target).await? else {
+            return Ok(());
+        };
+        let is_hosted =
+            |session: &board::Session| !session.is_external() && session.inactive_state().is_none();
+        if self.board.read(&id, is_hosted).await? {
+            return Err(Refusal::Unsupported(
+                "This session is already running in Smoor, and these arguments would open it a \
+                 second time outside Smoor. Resume it without them, or park it first."
+                    .to_owned(),
+            )
+            .into());
+        }
+        // The proof must not require an agent on the engine's own `PATH`.
+        self.callers.set(&id, command.caller());
+        let defaults = RestoreOptions::default();
+        let release = Action::ReleaseToTerminal(ReleaseOptions {
+            folder: command.is_folder_named.then(|| command.folder.clone()),
+            home: defaults.home,
+            consent: defaults.consent,
+        });
+        self.board.act(id.as_str(), release).await?;
+        Ok(())
+    }
+
+    /// Proves the conversation that a command line forks, if it names one. A conversation that is
+    /// open passes as it is, because a file that is being written can look damaged.
+    async fn prove_source_of_fork(&self, command: &CommandLine) -> Result<(), ApiError> {
+        let Some(target) = &command.interactive.fork else {
+            return Ok(());
+        };
+        let Some(id) = self.resumable.select(command, target).await? else {
+            return Ok(());
+        };
+        let request_if_unused = |session: &board::Session| {
+            let is_open = session.is_external() || session.inactive_state().is_none();
+            (!is_open).then(|| ProofRequest {
+                purpose: ProofPurpose::Inform,
+                ..session.proof_request(None)
+            })
+        };
+        if let Some(request) = self.board.read(&id, request_if_unused).await? {
+            self.history.prover().check(request).await?;
+        }
+        Ok(())
     }
 
     pub(super) async fn resumable(
@@ -84,6 +140,11 @@ impl RunHandlers {
     fn read(&self, request: &RunRequest) -> Result<CommandLine, ApiError> {
         require_terminals()?;
         let command = CommandLine::read(request, &self.history, &self.folders)?;
+        if !command.is_hostable {
+            return Err(usage(
+                "Smoor cannot host a session with these arguments. Run the agent directly.",
+            ));
+        }
         self.history.homes().visit(&*command.home);
         Ok(command)
     }
@@ -183,18 +244,35 @@ fn changes_for_resume(
     let wanted = &command.interactive;
     let current = session.preferences();
     let change = |wanted: &Option<String>, current| wanted.clone().filter(|_| wanted != current);
+    let is_running_terminal =
+        session.inactive_state().is_none() && session.interface() == Interface::Terminal;
+    let has_mode_already = is_running_terminal
+        && wanted.is_mode_from_options
+        && wanted.options == current.terminal_options
+        && current.permission_mode.is_none();
     let choices = [
         change(&wanted.model, &current.model).map(Choice::Model),
         change(&wanted.effort, &current.effort).map(Choice::Effort),
-        change(&wanted.permission_mode, &current.permission_mode).map(Choice::Mode),
+        change(&wanted.permission_mode, &current.permission_mode)
+            .filter(|_| !has_mode_already)
+            .map(Choice::Mode),
     ];
     let mut preferences: Vec<_> = choices
         .into_iter()
         .flatten()
         .map(Preference::Agent)
         .collect();
+    // Skipping the checks ends with the session, unless the new command line asks for it again.
+    let is_closed = session.state() == State::Closed;
+    let modes = command.home.info().permission_modes;
+    let skips_checks = modes
+        .iter()
+        .any(|mode| mode.skips_checks && current.permission_mode.as_ref() == Some(&mode.id));
+    if is_closed && skips_checks && wanted.permission_mode.is_none() {
+        preferences.push(Preference::ConfiguredMode);
+    }
     // A session that is still on the board keeps its flags unless the user gives others.
-    let keeps_options = wanted.options.is_empty() && session.state() != State::Closed;
+    let keeps_options = wanted.options.is_empty() && !is_closed;
     if !keeps_options && wanted.options != current.terminal_options {
         preferences.push(Preference::TerminalOptions(wanted.options.clone()));
     }

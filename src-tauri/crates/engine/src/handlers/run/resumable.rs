@@ -3,6 +3,7 @@
 
 use std::cmp::Reverse;
 
+use smoor_agents::ResumeTarget;
 use smoor_api::{ApiError, Session};
 use smoor_core::board::{self, Board};
 use smoor_core::{Refusal, SessionId};
@@ -31,6 +32,19 @@ impl Resumable {
         }
     }
 
+    /// Returns the conversation that `target` selects, or `None` if the user has yet to pick one.
+    pub(super) async fn select(
+        &self,
+        command: &CommandLine,
+        target: &ResumeTarget,
+    ) -> Result<Option<SessionId>, ApiError> {
+        Ok(match target {
+            ResumeTarget::Named(name) => Some(self.named(command, name).await?),
+            ResumeTarget::Latest => Some(self.recent(command).await?.swap_remove(0).id),
+            ResumeTarget::Picker => None,
+        })
+    }
+
     /// Returns the conversations of the command's folder, or of all folders if the command asks for
     /// that, most recent first. Fails if there is none.
     pub(super) async fn recent(&self, command: &CommandLine) -> Result<Vec<Session>, ApiError> {
@@ -53,11 +67,7 @@ impl Resumable {
 
     /// Returns the conversation that has this id or title. If several do, one in the command's
     /// folder is preferred.
-    pub(super) async fn named(
-        &self,
-        command: &CommandLine,
-        name: &str,
-    ) -> Result<SessionId, ApiError> {
+    async fn named(&self, command: &CommandLine, name: &str) -> Result<SessionId, ApiError> {
         let wanted = name.to_owned();
         let is_wanted = move |session: &board::Session| {
             (wanted.len() >= MIN_ID_PREFIX && session.id().as_str().starts_with(&wanted))

@@ -39,11 +39,13 @@ impl Fixture {
             .proved_transcript(&request.agent, &request.id)
             .await?;
         let folder = self.home.path("");
-        let command =
-            proved
-                .agent
-                .launcher()
-                .prepare_terminal(&request.id, &proved.path, &folder, None)?;
+        let command = proved.agent.launcher().prepare_terminal(
+            &request.id,
+            &proved.path,
+            &folder,
+            None,
+            &[],
+        )?;
         let (_, home) = command
             .get_envs()
             .find(|(name, _)| *name == "CLAUDE_CONFIG_DIR")

@@ -8,8 +8,8 @@ use std::{fs, io};
 use serde_json::json;
 use smoor_core::agent::Launch;
 
-use super::{parse_settings, users_settings};
 use crate::TerminalContext;
+use crate::claude::options::{parse_settings, users_settings};
 use crate::common::files::read_small_file;
 
 const SOURCE: &str = include_str!("register.ts");
