@@ -189,7 +189,8 @@
 
 <style>
   .options > * {
-    flex: 1 0 max-content;
+    flex: 1;
+    white-space: nowrap;
   }
 
   .choices {
