@@ -244,6 +244,22 @@ async fn clear_and_resume_move_the_card_to_the_conversation_that_is_open() {
 }
 
 #[tokio::test]
+async fn resuming_a_parked_session_in_another_terminal_brings_its_draft_along() {
+    let rig = Rig::for_terminals().await;
+    let _engine = rig.serve().await;
+    let parked = run(&rig, &[]).await;
+    parked.say("one").await;
+    parked.type_text("half a thought").await;
+    parked.shows("half a thought").await;
+    rig.session(&["park", &parked.id]).await;
+    parked.close().await;
+
+    let pane = run(&rig, &[]).await;
+    pane.enter(&format!("/resume {}", parked.id)).await;
+    pane.shows("half a thought").await;
+}
+
+#[tokio::test]
 async fn a_ping_and_a_switch_to_chat_and_back_all_read_the_terminals_cache() {
     let rig = Rig::for_terminals().await;
     rig.configure("keep_warm.mode = 'auto'");

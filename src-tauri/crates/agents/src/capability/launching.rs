@@ -75,6 +75,10 @@ pub trait Codec: Send {
     /// Takes note of an event in the terminal of a terminal session.
     fn observe(&mut self, _event: TerminalEvent, _out: &mut CodecOutput) {}
 
+    /// Puts the stored draft of a conversation that the terminal UI has switched to into the UI,
+    /// before any text that is there.
+    fn restore_draft(&mut self, _draft: String, _out: &mut CodecOutput) {}
+
     /// Called when the time that was set in [`CodecOutput::timeout`] has passed.
     fn handle_timeout(&mut self, _out: &mut CodecOutput) {}
 

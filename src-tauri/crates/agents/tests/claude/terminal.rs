@@ -323,6 +323,28 @@ fn keys_wait_for_the_restored_draft_and_a_long_draft_survives_being_collapsed() 
 }
 
 #[test]
+fn a_draft_is_put_back_again_if_the_plugin_is_reloaded_meanwhile() {
+    let mut ui = ScriptedUi::launch("draft");
+    ui.hello();
+    ui.hello();
+    let fill = json!({"type": "fill", "text": "draft"});
+    assert_eq!(ui.commands, [fill.clone(), fill]);
+    ui.finish("fill", json!({"isFilled": true, "text": "draft"}));
+    let stored = AgentEvent::Draft("more".to_owned());
+    assert_eq!(ui.change_input("more", "history"), [stored]);
+}
+
+#[test]
+fn being_signed_out_is_no_dialog_once_the_ui_has_started() {
+    let mut ui = ScriptedUi::ready();
+    assert_eq!(ui.status("state=blocked:kind=auth"), []);
+    assert_eq!(ui.time_out(), []);
+    ui.command(AgentCommand::Probe);
+    let has_no_work = AgentEvent::Probed { has_work: false };
+    assert_eq!(ui.answer_status("idle", ""), [has_no_work]);
+}
+
+#[test]
 fn input_that_cannot_be_put_back_holds_the_session() {
     let held = AgentEvent::Holds(vec![Hold::UnsentDraft]);
     let released = AgentEvent::Holds(Vec::new());
@@ -471,6 +493,8 @@ fn a_task_that_has_ended_stays_ended_and_an_interrupted_turns_schedule_is_asked_
     let row = json!({"uuid": "u", "door": "response", "origin": origin, "message": message});
     ui.report("row", row);
     assert!(ui.end_turn().contains(&AgentEvent::Idle { background: 1 }));
+    let denied = ui.finish("list_crons", json!({"deny": "a hook said no"}));
+    assert_eq!(denied.events, []);
     let listed = ui.finish("list_crons", json!({"result": {"jobs": []}}));
     assert_eq!(listed.events, [AgentEvent::Idle { background: 0 }]);
 }

@@ -12,6 +12,7 @@
 //!   conversation open.
 //! - The process never outlives Smoor. See [`supervisor`].
 
+mod draft;
 mod memory;
 mod output;
 mod process;

@@ -16,6 +16,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 use uuid::Uuid;
 
+use super::draft::DraftWriter;
 use super::memory::MemorySampler;
 use super::output::OutputMonitor;
 use super::process::AgentProcess;
@@ -44,6 +45,7 @@ pub(super) struct HostTask {
     ui: Option<TerminalUi>,
     /// When the codec has asked to be called.
     codec_deadline: Option<Instant>,
+    draft: DraftWriter,
     output: OutputMonitor,
     memory: MemorySampler,
     reply_markers: ReplyMarkers,
@@ -65,6 +67,7 @@ impl HostTask {
             supervisor: ProcessSupervisor::new(dependencies.store.clone(), &launch.id),
             ui: None,
             codec_deadline: None,
+            draft: DraftWriter::new(dependencies.store.clone()),
             launch,
             dependencies,
             events,
@@ -169,6 +172,10 @@ impl HostTask {
         codec.open(child.id().unwrap_or_default(), &mut out);
         loop {
             self.flush(&mut out, transport).await;
+            if let Some(draft) = self.draft.take_found() {
+                codec.restore_draft(draft, &mut out);
+                continue;
+            }
             tokio::select! {
                 line = transport.next_line() => match line {
                     Ok(line) => self.decode(&line, &mut **codec, &mut out),
@@ -218,6 +225,7 @@ impl HostTask {
         } else {
             self.prepare_to_stop(&mut process).await;
         }
+        self.draft.retry(&self.launch.id).await;
         process.transport.discard_output();
         self.stop_processes().await;
 
@@ -300,7 +308,12 @@ impl HostTask {
             }
         }
         for event in out.events.drain(..) {
-            match self.prepare_for(&event).await {
+            let prepared = self.prepare_for(&event).await;
+            if let Some(holds) = self.draft.changed_holds() {
+                self.events.send(holds);
+            }
+            match prepared {
+                Ok(()) if matches!(event, AgentEvent::Holds(_)) => {}
                 Ok(()) => self.events.send(event),
                 Err(refusal) => self.events.send(AgentEvent::Unusable(refusal)),
             }
@@ -329,9 +342,13 @@ impl HostTask {
                     .await;
                 self.sample_memory();
             }
-            AgentEvent::Probed { .. } => self.sample_memory(),
+            AgentEvent::Probed { .. } => {
+                self.draft.retry(&self.launch.id).await;
+                self.sample_memory();
+            }
+            AgentEvent::Holds(holds) => self.draft.set_agents_holds(holds),
             AgentEvent::IdAssigned(id) => self.switch_session(id).await?,
-            AgentEvent::Draft(text) => self.save_draft(text).await,
+            AgentEvent::Draft(text) => self.draft.save(&self.launch.id, text).await,
             AgentEvent::Cleared(successor) => self.leave_conversation(successor).await?,
             AgentEvent::Switched(target) => {
                 // The board's list of the processes outside Smoor can be out of date.
@@ -375,10 +392,7 @@ impl HostTask {
         self.supervisor.set_session(id);
 
         let HostDependencies {
-            history,
-            store,
-            callers,
-            ..
+            history, callers, ..
         } = &self.dependencies;
         callers.share(&former, id);
         if let Some(home) = history.homes().of_session(&former) {
@@ -388,18 +402,7 @@ impl HostTask {
                 .await
                 .map_err(not_recorded)?;
         }
-        let draft = store.terminal_draft(&former).await.map_err(not_recorded)?;
-        if !draft.is_empty() && former != *id {
-            store
-                .save_terminal_draft(id, &draft)
-                .await
-                .map_err(not_recorded)?;
-            store
-                .save_terminal_draft(&former, "")
-                .await
-                .map_err(not_recorded)?;
-        }
-        Ok(())
+        self.draft.move_session(&former, id).await
     }
 
     fn sample_memory(&mut self) {
@@ -407,19 +410,6 @@ impl HostTask {
             let ui = self.ui.as_ref().and_then(TerminalUi::client_pid);
             let pids = [agent].into_iter().chain(ui).collect();
             self.memory.sample_if_due(pids, &self.events);
-        }
-    }
-
-    /// Stores the terminal UI's unsent text for the session's next process.
-    async fn save_draft(&mut self, text: &str) {
-        let session = &self.launch.id;
-        if let Err(error) = self
-            .dependencies
-            .store
-            .save_terminal_draft(session, text)
-            .await
-        {
-            tracing::warn!(%session, %error, "could not store the terminal's draft");
         }
     }
 

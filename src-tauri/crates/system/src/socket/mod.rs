@@ -50,8 +50,8 @@ impl Listener {
     /// Waits for the next client, and also returns the client's pid if the system reports it.
     pub async fn accept_with_pid(&mut self) -> io::Result<(Connection, Option<u32>)> {
         let connection = self.0.accept().await?;
-        let pid = connection.peer_creds().ok().and_then(|peer| peer.pid());
-        Ok((connection, pid.and_then(|pid| u32::try_from(pid).ok())))
+        let pid = address::peer_pid(&connection);
+        Ok((connection, pid))
     }
 }
 

@@ -6,6 +6,14 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use super::Connection;
+
+/// The pid of the process at the other end of a connection. `interprocess` cannot read it on macOS.
+pub(super) fn peer_pid(connection: &Connection) -> Option<u32> {
+    let Connection::UdSocket(stream) = connection;
+    stream.inner().peer_cred().ok()?.pid()?.try_into().ok()
+}
+
 /// The name under which the system finds a socket.
 ///
 /// An address holds only about 100 bytes, which a data folder's path can exceed. On Linux the

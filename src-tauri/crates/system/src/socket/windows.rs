@@ -3,7 +3,15 @@
 use std::path::Path;
 use std::{fs, io};
 
+use interprocess::local_socket::tokio::prelude::*;
 use uuid::Uuid;
+
+use super::Connection;
+
+/// The pid of the process at the other end of a connection.
+pub(super) fn peer_pid(connection: &Connection) -> Option<u32> {
+    connection.peer_creds().ok()?.pid()
+}
 
 /// The name of a pipe, to which by default no other user can write.
 ///

@@ -34,6 +34,7 @@ pub(super) struct BackgroundWork {
 enum ScheduleKnowledge {
     Current,
     Stale,
+    /// The list has been asked for, and has not arrived or was refused.
     Requested,
 }
 
@@ -51,8 +52,8 @@ impl BackgroundWork {
         }
     }
 
-    /// The number of tasks and scheduled prompts. A list of scheduled prompts that has been
-    /// requested counts as one more, so that the session is not parked before it arrives.
+    /// The number of tasks and scheduled prompts. An unknown list of scheduled prompts counts as
+    /// one more, so that the session is not parked.
     pub(super) fn count(&self) -> u32 {
         let unknown = usize::from(self.schedule == ScheduleKnowledge::Requested);
         let count = self.running.len() + self.scheduled.count() + unknown;
@@ -142,12 +143,13 @@ impl BackgroundWork {
         }
     }
 
-    /// Handles the result of the request for the scheduled prompts. The request fails where the
-    /// scheduling tools are turned off.
+    /// Handles the result of the request for the scheduled prompts. If the request has failed, as
+    /// when a hook denies it, the list stays unknown until the next turn ends.
     pub(super) fn set_schedule(&mut self, result: &Value, out: &mut CodecOutput) {
-        if let Ok(crons) = Vec::<CronJob>::deserialize(&result["result"]["jobs"]) {
-            self.scheduled.replace(&crons, out);
-        }
+        let Ok(crons) = Vec::<CronJob>::deserialize(&result["result"]["jobs"]) else {
+            return;
+        };
+        self.scheduled.replace(&crons, out);
         if self.schedule == ScheduleKnowledge::Requested {
             self.schedule = ScheduleKnowledge::Current;
         }

@@ -24,7 +24,11 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
 pub(super) struct InputBox {
     /// The draft that the engine has in its store.
     stored: String,
-    restoration: Restoration,
+    /// The beginning of the stored draft that is not in the box yet, because the plugin has not
+    /// connected or a dialog is open.
+    missing: String,
+    /// The beginning of the stored draft that the plugin is putting into the box at this moment.
+    filling: Option<String>,
     /// The label to which Claude Code collapsed a long restored draft, and that draft.
     collapsed: Option<(String, String)>,
     /// The text in the box when the plugin last reported it.
@@ -37,59 +41,51 @@ pub(super) struct InputBox {
     was_stash_key_pressed: bool,
 }
 
-/// The progress of putting the stored draft back into the box.
-#[derive(Default, PartialEq)]
-enum Restoration {
-    /// The draft is waiting for the plugin to connect, or for a dialog to close.
-    Due,
-    Requested,
-    #[default]
-    Done,
-}
-
 impl InputBox {
     pub(super) fn new(stored: String) -> Self {
-        let restoration = if stored.is_empty() {
-            Restoration::Done
-        } else {
-            Restoration::Due
-        };
-        Self {
-            stored,
-            restoration,
-            ..Self::default()
-        }
+        let mut input_box = Self::default();
+        input_box.add_stored(&stored);
+        input_box
+    }
+
+    /// Notes that the engine's store has this text in front of the draft that is in the box.
+    pub(super) fn add_stored(&mut self, text: &str) {
+        self.stored.insert_str(0, text);
+        self.missing.insert_str(0, text);
     }
 
     /// Whether the plugin is putting the stored draft back at this moment.
     pub(super) fn is_restoring(&self) -> bool {
-        self.restoration == Restoration::Requested
+        self.filling.is_some()
     }
 
     /// Whether stopping the process would lose any of the user's input.
     pub(super) fn holds_unsaved_input(&self) -> bool {
-        let is_stored = self.restoration == Restoration::Done
-            && self.stored == self.full_text()
-            && !self.may_be_shell_prompt;
+        let is_stored =
+            self.is_restored() && self.stored == self.full_text() && !self.may_be_shell_prompt;
         self.has_stash || !(self.text.is_empty() || is_stored || self.is_restoring())
     }
 
     /// Puts the stored draft back into the box, unless that has been done.
     pub(super) fn restore(&mut self, out: &mut CodecOutput) {
-        if self.restoration == Restoration::Due {
-            self.restoration = Restoration::Requested;
-            let text = self.stored.clone();
+        if !self.missing.is_empty() && !self.is_restoring() {
+            let text = mem::take(&mut self.missing);
+            self.filling = Some(text.clone());
             Command::Fill { text }.send(out);
         }
+    }
+
+    /// Notes that the plugin has not put the stored draft back, so that it must be asked again.
+    pub(super) fn abandon_restoring(&mut self) {
+        self.missing.extend(self.filling.take());
     }
 
     /// Handles the result of putting the stored draft back.
     pub(super) fn finish_restoring(&mut self, result: &Value, out: &mut CodecOutput) {
         if result["isFilled"] != true {
-            self.restoration = Restoration::Due;
-            return;
+            return self.abandon_restoring();
         }
-        self.restoration = Restoration::Done;
+        self.filling = None;
         let text = str_or_empty(&result["text"]);
         if PLACEHOLDER.is_match(text) {
             self.collapsed = Some((text.to_owned(), self.stored.clone()));
@@ -111,7 +107,7 @@ impl InputBox {
     pub(super) fn set_text(&mut self, text: String, out: &mut CodecOutput) {
         self.text = text;
         let draft = PLACEHOLDER.replace_all(&self.full_text(), "").into_owned();
-        if self.restoration == Restoration::Done && draft != self.stored {
+        if self.is_restored() && draft != self.stored {
             self.stored.clone_from(&draft);
             out.events.push(AgentEvent::Draft(draft));
         }
@@ -128,6 +124,10 @@ impl InputBox {
     /// Notes that the user has sent a message, after which Claude Code brings a stashed draft back.
     pub(super) fn note_submission(&mut self) {
         self.has_stash = false;
+    }
+
+    fn is_restored(&self) -> bool {
+        self.missing.is_empty() && !self.is_restoring()
     }
 
     /// The text in the box, with a restored draft in place of its label.

@@ -152,6 +152,11 @@ impl Codec for TerminalCodec {
         self.report_changes(out);
     }
 
+    fn restore_draft(&mut self, draft: String, out: &mut CodecOutput) {
+        self.input_box.add_stored(&draft);
+        self.input_box.restore(out);
+    }
+
     fn handle_timeout(&mut self, out: &mut CodecOutput) {
         match self.link {
             Link::Starting => {
@@ -286,7 +291,9 @@ impl TerminalCodec {
                 } else if self.link == Link::StatusOnly {
                     self.status_only.note_status(&report, out);
                 }
-                self.dialog = (state == UiState::Blocked).then_some(Dialog {
+                // A UI that has started is at its ordinary prompt when it finds itself signed out.
+                let is_signing_in = state == UiState::SignedOut && self.link == Link::Starting;
+                self.dialog = (state == UiState::Blocked || is_signing_in).then_some(Dialog {
                     description: report.text,
                     awaits_request: false,
                 });
@@ -299,7 +306,7 @@ impl TerminalCodec {
     /// Follows the UI from its first dialogs to its input box.
     fn follow_start(&mut self, state: UiState, out: &mut CodecOutput) {
         match (self.link, state) {
-            (Link::Starting, UiState::Blocked) => {}
+            (Link::Starting, UiState::Blocked | UiState::SignedOut) => {}
             (Link::Starting, UiState::Clear) => out.timeout = Some(SILENT_START_TIMEOUT),
             (Link::Starting, _) => {
                 self.link = Link::AwaitingPlugin;
@@ -431,6 +438,7 @@ impl TerminalCodec {
                 self.turns = Turns::default();
                 self.state = SessionState::default();
                 self.is_confirming_idle = false;
+                self.input_box.abandon_restoring();
                 self.messages.return_submitted(out);
                 self.prompts.close_all_requests(out);
             }

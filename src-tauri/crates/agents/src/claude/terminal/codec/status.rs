@@ -25,6 +25,8 @@ pub(super) enum UiState {
     Working,
     /// A dialog is waiting for the user.
     Blocked,
+    /// The user must sign in.
+    SignedOut,
     /// A turn has run to its end.
     Done,
     /// A turn has failed.
@@ -43,6 +45,7 @@ impl StatusReport {
         let state = match field("state")? {
             "idle" => UiState::Idle,
             "working" => UiState::Working,
+            "blocked" if field("kind") == Some("auth") => UiState::SignedOut,
             "blocked" => UiState::Blocked,
             "done" => UiState::Done,
             "error" => UiState::Error,

@@ -60,7 +60,7 @@ impl StatusOnlySession {
         }
         match report.state {
             UiState::Idle if was_working => out.events.push(AgentEvent::TurnInterrupted),
-            UiState::Error if was_working => {
+            UiState::Error | UiState::SignedOut if was_working => {
                 let message = TurnFailure::describe(&report.text);
                 out.events.push(AgentEvent::TurnFailed(message));
             }

@@ -40,7 +40,10 @@ declare module "claude-code" {
     };
     settings: { read(setting: { key: string }): Promise<unknown> };
     state: { get(name: { plugin: "engine"; key: "mode" }): Promise<{ value?: string }> };
-    tool: { call(call: { tool: string; task_id?: string }): Promise<unknown> };
+    tool: {
+      list(): Promise<{ name: string }[]>;
+      call(call: { tool: string; task_id?: string }): Promise<unknown>;
+    };
     turn: { abort(turn: { turnId: string }): Promise<void> };
   }
 

@@ -196,8 +196,10 @@ async function carryOut($: EngineInterface, command: Command): Promise<unknown> 
       return runningPings.get(command.number)?.abort();
     case "stop_task":
       return $.tool.call({ tool: "TaskStop", task_id: command.task });
-    case "list_crons":
-      return $.tool.call({ tool: "CronList" });
+    case "list_crons": {
+      const canSchedule = (await $.tool.list()).some((tool) => tool.name.startsWith("Cron"));
+      return canSchedule ? $.tool.call({ tool: "CronList" }) : { result: { jobs: [] } };
+    }
   }
 }
 
