@@ -21,6 +21,7 @@ const CLEAN_UP_DELAY: Duration = Duration::from_secs(1);
 pub(crate) fn restart_in_demo_home() -> io::Result<Infallible> {
     // A successful `exec` runs no destructor, so this deletes the folder only after a failure.
     let temporary = tempfile::Builder::new().prefix(HOME_PREFIX).tempdir()?;
+    smoor_system::files::make_folder_private(temporary.path())?;
     let home = temporary.path().canonicalize()?;
     demo::prepare_home(&home)?;
 

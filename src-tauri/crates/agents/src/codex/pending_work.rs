@@ -62,6 +62,7 @@ fn query_copy(
         return Ok(Vec::new());
     };
     let scratch = tempfile::tempdir()?;
+    smoor_system::files::make_folder_private(scratch.path())?;
     let copy = scratch.path().join("copy.sqlite");
     // Copy the log first: whatever is moved out of it meanwhile is then in the database's copy.
     for extension in ["sqlite-wal", "sqlite"] {
