@@ -70,7 +70,7 @@ async fn a_switch_to_the_terminal_and_back_keeps_the_id_the_history_and_the_cach
             .into_iter()
             .map(|session| session.id)
             .collect();
-        assert_eq!(ids, [chat.id.clone()], "{agent}");
+        assert_eq!(ids, std::slice::from_ref(&chat.id), "{agent}");
     }
 }
 

@@ -107,7 +107,9 @@ pub(crate) fn remove_launch_folders(parent: &Path) {
 fn create_launch_folder(parent: &Path) -> Result<TempDir, Refusal> {
     let create = || -> io::Result<TempDir> {
         files::create_private_folder(parent)?;
-        tempfile::Builder::new().prefix("").tempdir_in(parent)
+        let folder = tempfile::Builder::new().prefix("").tempdir_in(parent)?;
+        files::make_folder_private(folder.path())?;
+        Ok(folder)
     };
     create().map_err(|error| {
         let parent = parent.display();

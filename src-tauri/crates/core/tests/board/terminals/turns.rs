@@ -84,7 +84,8 @@ fn a_terminal_is_evicted_only_once_the_typing_has_paused() {
 
 #[test]
 fn silence_is_a_hang_unless_a_dialog_is_open_or_a_key_came_last() {
-    let cases: [(fn(&mut World), bool); 4] = [
+    type Step = fn(&mut World);
+    let cases: [(Step, bool); 4] = [
         (|_| (), true),
         (|world| world.agent_reports("s", dialog("p")), false),
         (|world| world.type_in("s"), false),
