@@ -108,14 +108,14 @@ async fn a_wake_brings_back_the_history_the_draft_and_the_mode_under_the_users_o
     let rig = Rig::for_terminals().await;
     let hook = json!([{"hooks": [{"type": "command", "command": "echo from-the-users-hook"}]}]);
     let settings = json!({
-        "hooks": {"UserPromptSubmit": hook},
-        "statusLine": {"type": "command", "command": "echo status-$GREETING"},
+    "hooks": {"UserPromptSubmit": hook},
     });
     let settings_file = rig
         .home
         .write(".claude/settings.json", settings.to_string());
     let _engine = rig.serve().await;
-    let inline = json!({"env": {"GREETING": "hello"}}).to_string();
+    let inline =
+        json!({"statusLine": {"type": "command", "command": "echo status-hello"}}).to_string();
     let pane = run(
         &rig,
         &["--settings", &inline, "--permission-mode", "manual"],

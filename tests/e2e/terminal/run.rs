@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 
 use pretty_assertions::assert_eq;
+use serde_json::json;
 use smoor_core::session::{Interface, Phase, State};
 use smoor_testkit::{Signal, Tmux, Transcript};
 
@@ -128,29 +129,93 @@ fn assert_nowhere_in_data_folder(rig: &Rig, secret: &[u8]) {
 async fn a_conversation_is_resumed_as_the_latest_or_by_its_id_and_never_runs_twice() {
     let rig = Rig::for_terminals().await;
     let _engine = rig.serve().await;
-    for (agent, latest, by_id) in [
-        ("claude", &["--continue"][..], "--resume"),
-        ("codex", &["resume", "--last"], "resume"),
+    for (agent, latest, by_id, flag, unhosted) in [
+        (
+            "claude",
+            &["--continue"][..],
+            "--resume",
+            "--add-dir=.",
+            "--worktree=x",
+        ),
+        (
+            "codex",
+            &["resume", "--last"],
+            "resume",
+            "-sworkspace-write",
+            "--oss",
+        ),
     ] {
         let mut id = String::new();
         for message in ["older", "newer"] {
             id = rig.start_with(agent, message).await.id.to_string();
             rig.session(&["close", &id]).await;
         }
-        let first = Pane::start(&rig, &[&["run", agent, "--"], latest].concat()).await;
+        let first = Pane::start(&rig, &[&["run", agent, "--", flag], latest].concat()).await;
         assert_eq!(first.id, id);
         assert_eq!(first.say("two").await.prompts(), ["newer", "two"]);
 
         let pid = rig.show(&id).await.pid;
-        let second = rig.smoorctl_in_pane(&["run", agent, by_id, &id]).await;
+        let second = rig
+            .smoorctl_in_pane(&["run", agent, "--", flag, by_id, &id])
+            .await;
         second.shows("Reply to: two").await;
         assert_eq!(rig.show(&id).await.pid, pid);
 
-        let with_message = ["run", agent, by_id, &id, "three"];
-        let refused = rig.smoorctl_in_pane(&with_message).await;
-        refused.shows("already running in Smoor").await;
-        assert_eq!(refused.exit_status().await, 3);
+        for extra in ["three", unhosted] {
+            let refused = rig
+                .smoorctl_in_pane(&["run", agent, by_id, &id, extra])
+                .await;
+            refused.shows("already running in Smoor").await;
+            assert_eq!(refused.exit_status().await, 3);
+        }
     }
+}
+
+#[tokio::test]
+async fn claude_codes_flags_hold_in_chat_and_a_bypass_ends_with_its_session() {
+    let rig = Rig::for_terminals().await;
+    let _engine = rig.serve().await;
+    let hook = json!([{"hooks": [{"type": "command", "command": "echo from-the-inline-hook"}]}]);
+    let settings = json!({"hooks": {"UserPromptSubmit": hook}}).to_string();
+    let flags = [
+        "run",
+        "claude",
+        "--disallowedTools=Bash",
+        "--settings",
+        &settings,
+    ];
+    let pane = Pane::start(&rig, &flags).await;
+    let id = pane.id.as_str();
+    pane.say("one").await;
+
+    rig.session(&["switch", id, "chat"]).await;
+    rig.wait_for_session(id, |session| {
+        session.interface == Interface::Chat && is_running(session)
+    })
+    .await;
+    rig.send(id, "two").await;
+    let request = rig.model.take_requests("two").pop().unwrap();
+    assert!(request.mentions(r#""name":"Read""#) && !request.mentions(r#""name":"Bash""#));
+    assert_eq!(
+        request
+            .conversation()
+            .matches("from-the-inline-hook")
+            .count(),
+        2
+    );
+
+    rig.session(&["close", id]).await;
+    let bypass = ["set", id, "--mode", "bypassPermissions", "--skip-checks"];
+    assert_eq!(
+        rig.session(&bypass).await.permission_mode.unwrap(),
+        "bypassPermissions"
+    );
+    let resumed = Pane::start(&rig, &["run", "claude", "-c"]).await;
+    assert!(resumed.say("three").await.mentions(r#""name":"Bash""#));
+    assert_ne!(
+        rig.show(id).await.permission_mode.as_deref(),
+        Some("bypassPermissions")
+    );
 }
 
 #[tokio::test]
@@ -170,6 +235,14 @@ async fn a_conversation_that_is_named_or_picked_goes_through_the_proof() {
     refused.shows(damaged.id()).await;
     assert_eq!(rig.show(damaged.id()).await.state, State::Closed);
 
+    // Smoor hosts neither of these uses, and proves the conversation all the same.
+    for unhosted in ["--fork-session", r#"--settings={"env":{}}"#] {
+        let refused = rig
+            .smoorctl_in_pane(&["run", "claude", "-r", "pears", unhosted])
+            .await;
+        assert_eq!(refused.exit_status().await, 3, "{unhosted}");
+    }
+
     let picker = rig.smoorctl_in_pane(&["run", "claude", "--resume"]).await;
     picker.shows("pears").await;
     picker.type_text("apples").await;
@@ -178,6 +251,12 @@ async fn a_conversation_that_is_named_or_picked_goes_through_the_proof() {
     let pane = Pane::showing(&rig, picker, healthy.id());
     pane.wait_until("the agent to run", is_running).await;
     assert_eq!(pane.say("two").await.prompts(), ["apples", "two"]);
+
+    let fork = ["run", "claude", "-r", healthy.id(), "--fork-session"];
+    rig.smoorctl_in_pane(&fork)
+        .await
+        .shows("Reply to: two")
+        .await;
 }
 
 #[tokio::test]
