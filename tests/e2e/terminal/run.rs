@@ -195,7 +195,7 @@ async fn claude_codes_flags_hold_in_chat_and_a_bypass_ends_with_its_session() {
     .await;
     rig.send(id, "two").await;
     let request = rig.model.take_requests("two").pop().unwrap();
-    assert!(request.mentions(r#""name":"Read""#) && !request.mentions(r#""name":"Bash""#));
+    assert!(request.offers_tool("Read") && !request.offers_tool("Bash"));
     assert_eq!(
         request
             .conversation()
@@ -205,13 +205,19 @@ async fn claude_codes_flags_hold_in_chat_and_a_bypass_ends_with_its_session() {
     );
 
     rig.session(&["close", id]).await;
-    let bypass = ["set", id, "--mode", "bypassPermissions", "--skip-checks"];
+    let bypass = [
+        "set",
+        id,
+        "--permission-mode",
+        "bypassPermissions",
+        "--skip-checks",
+    ];
     assert_eq!(
         rig.session(&bypass).await.permission_mode.unwrap(),
         "bypassPermissions"
     );
     let resumed = Pane::start(&rig, &["run", "claude", "-c"]).await;
-    assert!(resumed.say("three").await.mentions(r#""name":"Bash""#));
+    assert!(resumed.say("three").await.offers_tool("Bash"));
     assert_ne!(
         rig.show(id).await.permission_mode.as_deref(),
         Some("bypassPermissions")

@@ -100,6 +100,12 @@ impl ModelRequest {
         self.conversation().contains(text)
     }
 
+    /// Whether the model may call the tool with this name.
+    pub fn offers_tool(&self, name: &str) -> bool {
+        let mut tools = self.body["tools"].as_array().into_iter().flatten();
+        tools.any(|tool| tool["name"] == name)
+    }
+
     /// Returns all messages as JSON.
     pub fn conversation(&self) -> String {
         self.body["messages"].to_string()
