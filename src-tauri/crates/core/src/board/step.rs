@@ -275,6 +275,7 @@ impl Step<'_> {
         if let Err(refusal) = budget::check_may_spend(&session, &cx) {
             return cx.refuse(caller, refusal);
         }
+        self.board.shared.wind_down.cancel_request();
         self.board.sessions.insert(session);
         self.apply(&new.id, |session, cx| match new.message {
             Some(message) => messages::enqueue(session, caller, message, new.wait, cx),

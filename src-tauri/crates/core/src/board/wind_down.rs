@@ -31,6 +31,11 @@ impl WindDown {
         self.requested_at.get_or_insert(now);
     }
 
+    /// Withdraws the request to quit, because the user has started new work.
+    pub(super) fn cancel_request(&mut self) {
+        self.requested_at = None;
+    }
+
     pub(super) fn is_requested(&self) -> bool {
         self.requested_at.is_some()
     }

@@ -36,6 +36,18 @@ fn each_session_is_parked_as_it_finishes_and_then_the_board_quits() {
 }
 
 #[test]
+fn a_new_session_cancels_a_request_to_quit_when_idle() {
+    let mut world = World::with(State::Live);
+    world.step(Input::QuitWhenIdle);
+    world.idle(&["new"]);
+    assert!(!world.board.quits_when_idle());
+
+    world.agent_reports("s", IDLE);
+    world.pass(A_WHILE);
+    assert_eq!(["s", "new"].map(|id| world.state(id)), [State::Idle; 2]);
+}
+
+#[test]
 fn background_work_and_an_open_prompt_keep_the_engine_running() {
     for event in [AgentEvent::Idle { background: 1 }, asked("p")] {
         let mut world = World::with(State::Live);

@@ -8,6 +8,7 @@ use smoor_core::agent::{AgentCommand, AgentEvent, Prompt};
 use smoor_core::session::Hold;
 
 use super::draft::DraftTracker;
+use super::keys::KeyReader;
 use super::status::UiStatus;
 use crate::codex::protocol::{SharedProtocol, Stage};
 use crate::{Codec, CodecOutput, TerminalEvent};
@@ -27,6 +28,7 @@ pub(super) struct TerminalCodec {
     ui: Option<Command>,
     opens_picker: bool,
     status: UiStatus,
+    keys: KeyReader,
     draft: DraftTracker,
     /// Whether a prompt that stands for a dialog of the UI is open on the board.
     has_dialog_prompt: bool,
@@ -43,6 +45,7 @@ impl TerminalCodec {
             ui: Some(ui),
             opens_picker,
             status: UiStatus::default(),
+            keys: KeyReader::default(),
             draft: DraftTracker::default(),
             has_dialog_prompt: false,
             is_held: false,
@@ -78,6 +81,21 @@ impl TerminalCodec {
             UiStatus::Starting => out.timeout = Some(START_DELAY),
             UiStatus::Blocked => out.timeout = Some(DIALOG_DELAY),
             UiStatus::Idle | UiStatus::Working | UiStatus::Done => {}
+        }
+    }
+
+    /// Follows the user's keys. Only a key shows that a plan was declined, because the server hears
+    /// nothing of that.
+    fn on_typed(&mut self, input: &[u8], out: &mut CodecOutput) {
+        for key in self.keys.read(input) {
+            let closes_menu = self.protocol.awaits_plan_choice() && key.closes_plan_menu();
+            if closes_menu {
+                self.protocol.withdraw_plan(out);
+            }
+            // With text in the message box, the UI may not have opened the menu.
+            if !closes_menu || self.draft.may_hold_text() {
+                self.draft.on_key(key);
+            }
         }
     }
 
@@ -148,7 +166,7 @@ impl Codec for TerminalCodec {
     fn observe(&mut self, event: TerminalEvent, out: &mut CodecOutput) {
         match event {
             TerminalEvent::Status(payload) => self.on_status(self.status.after(&payload), out),
-            TerminalEvent::Typed(input) => self.draft.on_typed(&input),
+            TerminalEvent::Typed(input) => self.on_typed(&input, out),
         }
         self.report(out);
     }

@@ -7,7 +7,7 @@
 
 use std::mem;
 
-use super::keys::{Key, KeyReader};
+use super::keys::Key;
 use super::status::UiStatus;
 use crate::codex::protocol::UiAction;
 
@@ -19,7 +19,6 @@ const ENDING_LENGTH: usize = 4;
 /// What is known about the UI's message box and its queue of messages.
 #[derive(Default)]
 pub(super) struct DraftTracker {
-    reader: KeyReader,
     status: UiStatus,
     /// What has been typed since the last Enter.
     line: Line,
@@ -65,13 +64,11 @@ impl DraftTracker {
         !self.line.is_empty() || self.submitted.is_some() || self.may_have_queue
     }
 
-    pub(super) fn on_typed(&mut self, input: &[u8]) {
-        for key in self.reader.read(input) {
-            if self.status.takes_text() {
-                self.press(key);
-            } else {
-                self.press_in_dialog(key);
-            }
+    pub(super) fn on_key(&mut self, key: Key) {
+        if self.status.takes_text() {
+            self.press(key);
+        } else {
+            self.press_in_dialog(key);
         }
     }
 

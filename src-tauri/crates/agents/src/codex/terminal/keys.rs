@@ -38,6 +38,17 @@ pub(super) enum Key {
     Other,
 }
 
+impl Key {
+    /// Whether the key closes the menu that asks whether to implement a plan. A number chooses one
+    /// of the menu's items.
+    pub(super) fn closes_plan_menu(self) -> bool {
+        matches!(
+            self,
+            Self::Enter | Self::Escape | Self::Cancel | Self::Text('1'..='3')
+        )
+    }
+}
+
 /// Reads keys from input that can be cut anywhere.
 #[derive(Default)]
 pub(super) struct KeyReader {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::agent::Choice;
+use crate::agent::{Choice, Permissions};
 use crate::catalog::Payer;
 use crate::session::{
     Attention, CloseCause, Facts, InactiveState, Interface, ParkCause, Preference, SessionRecord,
@@ -30,6 +30,15 @@ pub(crate) struct CurrentRecord {
     /// When stored messages began to wait for the user to confirm that they should still be sent.
     /// This is `None` if they were already waiting when Smoor started.
     unconfirmed_at: Option<Timestamp>,
+}
+
+/// The parts of a session's record that decide what its process may do.
+#[derive(Clone)]
+pub(super) struct ProcessSettings {
+    terminal_options: Vec<String>,
+    permission_mode: Option<String>,
+    former_mode: Option<String>,
+    ran_unchecked: bool,
 }
 
 impl Deref for CurrentRecord {
@@ -306,6 +315,29 @@ impl CurrentRecord {
     /// Undoes a change of a preference that could not be saved.
     pub(crate) fn revert_preference(&mut self, before: &SessionRecord, after: &SessionRecord) {
         self.record.revert_preference(before, after);
+    }
+
+    /// Returns the settings with which another session can continue in this session's process,
+    /// whose permissions are `in_force`.
+    ///
+    /// Without a chosen mode, the mode in force is named, because the other session's transcript
+    /// could restore a wider one. A mode that skips all checks never becomes a choice in this way.
+    pub(super) fn process_settings(&self, in_force: Option<&Permissions>) -> ProcessSettings {
+        let checked = in_force.filter(|permissions| !permissions.skips_checks);
+        let chosen = self.preferences.permission_mode.clone();
+        ProcessSettings {
+            terminal_options: self.preferences.terminal_options.clone(),
+            permission_mode: chosen.or(checked.map(|permissions| permissions.mode.clone())),
+            former_mode: self.former_mode.clone(),
+            ran_unchecked: self.ran_unchecked,
+        }
+    }
+
+    pub(super) fn adopt_settings(&mut self, settings: ProcessSettings) {
+        self.record.preferences.terminal_options = settings.terminal_options;
+        self.record.preferences.permission_mode = settings.permission_mode;
+        self.record.former_mode = settings.former_mode;
+        self.record.ran_unchecked = settings.ran_unchecked;
     }
 
     pub(crate) fn set_interface(&mut self, interface: Interface) {

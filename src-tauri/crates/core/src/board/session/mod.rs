@@ -52,7 +52,7 @@ pub(super) use self::warm_state::BookingOwner;
 
 use self::budget_state::BudgetState;
 use self::checks::Checks;
-use self::current_record::CurrentRecord;
+use self::current_record::{CurrentRecord, ProcessSettings};
 use self::external::External;
 use self::idle_clock::IdleClock;
 use self::latest_turn::LatestTurn;
@@ -64,11 +64,11 @@ use self::warm_state::WarmState;
 use super::{Caller, Generation, NewSession, Now};
 use crate::catalog::Payer;
 use crate::conversation::headline;
-use crate::notices::Notices;
+use crate::notices::{Notice, Notices};
 use crate::project::{Project, ProjectMap};
 use crate::session::{
-    Activity, CloseCause, InactiveState, Interface, LifecycleStatus, ParkCause, Preference,
-    Preferences, SessionRecord, UnseenResult,
+    Activity, CloseCause, InactiveState, Interface, LifecycleStatus, ParkCause, Preferences,
+    SessionRecord, UnseenResult,
 };
 use crate::tasks::TaskList;
 use crate::{AgentId, Refusal, SessionId};
@@ -102,8 +102,14 @@ pub(super) struct Handover {
     tasks: TaskList,
     /// The interface that the user wants, which differs from the process's during a pending switch.
     interface: Interface,
-    terminal_options: Vec<String>,
+    settings: ProcessSettings,
     folder: Option<PathBuf>,
+}
+
+impl Handover {
+    pub(super) fn pid(&self) -> Option<u32> {
+        self.process.pid()
+    }
 }
 
 // Creating a session.
@@ -161,7 +167,7 @@ impl Session {
             ..self.record.successor(id, state)
         };
         let mut successor = Self::new(CurrentRecord::new(record));
-        successor.take_over(handover, now);
+        successor.receive_process(handover, now);
         successor
     }
 
@@ -207,21 +213,34 @@ impl Session {
         let mut process = self.process.take()?;
         process.turn_mut().set_reply_marker(Vec::new());
         Some(Handover {
+            settings: self
+                .record
+                .process_settings(process.reports().permissions()),
             process,
             tasks: mem::take(&mut self.tasks),
             interface: self.record.interface,
-            terminal_options: self.preferences().terminal_options.clone(),
             folder: self.folder().map(Into::into),
         })
     }
 
-    /// Attaches a running process that another session has handed over.
+    /// Attaches the running process in which the user has resumed this session. The session takes
+    /// that process's options and permission mode, so that a wake cannot widen its permissions.
     pub(super) fn take_over(&mut self, handover: Handover, now: Now) {
+        let former_options = self.preferences().terminal_options.clone();
+        self.record.adopt_settings(handover.settings.clone());
+        self.receive_process(handover, now);
+        if !former_options.is_empty() && former_options != self.preferences().terminal_options {
+            self.notices.add(Notice::warning(
+                "This session no longer has the options that you started it with. It has those of \
+                 the terminal in which you resumed it.",
+            ));
+        }
+    }
+
+    fn receive_process(&mut self, handover: Handover, now: Now) {
         if self.folder().is_none() {
             self.record.move_to(handover.folder.as_deref());
         }
-        let options = Preference::TerminalOptions(handover.terminal_options);
-        self.record.set_preference(options, Vec::new());
         self.record.set_interface(handover.interface);
         self.record.set_parked(ParkCause::Interrupted, now.wall);
         self.process = Some(handover.process);

@@ -1,12 +1,12 @@
 //! `/clear` and `/resume` in the terminal UI.
 
 use pretty_assertions::assert_eq;
-use smoor_core::agent::AgentEvent;
+use smoor_core::agent::{AgentEvent, Choice, Permissions};
 use smoor_core::board::Action;
 use smoor_core::session::{Activity, Attention, CloseCause, Interface, Preference, State};
 
 use super::{missing, new_terminal};
-use crate::world::{World, set};
+use crate::world::{IDLE, World, set};
 
 fn switched() -> AgentEvent {
     AgentEvent::Switched("other".into())
@@ -69,6 +69,67 @@ fn the_process_follows_a_resume_to_a_closed_a_parked_or_an_unknown_session() {
             ["s", "other"].map(|id| world.stored_state(id)),
             [State::Closed, State::Parked]
         );
+    }
+}
+
+#[test]
+fn a_resumed_session_wakes_with_the_mode_and_the_options_of_the_process_that_was_parked() {
+    let in_force = |mode: &str, skips_checks| {
+        AgentEvent::Permissions(Permissions {
+            mode: mode.into(),
+            sandbox: None,
+            skips_checks,
+        })
+    };
+    let cases = [
+        (
+            AgentEvent::ChoiceApplied(Choice::Mode("plan".into())),
+            Some("plan"),
+            "--own",
+            1,
+        ),
+        (in_force("default", false), Some("default"), "--verbose", 0),
+        (in_force("bypass", true), None, "--verbose", 0),
+    ];
+    for (report, mode, own_option, notices) in cases {
+        let mut world = World::with_terminal(2);
+        world.idle(&["other"]);
+        for action in [
+            Action::Park,
+            set(Preference::Agent(Choice::Mode("bypass".into()))),
+            set(Preference::TerminalOptions(vec![own_option.into()])),
+        ] {
+            world.perform("other", action).unwrap();
+        }
+        world.agent_reports("s", report);
+        world.agent_reports("s", switched());
+        world.settle();
+        assert_eq!(world.session("other").notices().len(), notices);
+
+        world.perform("other", Action::Park).unwrap();
+        world.perform("other", Action::Wake).unwrap();
+        let launch = &world.process("other").launch;
+        assert_eq!(launch.permission_mode.as_deref(), mode);
+        assert_eq!(launch.former_mode, None);
+        assert_eq!(launch.terminal_options, ["--verbose"]);
+    }
+}
+
+#[test]
+fn a_conversation_whose_only_message_was_never_answered_is_kept_when_it_is_left() {
+    for departure in [AgentEvent::Cleared("other".into()), switched()] {
+        let mut world = World::with_blank_terminal(1);
+        for event in [
+            AgentEvent::Busy,
+            AgentEvent::TurnInterrupted,
+            IDLE,
+            departure,
+        ] {
+            world.agent_reports("s", event);
+        }
+        world.settle();
+        assert!(world.session("s").is_listed());
+        assert_eq!(world.stored_state("s"), State::Closed);
     }
 }
 

@@ -68,6 +68,10 @@ impl OpenPrompts {
         !self.requests.is_empty()
     }
 
+    pub(super) fn has_plan(&self) -> bool {
+        self.plan.is_some()
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.requests.is_empty() && self.plan.is_none() && self.questions.is_empty()
     }
@@ -137,6 +141,12 @@ impl OpenPrompts {
     /// Withdraws the plan and the questions, which the user has answered in the terminal UI.
     pub(super) fn withdraw_answered_by_message(&mut self, out: &mut CodecOutput) {
         for prompt in self.questions.drain(..).chain(self.plan.take()) {
+            out.events.push(AgentEvent::PromptWithdrawn { prompt });
+        }
+    }
+
+    pub(super) fn withdraw_plan(&mut self, out: &mut CodecOutput) {
+        if let Some(prompt) = self.plan.take() {
             out.events.push(AgentEvent::PromptWithdrawn { prompt });
         }
     }

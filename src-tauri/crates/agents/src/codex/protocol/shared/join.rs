@@ -212,6 +212,8 @@ impl SharedProtocol {
                 protocol.settings = ModelSettings::of_thread(reply);
                 protocol.permissions.adopt_existing(reply);
                 out.events.push(AgentEvent::Switched(id));
+                // The thread has its own permissions, which the former thread's mode could widen.
+                out.events.push(AgentEvent::ModeCleared);
             }
             _ if is_first => out.events.push(AgentEvent::IdAssigned(id)),
             _ => {

@@ -96,6 +96,15 @@ impl SharedProtocol {
         !self.protocol.prompts.is_empty()
     }
 
+    /// Whether a turn has ended with a plan, so that the UI asks in a menu whether to implement it.
+    pub(crate) fn awaits_plan_choice(&self) -> bool {
+        self.protocol.prompts.has_plan() && self.protocol.turn.is_idle()
+    }
+
+    pub(crate) fn withdraw_plan(&mut self, out: &mut CodecOutput) {
+        self.protocol.prompts.withdraw_plan(out);
+    }
+
     pub(crate) fn has_running_turns(&self) -> bool {
         !self.protocol.turn.is_idle() || self.protocol.tasks.has_subagents()
     }

@@ -20,7 +20,7 @@ pub(crate) fn on_cleared(
 ) -> Option<Session> {
     let handover = release_process(session, &new_id, cx)?;
     session.warm_state_mut().invalidate_cache(WarmEnd::Changed);
-    close(session, CloseCause::Cleared, cx);
+    close(session, CloseCause::Cleared, &handover, cx);
     session.record_mut().set_unfinished_turn(false);
 
     let mut successor = session.successor(new_id, handover, cx.now);
@@ -45,7 +45,7 @@ pub(crate) fn leave(
         let now = cx.now.wall;
         session.record_mut().set_parked(ParkCause::Exited, now);
     } else {
-        close(session, CloseCause::Left, cx);
+        close(session, CloseCause::Left, &handover, cx);
     }
     Some(handover)
 }
@@ -106,9 +106,19 @@ fn release_process(
     session.hand_over()
 }
 
-fn close(session: &mut Session, cause: CloseCause, cx: &Context) {
+/// Closes the session that a process has left. A session that seems blank is discarded only after a
+/// proof, because its transcript can have a message that the model never answered.
+fn close(session: &mut Session, cause: CloseCause, handover: &Handover, cx: &mut Context) {
     let record = session.record_mut();
     record.set_closed(cause, cx.now.wall);
     record.clear_unseen();
     record.move_unconfirmed_to_unsent();
+    if session.is_discarded() && !session.is_new() {
+        let request = ProofRequest {
+            purpose: ProofPurpose::Stop,
+            own_pid: handover.pid(),
+            ..session.proof_request(None)
+        };
+        prove(session, None, Goal::CheckAfterClose, request, cx);
+    }
 }
