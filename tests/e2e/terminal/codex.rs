@@ -142,6 +142,12 @@ async fn a_plan_and_a_question_leave_the_card_when_they_are_answered_in_the_term
 
     rig.session(&["set", id, "--permission-mode", "plan"]).await;
     pane.shows("Plan mode (").await;
+    rig.model.on("think twice", rig.plan("codex"));
+    pane.enter("think twice").await;
+    pane.wait_until("the first plan", has_prompt).await;
+    pane.dismiss(PLAN_DIALOG).await;
+    pane.wait_until("the declined plan to go", is_at_rest).await;
+
     rig.model.on("think ahead", rig.plan("codex"));
     pane.enter("think ahead").await;
     let planned = pane.wait_until("the plan", has_prompt).await;
@@ -296,6 +302,37 @@ async fn new_resume_and_fork_move_the_card_to_the_conversation_that_is_open() {
         request_for(&rig, "four").prompts(),
         ["one", "three", "four"]
     );
+}
+
+#[tokio::test]
+async fn a_conversation_that_is_resumed_in_a_read_only_terminal_wakes_read_only() {
+    let rig = Rig::for_terminals().await;
+    let _engine = rig.serve().await;
+    let trusted = run(&rig, &[]).await;
+    let id = trusted.id.as_str();
+    trusted.say("one").await;
+    trusted.wait_until("the session to rest", is_at_rest).await;
+    rig.session(&["park", id]).await;
+    rig.session(&["set", id, "--permission-mode", "full-access"])
+        .await;
+    rig.send(id, "two").await;
+    assert_eq!(sandbox_of(&request_for(&rig, "two")), "danger-full-access");
+    trusted.wait_until("the session to rest", is_at_rest).await;
+    rig.session(&["park", id]).await;
+
+    let mut pane = run(&rig, &["-s", "read-only"]).await;
+    pane.say("elsewhere").await;
+    move_with(&rig, &mut pane, &format!("/resume {id}")).await;
+    let is_read_only = |session: &Session| {
+        let in_force = session.permissions.as_ref();
+        let sandbox = in_force.and_then(|in_force| in_force.sandbox.as_ref());
+        is_at_rest(session) && sandbox.is_some_and(|sandbox| sandbox.starts_with("read"))
+    };
+    pane.wait_until("the sandbox of the flags", is_read_only)
+        .await;
+    rig.session(&["park", id]).await;
+    rig.send(id, "three").await;
+    assert_eq!(sandbox_of(&request_for(&rig, "three")), "read-only");
 }
 
 #[tokio::test]

@@ -115,7 +115,7 @@ fn close(session: &mut Session, cause: CloseCause, handover: &Handover, cx: &mut
     record.move_unconfirmed_to_unsent();
     if session.is_discarded() && !session.is_new() {
         let request = ProofRequest {
-            purpose: ProofPurpose::Stop,
+            purpose: ProofPurpose::Inform,
             own_pid: handover.pid(),
             ..session.proof_request(None)
         };
