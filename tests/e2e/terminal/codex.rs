@@ -313,8 +313,14 @@ async fn a_conversation_that_is_resumed_in_a_read_only_terminal_wakes_read_only(
     trusted.say("one").await;
     trusted.wait_until("the session to rest", is_at_rest).await;
     rig.session(&["park", id]).await;
-    rig.session(&["set", id, "--permission-mode", "full-access"])
-        .await;
+    rig.session(&[
+        "set",
+        id,
+        "--permission-mode",
+        "full-access",
+        "--skip-checks",
+    ])
+    .await;
     rig.send(id, "two").await;
     assert_eq!(sandbox_of(&request_for(&rig, "two")), "danger-full-access");
     trusted.wait_until("the session to rest", is_at_rest).await;
