@@ -101,7 +101,7 @@ interface: Interface,
  */
 next_interface: Interface | null, 
 /**
- * What a park would lose in the session's terminal. The session is not parked while it has any.
+ * What a park would lose in the session's terminal. Any of these prevents a park.
  */
 holds: Array<Hold>, 
 /**
