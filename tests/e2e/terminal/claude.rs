@@ -108,14 +108,14 @@ async fn a_wake_brings_back_the_history_the_draft_and_the_mode_under_the_users_o
     let rig = Rig::for_terminals().await;
     let hook = json!([{"hooks": [{"type": "command", "command": "echo from-the-users-hook"}]}]);
     let settings = json!({
-        "hooks": {"UserPromptSubmit": hook},
-        "statusLine": {"type": "command", "command": "echo status-$GREETING"},
+    "hooks": {"UserPromptSubmit": hook},
     });
     let settings_file = rig
         .home
         .write(".claude/settings.json", settings.to_string());
     let _engine = rig.serve().await;
-    let inline = json!({"env": {"GREETING": "hello"}}).to_string();
+    let inline =
+        json!({"statusLine": {"type": "command", "command": "echo status-hello"}}).to_string();
     let pane = run(
         &rig,
         &["--settings", &inline, "--permission-mode", "manual"],
@@ -241,6 +241,22 @@ async fn clear_and_resume_move_the_card_to_the_conversation_that_is_open() {
     rig.send(&pane.id, "three").await;
     assert_eq!(request_for(&rig, "three").replies(), ["Reply to: one"]);
     assert_eq!(rig.show(&second).await.pid, None);
+}
+
+#[tokio::test]
+async fn resuming_a_parked_session_in_another_terminal_brings_its_draft_along() {
+    let rig = Rig::for_terminals().await;
+    let _engine = rig.serve().await;
+    let parked = run(&rig, &[]).await;
+    parked.say("one").await;
+    parked.type_text("half a thought").await;
+    parked.shows("half a thought").await;
+    rig.session(&["park", &parked.id]).await;
+    parked.close().await;
+
+    let pane = run(&rig, &[]).await;
+    pane.enter(&format!("/resume {}", parked.id)).await;
+    pane.shows("half a thought").await;
 }
 
 #[tokio::test]

@@ -28,13 +28,15 @@ fn words(line: &str) -> Vec<String> {
 }
 
 fn classify(line: &str) -> Invocation {
-    claude().terminal().classify(&words(line))
+    claude()
+        .terminal()
+        .classify(&words(line), Path::new("/shop"))
 }
 
 fn interactive(line: &str) -> InteractiveUse {
     match classify(line) {
         Invocation::Interactive(parts) => parts,
-        Invocation::Direct => panic!("`claude {line}` would not be hosted"),
+        _ => panic!("`claude {line}` would not be hosted"),
     }
 }
 
@@ -181,9 +183,10 @@ fn whatever_opens_no_provable_conversation_in_this_terminal_goes_straight_to_cla
         "--teleport",
         "--from-pr 12",
         "-w --tmux",
-        "-c --fork-session",
-        "--resume abc --session-id def",
-        "--resume abc --worktree",
+        "--resume --fork-session",
+        "--resume abc --unknown value -p",
+        r#"--settings '{"env":{"KEY":"made-up"}}'"#,
+        r#"--mcp-config a.json '{"mcpServers":{"a":{"headers":{"Key":"made-up"}}}}'"#,
         "--continue --resume abc",
         "--model",
         "--permission-mode nonsense",
@@ -212,6 +215,24 @@ fn a_resume_is_taken_out_of_the_arguments_so_that_it_is_proved() {
         };
         assert_eq!(interactive(line), expected, "claude {line}");
     }
+    for (line, resume, fork) in [
+        ("-c --fork-session", None, Some(ResumeTarget::Latest)),
+        ("--resume abc --session-id def", Some(named("abc")), None),
+        ("--resume abc -w x", Some(named("abc")), None),
+        ("--unknown value -r abc", Some(named("abc")), None),
+        (
+            r#"-r abc --settings '{"env":{}}'"#,
+            Some(named("abc")),
+            None,
+        ),
+    ] {
+        let expected = Invocation::Unhosted(InteractiveUse {
+            resume,
+            fork,
+            ..InteractiveUse::default()
+        });
+        assert_eq!(classify(line), expected, "claude {line}");
+    }
     let parts = interactive("--resume --verbose");
     assert_eq!(parts.resume, Some(ResumeTarget::Picker));
 }
@@ -225,8 +246,8 @@ fn flags_are_told_apart_from_their_values_and_from_the_prompt() {
         ("-c hi", "", "-- hi"),
         ("--agent mcp", "--agent=mcp", ""),
         ("--system-prompt -p hi", "--system-prompt=-p", "-- hi"),
-        ("--add-dir a b", "--add-dir=a --add-dir=b", ""),
-        ("--add-dir=a hi", "--add-dir=a", "-- hi"),
+        ("--add-dir ./a /b", "--add-dir=/shop/a --add-dir=/b", ""),
+        ("--add-dir=a hi", "--add-dir=/shop/a", "-- hi"),
         ("--tools '' --ide hi", "--tools= --ide", "-- hi"),
         ("-cd", "--debug", ""),
         ("-w fix hi", "--worktree=fix", "-- hi"),
@@ -269,7 +290,7 @@ fn the_users_settings_stay_in_force_and_a_worktree_is_made_only_once() {
         json!({"model": "opus", "cleanupPeriodDays": 36_500})
     );
     let file = last_value(RESUME, "--settings team.json", "--settings=");
-    assert_eq!(file.unwrap(), "team.json");
+    assert_eq!(file.unwrap(), "/shop/team.json");
 
     let worktree = |opening| last_value(opening, "-w fix", "--worktree=");
     assert_eq!(worktree(Opening::New).unwrap(), "fix");
@@ -320,6 +341,28 @@ fn keys_wait_for_the_restored_draft_and_a_long_draft_survives_being_collapsed() 
     assert!(read.may_stop);
     let draft = AgentEvent::Draft("a long draft, and more".to_owned());
     assert_eq!(read.events, [draft]);
+}
+
+#[test]
+fn a_draft_is_put_back_again_if_the_plugin_is_reloaded_meanwhile() {
+    let mut ui = ScriptedUi::launch("draft");
+    ui.hello();
+    ui.hello();
+    let fill = json!({"type": "fill", "text": "draft"});
+    assert_eq!(ui.commands, [fill.clone(), fill]);
+    ui.finish("fill", json!({"isFilled": true, "text": "draft"}));
+    let stored = AgentEvent::Draft("more".to_owned());
+    assert_eq!(ui.change_input("more", "history"), [stored]);
+}
+
+#[test]
+fn being_signed_out_is_no_dialog_once_the_ui_has_started() {
+    let mut ui = ScriptedUi::ready();
+    assert_eq!(ui.status("state=blocked:kind=auth"), []);
+    assert_eq!(ui.time_out(), []);
+    ui.command(AgentCommand::Probe);
+    let has_no_work = AgentEvent::Probed { has_work: false };
+    assert_eq!(ui.answer_status("idle", ""), [has_no_work]);
 }
 
 #[test]
@@ -471,6 +514,8 @@ fn a_task_that_has_ended_stays_ended_and_an_interrupted_turns_schedule_is_asked_
     let row = json!({"uuid": "u", "door": "response", "origin": origin, "message": message});
     ui.report("row", row);
     assert!(ui.end_turn().contains(&AgentEvent::Idle { background: 1 }));
+    let denied = ui.finish("list_crons", json!({"deny": "a hook said no"}));
+    assert_eq!(denied.events, []);
     let listed = ui.finish("list_crons", json!({"result": {"jobs": []}}));
     assert_eq!(listed.events, [AgentEvent::Idle { background: 0 }]);
 }
