@@ -185,6 +185,7 @@ fn a_resume_of_a_session_that_fails_its_proof_stops_the_process_with_the_reason(
 #[test]
 fn a_resume_that_overtakes_the_start_leaves_nothing_of_the_new_session() {
     let mut world = World::new(1);
+    world.blank.insert("s".into());
     let caller = world.start_as(new_terminal("s"));
     world.advance(world.generation("s"));
     world.agent_reports("s", switched());
