@@ -88,7 +88,9 @@ impl Actor {
         }
         tracing::debug!("the board has quit; waiting for pending writes");
         inbox.close();
-        self.terminals.end_all();
+        for (id, text) in self.terminals.end_all() {
+            self.workers.append_terminal_draft(&id, &text).await;
+        }
         self.feed.publish(&self.board);
         self.workers.finish().await;
     }

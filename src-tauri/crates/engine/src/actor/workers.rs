@@ -152,6 +152,18 @@ impl Workers {
         self.hosts.remove(&generation);
     }
 
+    /// Adds text that the user has typed, and that no agent has got, to a session's terminal draft.
+    pub(super) async fn append_terminal_draft(&mut self, id: &SessionId, text: &str) {
+        let store = &self.host_dependencies.store;
+        let saved = match store.terminal_draft(id).await {
+            Ok(draft) => store.save_terminal_draft(id, &(draft + text)).await,
+            Err(error) => Err(error),
+        };
+        if let Err(error) = saved {
+            tracing::warn!(session = %id, %error, "could not save a terminal's unsent text");
+        }
+    }
+
     /// Waits until all queued writes to the store have finished.
     pub(super) async fn finish(self) {
         self.recorder.finish().await;

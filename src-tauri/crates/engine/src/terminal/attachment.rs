@@ -67,7 +67,7 @@ impl Attachment {
             attachment,
             terminal,
         } = &self.controls;
-        let next = terminal.wait_for(|state| state.next_update(attachment));
+        let next = terminal.wait_for(|state| state.next_update(attachment, Instant::now()));
         let (update, was_drawn) = next.await;
         self.next_frame = was_drawn.then(|| Instant::now() + FRAME_INTERVAL);
         update

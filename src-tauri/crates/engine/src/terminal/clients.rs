@@ -2,6 +2,7 @@
 
 use smoor_api::{TerminalSize, TerminalTraits};
 use smoor_core::SessionId;
+use tokio::time::Instant;
 
 use super::keys::KeyReader;
 use super::view::View;
@@ -13,6 +14,8 @@ pub(super) struct Client {
     pub(super) traits: TerminalTraits,
     pub(super) view: View,
     pub(super) keys: KeyReader,
+    /// When the client was first sent any output.
+    pub(super) first_frame: Option<Instant>,
     /// The id of the session that the client believes it is showing.
     pub(super) session: SessionId,
 }
@@ -59,6 +62,7 @@ impl Clients {
             traits,
             view: View::new(usable_size(size)),
             keys: KeyReader::default(),
+            first_frame: None,
             session,
         };
         self.by_activity.insert(0, client);

@@ -10,7 +10,8 @@
 //! - The actor keeps each terminal's [`standing`] current, so a terminal knows of a park before the
 //!   process is told to stop.
 //!
-//! Screens and keys exist only in memory, and no type that holds them can be logged.
+//! Screens and keys exist only in memory, and no type that holds them can be logged. The one
+//! exception is text that is still held when the engine quits, which is saved as a draft.
 
 mod attachment;
 mod clients;
@@ -153,12 +154,17 @@ impl Terminals {
         }
     }
 
-    /// Ends every terminal, because the engine is quitting.
-    pub(crate) fn end_all(&self) {
-        for (_, terminal) in self.registry.lock().by_session.drain() {
-            let message = "Smoor has quit.";
-            terminal.update(|state| state.end(Ended::new(EndReason::Quit, message)));
+    /// Ends every terminal, because the engine is quitting. Returns the text that is held for each
+    /// session which has no client to hand it back to.
+    pub(crate) fn end_all(&self) -> Vec<(SessionId, String)> {
+        let mut unsent = Vec::new();
+        for (id, terminal) in self.registry.lock().by_session.drain() {
+            terminal.update(|state| {
+                unsent.extend(state.unattended_text().map(|text| (id, text)));
+                state.end(Ended::new(EndReason::Quit, "Smoor has quit."));
+            });
         }
+        unsent
     }
 
     fn move_session(&self, from: &SessionId, to: &SessionId) {

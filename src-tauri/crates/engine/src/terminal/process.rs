@@ -39,6 +39,9 @@ pub(super) struct Process {
     /// The time from which the UI is taken to be showing an unreported dialog.
     overdue_at: Option<Instant>,
     is_overdue: bool,
+    /// Whether the UI is taken to be showing an unreported dialog. It never is while a message is
+    /// held, because the UI may only be slow, and the rest of the message would overtake its start.
+    has_presumed_dialog: bool,
     /// When the UI's open dialog or prompt appeared.
     dialog_since: Option<Instant>,
     /// The keys and answers that have not been written to the pseudo-terminal.
@@ -63,6 +66,7 @@ impl Process {
             is_blocked: false,
             overdue_at: None,
             is_overdue: false,
+            has_presumed_dialog: false,
             dialog_since: None,
             input: Vec::new(),
             events,
@@ -85,7 +89,9 @@ impl Process {
         match self.phase {
             _ if standing.stage == Stage::Stopping => Gate::Closed,
             ProcessPhase::Ready => Gate::Open,
-            ProcessPhase::Starting if self.is_blocked || self.is_overdue || standing.has_dialog => {
+            ProcessPhase::Starting
+                if self.is_blocked || self.has_presumed_dialog || standing.has_dialog =>
+            {
                 Gate::Dialog
             }
             _ => Gate::Closed,
@@ -103,10 +109,11 @@ impl Process {
     }
 
     /// Takes note of the time, and of the appearance or disappearance of a dialog or a prompt.
-    pub(super) fn update(&mut self, standing: &Standing, now: Instant) {
+    pub(super) fn update(&mut self, standing: &Standing, has_held_message: bool, now: Instant) {
         if self.overdue_at.take_if(|time| *time <= now).is_some() {
             self.is_overdue = true;
         }
+        self.has_presumed_dialog = self.is_overdue && !has_held_message;
         let has_dialog = match self.gate(standing) {
             Gate::Closed => false,
             Gate::Dialog => true,
@@ -121,13 +128,24 @@ impl Process {
             .filter(|_| self.phase == ProcessPhase::Starting)
     }
 
-    /// Whether a key that is pressed now is meant for the open dialog. In a UI that is ready, it is
-    /// unless the user is still typing what they began to type blind.
-    pub(super) fn has_shown_dialog(&self, last_held_key: Option<Instant>, now: Instant) -> bool {
-        self.dialog_since.is_some_and(|since| {
+    /// Whether the UI has been on the screen for long without becoming ready.
+    pub(super) fn is_overdue(&self) -> bool {
+        self.is_overdue && self.phase == ProcessPhase::Starting
+    }
+
+    /// Whether a key that is pressed now is meant for the open dialog. `first_frame` is when the
+    /// key's client was first sent the screen.
+    pub(super) fn has_shown_dialog(
+        &self,
+        first_frame: Option<Instant>,
+        last_held_key: Option<Instant>,
+        now: Instant,
+    ) -> bool {
+        let times = self.dialog_since.zip(first_frame);
+        times.is_some_and(|(opened, first_frame)| {
+            let shown = opened.max(first_frame);
             let has_paused = last_held_key.is_none_or(|time| now >= time + TYPING_PAUSE);
-            let can_react = self.phase == ProcessPhase::Ready || now >= since + REACTION_TIME;
-            (has_paused && can_react) || now >= since + DIALOG_NOTICED_AFTER
+            (has_paused && now >= shown + REACTION_TIME) || now >= shown + DIALOG_NOTICED_AFTER
         })
     }
 

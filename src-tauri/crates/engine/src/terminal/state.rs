@@ -73,7 +73,7 @@ impl TerminalState {
     /// Applies what follows from the other changes to the state, and from the passing of time.
     pub(super) fn settle(&mut self, now: Instant) {
         if let Some(process) = self.process.as_mut().filter(|process| process.is_alive()) {
-            process.update(&self.standing, now);
+            process.update(&self.standing, self.held.has_message(), now);
             self.screens.latest_mut().resize(self.clients.size());
             let gate = process.gate(&self.standing);
             if gate != Gate::Closed {
@@ -115,6 +115,9 @@ impl TerminalState {
         };
         if self.held.has_message() {
             line.push_str(" What you have typed is kept.");
+            if self.process.as_ref().is_some_and(Process::is_overdue) {
+                line.push_str(" To answer a dialog, first discard it with Ctrl+C.");
+            }
         }
         Some(line)
     }
@@ -146,6 +149,11 @@ impl TerminalState {
     pub(super) fn end(&mut self, ended: Ended) {
         self.advance_process(self.screens.latest().id(), ProcessPhase::Frozen);
         self.ending.get_or_insert(ended);
+    }
+
+    /// Returns the held text, unless a client is attached, which is given that text at the end.
+    pub(super) fn unattended_text(&self) -> Option<String> {
+        self.held.text().filter(|_| self.clients.is_empty())
     }
 
     pub(super) fn has_ended(&self) -> bool {
@@ -305,7 +313,11 @@ impl TerminalState {
     }
 
     /// Returns the next item of a client's stream, if there is one, and whether it had to be drawn.
-    pub(super) fn next_update(&mut self, attachment: &str) -> Option<(TerminalUpdate, bool)> {
+    pub(super) fn next_update(
+        &mut self,
+        attachment: &str,
+        now: Instant,
+    ) -> Option<(TerminalUpdate, bool)> {
         let client = self.clients.get_mut(attachment)?;
         if client.session != self.id {
             client.session.clone_from(&self.id);
@@ -315,7 +327,9 @@ impl TerminalState {
         let is_reading = self.has_exited && self.process.is_some();
         let ending = self.ending.as_ref().filter(|_| !is_reading);
         let output = match ending {
-            Some(_) => client.view.take_farewell(self.screens.shown()),
+            Some(_) => client
+                .view
+                .take_farewell(self.screens.shown(), self.held.text()),
             // Whether the screen will be redrawn or left behind is not known yet.
             None if self.has_exited => client.view.take_pending(),
             None => {
@@ -324,6 +338,7 @@ impl TerminalState {
             }
         };
         if !output.is_empty() {
+            client.first_frame.get_or_insert(now);
             let data = TerminalBytes(output.into_bytes());
             return Some((TerminalUpdate::Output { data }, !client.view.is_following()));
         }
@@ -334,7 +349,9 @@ impl TerminalState {
     pub(super) fn take_farewell(&mut self, attachment: &str) -> String {
         let client = self.clients.get_mut(attachment);
         client.map_or_else(String::new, |client| {
-            client.view.take_farewell(self.screens.shown())
+            client
+                .view
+                .take_farewell(self.screens.shown(), self.held.text())
         })
     }
 
@@ -376,16 +393,15 @@ impl TerminalState {
             self.clients.give_lead(attachment);
         }
         let (gate, last_held_key) = (self.gate(), self.last_held_key);
+        let client = self.clients.get_mut(attachment);
+        let first_frame = client.and_then(|client| client.first_frame);
         match (gate, self.process.as_mut()) {
             (Gate::Open, Some(process)) if !process.has_dialog() => {
                 process.write_keys(keys.into_iter().filter_map(|key| self.held.pass(key)));
             }
             (Gate::Open | Gate::Dialog, Some(process))
-                if process.has_shown_dialog(last_held_key, now) =>
+                if process.has_shown_dialog(first_frame, last_held_key, now) =>
             {
-                if is_typed {
-                    self.held.keep_as_draft();
-                }
                 process.write_keys(keys);
             }
             _ if is_typed => {

@@ -48,11 +48,13 @@ impl Fixture {
         let cells = |count| NonZeroU16::new(count).unwrap();
         let mut terminal = vt100::Parser::new(cells(rows), cells(columns), 100);
         terminal.process(b"$ run\r\n");
-        Client {
+        let mut client = Client {
             name,
             terminal,
             has_ended: false,
-        }
+        };
+        self.read(&mut client);
+        client
     }
 
     fn start(&mut self) {
@@ -114,7 +116,7 @@ impl Fixture {
     fn read(&mut self, client: &mut Client) -> usize {
         let mut length = 0;
         while !client.has_ended
-            && let Some((update, _)) = self.state.next_update(client.name)
+            && let Some((update, _)) = self.state.next_update(client.name, self.now)
         {
             if let TerminalUpdate::Output { data } = &update {
                 client.terminal.process(&data.0);
@@ -214,6 +216,55 @@ fn the_rest_of_a_message_that_was_begun_blind_does_not_answer_a_prompt() {
     fixture.press(&client, "2");
     fixture.output("\x1b]7501;state=idle\x07");
     assert_eq!(fixture.input_after(0), "2hello");
+}
+
+#[test]
+fn keys_that_were_typed_ahead_of_an_attach_do_not_answer_an_open_prompt() {
+    let mut fixture = Fixture::new();
+    fixture.start();
+    fixture.become_ready();
+    fixture.output("Allow?\x1b]7501;state=blocked\x07");
+    assert_eq!(fixture.input_after(60_000), "");
+    let client = fixture.attach("only", 5, 80);
+    fixture.press(&client, "\r");
+    assert_eq!(fixture.input_after(600), "");
+    fixture.press(&client, "\r");
+    assert_eq!(fixture.input_after(0), "\r");
+}
+
+#[test]
+fn a_message_that_is_typed_across_a_slow_start_arrives_whole() {
+    let mut fixture = Fixture::new();
+    let client = fixture.attach("only", 5, 80);
+    fixture.start();
+    fixture.output("Loading");
+    fixture.press(&client, "do not ");
+    assert_eq!(fixture.input_after(9000), "");
+    assert_eq!(fixture.input_after(3000), "");
+    fixture.press(&client, "push\r");
+    assert_eq!(fixture.input_after(0), "");
+    fixture.become_ready();
+    assert_eq!(fixture.input_after(0), "do not push");
+    assert_eq!(fixture.input_after(2000), "\r");
+}
+
+#[test]
+fn text_that_no_agent_has_got_is_handed_back_when_the_terminal_ends() {
+    let mut fixture = Fixture::new();
+    let mut client = fixture.attach("stays", 9, 80);
+    fixture.press(&client, "one\rtwo");
+    assert_eq!(fixture.state.unattended_text(), None);
+    fixture.update(|state| state.end(Ended::new(EndReason::Closed, "")));
+    let handed_back = [
+        "$ run",
+        "The agent did not get what you typed:",
+        "one",
+        "two",
+    ];
+    assert_eq!(fixture.shown(&mut client), handed_back);
+
+    fixture.update(|state| state.detach(client.name));
+    assert_eq!(fixture.state.unattended_text().unwrap(), "one\ntwo");
 }
 
 #[test]

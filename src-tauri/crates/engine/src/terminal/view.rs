@@ -116,17 +116,30 @@ impl View {
     }
 
     /// Returns the client's last output. It resets every mode, and leaves what the agent has left
-    /// on its main screen, with the cursor below that.
-    pub(super) fn take_farewell(&mut self, screen: &Screen) -> String {
+    /// on its main screen. Below that, it hands back the user's `unsent` text.
+    pub(super) fn take_farewell(&mut self, screen: &Screen, unsent: Option<String>) -> String {
         if mem::replace(&mut self.has_got_farewell, true) {
             return String::new();
         }
+        self.leave(screen);
+        if let Some(text) = unsent {
+            let text = text.replace('\n', "\r\n");
+            write!(
+                self.pending,
+                "The agent did not get what you typed:\r\n{text}\r\n"
+            )
+            .ok();
+        }
+        self.take_pending()
+    }
+
+    fn leave(&mut self, screen: &Screen) {
         self.pending.push_str(RESET_DRAWING);
         self.set_modes(Modes::default());
         self.pending.push_str(RESET_SCROLLING);
         self.pending.push_str(END_FRAME);
         if self.following == Some(screen.id()) {
-            return self.take_pending();
+            return;
         }
         if self.on_main_screen == Some(screen.id()) {
             self.pending.push_str(ERASE_SCREEN);
@@ -138,7 +151,6 @@ impl View {
                 write!(self.pending, "{text}\r\n").ok();
             }
         }
-        self.take_pending()
     }
 
     fn follows(&self, scene: &Scene<'_>) -> bool {

@@ -33,6 +33,8 @@ pub(in crate::terminal) struct HeldKeys {
     steps: VecDeque<Step>,
     /// The number of bytes that have been held since there were last none.
     size: usize,
+    /// Whether the text is only to be put into the message field, whatever keys follow it.
+    is_draft: bool,
     /// The wait that follows the delivery of a step.
     pause: Option<Pause>,
 }
@@ -64,6 +66,20 @@ impl HeldKeys {
         })
     }
 
+    /// Returns the text that has not been delivered, if there is any.
+    pub(in crate::terminal) fn text(&self) -> Option<String> {
+        let parts = self.steps.iter().map(|step| match step {
+            Step::Text(text) => text.as_slice(),
+            Step::Edit(_) => b"",
+            Step::Send => b"\n",
+        });
+        let text = String::from_utf8_lossy(&parts.collect::<Vec<_>>().concat()).replace('\r', "\n");
+        let is_unprintable =
+            |character: char| character.is_control() && !"\n\t".contains(character);
+        let text = text.replace(is_unprintable, "");
+        Some(text.trim().to_owned()).filter(|text| !text.is_empty())
+    }
+
     pub(in crate::terminal) fn hold(&mut self, key: Key) {
         let is_sent = self.steps.iter().any(|step| matches!(step, Step::Send));
         let has_message = self.has_message();
@@ -71,12 +87,14 @@ impl HeldKeys {
             self.steps.clear();
             self.size = 0;
         }
-        let can_edit = has_message && !is_sent && self.steps.len() < MAX_STEPS;
+        self.is_draft &= has_message;
+        let is_open = has_message && !self.is_draft;
+        let can_edit = is_open && !is_sent && self.steps.len() < MAX_STEPS;
         self.size += key.bytes.len();
         match (key.kind, self.steps.back_mut()) {
             (KeyKind::Text(text), _) => self.push_text(&text),
             (KeyKind::Enter, _) if is_sent => self.push_text(b"\n"),
-            (KeyKind::Enter, _) if has_message => self.steps.push_back(Step::Send),
+            (KeyKind::Enter, _) if is_open => self.steps.push_back(Step::Send),
             (KeyKind::Backspace, Some(Step::Text(text))) => {
                 let is_first_byte = |byte: &u8| byte & 0xc0 != 0x80;
                 text.truncate(text.iter().rposition(is_first_byte).unwrap_or(0));
@@ -117,6 +135,7 @@ impl HeldKeys {
                 *step = Step::Text(b"\n".to_vec());
             }
         }
+        self.is_draft = true;
         self.pause = None;
     }
 

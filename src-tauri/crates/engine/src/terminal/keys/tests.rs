@@ -99,6 +99,10 @@ fn text_that_met_a_dialog_is_kept_but_not_sent() {
     for (typed, draft) in [("1\r", "[1]|"), ("1\ry", "[1]|[\n]|[y]|")] {
         let mut held = hold(typed);
         held.keep_as_draft();
+        // These keys only ask for another try.
+        for key in KeyReader::default().read(b"\r\x1b[A") {
+            held.hold(key);
+        }
         assert_eq!(deliver(held), draft);
     }
 }
