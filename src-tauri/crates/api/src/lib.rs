@@ -2,7 +2,7 @@
 //!
 //! The window, the tray and `smoorctl` all use this API and contain no rules of their own. The
 //! window's TypeScript types are generated from the types here, and `docs/manual/api.md` describes
-//! the wire format. Start with the table in `request.rs`, which lists every request with its reply.
+//! the wire format. Start with the table in `request`, which lists every request with its reply.
 //!
 //! The API is released, so it only grows: JSON field names and enum strings never change. Three
 //! things let a client and an engine of different versions work together:
