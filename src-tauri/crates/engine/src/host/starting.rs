@@ -83,6 +83,7 @@ pub(super) async fn start_in_terminal(
         TerminalPlan::Server { mut server, codec } => {
             apply_environment(&mut server, &environment);
             let child = spawn_headless(server, Stdio::null, supervisor).await?;
+            supervisor.mark_as_server().await?;
             AgentProcess::new(child, websocket::connect(&socket), codec)
         }
     };

@@ -103,6 +103,15 @@ impl ProcessSupervisor {
         Ok(agent)
     }
 
+    /// Notes that the agent is a server. If Smoor is killed, such an agent needs a second signal: it
+    /// takes the first as a request to finish its turn, which would spend with no budget in force.
+    pub(super) async fn mark_as_server(&mut self) -> Result<(), Refusal> {
+        match &mut self.watchdog {
+            Some(watchdog) => watchdog.repeat_signal().await.map_err(watchdog_failed),
+            None => Ok(()),
+        }
+    }
+
     /// Records the pid that the agent reports for itself. If the agent runs behind a wrapper, this
     /// differs from the spawned pid, and the watchdog that stops the agent when Smoor is killed
     /// must know both.

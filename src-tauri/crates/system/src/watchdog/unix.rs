@@ -10,11 +10,12 @@ use std::process::Stdio;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStdin, Command};
 
-/// The signal is repeated, because a server takes the first one as a request to finish its turn,
-/// which would go on spending with no budget in force.
 const SCRIPT: &str = r#"
-    while read -r pid; do set -- "$@" "$pid"; done
-    kill -TERM "$@"; sleep 2; kill -TERM "$@"
+    while read -r line; do
+        case $line in repeat) repeat=1 ;; *) set -- "$@" "$line" ;; esac
+    done
+    kill -TERM "$@"
+    if [ "$repeat" ]; then sleep 1; kill -TERM "$@"; fi
 "#;
 
 /// A helper shell that sends SIGTERM to the watched processes if Smoor dies. Dropping this value
@@ -46,6 +47,11 @@ impl Watchdog {
     /// Adds a process to those that get SIGTERM when Smoor dies.
     pub async fn watch(&mut self, pid: u32) -> io::Result<()> {
         self.pids.write_all(format!("{pid}\n").as_bytes()).await
+    }
+
+    /// Makes the watchdog send SIGTERM a second time, one second after the first.
+    pub async fn repeat_signal(&mut self) -> io::Result<()> {
+        self.pids.write_all(b"repeat\n").await
     }
 
     /// Ends the watchdog, and waits until it is gone.

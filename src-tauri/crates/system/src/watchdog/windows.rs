@@ -16,5 +16,9 @@ impl Watchdog {
         Ok(())
     }
 
+    pub async fn repeat_signal(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+
     pub async fn dismiss(self) {}
 }
