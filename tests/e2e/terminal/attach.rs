@@ -190,7 +190,7 @@ async fn it_refuses_an_external_session_a_pipe_and_the_sessions_own_agent() {
     external.shows("ONE").await;
     rig.wait_for_session(past.id(), |session| session.tmux_pane.is_some())
         .await;
-    let refused = rig.smoorctl_in_pane(&["attach", past.id()]).await;
+    let refused = rig.smoorctl_in_lasting_pane(&["attach", past.id()]).await;
     refused.shows("in tmux, 0:0.0").await;
     refused.shows("smoorctl adopt").await;
     assert_eq!(refused.exit_status().await, 3);

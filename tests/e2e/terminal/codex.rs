@@ -165,6 +165,8 @@ async fn a_plan_and_a_question_leave_the_card_when_they_are_answered_in_the_term
     rig.send(id, "ask").await;
     pane.wait_until("the question", has_prompt).await;
     pane.shows("Which colour?").await;
+    // Smoor holds the keys that come just after a prompt has appeared, and reports no end of that.
+    tokio::time::sleep(std::time::Duration::from_secs(1)).await;
     pane.say("Neither").await;
     pane.wait_until("the question to go", is_settled).await;
 }
@@ -189,9 +191,11 @@ async fn a_draft_prevents_a_park_and_a_wake_keeps_the_history_and_what_was_chose
     pane.shows(" high ").await;
 
     pane.type_text("half a thought").await;
+    pane.shows("half a thought").await;
     pane.wait_until("the draft to hold", holds_draft).await;
     rig.refused("would_lose", &["park", id]).await;
     pane.press("C-c").await;
+    pane.stops_showing("half a thought").await;
     pane.wait_until("the draft to be gone", is_at_rest).await;
     assert_eq!(rig.session(&["park", id]).await.state, State::Parked);
 
@@ -370,6 +374,12 @@ async fn a_background_command_prevents_a_park_and_a_rewound_conversation_wakes_w
     pane.press("Enter").await;
     pane.shows("Conversation reverted").await;
     pane.wait_until("the message to be back", holds_draft).await;
+    let is_in_field = |screen: &str| {
+        let below_mark = screen.rsplit_once('›');
+        below_mark.is_some_and(|(_, field)| field.contains("regret"))
+    };
+    pane.wait_for_screen("the message in the field", is_in_field)
+        .await;
     pane.press("C-c").await;
     pane.wait_until("the draft to be gone", is_at_rest).await;
     assert_eq!(rig.session(&["park", id]).await.state, State::Parked);

@@ -33,6 +33,20 @@ impl Rig {
         let command = [&[self.smoorctl.to_str().unwrap()], arguments].concat();
         Tmux::run(&self.home, &self.project, &command).await
     }
+
+    /// Like [`run_in_lasting_pane`](Self::run_in_lasting_pane), for a `smoorctl` command.
+    pub(crate) async fn smoorctl_in_lasting_pane(&self, arguments: &[&str]) -> Tmux<'_> {
+        let command = [&[self.smoorctl.to_str().unwrap()], arguments].concat();
+        self.run_in_lasting_pane(&command).await
+    }
+
+    /// Runs a command that exits at once in a new pane. The pane outlives the command, because tmux
+    /// can lose the last output of a pane that is ending.
+    pub(crate) async fn run_in_lasting_pane(&self, command: &[&str]) -> Tmux<'_> {
+        let script = r#""$@"; status=$?; sleep 1; exit $status"#;
+        let command = [&["sh", "-c", script, "sh"], command].concat();
+        Tmux::run(&self.home, &self.project, &command).await
+    }
 }
 
 /// A tmux pane that shows a terminal session. It also has the methods of [`Tmux`].

@@ -76,7 +76,7 @@ async fn an_engine_that_cannot_start_gives_the_terminal_its_own_error() {
     let rig = Rig::for_terminals().await;
     rig.leaves_damage();
     rig.home.folder(".local/share/smoor/smoor.db");
-    let pane = rig.smoorctl_in_pane(&["run", "claude"]).await;
+    let pane = rig.smoorctl_in_lasting_pane(&["run", "claude"]).await;
     pane.shows("smoor.db").await;
     assert_eq!(pane.exit_status().await, 1);
 }

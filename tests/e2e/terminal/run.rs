@@ -30,10 +30,12 @@ async fn other_uses_go_straight_to_the_agent_and_start_no_engine() {
     let wrapper = format!(r#"exec "{}" run claude -- "$@""#, rig.smoorctl.display());
     wrap_claude(&mut rig, &wrapper);
 
-    let printed = Tmux::run(&rig.home, &rig.project, &["claude", "-p", "one"]).await;
+    let printed = rig.run_in_lasting_pane(&["claude", "-p", "one"]).await;
     printed.shows("Reply to: one").await;
     assert_eq!(printed.exit_status().await, 0);
-    let version = rig.smoorctl_in_pane(&["run", "codex", "--version"]).await;
+    let version = rig
+        .smoorctl_in_lasting_pane(&["run", "codex", "--version"])
+        .await;
     version.shows("codex-cli").await;
 
     // Without a terminal, even the arguments of an interactive use go to the program as they are.
@@ -163,7 +165,7 @@ async fn a_conversation_is_resumed_as_the_latest_or_by_its_id_and_never_runs_twi
 
         for extra in ["three", unhosted] {
             let refused = rig
-                .smoorctl_in_pane(&["run", agent, by_id, &id, extra])
+                .smoorctl_in_lasting_pane(&["run", agent, by_id, &id, extra])
                 .await;
             refused.shows("already running in Smoor").await;
             assert_eq!(refused.exit_status().await, 3);
@@ -234,7 +236,7 @@ async fn a_conversation_that_is_named_or_picked_goes_through_the_proof() {
     let _engine = rig.serve().await;
 
     let refused = rig
-        .smoorctl_in_pane(&["run", "claude", "-r", "pears"])
+        .smoorctl_in_lasting_pane(&["run", "claude", "-r", "pears"])
         .await;
     assert_eq!(refused.exit_status().await, 3);
     refused.shows("--repair").await;
@@ -287,7 +289,7 @@ async fn the_callers_agent_home_decides_the_account() {
     }
 
     let other_account = ["run", "claude", "--resume", usual.id()];
-    let refused = rig.smoorctl_in_pane(&other_account).await;
+    let refused = rig.smoorctl_in_lasting_pane(&other_account).await;
     refused.shows("another account").await;
     assert_eq!(refused.exit_status().await, 3);
 }
@@ -313,7 +315,7 @@ async fn an_agent_that_exits_at_once_leaves_its_message_its_status_and_no_sessio
     let _engine = rig.serve().await;
     let untrusted = rig.home.folder("downloads");
     let elsewhere = ["run", "claude", "--cwd", untrusted.to_str().unwrap()];
-    let declined = rig.smoorctl_in_pane(&elsewhere).await;
+    let declined = rig.smoorctl_in_lasting_pane(&elsewhere).await;
     // The dialog stays on the screen after the agent's exit, so the farewell marks its end.
     tokio::select! {
         () = declined.choose("Trust this folder?", "No, exit") => {}
@@ -321,7 +323,9 @@ async fn an_agent_that_exits_at_once_leaves_its_message_its_status_and_no_sessio
     }
     assert_eq!(declined.exit_status().await, 1);
 
-    let mistaken = rig.smoorctl_in_pane(&["run", "claude", "--bogus"]).await;
+    let mistaken = rig
+        .smoorctl_in_lasting_pane(&["run", "claude", "--bogus"])
+        .await;
     mistaken.shows("unknown option '--bogus'").await;
     assert_eq!(mistaken.exit_status().await, 1);
     assert!(!mistaken.screen().await.contains("smoorctl attach"));

@@ -165,7 +165,7 @@ fn a_parked_terminal_keeps_its_screen_until_the_next_process_draws() {
     assert_eq!(fixture.shown(&mut client), ["new screen"]);
     assert_eq!(fixture.input_after(0), "\x1b[200~hi\x1b[201~");
     fixture.output("hi");
-    assert_eq!(fixture.input_after(200), "\r");
+    assert_eq!(fixture.input_after(450), "\r");
 }
 
 #[test]

@@ -18,7 +18,7 @@ use super::{Key, KeyKind, PASTE_END, PASTE_START};
 
 /// How long a UI is given after it has shown a paste or a sent message. Both agents take an Enter
 /// that closely follows text for a line break within that text.
-const SETTLE_TIME: Duration = Duration::from_millis(150);
+const SETTLE_TIME: Duration = Duration::from_millis(400);
 /// How long to wait for a UI that shows nothing in response to a paste or a sent message.
 const ECHO_TIMEOUT: Duration = Duration::from_secs(2);
 

@@ -118,6 +118,6 @@ fn an_enter_that_is_typed_during_a_delivery_waits_until_the_text_is_shown() {
     held.deliver(later, false, &mut input);
     assert_eq!(input, b"hi");
     held.note_output(later);
-    held.deliver(later + Duration::from_millis(200), false, &mut input);
+    held.deliver(later + Duration::from_millis(450), false, &mut input);
     assert_eq!(input, b"hi\r");
 }
