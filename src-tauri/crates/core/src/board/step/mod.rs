@@ -4,6 +4,10 @@
 //! A step contains panics. The effects that were emitted before a panic are kept, the session whose
 //! rule panicked is reset, and every caller that the panic dropped is refused.
 
+mod processes;
+#[cfg(test)]
+mod tests;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -11,16 +15,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::pool::{self, PoolMove};
-use super::rules::lifecycle::{self, close, exit, handover, park, start};
+use super::rules::lifecycle::{self, close, exit, park, start};
 use super::rules::{
-    self, agent_events, budget, external, messages, recovery, requests, saving, scans, terminal,
-    timers,
+    self, budget, external, messages, recovery, requests, saving, scans, terminal, timers,
 };
 use super::{
-    Action, Board, BulkAction, Caller, Context, Effect, Generation, Input, Limits, NewSession, Now,
-    Session, bulk,
+    Action, Board, BulkAction, Caller, Context, Effect, Input, Limits, NewSession, Now, Session,
+    bulk,
 };
-use crate::agent::AgentEvent;
 use crate::catalog::Payer;
 use crate::session::{Holder, Interface, ParkCause, SessionSummary};
 use crate::{AgentId, Refusal, RefusalCode, SessionId};
@@ -393,97 +395,6 @@ impl Step<'_> {
         }
     }
 
-    fn agent_event(&mut self, generation: Generation, event: AgentEvent) {
-        let Some(id) = self.board.shared.pool.owner(generation).cloned() else {
-            return;
-        };
-        match event {
-            AgentEvent::IdAssigned(new_id) => self.assign_id(generation, &id, &new_id),
-            AgentEvent::Cleared(new_id) => self.conversation_cleared(generation, &id, new_id),
-            AgentEvent::Switched(target) => self.conversation_switched(generation, &id, &target),
-            AgentEvent::Progress => self.progress(&id),
-            event => self.apply(&id, |session, cx| {
-                agent_events::on_event(session, event, cx)
-            }),
-        }
-    }
-
-    /// Notes that an agent's process has produced output. Most events are of this kind, and they
-    /// change the card only if the turn was shown as stalled, so the session's full update is
-    /// skipped otherwise.
-    fn progress(&mut self, id: &SessionId) {
-        let process = self
-            .board
-            .sessions
-            .get_mut(id)
-            .and_then(Session::process_mut);
-        let Some(process) = process else {
-            return;
-        };
-        let was_stalled = process.health().is_stalled();
-        process.note_progress(self.now.awake);
-        if was_stalled {
-            self.review(id);
-        }
-    }
-
-    /// Moves a new session from its provisional id to the id that its agent has assigned.
-    fn assign_id(&mut self, generation: Generation, old_id: &SessionId, new_id: &SessionId) {
-        if !self.board.sessions.assign_id(old_id, new_id) {
-            return;
-        }
-        self.move_process(generation, old_id, new_id);
-        self.effects.push(Effect::SessionChanged(old_id.clone()));
-        self.apply(new_id, |session, cx| {
-            saving::move_record(session, old_id, cx);
-        });
-    }
-
-    /// Closes a conversation that the user has cleared, and gives its process and slot to the
-    /// session that continues it.
-    fn conversation_cleared(&mut self, generation: Generation, id: &SessionId, new_id: SessionId) {
-        let mut successor = None;
-        self.apply(id, |session, cx| {
-            successor = handover::on_cleared(session, new_id, cx);
-        });
-        if let Some(successor) = successor {
-            let new_id = successor.id().clone();
-            self.move_process(generation, id, &new_id);
-            self.board.sessions.insert(successor);
-            self.review(&new_id);
-        }
-    }
-
-    /// Gives a process and its slot to the existing conversation that the user has resumed in it.
-    fn conversation_switched(
-        &mut self,
-        generation: Generation,
-        id: &SessionId,
-        target: &SessionId,
-    ) {
-        let Some(session) = self.board.sessions.get(id).filter(|_| id != target) else {
-            return;
-        };
-        let agent = session.agent().clone();
-        let known = self.board.sessions.get(target);
-        let availability = known.map_or(Ok(()), Session::check_can_take_over);
-        let mut released = None;
-        self.apply(id, |session, cx| {
-            released = handover::leave(session, target, availability, cx);
-        });
-        if let Some(released) = released {
-            self.add_if_unknown(target, &agent);
-            self.move_process(generation, id, target);
-            self.apply(target, |session, cx| handover::enter(session, released, cx));
-        }
-    }
-
-    fn move_process(&mut self, generation: Generation, from: &SessionId, to: &SessionId) {
-        self.board.shared.pool.transfer(generation, to);
-        let (from, to) = (from.clone(), to.clone());
-        self.effects.push(Effect::ProcessMoved { from, to });
-    }
-
     /// Refuses every request that has had no reply and that no session is going to answer, as can
     /// happen after a panic.
     fn refuse_dropped_callers(&mut self) {
@@ -493,103 +404,5 @@ impl Step<'_> {
         }
         let replies = self.board.shared.replies.refuse_dropped(&held);
         self.effects.extend(replies);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use jiff::Timestamp;
-
-    use super::*;
-    use crate::agent::{Exit, ExitStatus};
-    use crate::session::{CloseCause, InactiveState, SessionRecord};
-
-    fn at(seconds: u64) -> Now {
-        Now {
-            wall: Timestamp::UNIX_EPOCH,
-            awake: Duration::from_secs(seconds),
-        }
-    }
-
-    fn start_session(board: &mut Board, id: &str, second: u64) {
-        let new = NewSession {
-            id: id.into(),
-            agent: "agent".into(),
-            folder: "/shop".into(),
-            model: None,
-            effort: None,
-            permission_mode: None,
-            ignores_invalid_settings: false,
-            interface: Interface::Chat,
-            terminal_options: Vec::new(),
-            message: Some("hello".into()),
-            wait: false,
-            replies_at_once: false,
-        };
-        let caller = Caller(second);
-        board.step(Input::Start { caller, new }, at(second));
-    }
-
-    /// Changes a session with `damage` and then panics, to test how the board recovers.
-    fn panic_in_rule(board: &mut Board, id: &str, damage: fn(&mut Session)) -> Vec<Effect> {
-        Step::run(board, at(3), |step| {
-            step.apply(&id.into(), |session, _| {
-                damage(session);
-                panic!("this rule is meant to panic");
-            });
-        })
-    }
-
-    #[test]
-    fn a_rule_that_panics_answers_its_caller_and_frees_its_slot_and_spares_other_sessions() {
-        let half_finished_changes: [fn(&mut Session); 3] = [
-            |_| (),
-            |session| _ = session.outbox_mut().take_all(),
-            |session| _ = session.take_process(),
-        ];
-        for damage in half_finished_changes {
-            let mut board = Board::new(Limits::default(), Vec::new());
-            start_session(&mut board, "faulty", 1);
-            start_session(&mut board, "bystander", 2);
-
-            let effects = panic_in_rule(&mut board, "faulty", damage);
-
-            let replies: Vec<_> = effects
-                .iter()
-                .filter(|effect| matches!(effect, Effect::Reply { .. }))
-                .collect();
-            let refusal = Effect::Reply {
-                caller: Caller(1),
-                outcome: Err(Refusal::Internal),
-            };
-            assert_eq!(replies, [&refusal]);
-            let generation = Generation(1);
-            assert!(effects.contains(&Effect::StopProcess { generation }));
-
-            let exit = Exit {
-                status: ExitStatus::Signal(15),
-                stderr: String::new(),
-            };
-            board.step(Input::ProcessExited { generation, exit }, at(4));
-            assert_eq!(board.pool_usage().used, 1);
-            assert_eq!(
-                board.session_of_process(Generation(2)),
-                Some(&"bystander".into())
-            );
-        }
-    }
-
-    #[test]
-    fn a_bulk_action_is_answered_although_one_of_its_sessions_panics() {
-        let lost = InactiveState::closed(Timestamp::UNIX_EPOCH, CloseCause::Lost);
-        let record = SessionRecord::new("lost".into(), "agent".into(), lost);
-        let mut board = Board::new(Limits::default(), vec![record]);
-        let (caller, action) = (Caller(1), BulkAction::RestoreLost);
-        board.step(Input::ActOnMany { caller, action }, at(1));
-
-        let effects = panic_in_rule(&mut board, "lost", |_| ());
-
-        let outcomes = vec![("lost".into(), Err(Refusal::Internal))];
-        assert!(effects.contains(&Effect::BulkReply { caller, outcomes }));
     }
 }
