@@ -9,21 +9,14 @@ use smoor_core::agent::PromptKind;
 use smoor_core::session::{Hold, MissingFeature, State, TurnOutcome};
 use smoor_core::tasks::Task;
 use smoor_core::warm::PING_TEXT;
-use smoor_testkit::{ModelRequest, Reply, wait_until_ended};
+use smoor_testkit::{Reply, wait_until_ended};
 
-use super::{Pane, is_running};
+use super::{Pane, is_running, request_for};
 use crate::rig::Rig;
 
 /// Runs Claude Code in a pane with these arguments.
 async fn run<'a>(rig: &'a Rig, arguments: &[&str]) -> Pane<'a> {
     Pane::start(rig, &[&["run", "claude", "--"], arguments].concat()).await
-}
-
-/// Returns the latest request whose newest message is `prompt`.
-fn request_for(rig: &Rig, prompt: &str) -> ModelRequest {
-    let mut requests = rig.model.requests().into_iter();
-    let request = requests.rfind(|request| request.newest_prompt().as_deref() == Some(prompt));
-    request.unwrap_or_else(|| panic!("the model was never sent \"{prompt}\""))
 }
 
 fn is_idle(session: &Session) -> bool {

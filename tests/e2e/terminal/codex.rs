@@ -11,7 +11,7 @@ use smoor_core::tasks::Task;
 use smoor_core::warm::PING_TEXT;
 use smoor_testkit::{ModelRequest, Reply, wait_until_ended};
 
-use super::{Pane, is_running};
+use super::{Pane, is_running, request_for};
 use crate::rig::Rig;
 use crate::spending::budgets::harmless_command;
 
@@ -20,13 +20,6 @@ const APPROVAL: &str = "Would you like to run the following command?";
 /// Runs Codex in a pane with these arguments.
 async fn run<'a>(rig: &'a Rig, arguments: &[&str]) -> Pane<'a> {
     Pane::start(rig, &[&["run", "codex", "--"], arguments].concat()).await
-}
-
-/// Returns the latest request whose newest message is `prompt`.
-fn request_for(rig: &Rig, prompt: &str) -> ModelRequest {
-    let mut requests = rig.model.requests().into_iter();
-    let request = requests.rfind(|request| request.newest_prompt().as_deref() == Some(prompt));
-    request.unwrap_or_else(|| panic!("the model was never sent \"{prompt}\""))
 }
 
 /// Returns the sandbox that Codex has last told the model about.

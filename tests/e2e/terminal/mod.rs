@@ -125,9 +125,7 @@ impl<'a> Pane<'a> {
         self.shows(&reply).await;
         self.wait_until("the turn to end", |session| !session.in_turn)
             .await;
-        let is_for_message =
-            |request: &ModelRequest| request.newest_prompt().as_deref() == Some(message);
-        model.requests().into_iter().rfind(is_for_message).unwrap()
+        request_for(self.rig, message)
     }
 
     /// Waits until the pane's session meets `condition`. If it does not, the panic has both the
@@ -169,6 +167,13 @@ impl Drop for LastSeen {
 /// Whether Smoor has started the session's agent, and is not stopping it.
 pub(crate) fn is_running(session: &Session) -> bool {
     session.hosted && session.pid.is_some() && session.phase.is_none() && !session.is_new
+}
+
+/// Returns the latest request whose newest message is `prompt`.
+fn request_for(rig: &Rig, prompt: &str) -> ModelRequest {
+    let mut requests = rig.model.requests().into_iter();
+    let request = requests.rfind(|request| request.newest_prompt().as_deref() == Some(prompt));
+    request.unwrap_or_else(|| panic!("the model was never sent \"{prompt}\""))
 }
 
 /// Returns the pid of each session, if an engine runs.
