@@ -20,6 +20,7 @@ mod workers;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
+use smoor_core::SessionId;
 use smoor_core::agent::AgentEvent;
 use smoor_core::board::{Action, Board, Effect, Input};
 use smoor_history::Report;
@@ -89,7 +90,7 @@ impl Actor {
         tracing::debug!("the board has quit; waiting for pending writes");
         inbox.close();
         for (id, text) in self.terminals.end_all() {
-            self.workers.append_terminal_draft(&id, &text).await;
+            self.save_unsent_text(id, text);
         }
         self.feed.publish(&self.board);
         self.workers.finish().await;
@@ -122,9 +123,26 @@ impl Actor {
             return;
         }
         let effects = self.board.step(input, self.clock.now());
-        self.contain_panic(|actor| actor.terminals.follow(&effects, &actor.board));
+        self.contain_panic(|actor| {
+            for (id, text) in actor.terminals.follow(&effects, &actor.board) {
+                actor.save_unsent_text(id, text);
+            }
+        });
         for effect in effects {
             self.contain_panic(|actor| actor.execute(effect));
+        }
+    }
+
+    /// Saves the text that a terminal still held when it ended. If the session will not run again,
+    /// the text goes to the draft of the next new session.
+    fn save_unsent_text(&self, id: SessionId, text: String) {
+        let recorder = self.workers.recorder();
+        match self.board.get(&id) {
+            Some(session) if session.facts().is_forgotten => {}
+            Some(session) if !session.is_discarded() => {
+                recorder.append_terminal_draft(session.id().clone(), text);
+            }
+            _ => recorder.append_new_session_draft(id, text),
         }
     }
 

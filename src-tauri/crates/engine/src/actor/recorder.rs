@@ -1,4 +1,4 @@
-//! Writes session records and keep-warm bookings to the store.
+//! Writes session records, keep-warm bookings and the drafts of ended terminals to the store.
 
 use smoor_core::board::{Input, Ticket};
 use smoor_core::session::SessionRecord;
@@ -11,9 +11,11 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
 use super::Inbox;
+use crate::handlers::NEW_SESSION_DRAFT;
 
 /// A queue of writes to the store. They run one at a time and in order, so that an older record
-/// never overwrites a newer one. Each save is answered with a `SaveFinished` input.
+/// never overwrites a newer one. Each save of a record or a booking is answered with a
+/// `SaveFinished` input.
 pub(super) struct Recorder {
     queue: mpsc::UnboundedSender<QueuedWrite>,
     task: JoinHandle<()>,
@@ -23,6 +25,9 @@ enum QueuedWrite {
     SaveRecord(Ticket, Box<SessionRecord>),
     SaveBooking(Ticket, PingRecord),
     DeleteRecord(SessionId),
+    AppendTerminalDraft(SessionId, String),
+    AppendNewSessionDraft(SessionId, String),
+    RemoveTerminalDraft { id: SessionId, is_kept: bool },
 }
 
 impl Recorder {
@@ -46,6 +51,22 @@ impl Recorder {
 
     pub(super) fn delete_record(&self, id: SessionId) {
         self.enqueue(QueuedWrite::DeleteRecord(id));
+    }
+
+    /// Adds text that the user has typed, and that no agent has got, to a session's terminal draft.
+    pub(super) fn append_terminal_draft(&self, id: SessionId, text: String) {
+        self.enqueue(QueuedWrite::AppendTerminalDraft(id, text));
+    }
+
+    /// Adds text that was typed for the session `id` to the draft of the next new session.
+    pub(super) fn append_new_session_draft(&self, id: SessionId, text: String) {
+        self.enqueue(QueuedWrite::AppendNewSessionDraft(id, text));
+    }
+
+    /// Deletes a session's terminal draft, after adding it to the draft of the next new session if
+    /// it `is_kept`.
+    pub(super) fn remove_terminal_draft(&self, id: SessionId, is_kept: bool) {
+        self.enqueue(QueuedWrite::RemoveTerminalDraft { id, is_kept });
     }
 
     /// Waits until all queued writes have finished.
@@ -77,9 +98,24 @@ impl QueuedWrite {
                 let outcome = guard_write(&booking.session, write).await;
                 (booking.session, ticket, outcome)
             }
+            // The board does not wait for the remaining writes, so their failures are only logged.
             Self::DeleteRecord(id) => {
-                // The board does not wait for a deletion, so a failure is only logged.
                 guard_write(&id, store.remove_record(&id)).await.ok();
+                return;
+            }
+            Self::AppendTerminalDraft(id, text) => {
+                let write = append_terminal_draft(store, &id, &text);
+                guard_write(&id, write).await.ok();
+                return;
+            }
+            Self::AppendNewSessionDraft(id, text) => {
+                let write = store.append_to_draft(NEW_SESSION_DRAFT, vec![text.into()]);
+                guard_write(&id, write).await.ok();
+                return;
+            }
+            Self::RemoveTerminalDraft { id, is_kept } => {
+                let write = remove_terminal_draft(store, &id, is_kept);
+                guard_write(&id, write).await.ok();
                 return;
             }
         };
@@ -89,6 +125,29 @@ impl QueuedWrite {
             outcome,
         });
     }
+}
+
+async fn append_terminal_draft(
+    store: &Store,
+    id: &SessionId,
+    text: &str,
+) -> Result<(), StoreError> {
+    let draft = store.terminal_draft(id).await?;
+    store.save_terminal_draft(id, &(draft + text)).await
+}
+
+async fn remove_terminal_draft(
+    store: &Store,
+    id: &SessionId,
+    is_kept: bool,
+) -> Result<(), StoreError> {
+    let text = store.terminal_draft(id).await?;
+    if is_kept && !text.is_empty() {
+        store
+            .append_to_draft(NEW_SESSION_DRAFT, vec![text.into()])
+            .await?;
+    }
+    store.save_terminal_draft(id, "").await
 }
 
 /// Runs a write to the store. An error or a panic is logged and returned as a refusal.

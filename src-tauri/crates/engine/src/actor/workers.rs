@@ -7,13 +7,11 @@ use smoor_core::agent::{AgentCommand, Launch};
 use smoor_core::board::{Generation, Input, ProofRequest, Ticket};
 use smoor_core::{Refusal, SessionId};
 use smoor_history::{History, ScanWorker};
-use smoor_store::{Store, StoreError};
 use smoor_system::tasks::catch_panic;
 
 use super::Inbox;
 use super::recorder::Recorder;
 use crate::DraftBackups;
-use crate::handlers::NEW_SESSION_DRAFT;
 use crate::host::{Host, HostDependencies};
 use crate::projects::FolderQueue;
 use crate::worktrees::Worktrees;
@@ -95,16 +93,13 @@ impl Workers {
         vacated_folder: Option<PathBuf>,
     ) {
         self.host_dependencies.callers.remove(&id);
-        let store = self.host_dependencies.store.clone();
-        let worktrees = self.worktrees.clone();
-        tokio::spawn(async move {
-            if let Err(error) = remove_terminal_draft(&store, &id, keeps_draft).await {
-                tracing::warn!(session = %id, %error, "could not remove a terminal's draft");
-            }
-            if let Some(folder) = vacated_folder {
+        self.recorder.remove_terminal_draft(id, keeps_draft);
+        if let Some(folder) = vacated_folder {
+            let worktrees = self.worktrees.clone();
+            tokio::spawn(async move {
                 worktrees.roll_back(&folder).await;
-            }
-        });
+            });
+        }
     }
 
     /// Erases a session's vault copy, title, drafts and search entries, and reports
@@ -152,36 +147,8 @@ impl Workers {
         self.hosts.remove(&generation);
     }
 
-    /// Adds text that the user has typed, and that no agent has got, to a session's terminal draft.
-    pub(super) async fn append_terminal_draft(&mut self, id: &SessionId, text: &str) {
-        let store = &self.host_dependencies.store;
-        let saved = match store.terminal_draft(id).await {
-            Ok(draft) => store.save_terminal_draft(id, &(draft + text)).await,
-            Err(error) => Err(error),
-        };
-        if let Err(error) = saved {
-            tracing::warn!(session = %id, %error, "could not save a terminal's unsent text");
-        }
-    }
-
     /// Waits until all queued writes to the store have finished.
     pub(super) async fn finish(self) {
         self.recorder.finish().await;
     }
-}
-
-/// Deletes a session's terminal draft, after adding it to the draft of the next new session if it
-/// `is_kept`.
-async fn remove_terminal_draft(
-    store: &Store,
-    id: &SessionId,
-    is_kept: bool,
-) -> Result<(), StoreError> {
-    let text = store.terminal_draft(id).await?;
-    if is_kept && !text.is_empty() {
-        store
-            .append_to_draft(NEW_SESSION_DRAFT, vec![text.into()])
-            .await?;
-    }
-    store.save_terminal_draft(id, "").await
 }

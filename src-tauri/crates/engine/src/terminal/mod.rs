@@ -11,7 +11,8 @@
 //!   process is told to stop.
 //!
 //! Screens and keys exist only in memory, and no type that holds them can be logged. The one
-//! exception is text that is still held when the engine quits, which is saved as a draft.
+//! exception is text that is still held when a terminal ends without a client, which is saved as a
+//! draft.
 
 mod attachment;
 mod clients;
@@ -131,12 +132,16 @@ impl Terminals {
     }
 
     /// Brings the terminals up to date with one step of the board. Moves and endings come first, so
-    /// that no client sees a state that its session only passed through.
-    pub(crate) fn follow(&self, effects: &[Effect], board: &Board) {
+    /// that no client sees a state that its session only passed through. Returns the text that was
+    /// held for each terminal which has ended with no client to hand it back to.
+    pub(crate) fn follow(&self, effects: &[Effect], board: &Board) -> Vec<(SessionId, String)> {
+        let mut unsent = Vec::new();
         for effect in effects {
             match effect {
                 Effect::ProcessMoved { from, to } => self.move_session(from, to),
-                Effect::TerminalEnded { id, status } => self.end(id, board.get(id), *status),
+                Effect::TerminalEnded { id, status } => {
+                    unsent.extend(self.end(id, board.get(id), *status));
+                }
                 _ => {}
             }
         }
@@ -148,10 +153,11 @@ impl Terminals {
                     Some(session) if !session.facts().is_forgotten => {
                         terminal.update(|state| state.set_standing(Standing::of(session)));
                     }
-                    _ => self.end(id, None, None),
+                    _ => unsent.extend(self.end(id, None, None)),
                 }
             }
         }
+        unsent
     }
 
     /// Ends every terminal, because the engine is quitting. Returns the text that is held for each
@@ -159,32 +165,43 @@ impl Terminals {
     pub(crate) fn end_all(&self) -> Vec<(SessionId, String)> {
         let mut unsent = Vec::new();
         for (id, terminal) in self.registry.lock().by_session.drain() {
-            terminal.update(|state| {
-                unsent.extend(state.unattended_text().map(|text| (id, text)));
-                state.end(Ended::new(EndReason::Quit, "Smoor has quit."));
-            });
+            let ended = Ended::new(EndReason::Quit, "Smoor has quit.");
+            let text = terminal.update(|state| state.end(ended));
+            unsent.extend(text.map(|text| (id, text)));
         }
         unsent
     }
 
+    /// Gives a terminal to the session `to`. If that replaces a terminal which has no client, the
+    /// text that was held there goes into the message field of the terminal that has moved.
     fn move_session(&self, from: &SessionId, to: &SessionId) {
         let mut registry = self.registry.lock();
         let Some(terminal) = registry.by_session.remove(from) else {
             return;
         };
         terminal.update(|state| state.set_id(to.clone()));
-        if let Some(replaced) = registry.by_session.insert(to.clone(), terminal) {
+        if let Some(replaced) = registry.by_session.insert(to.clone(), terminal.clone()) {
             let message = "The session was resumed in another terminal.";
-            replaced.update(|state| state.end(Ended::new(EndReason::Replaced, message)));
+            let ended = Ended::new(EndReason::Replaced, message);
+            if let Some(text) = replaced.update(|state| state.end(ended)) {
+                terminal.update(|state| state.paste_draft(&text));
+            }
         }
     }
 
-    /// Ends a session's terminal. `status` is that of an agent which has exited by itself.
-    fn end(&self, id: &SessionId, session: Option<&Session>, status: Option<ExitStatus>) {
-        if let Some(terminal) = self.find(id) {
+    /// Ends a session's terminal, and returns the held text that no client is given. `status` is
+    /// that of an agent which has exited by itself.
+    fn end(
+        &self,
+        id: &SessionId,
+        session: Option<&Session>,
+        status: Option<ExitStatus>,
+    ) -> Option<(SessionId, String)> {
+        let terminal = self.find(id)?;
+        let text =
             terminal.update(|state| state.end(Ended::of(session, status, state.has_exited())));
-            self.remove_unused();
-        }
+        self.remove_unused();
+        text.map(|text| (id.clone(), text))
     }
 
     fn find(&self, id: &SessionId) -> Option<Arc<Terminal>> {

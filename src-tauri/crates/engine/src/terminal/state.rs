@@ -1,5 +1,6 @@
 //! The state of one session's terminal. It does no I/O, and is given the time.
 
+use std::mem;
 use std::time::Duration;
 
 use smoor_api::{TerminalBytes, TerminalSize, TerminalTraits, TerminalUpdate};
@@ -145,15 +146,15 @@ impl TerminalState {
         self.standing = standing;
     }
 
-    /// Ends the terminal. Its clients are told once the last of its output has been read.
-    pub(super) fn end(&mut self, ended: Ended) {
+    /// Ends the terminal. Its clients are told once the last of its output has been read, and are
+    /// given the held text. If there is no client, this returns that text for the caller to keep.
+    pub(super) fn end(&mut self, ended: Ended) -> Option<String> {
         self.advance_process(self.screens.latest().id(), ProcessPhase::Frozen);
         self.ending.get_or_insert(ended);
-    }
-
-    /// Returns the held text, unless a client is attached, which is given that text at the end.
-    pub(super) fn unattended_text(&self) -> Option<String> {
-        self.held.text().filter(|_| self.clients.is_empty())
+        if !self.clients.is_empty() {
+            return None;
+        }
+        mem::take(&mut self.held).text()
     }
 
     pub(super) fn has_ended(&self) -> bool {
@@ -356,6 +357,11 @@ impl TerminalState {
     }
 
     // The keys
+
+    /// Pastes text into the UI's message field once that takes keys, and does not send it.
+    pub(super) fn paste_draft(&mut self, text: &str) {
+        self.held.prepend_draft(text);
+    }
 
     pub(super) fn has_room_for_input(&self) -> bool {
         let unread = self.process.as_ref().map_or(0, Process::waiting_bytes);

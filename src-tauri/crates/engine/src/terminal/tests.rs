@@ -253,8 +253,8 @@ fn text_that_no_agent_has_got_is_handed_back_when_the_terminal_ends() {
     let mut fixture = Fixture::new();
     let mut client = fixture.attach("stays", 9, 80);
     fixture.press(&client, "one\rtwo");
-    assert_eq!(fixture.state.unattended_text(), None);
-    fixture.update(|state| state.end(Ended::new(EndReason::Closed, "")));
+    let unsent = fixture.update(|state| state.end(Ended::new(EndReason::Closed, "")));
+    assert_eq!(unsent, None);
     let handed_back = [
         "$ run",
         "The agent did not get what you typed:",
@@ -262,9 +262,18 @@ fn text_that_no_agent_has_got_is_handed_back_when_the_terminal_ends() {
         "two",
     ];
     assert_eq!(fixture.shown(&mut client), handed_back);
+}
 
+#[test]
+fn a_terminal_that_ends_without_a_client_gives_up_its_text_once() {
+    let mut fixture = Fixture::new();
+    let client = fixture.attach("leaves", 9, 80);
+    fixture.press(&client, "one\rtwo");
     fixture.update(|state| state.detach(client.name));
-    assert_eq!(fixture.state.unattended_text().unwrap(), "one\ntwo");
+    for expected in [Some("one\ntwo"), None] {
+        let unsent = fixture.update(|state| state.end(Ended::new(EndReason::Closed, "")));
+        assert_eq!(unsent.as_deref(), expected);
+    }
 }
 
 #[test]

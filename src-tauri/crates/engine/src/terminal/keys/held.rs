@@ -139,6 +139,14 @@ impl HeldKeys {
         self.pause = None;
     }
 
+    /// Puts text that was typed earlier in front of the held keys. The user has not seen that text
+    /// in the message field, so nothing that is held is sent.
+    pub(in crate::terminal) fn prepend_draft(&mut self, text: &str) {
+        self.steps.push_front(Step::Text(text.as_bytes().to_vec()));
+        self.size += text.len();
+        self.keep_as_draft();
+    }
+
     /// Notes that the UI has written to its screen.
     pub(in crate::terminal) fn note_output(&mut self, now: Instant) {
         if let Some(pause) = self.pause.as_mut().filter(|pause| !pause.has_seen_echo) {
