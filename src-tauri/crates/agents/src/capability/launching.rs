@@ -107,6 +107,9 @@ pub struct CodecOutput {
     /// Whether the terminal UI now accepts keys and shows no dialog, so that the keys which were
     /// pressed earlier can be delivered.
     pub is_ui_ready: bool,
+    /// A stored draft that the codec cannot put back by itself. The caller pastes it into the
+    /// terminal UI without sending it, and deletes the stored copy.
+    pub draft_to_paste: Option<String>,
     /// The time after which to call [`Codec::handle_timeout`]. It replaces a time that is pending.
     pub timeout: Option<Duration>,
     /// Whether the codec has finished [preparing](Codec::prepare_to_stop) the process's stop.

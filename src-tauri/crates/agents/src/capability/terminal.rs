@@ -104,7 +104,7 @@ pub struct TerminalContext {
     pub environment: Environment,
     /// See [`InteractiveUse::prompt`]. The list is empty in all but the first launch.
     pub prompt: Vec<String>,
-    /// The unsent text that the session's last terminal process reported.
+    /// The unsent text that is stored for the session's terminal.
     pub draft: String,
 }
 

@@ -319,11 +319,26 @@ impl HostTask {
             }
         }
         // Held keys can start a turn, so they wait until the open conversation is confirmed.
-        if self.confirmed_pid.is_some()
-            && let Some(ui) = &self.ui
-            && mem::take(&mut out.is_ui_ready)
-        {
+        if self.confirmed_pid.is_some() {
+            self.release_held_keys(out).await;
+        }
+    }
+
+    /// Lets the held keys reach a UI that has become ready, behind any draft that is to be pasted.
+    async fn release_held_keys(&mut self, out: &mut CodecOutput) {
+        let Some(ui) = &mut self.ui else {
+            return;
+        };
+        let draft = out.draft_to_paste.take();
+        if let Some(text) = &draft {
+            ui.paste_draft(text);
+        }
+        if mem::take(&mut out.is_ui_ready) {
             ui.set_ready();
+        }
+        // The terminal has the draft now, and gives it back if it ends before the paste.
+        if draft.is_some() {
+            self.draft.save(&self.launch.id, "").await;
         }
     }
 

@@ -106,6 +106,11 @@ impl TerminalUi {
         self.pty.set_ready();
     }
 
+    /// Pastes text into the UI's message field once that takes keys, and does not send it.
+    pub(super) fn paste_draft(&self, text: &str) {
+        self.pty.paste_draft(text);
+    }
+
     /// Freezes the screen and holds further keys, because the UI has ended or is about to.
     pub(super) fn finish(&self, ending: Ending) {
         self.pty.finish(ending);

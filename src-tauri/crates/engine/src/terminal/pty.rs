@@ -99,6 +99,11 @@ impl Pty {
         self.advance(ProcessPhase::Ready);
     }
 
+    /// Pastes text into the UI's message field once that takes keys, and does not send it.
+    pub(crate) fn paste_draft(&self, text: &str) {
+        self.terminal.update(|state| state.paste_draft(text));
+    }
+
     /// Makes the screen final, and holds all further keys. Only the first call has an effect.
     pub(crate) fn finish(&self, ending: Ending) {
         self.advance(match ending {

@@ -277,6 +277,21 @@ fn a_terminal_that_ends_without_a_client_gives_up_its_text_once() {
 }
 
 #[test]
+fn a_pasted_draft_comes_before_the_held_text_and_neither_is_sent() {
+    let mut fixture = Fixture::new();
+    let client = fixture.attach("only", 5, 80);
+    fixture.start();
+    fixture.output(ALTERNATE_SCREEN);
+    fixture.press(&client, " more\r");
+    fixture.update(|state| state.paste_draft("one\ntwo"));
+    assert_eq!(fixture.input_after(0), "");
+    fixture.become_ready();
+    assert_eq!(fixture.input_after(0), "\x1b[200~one\ntwo\x1b[201~");
+    assert_eq!(fixture.input_after(2000), "\x1b[200~ more\x1b[201~");
+    assert_eq!(fixture.input_after(5000), "");
+}
+
+#[test]
 fn a_dialog_that_the_agent_does_not_report_can_be_answered_after_a_while() {
     let mut fixture = Fixture::new();
     let client = fixture.attach("only", 5, 80);

@@ -1,6 +1,7 @@
 //! The codec of a terminal session. It starts the UI, and adds what only the terminal shows to the
 //! events of the app-server's protocol: the UI's dialogs, and whether it may hold a draft.
 
+use std::mem;
 use std::process::Command;
 use std::time::Duration;
 
@@ -30,6 +31,8 @@ pub(super) struct TerminalCodec {
     status: UiStatus,
     keys: KeyReader,
     draft: DraftTracker,
+    /// The stored draft, until the UI is ready to have it pasted.
+    stored_draft: String,
     /// Whether a prompt that stands for a dialog of the UI is open on the board.
     has_dialog_prompt: bool,
     /// Whether the board has last been told that the UI may hold a draft.
@@ -39,7 +42,12 @@ pub(super) struct TerminalCodec {
 }
 
 impl TerminalCodec {
-    pub(super) fn new(protocol: SharedProtocol, ui: Command, opens_picker: bool) -> Self {
+    pub(super) fn new(
+        protocol: SharedProtocol,
+        ui: Command,
+        opens_picker: bool,
+        stored_draft: String,
+    ) -> Self {
         Self {
             protocol,
             ui: Some(ui),
@@ -47,6 +55,7 @@ impl TerminalCodec {
             status: UiStatus::default(),
             keys: KeyReader::default(),
             draft: DraftTracker::default(),
+            stored_draft,
             has_dialog_prompt: false,
             is_held: false,
             is_ui_ready: false,
@@ -133,6 +142,9 @@ impl TerminalCodec {
             out.is_ui_ready = true;
             self.protocol.send_first_input(out);
         }
+        if self.is_ui_ready && !self.is_stopping && !self.stored_draft.is_empty() {
+            out.draft_to_paste = Some(mem::take(&mut self.stored_draft));
+        }
     }
 }
 
@@ -168,6 +180,11 @@ impl Codec for TerminalCodec {
             TerminalEvent::Status(payload) => self.on_status(self.status.after(&payload), out),
             TerminalEvent::Typed(input) => self.on_typed(&input, out),
         }
+        self.report(out);
+    }
+
+    fn restore_draft(&mut self, draft: String, out: &mut CodecOutput) {
+        self.stored_draft.insert_str(0, &draft);
         self.report(out);
     }
 

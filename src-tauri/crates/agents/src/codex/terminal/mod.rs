@@ -77,7 +77,8 @@ impl TerminalLauncher for Codex {
             first_input: first_use.input(&launch.folder),
         };
         let protocol = SharedProtocol::new(self.protocol(launch, transcript, trust)?, overrides);
-        let codec = Box::new(TerminalCodec::new(protocol, ui, first_use.opens_picker()));
+        let (opens_picker, draft) = (first_use.opens_picker(), context.draft.clone());
+        let codec = Box::new(TerminalCodec::new(protocol, ui, opens_picker, draft));
         Ok(TerminalPlan::Server { server, codec })
     }
 }

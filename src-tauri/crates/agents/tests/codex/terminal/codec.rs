@@ -190,6 +190,19 @@ fn no_draft_is_held_after_ordinary_use() {
 }
 
 #[test]
+fn a_stored_draft_is_pasted_once_and_only_into_a_ui_that_is_ready() {
+    let mut codex = FakeCodex::starting(json!({}));
+    codex.codec.restore_draft("early".into(), &mut codex.out);
+    assert_eq!(codex.out.draft_to_paste, None);
+
+    let mut codex = FakeCodex::ready();
+    codex.codec.restore_draft("saved".into(), &mut codex.out);
+    assert_eq!(codex.out.draft_to_paste.take().as_deref(), Some("saved"));
+    codex.status("state=working");
+    assert_eq!(codex.out.draft_to_paste, None);
+}
+
+#[test]
 fn a_dialog_becomes_a_terminal_prompt_unless_a_request_stands_for_it() {
     let mut codex = FakeCodex::starting(json!({"requiresOpenaiAuth": true}));
     assert!(codex.has_terminal_prompt());
