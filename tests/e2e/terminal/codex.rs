@@ -158,8 +158,6 @@ async fn a_plan_and_a_question_leave_the_card_when_they_are_answered_in_the_term
     rig.send(id, "ask").await;
     pane.wait_until("the question", has_prompt).await;
     pane.shows("Which colour?").await;
-    // Smoor holds the keys that come just after a prompt has appeared, and reports no end of that.
-    tokio::time::sleep(std::time::Duration::from_secs(1)).await;
     pane.say("Neither").await;
     pane.wait_until("the question to go", is_settled).await;
 }

@@ -1,6 +1,6 @@
 //! What a terminal needs to know about its session from the board.
 
-use smoor_core::agent::PromptKind;
+use smoor_core::agent::{Prompt, PromptKind};
 use smoor_core::board::Session;
 use smoor_core::session::{Interface, Phase, State};
 
@@ -10,7 +10,7 @@ pub(super) struct Standing {
     pub(super) stage: Stage,
     /// Whether the session's interface is chat.
     pub(super) is_chat: bool,
-    /// Whether the agent is waiting for the answer to a prompt of any kind.
+    /// Whether the agent has a prompt open that a key could answer.
     pub(super) has_prompt: bool,
     /// Whether the agent's UI shows a dialog that can be answered only in the terminal.
     pub(super) has_dialog: bool,
@@ -56,7 +56,7 @@ impl Standing {
         Self {
             stage: Stage::of(session),
             is_chat: session.interface() == Interface::Chat,
-            has_prompt: !session.prompts().is_empty(),
+            has_prompt: session.prompts().iter().any(takes_keys),
             has_dialog: prompts.any(|prompt| prompt.kind == PromptKind::Terminal),
         }
     }
@@ -113,6 +113,12 @@ impl Stage {
             Self::External => "This session is open outside Smoor.".to_owned(),
         }
     }
+}
+
+/// Whether a terminal UI shows `prompt` in a dialog. A question that the user's next message answers
+/// leaves the keys to the message field.
+fn takes_keys(prompt: &Prompt) -> bool {
+    !(prompt.kind == PromptKind::Question && prompt.by_message)
 }
 
 /// Returns why a session has stopped or did not start, if its card says so.
