@@ -17,6 +17,9 @@ use super::standing::{Stage, Standing};
 
 /// The shortest time between two reports to the board that the user is typing.
 const TYPING_REPORT_INTERVAL: Duration = Duration::from_secs(1);
+/// How long the status line says that a key was kept from a dialog. The line covers the dialog's
+/// last row, so it does not stay.
+const EARLY_KEY_NOTICE_TIME: Duration = Duration::from_secs(2);
 
 /// One session's terminal: its screens, its clients, its process and the keys that wait for that.
 ///
@@ -32,6 +35,8 @@ pub(super) struct TerminalState {
     has_exited: bool,
     held: HeldKeys,
     last_held_key: Option<Instant>,
+    /// Until when the status line says that a key came too early for the open dialog.
+    early_key_notice: Option<Instant>,
     last_typing_report: Option<Instant>,
     /// Whether a request to start the session's UI is under way.
     is_waking: bool,
@@ -63,6 +68,7 @@ impl TerminalState {
             has_exited: false,
             held: HeldKeys::default(),
             last_held_key: None,
+            early_key_notice: None,
             last_typing_report: None,
             is_waking: false,
             wake_refusal: None,
@@ -92,6 +98,10 @@ impl TerminalState {
             // The user will not expect a message to be sent whenever the session next runs.
             self.held.keep_as_draft();
         }
+        let has_dialog = self.process.as_ref().is_some_and(Process::has_dialog);
+        self.early_key_notice = self
+            .early_key_notice
+            .filter(|until| has_dialog && now < *until);
         self.status = self.status_line();
         let scene = self.screens.scene(self.status.as_deref());
         for view in self.clients.views() {
@@ -105,18 +115,20 @@ impl TerminalState {
     }
 
     fn status_line(&self) -> Option<String> {
-        if self.gate() != Gate::Closed || self.has_exited {
+        let is_closed = self.gate() == Gate::Closed;
+        if self.has_exited || (!is_closed && self.early_key_notice.is_none()) {
             return None;
         }
         let stage = &self.standing.stage;
         let mut line = match &self.wake_refusal {
+            _ if !is_closed => "Your keys came too early for this dialog.".to_owned(),
             _ if self.is_waking && stage.is_at_rest() => Stage::Starting.status_line(),
             Some(refusal) => format!("{refusal} Press any key to try again."),
             None => stage.status_line(),
         };
         if self.held.has_message() {
             line.push_str(" What you have typed is kept.");
-            if self.process.as_ref().is_some_and(Process::is_overdue) {
+            if is_closed && self.process.as_ref().is_some_and(Process::is_overdue) {
                 line.push_str(" To answer a dialog, first discard it with Ctrl+C.");
             }
         }
@@ -277,12 +289,15 @@ impl TerminalState {
     /// Returns `None` if a newer process has taken over the terminal.
     pub(super) fn pty_work(&mut self, screen: ScreenId, input: &mut Vec<u8>) -> Option<PtyWork> {
         let delivery = self.held.deadline().filter(|_| self.gate() == Gate::Open);
-        let size = self.screens.latest().grid().size();
+        let (size, notice) = (self.screens.latest().grid().size(), self.early_key_notice);
         let process = self.process_of(screen)?;
         if input.is_empty() {
             *input = process.take_input();
         }
-        let deadline = process.deadline().into_iter().chain(delivery).min();
+        let deadline = [process.deadline(), delivery, notice]
+            .into_iter()
+            .flatten()
+            .min();
         Some(PtyWork { size, deadline })
     }
 
@@ -397,6 +412,7 @@ impl TerminalState {
         let is_typed = keys.iter().any(Key::is_typed);
         if is_typed {
             self.clients.give_lead(attachment);
+            self.early_key_notice = None;
         }
         let (gate, last_held_key) = (self.gate(), self.last_held_key);
         let client = self.clients.get_mut(attachment);
@@ -412,6 +428,7 @@ impl TerminalState {
             }
             _ if is_typed => {
                 self.last_held_key = Some(now);
+                self.early_key_notice = Some(now + EARLY_KEY_NOTICE_TIME);
                 for key in keys {
                     self.held.hold(key);
                 }

@@ -233,6 +233,31 @@ fn keys_that_were_typed_ahead_of_an_attach_do_not_answer_an_open_prompt() {
 }
 
 #[test]
+fn a_status_line_says_for_a_while_that_keys_were_kept_from_a_prompt() {
+    const NOTICE: &str = "Your keys came too early for this dialog. What you have typed is kept.";
+    for is_answered in [false, true] {
+        let mut fixture = Fixture::new();
+        let mut client = fixture.attach("only", 5, 80);
+        fixture.start();
+        fixture.become_ready();
+        fixture.output(&format!(
+            "{ALTERNATE_SCREEN}Allow?\x1b]7501;state=blocked\x07"
+        ));
+        fixture.press(&client, "y");
+        assert_eq!(fixture.input_after(600), "");
+        assert_eq!(fixture.shown(&mut client), ["Allow?", NOTICE]);
+
+        if is_answered {
+            fixture.press(&client, "n");
+            assert_eq!(fixture.input_after(0), "n");
+        } else {
+            assert_eq!(fixture.input_after(1400), "");
+        }
+        assert_eq!(fixture.shown(&mut client), ["Allow?"]);
+    }
+}
+
+#[test]
 fn a_message_that_is_typed_across_a_slow_start_arrives_whole() {
     let mut fixture = Fixture::new();
     let client = fixture.attach("only", 5, 80);
