@@ -214,6 +214,44 @@ async fn a_draft_prevents_a_park_and_a_wake_keeps_the_history_and_what_was_chose
 }
 
 #[tokio::test]
+async fn text_that_was_held_when_the_session_was_closed_comes_back_unsent() {
+    let rig = Rig::for_terminals().await;
+    rig.configure("pool.max_processes = 1");
+    let _engine = rig.serve().await;
+    let pane = run(&rig, &[]).await;
+    let id = pane.id.as_str();
+    pane.say("one").await;
+    pane.wait_until("the session to rest", is_at_rest).await;
+    rig.session(&["park", id]).await;
+    pane.shows("Parked.").await;
+
+    // A turn occupies the only slot, so that the text stays held.
+    let gate = rig.model.hold("occupy", "working", "");
+    let busy = rig.session(&["new", "--agent", "claude", "occupy"]).await;
+    rig.wait_for_session(busy.id.as_str(), |session| session.in_turn)
+        .await;
+    pane.paste("half a thought").await;
+    pane.shows("Waiting for a free slot").await;
+    pane.shows("What you have typed is kept.").await;
+    pane.close().await;
+    rig.wait_for_board("the terminal to detach", |board| {
+        let status = board.status.as_ref()?;
+        (status.attached_terminals == 0).then_some(())
+    })
+    .await;
+    rig.session(&["close", id]).await;
+    gate.open();
+    rig.wait_for_session(busy.id.as_str(), |session| !session.in_turn)
+        .await;
+
+    let restored = Pane::attach(&rig, id).await;
+    restored.shows("› half a thought").await;
+    restored.wait_until("the draft to hold", holds_draft).await;
+    rig.send(id, "two").await;
+    assert_eq!(request_for(&rig, "two").prompts(), ["one", "two"]);
+}
+
+#[tokio::test]
 async fn the_users_flags_profile_and_prompt_take_effect_and_a_resume_can_narrow_them() {
     let rig = Rig::for_terminals().await;
     let profile =
