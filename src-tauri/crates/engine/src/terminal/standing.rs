@@ -115,8 +115,8 @@ impl Stage {
     }
 }
 
-/// Whether a terminal UI shows `prompt` in a dialog. A question that the user's next message answers
-/// leaves the keys to the message field.
+/// Whether a terminal UI shows `prompt` in a dialog. A question that the user's next message
+/// answers leaves the keys to the message field.
 fn takes_keys(prompt: &Prompt) -> bool {
     !(prompt.kind == PromptKind::Question && prompt.by_message)
 }
