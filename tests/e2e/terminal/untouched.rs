@@ -49,10 +49,10 @@ async fn closing_an_untouched_terminal_removes_its_card_and_worktree_and_keeps_i
         (!worktree.exists()).then_some(())
     })
     .await;
-    let draft = rig
-        .client()
-        .await
-        .call(DraftRequest { key: "new".into() })
-        .await;
-    assert_eq!(draft.unwrap().text, "half a thought");
+    let client = rig.client().await;
+    poll_until("the draft to be moved", async || {
+        let draft = client.call(DraftRequest { key: "new".into() }).await;
+        (draft.unwrap().text == "half a thought").then_some(())
+    })
+    .await;
 }
