@@ -11,7 +11,7 @@ use smoor_core::tasks::Task;
 use smoor_core::warm::PING_TEXT;
 use smoor_testkit::{ModelRequest, Reply, wait_until_ended};
 
-use super::{Pane, is_running};
+use super::{Pane, is_running, request_for};
 use crate::rig::Rig;
 use crate::spending::budgets::harmless_command;
 
@@ -20,13 +20,6 @@ const APPROVAL: &str = "Would you like to run the following command?";
 /// Runs Codex in a pane with these arguments.
 async fn run<'a>(rig: &'a Rig, arguments: &[&str]) -> Pane<'a> {
     Pane::start(rig, &[&["run", "codex", "--"], arguments].concat()).await
-}
-
-/// Returns the latest request whose newest message is `prompt`.
-fn request_for(rig: &Rig, prompt: &str) -> ModelRequest {
-    let mut requests = rig.model.requests().into_iter();
-    let request = requests.rfind(|request| request.newest_prompt().as_deref() == Some(prompt));
-    request.unwrap_or_else(|| panic!("the model was never sent \"{prompt}\""))
 }
 
 /// Returns the sandbox that Codex has last told the model about.
@@ -165,8 +158,6 @@ async fn a_plan_and_a_question_leave_the_card_when_they_are_answered_in_the_term
     rig.send(id, "ask").await;
     pane.wait_until("the question", has_prompt).await;
     pane.shows("Which colour?").await;
-    // Smoor holds the keys that come just after a prompt has appeared, and reports no end of that.
-    tokio::time::sleep(std::time::Duration::from_secs(1)).await;
     pane.say("Neither").await;
     pane.wait_until("the question to go", is_settled).await;
 }
@@ -220,6 +211,44 @@ async fn a_draft_prevents_a_park_and_a_wake_keeps_the_history_and_what_was_chose
         ["one", "two", "three"]
     );
     assert_eq!(settings(&rig), settings_before);
+}
+
+#[tokio::test]
+async fn text_that_was_held_when_the_session_was_closed_comes_back_unsent() {
+    let rig = Rig::for_terminals().await;
+    rig.configure("pool.max_processes = 1");
+    let _engine = rig.serve().await;
+    let pane = run(&rig, &[]).await;
+    let id = pane.id.as_str();
+    pane.say("one").await;
+    pane.wait_until("the session to rest", is_at_rest).await;
+    rig.session(&["park", id]).await;
+    pane.shows("Parked.").await;
+
+    // A turn occupies the only slot, so that the text stays held.
+    let gate = rig.model.hold("occupy", "working", "");
+    let busy = rig.session(&["new", "--agent", "claude", "occupy"]).await;
+    rig.wait_for_session(busy.id.as_str(), |session| session.in_turn)
+        .await;
+    pane.paste("half a thought").await;
+    pane.shows("Waiting for a free slot").await;
+    pane.shows("What you have typed is kept.").await;
+    pane.close().await;
+    rig.wait_for_board("the terminal to detach", |board| {
+        let status = board.status.as_ref()?;
+        (status.attached_terminals == 0).then_some(())
+    })
+    .await;
+    rig.session(&["close", id]).await;
+    gate.open();
+    rig.wait_for_session(busy.id.as_str(), |session| !session.in_turn)
+        .await;
+
+    let restored = Pane::attach(&rig, id).await;
+    restored.shows("› half a thought").await;
+    restored.wait_until("the draft to hold", holds_draft).await;
+    rig.send(id, "two").await;
+    assert_eq!(request_for(&rig, "two").prompts(), ["one", "two"]);
 }
 
 #[tokio::test]

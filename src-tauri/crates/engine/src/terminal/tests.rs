@@ -233,6 +233,31 @@ fn keys_that_were_typed_ahead_of_an_attach_do_not_answer_an_open_prompt() {
 }
 
 #[test]
+fn a_status_line_says_for_a_while_that_keys_were_kept_from_a_prompt() {
+    const NOTICE: &str = "Your keys came too early for this dialog. What you have typed is kept.";
+    for is_answered in [false, true] {
+        let mut fixture = Fixture::new();
+        let mut client = fixture.attach("only", 5, 80);
+        fixture.start();
+        fixture.become_ready();
+        fixture.output(&format!(
+            "{ALTERNATE_SCREEN}Allow?\x1b]7501;state=blocked\x07"
+        ));
+        fixture.press(&client, "y");
+        assert_eq!(fixture.input_after(600), "");
+        assert_eq!(fixture.shown(&mut client), ["Allow?", NOTICE]);
+
+        if is_answered {
+            fixture.press(&client, "n");
+            assert_eq!(fixture.input_after(0), "n");
+        } else {
+            assert_eq!(fixture.input_after(1400), "");
+        }
+        assert_eq!(fixture.shown(&mut client), ["Allow?"]);
+    }
+}
+
+#[test]
 fn a_message_that_is_typed_across_a_slow_start_arrives_whole() {
     let mut fixture = Fixture::new();
     let client = fixture.attach("only", 5, 80);
@@ -253,8 +278,8 @@ fn text_that_no_agent_has_got_is_handed_back_when_the_terminal_ends() {
     let mut fixture = Fixture::new();
     let mut client = fixture.attach("stays", 9, 80);
     fixture.press(&client, "one\rtwo");
-    assert_eq!(fixture.state.unattended_text(), None);
-    fixture.update(|state| state.end(Ended::new(EndReason::Closed, "")));
+    let unsent = fixture.update(|state| state.end(Ended::new(EndReason::Closed, "")));
+    assert_eq!(unsent, None);
     let handed_back = [
         "$ run",
         "The agent did not get what you typed:",
@@ -262,9 +287,33 @@ fn text_that_no_agent_has_got_is_handed_back_when_the_terminal_ends() {
         "two",
     ];
     assert_eq!(fixture.shown(&mut client), handed_back);
+}
 
+#[test]
+fn a_terminal_that_ends_without_a_client_gives_up_its_text_once() {
+    let mut fixture = Fixture::new();
+    let client = fixture.attach("leaves", 9, 80);
+    fixture.press(&client, "one\rtwo");
     fixture.update(|state| state.detach(client.name));
-    assert_eq!(fixture.state.unattended_text().unwrap(), "one\ntwo");
+    for expected in [Some("one\ntwo"), None] {
+        let unsent = fixture.update(|state| state.end(Ended::new(EndReason::Closed, "")));
+        assert_eq!(unsent.as_deref(), expected);
+    }
+}
+
+#[test]
+fn a_pasted_draft_comes_before_the_held_text_and_neither_is_sent() {
+    let mut fixture = Fixture::new();
+    let client = fixture.attach("only", 5, 80);
+    fixture.start();
+    fixture.output(ALTERNATE_SCREEN);
+    fixture.press(&client, " more\r");
+    fixture.update(|state| state.paste_draft("one\ntwo"));
+    assert_eq!(fixture.input_after(0), "");
+    fixture.become_ready();
+    assert_eq!(fixture.input_after(0), "\x1b[200~one\ntwo\x1b[201~");
+    assert_eq!(fixture.input_after(2000), "\x1b[200~ more\x1b[201~");
+    assert_eq!(fixture.input_after(5000), "");
 }
 
 #[test]
