@@ -24,6 +24,13 @@ pub(super) fn for_chat(options: &[String]) -> Vec<String> {
     without(options, &TERMINAL_ONLY_FLAGS)
 }
 
+/// Whether the options ask Claude Code to begin its conversation in a new git worktree.
+pub(super) fn wants_worktree(options: &[String]) -> bool {
+    options
+        .iter()
+        .any(|option| flag_of(option) == WORKTREE_FLAG)
+}
+
 /// Returns the options with which the terminal UI resumes a conversation. A resumed conversation
 /// returns to its worktree without being told.
 pub(super) fn for_resume(options: &[String]) -> Vec<String> {
@@ -54,9 +61,10 @@ pub(super) fn parse_settings(text: &str) -> Option<Value> {
 }
 
 fn without(options: &[String], flags: &[&str]) -> Vec<String> {
-    let is_kept = |option: &&String| {
-        let flag = option.split('=').next().unwrap_or_default();
-        !flags.contains(&flag)
-    };
+    let is_kept = |option: &&String| !flags.contains(&flag_of(option));
     options.iter().filter(is_kept).cloned().collect()
+}
+
+fn flag_of(option: &str) -> &str {
+    option.split('=').next().unwrap_or_default()
 }

@@ -298,6 +298,22 @@ fn the_users_settings_stay_in_force_and_a_worktree_is_made_only_once() {
 }
 
 #[test]
+fn a_conversation_that_is_to_begin_in_a_worktree_does_not_begin_in_chat() {
+    let refusal_in_chat = |opening: Opening, line: &str| {
+        let mut launch = support::launch("claude", "s", Path::new("/shop"), opening);
+        launch.terminal_options = interactive(line).options;
+        let hosted = claude().launcher().host(&launch, None, &BTreeMap::new());
+        hosted.err().map(|refusal| refusal.to_string())
+    };
+    for line in ["-w", "--worktree fix"] {
+        let refusal = refusal_in_chat(Opening::New, line).unwrap();
+        assert!(refusal.contains("Switch to the terminal"), "{refusal}");
+        assert_eq!(refusal_in_chat(RESUME, line), None);
+    }
+    assert_eq!(refusal_in_chat(Opening::New, "--verbose"), None);
+}
+
+#[test]
 fn a_silent_start_is_a_dialog_and_a_late_plugin_turns_the_features_back_on() {
     let mut ui = ScriptedUi::launch("");
     let query = TerminalEvent::Status("?".to_owned());

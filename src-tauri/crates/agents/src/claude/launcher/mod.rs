@@ -16,7 +16,7 @@ use smoor_core::{Refusal, SessionId};
 use self::command::CommandBuilder;
 use super::layout::ClaudeLayout;
 use super::protocol::{ClaudeCodec, CodecOptions};
-use super::{HOME_VARIABLE, ID, NAME, agent_info, modes};
+use super::{HOME_VARIABLE, ID, NAME, agent_info, modes, options};
 use crate::common::program;
 use crate::{AgentLauncher, Codec, Environment, open_transcript};
 
@@ -157,6 +157,7 @@ impl AgentLauncher for ClaudeLauncher {
         transcript: Option<&Path>,
         environment: &Environment,
     ) -> Result<(Command, Box<dyn Codec>), Refusal> {
+        check_needs_no_worktree(launch)?;
         let chosen_mode = launch.permission_mode.as_deref();
         let restored_mode = match (chosen_mode, transcript) {
             (None, Some(transcript)) => mode_to_restore(transcript)?,
@@ -198,6 +199,21 @@ impl AgentLauncher for ClaudeLauncher {
         command.args(["attach", job]);
         Ok(Some(command))
     }
+}
+
+/// Fails if a conversation that is to begin in Claude Code's own worktree would begin in chat.
+/// Smoor can follow only the terminal UI into that worktree, so the agent would otherwise work in
+/// the very checkout that the user wanted to protect.
+fn check_needs_no_worktree(launch: &Launch) -> Result<(), Refusal> {
+    if launch.opening == Opening::New && options::wants_worktree(&launch.terminal_options) {
+        return Err(Refusal::Unsupported(
+            "This session is to work in a worktree, which Claude Code enters only in the \
+             terminal. Switch to the terminal and send the first message there. After that, you \
+             can use Chat."
+                .to_owned(),
+        ));
+    }
+    Ok(())
 }
 
 fn mode_to_restore(transcript: &Path) -> Result<Option<String>, Refusal> {
