@@ -355,3 +355,24 @@ async fn at_the_cap_it_waits_for_a_slot_and_then_sends_its_first_message() {
     waiting.shows("Reply to: one").await;
     assert_eq!(rig.show(busy.id.as_str()).await.state, State::Parked);
 }
+
+#[tokio::test]
+async fn ctrl_c_while_it_waits_for_a_slot_discards_its_first_message() {
+    let rig = Rig::for_terminals().await;
+    rig.configure("pool.max_processes = 1");
+    let _engine = rig.serve().await;
+    let gate = rig.model.hold("slow", "So far", ".");
+    rig.session(&["new", "--agent", "codex", "slow"]).await;
+
+    let waiting = rig.smoorctl_in_pane(&["run", "claude", "--", "one"]).await;
+    waiting.shows("slot").await;
+    waiting.press("C-c").await;
+    // Keys arrive in order, so the engine has seen Ctrl+C once it reports the text.
+    waiting.type_text("two").await;
+    waiting.shows("What you have typed is kept").await;
+    waiting.press("Enter").await;
+
+    gate.open();
+    waiting.shows("Reply to: two").await;
+    assert!(rig.model.take_requests("one").is_empty());
+}

@@ -6,7 +6,8 @@
 //! between any two of a handler's steps.
 //!
 //! [`Handlers::call`] is the dispatcher. Each of the other files holds the handlers for one topic,
-//! except `board_access`, `folders`, `mentions` and `message`, which hold what they share.
+//! except `board_access`, `first_messages`, `folders`, `mentions` and `message`, which hold what
+//! they share.
 
 mod board_access;
 mod choices;
@@ -15,6 +16,7 @@ mod detached;
 mod doctor;
 mod drafts;
 mod editor;
+mod first_messages;
 mod folders;
 mod mentions;
 mod message;
@@ -49,6 +51,7 @@ use self::detached::DetachedHandlers;
 use self::doctor::DoctorHandler;
 use self::drafts::DraftHandlers;
 use self::editor::EditorHandler;
+use self::first_messages::FirstMessages;
 use self::folders::Folders;
 use self::projects::{ProjectHandlers, ProjectScopes};
 use self::queries::QueryHandlers;
@@ -112,6 +115,7 @@ pub(crate) struct Handlers {
 
 impl Handlers {
     pub(crate) fn new(dependencies: &Dependencies) -> Self {
+        let first_messages = FirstMessages::new(dependencies.callers.clone());
         Self {
             choices: ChoiceHandlers::new(dependencies),
             conversations: ConversationHandlers::new(dependencies),
@@ -124,14 +128,14 @@ impl Handlers {
             queries: QueryHandlers::new(dependencies),
             quit: QuitHandler::new(dependencies),
             restore: RestoreHandlers::new(dependencies),
-            run: RunHandlers::new(dependencies),
+            run: RunHandlers::new(dependencies, first_messages.clone()),
             search: SearchHandler::new(dependencies),
             sessions: SessionHandlers::new(dependencies),
             settings: SettingsHandlers::new(dependencies),
             spend: SpendHandlers::new(dependencies),
             start: StartHandler::new(dependencies),
             streams: StreamHandlers::new(dependencies),
-            terminals: TerminalHandlers::new(dependencies),
+            terminals: TerminalHandlers::new(dependencies, first_messages),
         }
     }
 

@@ -8,13 +8,14 @@ use futures_util::future::OptionFuture;
 use smoor_api::{
     ApiError, AttachRequest, Request, ResizeTerminalRequest, TerminalInputRequest, TerminalUpdate,
 };
+use smoor_core::SessionId;
 use smoor_core::board::Action;
 use smoor_core::session::Interface;
 use smoor_system::tasks::join;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
-use super::{BoardAccess, Dependencies, require_terminals, usage};
+use super::{BoardAccess, Dependencies, FirstMessages, require_terminals, usage};
 use crate::callers::{Caller, Callers};
 use crate::server::{RequestReader, StreamWriter};
 use crate::terminal::{Attachment, Controls, Terminals, Wake};
@@ -22,14 +23,16 @@ use crate::terminal::{Attachment, Controls, Terminals, Wake};
 pub(crate) struct TerminalHandlers {
     board: Arc<BoardAccess>,
     callers: Callers,
+    first_messages: FirstMessages,
     terminals: Terminals,
 }
 
 impl TerminalHandlers {
-    pub(super) fn new(dependencies: &Dependencies) -> Self {
+    pub(super) fn new(dependencies: &Dependencies, first_messages: FirstMessages) -> Self {
         Self {
             board: Arc::new(BoardAccess::new(dependencies)),
             callers: dependencies.callers.clone(),
+            first_messages,
             terminals: dependencies.terminals.clone(),
         }
     }
@@ -45,8 +48,8 @@ impl TerminalHandlers {
         // again.
         stream.allow_stalling();
         let should_wake = request.wake;
-        let attachment = match self.open(request).await {
-            Ok(attachment) => attachment,
+        let (id, attachment) = match self.open(request).await {
+            Ok(opened) => opened,
             Err(error) => return stream.fail(error).await,
         };
         let controls = attachment.controls().clone();
@@ -66,7 +69,7 @@ impl TerminalHandlers {
         let (failure, failed) = oneshot::channel();
         let serving = async {
             let outcome = tokio::select! {
-                served = self.serve_requests(requests) => served,
+                served = self.serve_requests(&id, requests) => served,
                 error = refused_wake => Err(error),
             };
             if let Err(error) = outcome {
@@ -95,7 +98,8 @@ impl TerminalHandlers {
         Ok(())
     }
 
-    async fn open(&self, request: AttachRequest) -> Result<Attachment, ApiError> {
+    /// Attaches a client, and returns the session's current id together with the attachment.
+    async fn open(&self, request: AttachRequest) -> Result<(SessionId, Attachment), ApiError> {
         require_terminals()?;
         let id = self.board.resolve(&request.id).await?;
         // A session keeps the environment that it was run in, with its keys and its PATH.
@@ -111,21 +115,34 @@ impl TerminalHandlers {
         // A client that has asked by one of the session's former ids is told the current one.
         let asked_for = request.id.trim();
         let known_as = if id.as_str().starts_with(asked_for) {
-            id
+            id.clone()
         } else {
             asked_for.into()
         };
-        self.terminals
+        let attachment = self
+            .terminals
             .attach(known_as, request.size, request.traits)
-            .await
+            .await?;
+        // The window can show a session whose `run` command the user has interrupted.
+        if !request.in_window {
+            self.first_messages.note_client(&id);
+        }
+        Ok((id, attachment))
     }
 
     /// Serves the requests on an `attach` stream's own connection, until the client closes that.
-    async fn serve_requests(&self, mut requests: RequestReader) -> Result<(), ApiError> {
+    async fn serve_requests(
+        &self,
+        id: &SessionId,
+        mut requests: RequestReader,
+    ) -> Result<(), ApiError> {
         requests.allow_idling();
         while let Some(request) = requests.next().await {
             match request? {
-                Request::TerminalInput(request) => self.input(request).await?,
+                Request::TerminalInput(request) => {
+                    self.first_messages.note_input(id, &request.data.0);
+                    self.input(request).await?;
+                }
                 Request::ResizeTerminal(request) => self.resize(&request)?,
                 _ => return Err(usage("This request cannot be sent on an `attach` stream.")),
             }

@@ -16,7 +16,7 @@ use uuid::Uuid;
 
 use self::command_line::CommandLine;
 use self::resumable::Resumable;
-use super::{BoardAccess, Dependencies, Folders, require_terminals, usage};
+use super::{BoardAccess, Dependencies, FirstMessages, Folders, require_terminals, usage};
 use crate::actor::Inbox;
 use crate::callers::Callers;
 use crate::projects::Projects;
@@ -26,6 +26,7 @@ use crate::worktrees::{StartOutcome, Worktrees};
 pub(super) struct RunHandlers {
     board: BoardAccess,
     callers: Callers,
+    first_messages: FirstMessages,
     folders: Folders,
     history: History,
     inbox: Inbox,
@@ -36,10 +37,11 @@ pub(super) struct RunHandlers {
 }
 
 impl RunHandlers {
-    pub(super) fn new(dependencies: &Dependencies) -> Self {
+    pub(super) fn new(dependencies: &Dependencies, first_messages: FirstMessages) -> Self {
         Self {
             board: BoardAccess::new(dependencies),
             callers: dependencies.callers.clone(),
+            first_messages,
             folders: Folders::new(dependencies),
             history: dependencies.history.clone(),
             inbox: dependencies.inbox.clone(),
@@ -166,6 +168,7 @@ impl RunHandlers {
         self.projects.check([folder.clone()].into()).await;
 
         self.callers.set(&id, command.caller());
+        self.first_messages.await_client(&id);
         self.terminals.reserve(&id, request.size, request.traits);
         let new = NewSession {
             id: id.clone(),
@@ -228,6 +231,7 @@ impl RunHandlers {
             self.board.act(id.as_str(), action).await?;
         }
         self.callers.set(id, caller);
+        self.first_messages.await_client(id);
         self.board.read(id, |session| Session::from(session)).await
     }
 }
