@@ -62,6 +62,15 @@ fn the_users_own_title_beats_a_generated_one_which_beats_the_first_prompt() {
 }
 
 #[test]
+fn the_command_that_cleared_the_previous_conversation_is_not_the_title() {
+    let clear = "<command-name>/clear</command-name>\n<command-message>clear</command-message>\n\
+                 <command-args></command-args>";
+    let transcript = Transcript::new("/shop").prompt(clear);
+    assert_eq!(facts(&summarize(&transcript)).title, None);
+    assert_eq!(title(&transcript.turn("fix it")), "fix it");
+}
+
+#[test]
 fn a_summary_of_another_session_is_not_the_title() {
     let summary = json!({"type": "summary", "summary": "Another", "leafUuid": "elsewhere"});
     assert_eq!(

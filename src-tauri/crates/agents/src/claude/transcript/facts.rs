@@ -15,6 +15,10 @@ use super::user_text::UserText;
 use super::{Record, RecordType};
 use crate::common::{json, markup};
 
+/// The command that Claude Code records at the top of the conversation that follows a cleared one.
+/// It says nothing about the new conversation, so it is never the title.
+const CLEAR_COMMAND: &str = "/clear";
+
 /// Collects a session's title, folder, times and other facts from the records of its transcript.
 /// This is stored between scans, so the serialized names must not change.
 #[derive(Default, Serialize, Deserialize)]
@@ -211,10 +215,10 @@ impl FactsCollector {
                 UserText::Prompt(prompt) => {
                     self.offer_title(TitleSource::FirstPrompt, &markup::title(&prompt));
                 }
-                UserText::LocalCommand(command) => {
+                UserText::LocalCommand(command) if command != CLEAR_COMMAND => {
                     self.offer_title(TitleSource::FirstCommand, &command);
                 }
-                UserText::Notice(_) | UserText::Hidden => {}
+                UserText::LocalCommand(_) | UserText::Notice(_) | UserText::Hidden => {}
             }
         }
     }
