@@ -19,29 +19,32 @@
 //! | `BudgetState`   | the session's standing against its budgets                               |
 //! | `WarmState`     | the prompt cache and the keep-warm schedule                              |
 //!
-//! `card.rs` has the public, read-only view that clients are shown.
+//! `card.rs` has the public, read-only view that clients are shown, and `queries.rs` has the
+//! questions that only the rules ask. `handover.rs` moves a process between two sessions.
 
 mod budget_state;
 mod card;
 mod checks;
 mod current_record;
 mod external;
+mod handover;
 mod idle_clock;
 mod latest_turn;
 mod outbox;
 mod process;
+mod queries;
 mod saves;
 mod transcript;
 mod transition;
 mod warm_state;
 
 use std::mem;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
+pub(super) use self::handover::Handover;
 pub(super) use self::outbox::{PendingMessage, Sender};
 pub(super) use self::process::{
     AwaitedCommand, COMMAND_TIMEOUT, PendingPing, PingStage, Process, StopReason, UnfinishedWork,
@@ -52,7 +55,7 @@ pub(super) use self::warm_state::BookingOwner;
 
 use self::budget_state::BudgetState;
 use self::checks::Checks;
-use self::current_record::{CurrentRecord, ProcessSettings};
+use self::current_record::CurrentRecord;
 use self::external::External;
 use self::idle_clock::IdleClock;
 use self::latest_turn::LatestTurn;
@@ -61,17 +64,14 @@ use self::saves::Saves;
 use self::transcript::Transcript;
 use self::transition::Transitions;
 use self::warm_state::WarmState;
-use super::{Caller, Generation, NewSession, Now};
+use super::{Generation, NewSession};
 use crate::catalog::Payer;
 use crate::conversation::headline;
-use crate::notices::{Notice, Notices};
+use crate::notices::Notices;
 use crate::project::{Project, ProjectMap};
-use crate::session::{
-    Activity, CloseCause, InactiveState, Interface, LifecycleStatus, ParkCause, Preferences,
-    SessionRecord, UnseenResult,
-};
+use crate::session::{CloseCause, InactiveState, ParkCause, Preferences, SessionRecord};
 use crate::tasks::TaskList;
-use crate::{AgentId, Refusal, SessionId};
+use crate::{AgentId, SessionId};
 
 /// One conversation on the board.
 ///
@@ -94,22 +94,6 @@ pub struct Session {
     warm: WarmState,
     notices: Notices,
     tasks: TaskList,
-}
-
-/// A running process on its way from one session to another, with what goes along with it.
-pub(super) struct Handover {
-    process: Box<Process>,
-    tasks: TaskList,
-    /// The interface that the user wants, which differs from the process's during a pending switch.
-    interface: Interface,
-    settings: ProcessSettings,
-    folder: Option<PathBuf>,
-}
-
-impl Handover {
-    pub(super) fn pid(&self) -> Option<u32> {
-        self.process.pid()
-    }
 }
 
 // Creating a session.
@@ -158,19 +142,6 @@ impl Session {
         Self::new(CurrentRecord::new(record))
     }
 
-    /// Creates the new session that continues in this session's process after the user has cleared
-    /// the conversation.
-    pub(super) fn successor(&self, id: SessionId, handover: Handover, now: Now) -> Self {
-        let state = InactiveState::parked(now.wall, ParkCause::Interrupted);
-        let record = SessionRecord {
-            is_blank: handover.process.interface() == Interface::Terminal,
-            ..self.record.successor(id, state)
-        };
-        let mut successor = Self::new(CurrentRecord::new(record));
-        successor.receive_process(handover, now);
-        successor
-    }
-
     fn new(record: CurrentRecord) -> Self {
         Self {
             record,
@@ -207,48 +178,6 @@ impl Session {
         self.notices = Notices::default();
     }
 
-    /// Detaches the session's process and its background tasks, so that another session can take
-    /// them over.
-    pub(super) fn hand_over(&mut self) -> Option<Handover> {
-        let mut process = self.process.take()?;
-        process.turn_mut().set_reply_marker(Vec::new());
-        Some(Handover {
-            settings: self
-                .record
-                .process_settings(process.reports().permissions()),
-            process,
-            tasks: mem::take(&mut self.tasks),
-            interface: self.record.interface,
-            folder: self.folder().map(Into::into),
-        })
-    }
-
-    /// Attaches the running process in which the user has resumed this session. The session takes
-    /// that process's options and permission mode, so that a wake cannot widen its permissions.
-    pub(super) fn take_over(&mut self, handover: Handover, now: Now) {
-        let former_options = self.preferences().terminal_options.clone();
-        self.record.adopt_settings(handover.settings.clone());
-        self.receive_process(handover, now);
-        if !former_options.is_empty() && former_options != self.preferences().terminal_options {
-            self.notices.add(Notice::warning(
-                "This session no longer has the options that you started it with. It has those of \
-                 the terminal in which you resumed it.",
-            ));
-        }
-    }
-
-    fn receive_process(&mut self, handover: Handover, now: Now) {
-        if self.folder().is_none() {
-            self.record.move_to(handover.folder.as_deref());
-        }
-        self.record.set_interface(handover.interface);
-        self.record.set_parked(ParkCause::Interrupted, now.wall);
-        self.process = Some(handover.process);
-        self.tasks = handover.tasks;
-        self.notices = Notices::default();
-        self.idle_clock.note_use(now.awake);
-    }
-
     /// Detaches the session's process, which has exited. Its background tasks and its retries of
     /// model requests have ended with it.
     pub(super) fn take_process(&mut self) -> Option<Process> {
@@ -275,177 +204,6 @@ impl Session {
         self.notices = Notices::default();
         self.tasks = TaskList::default();
         self.mark_seen();
-    }
-}
-
-// Questions that take several parts to answer.
-impl Session {
-    pub(super) fn status(&self) -> LifecycleStatus {
-        LifecycleStatus {
-            state: self.state(),
-            phase: self.phase(),
-        }
-    }
-
-    /// The session's hosted process, once that process has finished starting. The process may be
-    /// stopping.
-    pub(super) fn hosting_process(&self) -> Option<&Process> {
-        self.process().filter(|process| process.has_started())
-    }
-
-    pub(super) fn is_process_stopping(&self) -> bool {
-        self.process().is_some_and(Process::is_stopping)
-    }
-
-    /// Whether the session has a process, a state change in progress, or a save that a caller waits
-    /// for.
-    pub(super) fn has_work_in_flight(&self) -> bool {
-        self.process.is_some() || self.transitions.current().is_some() || self.saves.has_waiters()
-    }
-
-    /// Whether the session is running or parked, or is closed but still has work in progress.
-    pub(super) fn is_open(&self) -> bool {
-        matches!(self.record.inactive_state, InactiveState::Parked(_))
-            || self.has_work_in_flight()
-            || self.external.is_open()
-            || self.record.adopts_on_exit
-            || self.saves.has_failed()
-    }
-
-    /// Whether this is a new session whose start has failed or been cancelled. The board removes
-    /// such a session without a trace.
-    pub(super) fn is_abandoned(&self) -> bool {
-        self.record.is_unsaved() && !self.has_work_in_flight()
-    }
-
-    /// Whether the session waits for a slot, with any messages in the stored queue.
-    pub(super) fn is_queued(&self) -> bool {
-        let is_in_queue = if self.outbox.is_empty() {
-            self.transitions
-                .run_plan()
-                .is_some_and(|plan| plan.is_queued)
-        } else {
-            self.outbox.is_newest_queued()
-        };
-        self.transitions.awaits_slot() && is_in_queue
-    }
-
-    /// Whether the session's next process, or the one that is starting, begins a new conversation.
-    pub(super) fn starts_afresh(&self) -> bool {
-        let has_no_proof = self
-            .transitions
-            .run_plan()
-            .is_some_and(|plan| plan.proof.is_none());
-        self.is_new() || has_no_proof
-    }
-
-    /// Whether the session's start cannot go on until the user answers a dialog in the terminal.
-    pub(super) fn is_start_blocked(&self) -> bool {
-        let shows_dialog = |process: &Process| process.prompts().has_terminal_dialog();
-        self.transitions.awaits_ready() && self.process().is_some_and(shows_dialog)
-    }
-
-    /// Fails if the session's process takes no commands from Smoor. `what` names the command, as in
-    /// "send a message".
-    pub(super) fn check_takes_commands(&self, what: &'static str) -> Result<(), Refusal> {
-        match self.process() {
-            Some(process) if !process.terminal().takes_commands() => {
-                Err(Refusal::TerminalOnly { what })
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// Fails unless the session can take over a process in which the user has resumed it.
-    pub(super) fn check_can_take_over(&self) -> Result<(), Refusal> {
-        let cause = if self.facts().is_forgotten {
-            "is one that you told Smoor to forget"
-        } else if self.has_work_in_flight() || self.external.is_open() || self.is_new() {
-            "is already open elsewhere"
-        } else {
-            return Ok(());
-        };
-        Err(Refusal::CannotFollow { cause })
-    }
-
-    /// Fails unless the latest turn was cut short and nothing has happened or been sent since. A
-    /// message that never reached the model comes first, because the model cannot continue with it.
-    pub(super) fn check_can_continue(&self) -> Result<(), Refusal> {
-        let is_at_work = self.in_turn() || !self.prompts().is_empty() || !self.outbox.is_empty();
-        if is_at_work || self.external.is_open() {
-            Err(Refusal::NothingToContinue)
-        } else if self.record.awaits_confirmation() || !self.record.unsent.is_empty() {
-            Err(Refusal::MessageNotSent)
-        } else if self.record.has_unfinished_turn {
-            Ok(())
-        } else {
-            Err(Refusal::NothingToContinue)
-        }
-    }
-
-    /// Fails if stopping the session's process is known to lose something.
-    pub(super) fn check_nothing_to_lose(&self) -> Result<(), Refusal> {
-        match self.hosting_process() {
-            Some(process) if process.is_live() => Err(Refusal::Live),
-            Some(process) => process.terminal().check_no_holds(),
-            None => Ok(()),
-        }
-    }
-
-    /// Whether the session's terminal can have a draft or background work that Smoor cannot see.
-    pub(super) fn may_hide_work(&self) -> bool {
-        self.process()
-            .is_some_and(|process| process.terminal().may_hide_work())
-    }
-
-    /// Whether the session has an idle process, which nothing is known to need.
-    pub(super) fn is_ready_to_stop(&self) -> bool {
-        self.hosting_process().is_some()
-            && self.check_nothing_to_lose().is_ok()
-            && self.phase().is_none()
-            && !self.external.is_open()
-    }
-
-    /// Whether Smoor may begin to park the session without being asked.
-    pub(super) fn can_auto_park(&self) -> bool {
-        self.is_ready_to_stop() && !self.may_hide_work() && !self.idle_clock.is_typing()
-    }
-
-    /// What the external process is doing, unless Smoor is hosting the session itself.
-    pub(super) fn external_activity(&self) -> Option<Activity> {
-        if self.hosting_process().is_some() {
-            return None;
-        }
-        self.external.activity(self.facts())
-    }
-
-    /// The number of messages that have not reached a process yet.
-    pub(super) fn waiting_message_count(&self) -> usize {
-        self.record.queued.len() + self.outbox.len() + self.transitions.deferred_message_count()
-    }
-
-    /// Returns the message that the user should find after a restart if Smoor is killed now, in the
-    /// middle of a turn or a prompt.
-    pub(super) fn interruption_notice(&self) -> Option<UnseenResult> {
-        let process = self.process().filter(|process| process.is_running())?;
-        let message = if !process.prompts().is_empty() {
-            "Smoor stopped running while the agent was waiting for your answer, so the request \
-             was not answered."
-        } else if process.turn().is_running() {
-            "Smoor stopped running while the agent was working, so the turn was interrupted."
-        } else {
-            return None;
-        };
-        Some(UnseenResult::error(message, process.live_since()?))
-    }
-
-    /// Every caller that waits for a reply from this session.
-    pub(super) fn callers(&self) -> impl Iterator<Item = Caller> {
-        self.transitions
-            .callers()
-            .chain(self.saves.callers())
-            .chain(self.outbox.callers())
-            .chain(self.process().into_iter().flat_map(Process::callers))
     }
 }
 
