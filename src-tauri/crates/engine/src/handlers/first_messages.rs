@@ -8,7 +8,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use memchr::memmem;
 use parking_lot::Mutex;
 use smoor_core::SessionId;
 use tokio::time::sleep;
@@ -19,10 +18,6 @@ use crate::callers::Callers;
 /// How long a first message waits for its client to attach. A client attaches as soon as its `run`
 /// request is answered, so a client that takes this long has been interrupted.
 const ATTACH_TIMEOUT: Duration = Duration::from_secs(5);
-
-/// What a terminal sends for Ctrl+C: by default, with the kitty keyboard protocol, and with xterm's
-/// `modifyOtherKeys`.
-const CTRL_C_ENCODINGS: [&[u8]; 3] = [b"\x03", b"\x1b[99;5u", b"\x1b[27;5;99~"];
 
 #[derive(Clone)]
 pub(super) struct FirstMessages {
@@ -56,12 +51,9 @@ impl FirstMessages {
         self.timers.lock().remove(id);
     }
 
-    /// Discards a session's first message if the user has pressed Ctrl+C.
-    pub(super) fn note_input(&self, id: &SessionId, input: &[u8]) {
-        let is_in_input = |key: &[u8]| memmem::find(input, key).is_some();
-        if CTRL_C_ENCODINGS.into_iter().any(is_in_input) {
-            self.callers.take_prompt(id);
-        }
+    /// Discards a session's first message, unless its agent has already been given it.
+    pub(super) fn discard(&self, id: &SessionId) {
+        self.callers.take_prompt(id);
     }
 }
 
@@ -87,9 +79,8 @@ mod tests {
         }
         let [attached, cancelled, _] = &ids;
         messages.note_client(attached);
-        messages.note_input(attached, b"more\x1b[A");
         messages.note_client(cancelled);
-        messages.note_input(cancelled, b"\x1b[99;5u");
+        messages.discard(cancelled);
 
         let timers = std::mem::take(&mut *messages.timers.lock());
         for timer in timers.into_values() {

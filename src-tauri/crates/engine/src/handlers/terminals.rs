@@ -8,7 +8,6 @@ use futures_util::future::OptionFuture;
 use smoor_api::{
     ApiError, AttachRequest, Request, ResizeTerminalRequest, TerminalInputRequest, TerminalUpdate,
 };
-use smoor_core::SessionId;
 use smoor_core::board::Action;
 use smoor_core::session::Interface;
 use smoor_system::tasks::join;
@@ -48,8 +47,8 @@ impl TerminalHandlers {
         // again.
         stream.allow_stalling();
         let should_wake = request.wake;
-        let (id, attachment) = match self.open(request).await {
-            Ok(opened) => opened,
+        let attachment = match self.open(request).await {
+            Ok(attachment) => attachment,
             Err(error) => return stream.fail(error).await,
         };
         let controls = attachment.controls().clone();
@@ -69,7 +68,7 @@ impl TerminalHandlers {
         let (failure, failed) = oneshot::channel();
         let serving = async {
             let outcome = tokio::select! {
-                served = self.serve_requests(&id, requests) => served,
+                served = self.serve_requests(requests) => served,
                 error = refused_wake => Err(error),
             };
             if let Err(error) = outcome {
@@ -87,7 +86,11 @@ impl TerminalHandlers {
     pub(super) async fn input(&self, request: TerminalInputRequest) -> Result<(), ApiError> {
         let controls = self.controls(&request.attachment)?;
         let accepted = controls.input(&request.data.0).await;
-        if let Some(wake) = accepted.map_err(|refused| usage(refused.to_string()))? {
+        let accepted = accepted.map_err(|refused| usage(refused.to_string()))?;
+        if accepted.cancels {
+            self.first_messages.discard(&controls.session());
+        }
+        if let Some(wake) = accepted.wake {
             self.spawn_wake(wake);
         }
         Ok(())
@@ -98,8 +101,7 @@ impl TerminalHandlers {
         Ok(())
     }
 
-    /// Attaches a client, and returns the session's current id together with the attachment.
-    async fn open(&self, request: AttachRequest) -> Result<(SessionId, Attachment), ApiError> {
+    async fn open(&self, request: AttachRequest) -> Result<Attachment, ApiError> {
         require_terminals()?;
         let id = self.board.resolve(&request.id).await?;
         // A session keeps the environment that it was run in, with its keys and its PATH.
@@ -127,22 +129,15 @@ impl TerminalHandlers {
         if !request.in_window {
             self.first_messages.note_client(&id);
         }
-        Ok((id, attachment))
+        Ok(attachment)
     }
 
     /// Serves the requests on an `attach` stream's own connection, until the client closes that.
-    async fn serve_requests(
-        &self,
-        id: &SessionId,
-        mut requests: RequestReader,
-    ) -> Result<(), ApiError> {
+    async fn serve_requests(&self, mut requests: RequestReader) -> Result<(), ApiError> {
         requests.allow_idling();
         while let Some(request) = requests.next().await {
             match request? {
-                Request::TerminalInput(request) => {
-                    self.first_messages.note_input(id, &request.data.0);
-                    self.input(request).await?;
-                }
+                Request::TerminalInput(request) => self.input(request).await?,
                 Request::ResizeTerminal(request) => self.resize(&request)?,
                 _ => return Err(usage("This request cannot be sent on an `attach` stream.")),
             }
@@ -157,12 +152,12 @@ impl TerminalHandlers {
 
     /// Starts the session's terminal UI, in a task that goes on if the client leaves.
     fn spawn_wake(&self, wake: Wake) -> JoinHandle<Result<(), ApiError>> {
-        let (board, callers) = (self.board.clone(), self.callers.clone());
+        let (board, first_messages) = (self.board.clone(), self.first_messages.clone());
         tokio::spawn(async move {
             let outcome = start_ui(&board, &wake).await;
             if let Err(error) = &outcome {
                 // The first message of a refused `run` must not be sent at some later start.
-                callers.take_prompt(&wake.session());
+                first_messages.discard(&wake.session());
                 wake.refuse(error);
             }
             outcome

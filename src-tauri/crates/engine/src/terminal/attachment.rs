@@ -8,7 +8,7 @@ use smoor_core::SessionId;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::Terminals;
-use super::keys::Key;
+use super::keys::{Key, KeyKind};
 use super::shared::Terminal;
 
 /// The shortest time between two frames that are drawn for a client.
@@ -36,6 +36,14 @@ pub(crate) struct Attachment {
 pub(crate) struct Controls {
     attachment: String,
     terminal: Arc<Terminal>,
+}
+
+/// What a client's input asks of the engine, apart from reaching the agent.
+pub(crate) struct AcceptedInput {
+    /// The wake to carry out, if the user has pressed a key and the session has no terminal UI.
+    pub(crate) wake: Option<Wake>,
+    /// Whether the user has pressed Ctrl+C.
+    pub(crate) cancels: bool,
 }
 
 /// A request to start a session's terminal UI, of which a terminal has at most one at a time. It
@@ -104,14 +112,17 @@ impl Controls {
         &self.attachment
     }
 
+    pub(crate) fn session(&self) -> SessionId {
+        self.terminal.lock().id().clone()
+    }
+
     pub(crate) fn resize(&self, size: TerminalSize) {
         self.terminal
             .update(|state| state.resize(&self.attachment, size));
     }
 
-    /// Takes what the client's terminal has sent. Returns a wake that the caller must carry out, if
-    /// the user has pressed a key and the session has no terminal UI.
-    pub(crate) async fn input(&self, input: &[u8]) -> Result<Option<Wake>, InputRefused> {
+    /// Takes what the client's terminal has sent.
+    pub(crate) async fn input(&self, input: &[u8]) -> Result<AcceptedInput, InputRefused> {
         let terminal = &self.terminal;
         let room = terminal.wait_for(|state| state.has_room_for_input().then_some(()));
         timeout(INPUT_TIMEOUT, room)
@@ -122,9 +133,11 @@ impl Controls {
         if keys.iter().any(Key::is_typed) {
             terminal.report_typing().await;
         }
+        let cancels = keys.iter().any(|key| key.kind == KeyKind::Cancel);
         let needs_wake =
             terminal.update(|state| state.accept_keys(&self.attachment, keys, Instant::now()));
-        Ok(needs_wake.then(|| self.new_wake()))
+        let wake = needs_wake.then(|| self.new_wake());
+        Ok(AcceptedInput { wake, cancels })
     }
 
     /// Returns a wake that the caller must carry out, if the session has no terminal UI.
