@@ -5,9 +5,9 @@ use std::time::Duration;
 use pretty_assertions::assert_eq;
 use smoor_core::agent::AgentEvent;
 use smoor_core::board::{Action, Input};
-use smoor_core::session::{Activity, Attention, Facts, State};
+use smoor_core::session::{Activity, Attention, State};
 
-use crate::world::{IDLE, World, asked, conversation, disk_full, summary};
+use crate::world::{IDLE, World, asked, disk_full};
 
 #[test]
 fn a_result_an_error_and_an_interrupted_turn_or_prompt_outlast_a_quit_and_a_kill() {
@@ -58,27 +58,6 @@ fn a_result_an_error_and_an_interrupted_turn_or_prompt_outlast_a_quit_and_a_kill
             assert_eq!(world.restarted(4).session("s").attention(), None);
         }
     }
-}
-
-#[test]
-fn a_prompt_that_a_kill_left_unanswered_stays_marked_if_the_agent_replied_all_the_same() {
-    let mut world = World::with(State::Live);
-    world.agent_reports("s", asked("p"));
-    world.settle();
-    let answered_at = world.now + Duration::from_secs(1);
-
-    let mut world = world.restarted(4);
-    let facts = Facts {
-        last_activity: Some(answered_at),
-        answered_at: Some(answered_at),
-        ..conversation()
-    };
-    world.scan(summary("s", facts));
-
-    assert_eq!(
-        world.session("s").attention(),
-        Some((Attention::Finished, answered_at))
-    );
 }
 
 #[test]

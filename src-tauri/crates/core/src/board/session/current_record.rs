@@ -275,18 +275,10 @@ impl CurrentRecord {
 
     /// Marks the interrupted turn as finished, and drops the report of the interruption, if the
     /// transcript has a later answer.
-    ///
-    /// After a kill, the session stays marked, as finished, because the user may not have seen the
-    /// answer. An agent whose prompt fails when Smoor is killed can still reply before it is
-    /// stopped.
     pub(crate) fn note_answer(&mut self, answered_at: Option<Timestamp>) {
         if self.has_unfinished_turn && answered_at > Some(self.inactive_state.at()) {
-            let was_killed = self.inactive_state.park_cause() == Some(ParkCause::Interrupted);
-            let stays_marked = was_killed && self.unseen.is_some();
             self.record.has_unfinished_turn = false;
-            self.record.unseen = answered_at
-                .filter(|_| stays_marked)
-                .map(UnseenResult::finished);
+            self.clear_unseen();
         }
     }
 
