@@ -3,7 +3,7 @@
 use std::sync::{Arc, Once};
 
 use smoor_api::{ApiError, Failure, Session, Synced, Withdrawal};
-use smoor_core::board::{self, Action, BulkAction, Input};
+use smoor_core::board::{self, Action, Board, BulkAction, Input};
 use smoor_core::{AgentId, SessionId};
 use smoor_history::{Depth, History, PresenceMonitor, ScanWorker};
 
@@ -124,6 +124,11 @@ impl BoardAccess {
             .collect();
         let prover = self.history.prover();
         let mut verdicts = prover.cached_verdicts(&ids).await.map_err(store_failed)?;
+        let applicable = move |board: &Board| {
+            verdicts.retain(|id, _| board.get(id).is_some_and(|known| !known.may_be_unwritten()));
+            verdicts
+        };
+        let mut verdicts = self.inbox.with_board(applicable).await?;
         for session in without_verdict {
             session.verdict = verdicts.remove(&session.id);
         }

@@ -45,10 +45,9 @@ pub(super) fn update_folder(session: &mut Session, cx: &Context) {
 }
 
 /// Stores the verdict of a background proof on the session, unless that verdict may be out of date:
-/// a process can be writing to the transcript, and a start, park or close has a proof of its own. A
-/// blank session needs no transcript, so no verdict applies to it.
+/// a process can be writing to the transcript, and a start, park or close has a proof of its own.
 pub(crate) fn on_verdict(session: &mut Session, verdict: BackgroundVerdict, cx: &mut Context) {
-    if !session.has_work_in_flight() && !session.external().is_open() && !session.record().is_blank
+    if !session.has_work_in_flight() && !session.external().is_open() && !session.may_be_unwritten()
     {
         session
             .checks_mut()

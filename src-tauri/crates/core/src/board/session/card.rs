@@ -441,6 +441,12 @@ impl Session {
         self.checks.verdict()
     }
 
+    /// Whether the session can be restored without a transcript, because its conversation is not
+    /// known to have begun. A verdict on its files alone then says nothing about it.
+    pub fn may_be_unwritten(&self) -> bool {
+        self.record.may_be_unwritten()
+    }
+
     /// Turns the outcome of a proof into the session's verdict. A missing transcript is no fault if
     /// the agent never wrote one, because the session can start again from its first message.
     pub fn verdict_of(&self, proof: &Result<Verified, Refusal>) -> Verdict {

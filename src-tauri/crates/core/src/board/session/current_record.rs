@@ -179,9 +179,14 @@ impl CurrentRecord {
         self.record.is_blank = false;
     }
 
+    /// Whether nothing shows that the agent has written a first message.
+    pub(crate) fn may_be_unwritten(&self) -> bool {
+        self.first_message.is_some() || self.is_blank
+    }
+
     /// Whether a proof has failed only because the agent never wrote a first message.
     pub(crate) fn was_never_written(&self, proof: &Result<Verified, Refusal>) -> bool {
-        (self.first_message.is_some() || self.is_blank)
+        self.may_be_unwritten()
             && matches!(proof, Err(Refusal::Missing { .. } | Refusal::Empty { .. }))
     }
 
