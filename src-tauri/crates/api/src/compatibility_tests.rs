@@ -16,8 +16,8 @@ use ts_rs::{Config, TS, TypeVisitor};
 
 use crate::request::typescript::{Replies, StreamItems};
 use crate::{
-    ApiError, ConversationUpdate, ErrorCode, ReadingUpdate, Request, Session, Status, Trial,
-    Verbatim,
+    ApiError, ConversationUpdate, ErrorCode, ReadingUpdate, Request, Session, Status,
+    TerminalUpdate, Trial, Verbatim,
 };
 
 const UNKNOWN: &str = "from_the_future";
@@ -65,6 +65,8 @@ const ENUM_FIELDS: &[(&str, &str)] = &[
     ("CheckLevel", "/check/level"),
     ("ConversationUpdate", "/follow/type"),
     ("ReadingUpdate", "/read/type"),
+    ("TerminalUpdate", "/attach/type"),
+    ("EndReason", "/attach/reason"),
 ];
 
 /// A sample of each API reply that contains an enum, for testing how clients read unknown values.
@@ -79,6 +81,7 @@ struct Sample {
     check: Check,
     follow: ConversationUpdate,
     read: ReadingUpdate,
+    attach: TerminalUpdate,
 }
 
 /// Returns a [`Sample`] of the API's replies as JSON. No enum in it has the value that stands in
