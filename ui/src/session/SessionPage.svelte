@@ -83,12 +83,13 @@
 
   $effect(() => (store.connectionError ? undefined : loaded.follow(onmoved)));
 
-  // The successor's page must be ready to replace this one at once, or keys would be lost.
+  // The successor's page must be ready to replace this one at once, or keys would be lost. The news
+  // of the move can overtake the board's update, so a resumed session may not have its terminal yet.
   $effect(() => (successorId === null ? undefined : store.load(successorId)));
   $effect(() => {
-    const successor = successorId;
-    if (successor !== null && store.sessions.has(successor))
-      untrack(() => followSuccessor(successor));
+    const successor = successorId === null ? undefined : store.sessions.get(successorId);
+    if (successor && (hasTerminal(successor) || !showsTerminal))
+      untrack(() => followSuccessor(successor.id));
   });
 
   $effect(() => onTabChosen(id, (chosen) => void showTab(chosen)));
