@@ -293,15 +293,37 @@ async fn an_interrupt_and_a_budget_each_stop_a_turn_and_leave_the_ui_running() {
     let interrupted = rig.session(&["interrupt", id]).await;
     assert_eq!(interrupted.last_turn, Some(TurnOutcome::Interrupted));
 
-    let is_priced = |session: &Session| session.cost_usd.is_some_and(|cost| cost > 0.0);
-    let before = pane.wait_until("the cost to be known", is_priced).await;
-    let limit = (before.cost_usd.unwrap() * 4.5).to_string();
-    rig.session(&["budget", id, &limit]).await;
-    rig.model.set_default_reply(Reply::bash("echo again"));
+    // Each simulated reply costs about four cents, so the loop below passes this in mid-turn.
+    let before = rig.session(&["budget", id, "0.20"]).await;
+    // A command that ends just as it is interrupted would start another turn with its result.
+    let read = Reply::call(
+        "Read",
+        json!({"file_path": rig.home.write("shop/note", "Hello")}),
+    );
+    rig.model.set_default_reply(read);
     pane.enter("loop").await;
     let is_stopped = |session: &Session| session.last_turn == Some(TurnOutcome::Budget);
     let stopped = pane.wait_until("the budget to stop it", is_stopped).await;
     assert_eq!((stopped.in_turn, stopped.pid), (false, before.pid));
+}
+
+#[tokio::test]
+async fn an_interrupt_ends_the_running_command_and_no_turn_follows() {
+    let rig = Rig::for_terminals().await;
+    let _engine = rig.serve().await;
+    let pane = run(&rig, &["--permission-mode=manual", "--allowedTools=Bash"]).await;
+    let id = pane.id.as_str();
+    rig.model
+        .on("wait", Reply::bash("echo $$ > sleeper; exec sleep 600"));
+    rig.session(&["send", id, "wait"]).await;
+    let sleeper = rig.read_pid_file("sleeper").await;
+    let requests = rig.model.requests().len();
+
+    rig.session(&["interrupt", id]).await;
+    wait_until_ended("the command", &[sleeper]).await;
+    let idle = pane.wait_until("the work to end", is_idle).await;
+    assert_eq!(idle.last_turn, Some(TurnOutcome::Interrupted));
+    assert_eq!(rig.model.requests().len(), requests);
 }
 
 #[tokio::test]

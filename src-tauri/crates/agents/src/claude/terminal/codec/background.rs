@@ -60,6 +60,10 @@ impl BackgroundWork {
         u32::try_from(count).unwrap_or(u32::MAX)
     }
 
+    pub(super) fn is_running(&self, id: &str) -> bool {
+        self.running.contains(id)
+    }
+
     pub(super) fn start_task(&mut self, id: String, description: String, out: &mut CodecOutput) {
         self.ended.remove(&id);
         if self.running.insert(id.clone()) {

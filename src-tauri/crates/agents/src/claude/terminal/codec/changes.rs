@@ -65,7 +65,7 @@ impl TerminalCodec {
 
     pub(super) fn report_idle(&mut self, out: &mut CodecOutput) {
         if mem::take(&mut self.reported.is_busy) {
-            self.turns.set_interrupt_due(false);
+            self.turns.note_idle();
             self.prompts.close_all_requests(out);
             self.background.report_ended_tasks(out);
         }

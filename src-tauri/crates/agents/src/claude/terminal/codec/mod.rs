@@ -269,6 +269,11 @@ impl TerminalCodec {
     fn handle_status_report(&mut self, report: StatusReport, out: &mut CodecOutput) {
         match (&report.task, report.state) {
             (Some(task), UiState::Working | UiState::Blocked) => {
+                // Unlike Esc, a plugin's abort moves the running command to the background, where
+                // its end would start another turn.
+                if self.turns.is_aborting() && !self.background.is_running(task) {
+                    Command::StopTask { task: task.clone() }.send(out);
+                }
                 self.background.start_task(task.clone(), report.text, out);
             }
             (Some(task), _) => self.background.end_task(task),

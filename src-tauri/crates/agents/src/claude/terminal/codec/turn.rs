@@ -28,6 +28,9 @@ pub(super) struct Turns {
     is_compacting: bool,
     /// Whether an interrupt is waiting for the turn of a message that has just been submitted.
     is_interrupt_due: bool,
+    /// Whether Smoor has aborted the main conversation's turn, and the session has since neither
+    /// become idle nor begun another turn.
+    is_aborting: bool,
     /// Whether the current response has begun to stream its text.
     is_writing: bool,
     /// Whether the latest model request has had its whole response.
@@ -48,12 +51,23 @@ impl Turns {
         self.main.is_some() || !self.subagents.is_empty() || self.is_compacting
     }
 
+    pub(super) fn is_aborting(&self) -> bool {
+        self.is_aborting
+    }
+
+    /// Notes that the session is idle, so that no interrupt is under way.
+    pub(super) fn note_idle(&mut self) {
+        self.is_interrupt_due = false;
+        self.is_aborting = false;
+    }
+
     pub(super) fn start(&mut self, turn: TurnEvent, out: &mut CodecOutput) {
         if let Some(subagent) = turn.agent_id {
             self.subagents.insert(subagent);
             return;
         }
         self.main = Some(turn.turn_id);
+        self.is_aborting = false;
         if mem::take(&mut self.is_interrupt_due) {
             self.interrupt(out);
         }
@@ -74,7 +88,10 @@ impl Turns {
     /// background, and they are stopped.
     pub(super) fn interrupt(&mut self, out: &mut CodecOutput) {
         match self.main.clone() {
-            Some(turn) => Command::Abort { turn }.send(out),
+            Some(turn) => {
+                self.is_aborting = true;
+                Command::Abort { turn }.send(out);
+            }
             None => {
                 for task in self.subagents.iter().cloned() {
                     Command::StopTask { task }.send(out);
